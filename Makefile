@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# Extra requirements for the environment, as in PINS="onnx==1.17.0 onnxruntime==1.21.0".
+PINS ?=
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: run test test-matrix lint docs bench
+
+run: $(VENV)/.ready
+	$(BIN)/opdocgen render --domains com.microsoft
+
+test: $(VENV)/.ready
+	$(BIN)/python -m pytest -n auto --dist loadfile
+
+# The newest Python, then the oldest onnx and onnxruntime that pyproject.toml allows.
+test-matrix:
+	$(MAKE) test VENV=.venv-3.13 PYTHON=python3.13
+	$(MAKE) test VENV=.venv-oldest PINS="onnx==1.17.0 onnxruntime==1.21.0"
+
+lint: $(VENV)/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/.ready
+	$(BIN)/sphinx-build -W -n -b html docs docs/_build/html
+
+bench: $(VENV)/.ready
+	$(BIN)/python -m tests.bench
+
+$(VENV)/.ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python -e ".[dev]" $(PINS)
+	touch $@

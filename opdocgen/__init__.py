@@ -1,0 +1,48 @@
+"""Documentation and changelogs for ONNX operators, from their schemas."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from opdocgen.catalog import (
+        Attribute,
+        AttributeType,
+        Catalog,
+        Operator,
+        Parameter,
+        ParameterOption,
+        Schema,
+        SupportLevel,
+        TypeConstraint,
+    )
+    from opdocgen.errors import OpdocgenError
+    from opdocgen.formats import render
+    from opdocgen.selection import select
+    from opdocgen.sources import load
+
+__all__ = [
+    "Attribute",
+    "AttributeType",
+    "Catalog",
+    "OpdocgenError",
+    "Operator",
+    "Parameter",
+    "ParameterOption",
+    "Schema",
+    "SupportLevel",
+    "TypeConstraint",
+    "load",
+    "render",
+    "select",
+]
+
+_HOMES = {"OpdocgenError": "errors", "load": "sources", "render": "formats", "select": "selection"}
+
+
+def __getattr__(name: str) -> object:
+    # Imported on first use, so that a command pays only for what it needs.
+    if name not in __all__:
+        raise AttributeError(f"module 'opdocgen' has no attribute {name!r}")
+    return getattr(import_module(f"opdocgen.{_HOMES.get(name, 'catalog')}"), name)

@@ -1,0 +1,42 @@
+"""Default values of attributes: their types, their float32 precision and how they are written."""
+
+import json
+import math
+import struct
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Verbatim:
+    """A value with no plain form (a tensor, a graph, bytes that are not UTF-8), as text to show."""
+
+    text: str
+
+
+Scalar = int | float | str | Verbatim
+Default = Scalar | tuple[Scalar, ...]
+
+
+def shortest_float32(value: float) -> float:
+    """The number with the fewest digits that is the same float32. Raises OverflowError if there is none."""
+    if not math.isfinite(value):
+        return value
+    bits = struct.pack("<f", value)
+    exact: float = struct.unpack("<f", bits)[0]
+    for digits in range(1, 10):
+        candidate = float(f"{exact:.{digits}g}")
+        # Rounding may lead past the largest float32, which cannot be packed.
+        if abs(candidate) <= 3.4028235e38 and struct.pack("<f", candidate) == bits:
+            return candidate
+    return exact
+
+
+def literal(value: Default) -> str:
+    """The value as a reader would type it: `1e-12`, `""`, `[1, 2]`."""
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, Verbatim):
+        return value.text
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    return repr(value)

@@ -1,0 +1,25 @@
+"""The one exception for bad input, and the logger for everything short of it."""
+
+import difflib
+import logging
+from collections.abc import Iterable
+
+log = logging.getLogger("opdocgen")
+
+
+class OpdocgenError(Exception):
+    """The job cannot be done. The message is one line that names the cause and the fix."""
+
+
+def unknown(what: str, name: str, known: Iterable[str], otherwise: str = "") -> OpdocgenError:
+    """The error for a name that is not among `known`, with the nearest name that is."""
+    by_folded = {candidate.casefold(): candidate for candidate in sorted(known, reverse=True)}
+    near = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.7)
+    if near:
+        return OpdocgenError(f"unknown {what} {name!r}; did you mean {by_folded[near[0]]!r}?")
+    fix = otherwise or "choose from " + (", ".join(sorted(by_folded.values())) or "none")
+    return OpdocgenError(f"unknown {what} {name!r}; {fix}")
+
+
+def file_error(action: str, path: object, error: OSError) -> OpdocgenError:
+    return OpdocgenError(f"cannot {action} {path}: {error.strerror}; check the path, its rights and the disk")

@@ -1,0 +1,16 @@
+"""Sizes past which input is refused. docs/limits.md compares them with real use."""
+
+MEBIBYTE = 1024 * 1024
+
+JSON_BYTES = 128 * MEBIBYTE
+YAML_BYTES = 16 * MEBIBYTE
+TOML_BYTES = MEBIBYTE
+MODEL_BYTES = 2048 * MEBIBYTE  # protobuf's own limit
+YAML_VALUES = 1_000_000  # counted with every alias expanded, as YAML_BYTES is
+NESTING = 32
+SUBGRAPH_NESTING = 24
+TYPE_NESTING = 16
+TEXT_CHARACTERS = 100_000
+NAME_CHARACTERS = 256
+MEMBERS = 1000  # attributes, inputs, outputs or type constraints of one operator
+WALKER_SECONDS = 60

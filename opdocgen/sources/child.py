@@ -1,0 +1,65 @@
+"""Runs the walker in a child process, so that a native crash becomes a message."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from opdocgen import limits, walker
+from opdocgen.errors import OpdocgenError
+from opdocgen.walker import Record
+
+# Imports the walker by its folder alone, and keeps the working folder from shadowing a package.
+_BOOTSTRAP = """\
+import sys
+sys.path[:] = filter(None, sys.path)
+package = sys.modules["opdocgen_walker"] = type(sys)("opdocgen_walker")
+package.__path__ = [sys.argv.pop(1)]
+with open(package.__path__[0] + "/__init__.py", "rb") as source:
+    exec(source.read(), vars(package))
+from opdocgen_walker.main import main
+main()
+"""
+
+
+def walk(subject: str, job: list[str], python: str | None = None, extra_path: Path | None = None) -> Record:
+    """The walker's records, with `crash` set if it died after it had given the schemas."""
+    environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
+    flags = []
+    if extra_path:
+        environment["PYTHONPATH"], flags = str(extra_path), ["-S"]
+    command = [python or sys.executable, *flags, "-c", _BOOTSTRAP, str(Path(walker.__file__).parent), *job]
+    try:
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=environment,
+            timeout=limits.WALKER_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise OpdocgenError(
+            f"reading {subject} took over the limit of {limits.WALKER_SECONDS} seconds; "
+            "move slow work out of what runs on import"
+        ) from None
+    except OSError as error:
+        raise OpdocgenError(
+            f"cannot run {command[0]}: {error.strerror}; give --python an interpreter"
+        ) from None
+
+    records: Record = {}
+    # What follows the last line end was cut short, and anything else is the interpreter's own start-up noise.
+    for line in done.stdout.split(b"\n")[:-1]:
+        if line.startswith(b'{"'):
+            records.update(json.loads(line))
+    if "error" in records:
+        raise OpdocgenError(records["error"])
+    ending = f"signal {-done.returncode}" if done.returncode < 0 else f"exit status {done.returncode}"
+    if not records.keys() & {"schemas", "nodes"}:
+        last_words = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
+        raise OpdocgenError(
+            f"the process that reads {subject} stopped with {': '.join([ending, *last_words])}; "
+            f"check that {command[0]} can load it"
+        )
+    return {**records, "crash": ending} if done.returncode else records

@@ -1,0 +1,162 @@
+"""The one place where schemas get their canonical spelling and order, whatever their source."""
+
+from collections import Counter
+from dataclasses import replace
+
+from opdocgen import datatypes, limits
+from opdocgen.catalog import (
+    Attribute,
+    AttributeType,
+    Example,
+    Kernel,
+    Package,
+    Parameter,
+    ParameterOption,
+    Schema,
+    TypeConstraint,
+    domain_name,
+)
+from opdocgen.defaults import Default, Scalar, Verbatim, literal, shortest_float32
+from opdocgen.documents import located
+from opdocgen.errors import OpdocgenError
+from opdocgen.snapshot import Snapshot
+
+_INFERRED = {int: AttributeType.INT, float: AttributeType.FLOAT, str: AttributeType.STRING}
+
+
+def _bounded(text: str, what: str, limit: int) -> str:
+    if len(text) > limit:
+        raise OpdocgenError(f"{what} of {len(text):,} characters is over the limit of {limit:,}; shorten it")
+    # JSON can spell half of a surrogate pair, which no file can hold.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _name(name: str) -> str:
+    return _bounded(name.strip(), "a name", limits.NAME_CHARACTERS)
+
+
+def _text(text: str) -> str:
+    return _bounded(text, "a text", limits.TEXT_CHARACTERS).replace("\r\n", "\n")
+
+
+def _type(spelling: str) -> str:
+    if spelling.count("(") > limits.TYPE_NESTING:
+        raise OpdocgenError(f"a type is nested more than {limits.TYPE_NESTING} levels deep; flatten it")
+    return datatypes.canonical(_name(spelling))
+
+
+def _types(spellings: tuple[str, ...]) -> tuple[str, ...]:
+    return datatypes.ordered(map(_type, spellings))
+
+
+def _scalar(value: Scalar, type_: AttributeType) -> Scalar:
+    if isinstance(value, Verbatim):
+        return Verbatim(_text(value.text))
+    if type_ is AttributeType.FLOAT:
+        return shortest_float32(float(value))
+    if type_ is AttributeType.INT and isinstance(value, int) and -(2**63) <= value < 2**63:
+        return value
+    if type_ is not AttributeType.INT and isinstance(value, str):
+        text = _bounded(value, "a default", limits.TEXT_CHARACTERS)
+        return text if type_ is AttributeType.STRING else Verbatim(text)
+    raise ValueError
+
+
+def _infer_type(default: Default) -> AttributeType:
+    kinds = {type(item) for item in (default if isinstance(default, tuple) else (default,))}
+    kinds = {float} if kinds == {int, float} else kinds
+    if len(kinds) != 1 or (item := _INFERRED.get(kinds.pop())) is None:
+        raise ValueError
+    return AttributeType(f"{item}s") if isinstance(default, tuple) else item
+
+
+def _attribute(attribute: Attribute) -> Attribute:
+    type_, default = attribute.type, attribute.default
+    if default is not None:
+        try:
+            type_ = _infer_type(default) if type_ is AttributeType.UNDEFINED else type_
+            if isinstance(default, tuple) != type_.is_list:
+                raise ValueError
+            if isinstance(default, tuple):
+                default = tuple(_scalar(item, type_.item) for item in default)
+            else:
+                default = _scalar(default, type_)
+        except (ValueError, OverflowError):
+            raise OpdocgenError(
+                f"attribute {attribute.name!r}: the default {literal(default)[:80]} does not fit the type "
+                f"{type_}; correct one of them, and put a string in quotes"
+            ) from None
+    return Attribute(_name(attribute.name), type_, attribute.required, default, _text(attribute.description))
+
+
+def _parameter(parameter: Parameter, variables: set[str]) -> Parameter:
+    variadic = parameter.option is ParameterOption.VARIADIC
+    type_ = _name(parameter.type)
+    return Parameter(
+        _name(parameter.name),
+        type_ if type_ in variables else _type(type_),
+        parameter.option,
+        parameter.homogeneous or not variadic,
+        max(parameter.min_arity, 0) if variadic else 1,
+        parameter.differentiable,
+        _text(parameter.description),
+    )
+
+
+def _schema(schema: Schema, source: str) -> Schema:
+    if not 0 <= schema.version < 2**31:
+        raise OpdocgenError(f"the version {schema.version} is no opset; number versions from 1")
+    if (
+        max(map(len, (schema.attributes, schema.inputs, schema.outputs, schema.type_constraints)))
+        > limits.MEMBERS
+    ):
+        raise OpdocgenError(f"one of its lists is over the limit of {limits.MEMBERS:,} entries; shorten it")
+    constraints = tuple(
+        TypeConstraint(_name(each.name), _types(each.types), _text(each.description))
+        for each in schema.type_constraints
+    )
+    variables = {constraint.name for constraint in constraints}
+    return replace(
+        schema,
+        name=_name(schema.name),
+        domain=domain_name(_name(schema.domain)),
+        source=_name(schema.source or source),
+        doc=_text(schema.doc),
+        attributes=tuple(sorted(map(_attribute, schema.attributes), key=lambda a: (a.name.lower(), a.name))),
+        inputs=tuple(_parameter(each, variables) for each in schema.inputs),
+        outputs=tuple(_parameter(each, variables) for each in schema.outputs),
+        type_constraints=constraints,
+        bodies=tuple(sorted(schema.bodies, key=lambda body: (body.opset, body.depends_on_node))),
+    )
+
+
+def _kernel(kernel: Kernel) -> Kernel:
+    types = {_name(key): _types(spellings) for key, spellings in sorted(kernel.types.items())}
+    domain = domain_name(_name(kernel.domain))
+    return Kernel(_name(kernel.operator), _name(kernel.provider), domain, kernel.first, kernel.last, types)
+
+
+def _example(example: Example) -> Example:
+    domain = domain_name(_name(example.domain))
+    return Example(_name(example.operator), _name(example.name), _text(example.code), domain)
+
+
+def normalise(snapshot: Snapshot, source: str) -> Snapshot:
+    """`source` is recorded wherever the snapshot names no source of its own."""
+    schemas = []
+    for schema in snapshot.operators:
+        with located(f"operator {schema.name[:80]!r}"):
+            schemas.append(_schema(schema, source))
+    for (name, version), count in Counter((s.short_name, s.version) for s in schemas).most_common(1):
+        if count > 1:
+            raise OpdocgenError(f"version {version} of {name!r} stands twice; renumber or remove one")
+    kernels = tuple(map(_kernel, snapshot.kernels))
+    first, *others = snapshot.packages or (Package(source),)
+    listed = {provider for package in (first, *others) for provider in package.providers}
+    providers = tuple(sorted({*first.providers, *({kernel.provider for kernel in kernels} - listed)}))
+    return Snapshot(
+        operators=tuple(schemas),
+        packages=(replace(first, providers=providers), *others),
+        kernels=kernels,
+        examples=tuple(map(_example, snapshot.examples)),
+    )

@@ -1,0 +1,98 @@
+"""onnx and onnxruntime as sources: installed, or a release that uv fetches. Both are cached."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from opdocgen import cache
+from opdocgen.errors import OpdocgenError, log
+from opdocgen.snapshot import Snapshot
+from opdocgen.sources.child import walk
+from opdocgen.sources.records import to_snapshot
+from opdocgen.walker import file_states
+
+
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    snapshot: Snapshot
+    watched: dict[str, str]
+    warning: str
+
+
+def _read(package: str, python: str | None = None, folder: Path | None = None) -> _Reading:
+    records = walk(package, [package], python, folder)
+    snapshot, warning = to_snapshot(records, package), ""
+    if "crash" in records:
+        missing = [
+            name for name in records.get("providers", []) if name not in snapshot.packages[0].providers
+        ]
+        warning = (
+            f"{package} {records['version']} stopped with {records['crash']} while listing its kernels, so "
+            f"those of {', '.join(missing) or 'some providers'} are missing; to include them, add a "
+            "snapshot from a machine that has their libraries with --source"
+        )
+    return _Reading(snapshot, records["watched"], warning)
+
+
+def read_installed(package: str, python: str | None) -> Snapshot:
+    interpreter = Path(shutil.which(python or sys.executable) or str(python)).absolute()
+    # A shim such as pyenv's picks its interpreter anew each time, so only our own is known to be the same.
+    cacheable = interpreter == Path(sys.executable)
+    search_path = [
+        str(Path(each).absolute()) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each
+    ]
+    slot = ("installed", package, str(interpreter), search_path)
+    reading = cache.read(slot, _Reading) if cacheable else None
+    if reading is None or file_states(reading.watched) != reading.watched:
+        reading = _read(package, python)
+        if reading.warning:
+            log.warning(reading.warning)
+        elif cacheable:
+            cache.write(slot, reading)
+    return reading.snapshot
+
+
+def _install(requirement: str, folder: Path) -> None:
+    from uv import find_uv_bin
+
+    command = [find_uv_bin(), "pip", "install", "--python", sys.executable, "--target", str(folder)]
+    # Run from the empty folder, so that the overrides of the user's project cannot change the release.
+    done = subprocess.run(
+        [*command, "--only-binary", ":all:", "--color", "never", "--quiet", requirement],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    if done.returncode == 0:
+        return
+    said = " ".join(done.stderr.decode(errors="replace").split())
+    if "no version of" in said:
+        reason = "the package index has no such release; check the version number"
+    elif "wheel" in said and "No solution" in said:
+        python = f"{sys.version_info.major}.{sys.version_info.minor}"
+        reason = (
+            f"it has no wheel for Python {python} on this platform; run opdocgen on a Python that it supports"
+        )
+    else:
+        reason = f"uv says: {said[:300]}; check the network and uv's index settings"
+    raise OpdocgenError(f"cannot install {requirement}: {reason}")
+
+
+def read_release(distribution: str, version: str) -> Snapshot:
+    requirement = f"{distribution}=={version}"
+    slot = ("release", requirement, sys.platform)
+    reading = cache.read(slot, _Reading)
+    if reading is None:
+        log.info("Installing %s", requirement)
+        with tempfile.TemporaryDirectory(prefix="opdocgen-") as folder:
+            _install(requirement, Path(folder))
+            log.info("Reading %s", requirement)
+            reading = _read(distribution.partition("-")[0], folder=Path(folder))
+        cache.write(slot, reading)
+    if reading.warning:
+        log.warning(reading.warning)
+    return reading.snapshot

@@ -1,0 +1,70 @@
+"""Turns the walker's records into a snapshot."""
+
+import re
+import struct
+from typing import Any
+
+import msgspec
+
+from opdocgen.catalog import AttributeType, Package, domain_name, is_standard
+from opdocgen.defaults import Verbatim
+from opdocgen.snapshot import Snapshot
+from opdocgen.sources.normalise import normalise
+from opdocgen.walker import Record
+
+_NO_LIMIT = 2**31 - 1
+_ATTRIBUTE_TYPES = list(AttributeType)
+_VALUE_FIELDS = {"float": 2, "int": 3, "string": 4, "floats": 7, "ints": 8, "strings": 9}
+_ONNX_SOURCE_FILE = re.compile(r"onnx[/\\]+defs[/\\]")
+
+
+def _scalar(type_: AttributeType, wire: Any) -> object:
+    if type_ is AttributeType.FLOAT:
+        return struct.unpack("<f", struct.pack("<I", wire))[0]
+    if type_ is AttributeType.INT:
+        return struct.unpack("<q", struct.pack("<Q", wire))[0]
+    try:
+        return wire.decode()
+    except UnicodeDecodeError:
+        return Verbatim(repr(wire))
+
+
+def _default(type_: AttributeType, serialized: bytes, texts: list[str]) -> object:
+    # Read by field number, since a release of onnxruntime comes without onnx's message classes.
+    from google.protobuf.empty_pb2 import Empty
+    from google.protobuf.unknown_fields import UnknownFieldSet
+
+    if type_ in _VALUE_FIELDS:
+        fields: Any = UnknownFieldSet(Empty.FromString(serialized))
+        values = [
+            _scalar(type_.item, each.data) for each in fields if each.field_number == _VALUE_FIELDS[type_]
+        ]
+    else:
+        values = [Verbatim(text) for text in texts or [f"AttributeProto {serialized.hex()}"]]
+    return values if type_.is_list else next(iter(values), None)
+
+
+def to_snapshot(records: Record, name: str) -> Snapshot:
+    schemas, kernels = records["schemas"], records.get("kernels", [])
+    for schema in schemas:
+        # onnxruntime compiles onnx's definitions in; only the file tells its own additions from them.
+        own = name == "onnxruntime" and not _ONNX_SOURCE_FILE.search(schema["file"])
+        schema["extension"] = own and is_standard(domain_name(schema["domain"]))
+        for attribute in schema["attributes"]:
+            type_ = attribute["type"] = _ATTRIBUTE_TYPES[attribute["type"]]
+            if serialized := bytes.fromhex(attribute.pop("default", "")):
+                attribute["default"] = _default(type_, serialized, attribute.get("default_texts", []))
+    for kernel in kernels:
+        kernel["last"] = None if kernel["last"] >= _NO_LIMIT else kernel["last"]
+    opsets: dict[str, int] = {}
+    for domain, version in sorted((domain_name(schema["domain"]), schema["version"]) for schema in schemas):
+        opsets[domain] = version
+    package = Package(
+        name,
+        records.get("version", ""),
+        opsets=opsets,
+        # Older onnxruntime wheels were built without the descriptions of operators, inputs and outputs.
+        has_text=name != "onnxruntime" or 2 * sum(bool(schema["doc"]) for schema in schemas) > len(schemas),
+    )
+    data = {"operators": schemas, "kernels": kernels, "examples": records.get("examples", [])}
+    return normalise(msgspec.convert({**data, "packages": [package]}, Snapshot), name)

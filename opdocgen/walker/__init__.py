@@ -1,0 +1,26 @@
+"""Runs in a child process, on Python 3.10 or later, where opdocgen itself may not be installed.
+
+It imports only the standard library, its own modules and the package under study, and emits plain records.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+Record = dict[str, Any]
+
+
+class RefusalError(Exception):
+    """Bad input. The message is shown to the user as it is."""
+
+
+def file_states(paths: Iterable[str]) -> dict[str, str]:
+    """Differs after any of the files is rebuilt, replaced or removed."""
+    states = dict.fromkeys(paths, "")
+    for path in states:
+        if Path(path).exists():
+            stat = Path(path).stat()
+            states[path] = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+    return states

@@ -1,0 +1,30 @@
+"""Runs one job and writes its records as JSON lines. Later lines add to earlier ones, which outlive a crash."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from . import RefusalError, models, packages, user_code
+
+JOBS = {
+    "onnx": packages.walk_onnx,
+    "onnxruntime": packages.walk_onnxruntime,
+    "script": user_code.walk_script,
+    "module": user_code.walk_module,
+    "model": models.walk_model,
+}
+
+
+def main() -> None:
+    job, *arguments = sys.argv[1:]
+    # Records get a descriptor of their own, so that nothing printed can mix with them.
+    with os.fdopen(os.dup(1), "w", encoding="ascii") as records:
+        os.dup2(2, 1)
+        try:
+            for record in JOBS[job](*arguments):  # type: ignore[operator]
+                print(json.dumps(record), file=records, flush=True)
+        except RefusalError as error:
+            print(json.dumps({"error": str(error)}), file=records)
+    os._exit(0)  # a thread that user code left running must not hold us up

@@ -1,0 +1,105 @@
+"""Walks a model file: the operators that it uses and the functions that it defines. Weights stay unread."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from . import Record, RefusalError
+from .packages import find, skip_onnx_init
+from .schemas import body_record, default_record, protos
+
+
+def _nodes(nodes: Iterable[Any], levels_left: int) -> Iterator[Any]:
+    for node in nodes:
+        yield node
+        for attribute in node.attribute:
+            for graph in [attribute.g] if attribute.HasField("g") else attribute.graphs:
+                if not levels_left:
+                    raise RecursionError
+                yield from _nodes(graph.node, levels_left - 1)
+
+
+def _type(proto: Any) -> str:
+    kind = proto.WhichOneof("value")
+    name = protos().TensorProto.DataType.Name
+    if kind in ("tensor_type", "sparse_tensor_type"):
+        return f"{kind.removesuffix('_type')}({name(getattr(proto, kind).elem_type).lower()})"
+    if kind == "map_type":
+        return f"map({name(proto.map_type.key_type).lower()}, {_type(proto.map_type.value_type)})"
+    container = {"sequence_type": "seq", "optional_type": "optional"}.get(kind)
+    return f"{container}({_type(getattr(proto, kind).elem_type)})" if container else ""
+
+
+def _name(name: str, owner: Any) -> str:
+    overload = getattr(owner, "overload", "")
+    return f"{name}:{overload}" if overload else name
+
+
+def _function_record(function: Any, version: int, nodes: list[Any]) -> Record:
+    # An attribute with no default has a type only where the body refers to it.
+    types = {each.ref_attr_name: each.type for node in nodes for each in node.attribute}
+    values = {value.name: value for value in getattr(function, "value_info", ())}
+
+    def parameter(name: str) -> Record:
+        value = values.get(name, protos().ValueInfoProto())
+        return {"name": name, "type": _type(value.type), "description": value.doc_string}
+
+    return {
+        "name": _name(function.name, function),
+        "domain": function.domain,
+        "version": version,
+        "doc": function.doc_string,
+        "attributes": [{"name": name, "type": types.get(name, 0)} for name in function.attribute]
+        + [
+            {
+                "name": attribute.name,
+                "type": attribute.type,
+                "description": attribute.doc_string,
+                **default_record(attribute.SerializeToString(), attribute.type),
+            }
+            for attribute in function.attribute_proto
+        ],
+        "inputs": [parameter(name) for name in function.input],
+        "outputs": [parameter(name) for name in function.output],
+        "bodies": [body_record(function, version)],
+    }
+
+
+def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
+    if wanted == "functions":
+        find("onnx")  # tensor defaults need all of it
+    else:
+        skip_onnx_init()
+    too_deep = f"subgraphs nested more than {max_nesting} levels deep"
+    no_model = RefusalError(
+        f"{path} is not an ONNX model, or has {too_deep}; name a file that onnx.save wrote"
+    )
+    try:
+        model = protos().ModelProto.FromString(Path(path).read_bytes())
+        in_graph = list(_nodes(model.graph.node, int(max_nesting)))
+        in_functions = [list(_nodes(function.node, int(max_nesting))) for function in model.functions]
+    except import_module("google.protobuf.message").DecodeError:
+        raise no_model from None
+    except RecursionError:
+        raise RefusalError(f"{path} has {too_deep}; flatten them") from None
+    if not (model.ir_version and model.HasField("graph")):
+        raise no_model
+    opsets = {each.domain: each.version for owner in (*model.functions, model) for each in owner.opset_import}
+    if wanted == "functions":
+        yield {
+            "schemas": [
+                _function_record(function, opsets.get(function.domain, 1), nodes)
+                for function, nodes in zip(model.functions, in_functions, strict=True)
+            ]
+        }
+        return
+    counts = Counter((n.domain, _name(n.op_type, n)) for nodes in (in_graph, *in_functions) for n in nodes)
+    yield {
+        "opsets": opsets,
+        "nodes": [[*key, count] for key, count in counts.items()],
+        "functions": [[function.domain, _name(function.name, function)] for function in model.functions],
+    }

@@ -1,0 +1,95 @@
+"""Walks the installed onnx and onnxruntime."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from typing import Any
+
+from . import Record, RefusalError, file_states
+from .schemas import schema_record
+
+_CPU = "CPUExecutionProvider"
+
+
+def find(package: str) -> ModuleSpec:
+    spec = importlib.util.find_spec(package)
+    if spec is None or spec.origin is None:
+        raise RefusalError(
+            f"{package} is not installed for {sys.executable}; install it there, or name other sources "
+            "with --source"
+        )
+    return spec
+
+
+def skip_onnx_init() -> Path:
+    """Makes onnx's submodules importable without its `__init__`, which takes 30 times as long as they do."""
+    spec = find("onnx")
+    sys.modules["onnx"] = importlib.util.module_from_spec(spec)
+    return Path(str(spec.origin)).parent
+
+
+def _watched(*folders: Path) -> Record:
+    """What must stay as it is for a cached result to hold. A new install shows in a folder of sys.path."""
+    files = [str(path) for folder in folders for path in (folder, *folder.glob("*.*"))]
+    return {"watched": file_states([*sys.path, *files])}
+
+
+def _onnx_version() -> str:
+    metadata = import_module("importlib.metadata")
+    found = (each.version for name in ("onnx", "onnx-weekly") for each in metadata.distributions(name=name))
+    return next(found, "")
+
+
+def walk_onnx() -> Iterator[Record]:
+    from .examples import find_examples
+
+    folder = skip_onnx_init()
+    cases = folder / "backend" / "test" / "case" / "node"
+    yield _watched(folder, cases, cases / "ai_onnx_ml")
+    schemas = import_module("onnx.onnx_cpp2py_export").defs.get_all_schemas_with_history()
+    yield {
+        "version": _onnx_version(),
+        "schemas": [schema_record(schema) for schema in schemas],
+        "examples": list(find_examples(cases, {schema.name: schema.domain for schema in schemas})),
+    }
+
+
+def _kernels(definitions: Iterable[Any]) -> Record:
+    return {
+        "kernels": [
+            {
+                "operator": kernel.op_name,
+                "domain": kernel.domain,
+                "provider": kernel.provider,
+                "first": kernel.version_range[0],
+                "last": kernel.version_range[1],
+                "types": kernel.type_constraints,
+            }
+            for kernel in definitions
+        ]
+    }
+
+
+def walk_onnxruntime() -> Iterator[Record]:
+    folder = Path(str(find("onnxruntime").origin)).parent
+    yield _watched(folder, folder / "capi")
+    version = import_module("onnxruntime").__version__
+    native = import_module("onnxruntime.capi.onnxruntime_pybind11_state")
+    if not hasattr(native, "get_all_operator_schema"):
+        raise RefusalError("this onnxruntime build exposes no schemas; build it with --gen_doc")
+    # The Azure provider only forwards calls, and has no kernels that could be missed.
+    providers = [name for name in native.get_available_providers() if name != "AzureExecutionProvider"]
+    yield {
+        "version": version,
+        "providers": providers,
+        "schemas": [schema_record(schema, with_onnx=False) for schema in native.get_all_operator_schema()],
+    }
+    # Listing all kernels crashes where a provider's libraries are missing, so the CPU's are saved first.
+    if providers != [_CPU] and hasattr(native, "get_registered_ep_kernel_defs"):
+        yield _kernels(native.get_registered_ep_kernel_defs(_CPU))
+    yield _kernels(native.get_all_opkernel_def())

@@ -1,0 +1,123 @@
+"""Records of schemas and function bodies, whichever package's spelling they have."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+from . import Record
+
+_PLAIN_ATTRIBUTE_TYPES = (1, 2, 3, 6, 7, 8)  # a float, an int, a string, or a list of them
+
+
+def protos() -> Any:
+    return import_module("onnx.onnx_pb")
+
+
+def _printer() -> Any:
+    return import_module("onnx.onnx_cpp2py_export").printer
+
+
+def _text(owner: Any, name: str) -> str:
+    try:
+        return getattr(owner, name) or ""
+    except UnicodeDecodeError as error:
+        return error.object.decode(errors="backslashreplace")
+
+
+def body_record(function: Any, opset: int) -> Record:
+    return {
+        "opset": opset,
+        "text": _printer().function_to_text(function.SerializeToString()),
+        "inputs": list(function.input),
+        "outputs": list(function.output),
+        "nodes": [
+            {"operator": node.op_type, "inputs": list(node.input), "outputs": list(node.output)}
+            for node in function.node
+        ],
+    }
+
+
+def _bodies(schema: Any) -> list[Record]:
+    bodies = [
+        body_record(protos().FunctionProto.FromString(schema.get_function_with_opset_version(opset)), opset)
+        for opset in getattr(schema, "function_opset_versions", ())
+    ]
+    dependent = getattr(schema, "context_dependent_function_opset_versions", ())
+    return bodies + [{"opset": opset, "depends_on_node": True} for opset in dependent]
+
+
+def default_record(serialized: bytes, type_: int, with_onnx: bool = True) -> Record:
+    """The bytes of an AttributeProto, and its text if it is a tensor, a graph or a type."""
+    if not serialized or type_ in _PLAIN_ATTRIBUTE_TYPES or not with_onnx:
+        return {"default": serialized.hex()}
+    attribute = protos().AttributeProto.FromString(serialized)
+    text_format = import_module("google.protobuf.text_format")
+    values = [value for field, value in attribute.ListFields() if field.message_type]
+    items = [item for value in values for item in ([value] if hasattr(value, "ListFields") else value)]
+    texts = []
+    for item in items:
+        if isinstance(item, protos().TensorProto):
+            array = import_module("onnx.numpy_helper").to_array(item)
+            element = protos().TensorProto.DataType.Name(item.data_type).lower()
+            numbers = ", ".join(repr(x) if array.dtype == object else str(x) for x in array.flat)
+            texts.append(f"{element}{list(item.dims) or ''} {{{numbers}}}")
+        else:
+            texts.append(text_format.MessageToString(item, as_one_line=True))
+    return {"default": serialized.hex(), "default_texts": texts}
+
+
+def _parameters(parameters: list[Any], fewest: int) -> list[Record]:
+    records = []
+    for position, parameter in enumerate(parameters):
+        is_onnx = hasattr(parameter, "type_str")
+        option = parameter.option.name.lower()
+        category = parameter.differentiation_category.name if is_onnx else None
+        records.append(
+            {
+                "name": parameter.name,
+                "type": parameter.type_str if is_onnx else parameter.typeStr,
+                "option": option,
+                "homogeneous": parameter.is_homogeneous if is_onnx else parameter.isHomogeneous,
+                # onnxruntime does not expose min_arity, but the schema's minimum implies it.
+                "min_arity": fewest - position if option == "variadic" else 1,
+                "differentiable": {"Differentiable": True, "NonDifferentiable": False}.get(category or ""),
+                "description": _text(parameter, "description"),
+            }
+        )
+    return records
+
+
+def schema_record(schema: Any, with_onnx: bool = True) -> Record:
+    determinism = getattr(schema, "node_determinism", None)
+    return {
+        "name": schema.name,
+        "domain": schema.domain,
+        "version": schema.since_version,
+        "file": schema.file,
+        "support_level": schema.support_level.name.lower(),
+        "deprecated": schema.deprecated,
+        "determinism": None if determinism is None else determinism.name.lower().replace("non", "non-"),
+        "doc": _text(schema, "doc"),
+        "attributes": [
+            {
+                "name": attribute.name,
+                "type": (type_ := int(attribute.type.value)),
+                "required": attribute.required,
+                "description": _text(attribute, "description"),
+                **default_record(attribute._default_value, type_, with_onnx),
+            }
+            for attribute in schema.attributes.values()
+        ],
+        "inputs": _parameters(schema.inputs, schema.min_input),
+        "outputs": _parameters(schema.outputs, schema.min_output),
+        "type_constraints": [
+            {
+                "name": constraint.type_param_str,
+                "types": list(constraint.allowed_type_strs),
+                "description": _text(constraint, "description"),
+            }
+            for constraint in schema.type_constraints
+        ],
+        "bodies": _bodies(schema),
+    }
