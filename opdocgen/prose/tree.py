@@ -1,0 +1,82 @@
+"""Parsed text. Every string in it is plain: the writers do all escaping."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """`em` and `strong` open a run that `/em` and `/strong` close; `tag` is text in the HTML tag `target`."""
+
+    kind: Literal["text", "code", "math", "break", "link", "tag", "em", "/em", "strong", "/strong"]
+    text: str = ""
+    target: str = ""
+
+
+Inline = tuple[Span, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Paragraph:
+    spans: Inline
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    text: str
+    language: str = "text"
+
+
+@dataclass(frozen=True, slots=True)
+class Math:
+    tex: str
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    rows: tuple[tuple[Inline, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    blocks: tuple["Block", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ItemList:
+    """Numbered from `start`, or with bullets if that is None."""
+
+    items: tuple[tuple["Block", ...], ...]
+    start: int | None = None
+
+
+Block = Paragraph | Code | Math | Table | Quote | ItemList
+
+
+def visible(text: str) -> str:
+    """Spells out control characters, which would end a line or drive a terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str) -> str:
+    return visible(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def bold(text: str) -> Inline:
+    return Span("strong"), Span("text", text), Span("/strong")
+
+
+def plain(spans: Iterable[Span]) -> str:
+    return "".join(
+        f"`{span.text}`" if span.kind == "code" else " " if span.kind == "break" else span.text
+        for span in spans
+    )
+
+
+def indent(text: str, first: str, rest: str) -> str:
+    head, *tail = text.split("\n")
+    return "\n".join([(first + head).rstrip(), *((rest + line).rstrip() for line in tail)])
