@@ -1,0 +1,1 @@
+"""What changed between two versions, opsets or releases. Finding a change and wording it are separate steps."""
