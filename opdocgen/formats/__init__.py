@@ -1,0 +1,79 @@
+"""The formats. Each is a function from a site to `{path: text}`, in a module that is imported on first use."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from opdocgen.catalog import Catalog, Operator, is_standard
+from opdocgen.errors import unknown
+
+if TYPE_CHECKING:
+    from opdocgen.templating import Templates
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    module: str
+    function: str = "render"
+    file: str = ""
+    """The usual name of a one-file format's file; empty for a folder."""
+    folder: str = ""
+    """Where a folder goes unless `--output` says otherwise."""
+    scope: Callable[[Operator], bool] | None = None
+    """What is covered unless `--domains` says otherwise."""
+
+
+def _is_contrib(operator: Operator) -> bool:
+    return not is_standard(operator.domain)
+
+
+def _is_in_onnx_docs(operator: Operator) -> bool:
+    return operator.domain != "ai.onnx.ml" and (
+        is_standard(operator.domain) or operator.latest.source != "onnxruntime"
+    )
+
+
+FORMATS = {
+    "markdown": Format("markdown", folder="docs/operators"),
+    "changelog": Format("markdown", "changelog", file="CHANGELOG.md"),
+    "summary": Format("markdown", "summary", file="SUMMARY.md"),
+    "json": Format("json", file="operators.json"),
+    "sphinx": Format("sphinx", folder="docs/operators"),
+    "autodoc": Format("autodoc", folder="docs/operators"),
+    "docfx": Format("docfx", folder="docs/operators"),
+    "onnxruntime-contrib": Format("upstream", "contrib", file="ContribOperators.md", scope=_is_contrib),
+    "onnxruntime-kernels": Format("upstream", "kernels", file="OperatorKernels.md"),
+    "onnx-operators": Format("upstream", "operators", file="Operators.md", scope=_is_in_onnx_docs),
+    "onnx-changelog": Format("upstream", "changelog", file="Changelog.md", scope=_is_in_onnx_docs),
+}
+
+
+def get_format(name: str) -> Format:
+    if name.strip().lower() not in FORMATS:
+        raise unknown("format", name, FORMATS)
+    return FORMATS[name.strip().lower()]
+
+
+def run(
+    chosen: Format, catalog: Catalog, history: Sequence[Catalog], templates: "Templates"
+) -> dict[str, str]:
+    from opdocgen.views.site import Site
+
+    function = getattr(import_module(f"{__name__}.{chosen.module}"), chosen.function)
+    result = function(Site(catalog, history), templates)
+    return {chosen.file: result} if chosen.file else dict(result)
+
+
+def render(
+    catalog: Catalog,
+    format: str = "markdown",
+    *,
+    templates: str | os.PathLike[str] | None = None,
+    history: Sequence[Catalog] = (),
+) -> dict[str, str]:
+    """The text of each file, by its relative path. Nothing is written."""
+    from opdocgen.templating import Templates
+
+    return run(get_format(format), catalog, history, Templates(templates))

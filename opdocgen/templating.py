@@ -1,0 +1,121 @@
+"""Jinja, with the user's overrides, the filters of one markup, and errors that name a template's line."""
+
+import os
+import re
+import traceback
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import jinja2
+
+from opdocgen import kernels
+from opdocgen.catalog import PACKAGES, Schema
+from opdocgen.defaults import literal
+from opdocgen.errors import OpdocgenError, log, unknown
+from opdocgen.prose import markdown, rst
+from opdocgen.prose.parser import parse
+from opdocgen.prose.summary import summarise
+from opdocgen.views import diagram, phrases
+from opdocgen.views.names import reference
+
+BUILT_IN = Path(str(import_module("opdocgen.templates").__file__)).parent
+# The only relative links in either package are to onnx's documents.
+_UPSTREAM_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
+_TRAILING_SPACE = re.compile(r"(?<![^\S\n])[^\S\n]+$", re.MULTILINE)
+
+
+def link_base(schema: Schema) -> str:
+    return _UPSTREAM_DOCS if schema.source in PACKAGES else ""
+
+
+def _environment(writer: ModuleType, loader: jinja2.BaseLoader) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=loader,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+        optimized=False,
+    )
+    environment.filters.update(
+        text=writer.text,
+        code=writer.code,
+        code_block=writer.code_block,
+        inline=writer.inline,
+        link=writer.link,
+        prose=lambda text, schema: writer.write(parse(text, link_base(schema))),
+        summary=lambda schema: writer.inline(summarise(parse(schema.doc, link_base(schema)))),
+        cell=markdown.cell,
+        role_text=rst.role_text,
+        literal=literal,
+        signature=phrases.signature,
+        opset_range=phrases.opset_range,
+        type_list=phrases.type_list,
+        combination=phrases.combination,
+        provider=kernels.short_provider,
+        mermaid=diagram.mermaid,
+        boxes=diagram.boxes,
+        reference=reference,
+    )
+    return environment
+
+
+class Templates:
+    """A template whose name has `.md.` writes Markdown; any other writes reST."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        overrides = Path(folder) if folder else None
+        built_in = jinja2.FileSystemLoader(BUILT_IN)
+        loaders: list[jinja2.BaseLoader] = [jinja2.PrefixLoader({"default": built_in}), built_in]
+        self._folders = [str(BUILT_IN)]
+        if overrides is not None:
+            if not overrides.is_dir():
+                raise OpdocgenError(f"the template folder {overrides} does not exist; check its path")
+            own = jinja2.FileSystemLoader(overrides, encoding="utf-8-sig")
+            _check_overrides(overrides, own.list_templates(), built_in.list_templates())
+            loaders.insert(0, own)
+            self._folders.insert(0, str(overrides))
+        self._markdown = _environment(markdown, jinja2.ChoiceLoader(loaders))
+        self._rst = _environment(rst, jinja2.ChoiceLoader(loaders))
+
+    def _for(self, name: str) -> jinja2.Environment:
+        return self._markdown if ".md." in name else self._rst
+
+    def render(self, name: str, /, **variables: object) -> str:
+        """The text, with no space at the end of a line and one line end at its own, as hooks want it."""
+        try:
+            text = self._for(name).get_template(name).render(variables)
+        except Exception as error:  # a template can raise anything that Python can
+            raise OpdocgenError(self._describe(error, name)) from None
+        return _TRAILING_SPACE.sub("", text).strip("\n") + "\n"
+
+    def _describe(self, error: Exception, name: str) -> str:
+        if isinstance(error, jinja2.TemplateSyntaxError):
+            return f"{error.filename}:{error.lineno}: {error.message}; correct the template"
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [
+            f"{frame.filename}:{frame.lineno}"
+            for folder in reversed(self._folders)
+            for frame in frames
+            if Path(frame.filename).is_relative_to(folder) and not frame.filename.endswith(".py")
+        ]
+        if isinstance(error, RecursionError):
+            cause = 'the template calls itself; to extend the built-in one, put "default/" before its name'
+        elif isinstance(error, jinja2.TemplateNotFound):
+            cause = f"there is no template {error.name!r}; check the name"
+        elif isinstance(error, UnicodeDecodeError):
+            cause = "a template is not UTF-8 text; save it as UTF-8"
+        else:
+            cause = f"{error}; correct the template"
+        return f"{places[-1] if places else name}: {cause}"
+
+
+def _check_overrides(folder: Path, own: list[str], built_in: list[str]) -> None:
+    if own and not set(own) & set(built_in):
+        log.warning(
+            "nothing in %s overrides a template: %s",
+            folder,
+            unknown("name", own[0], built_in, "see the manual"),
+        )

@@ -1,0 +1,1 @@
+"""What templates show, worked out from a catalog: nothing here knows Markdown from reST."""

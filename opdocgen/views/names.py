@@ -1,0 +1,35 @@
+"""File names that are safe, and distinct, on every file system."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from urllib.parse import quote
+
+_SAFE = re.compile(r"[A-Za-z0-9][\w.-]{0,79}(?<!\.)", re.ASCII)
+# Our own pages, then Windows's devices. Neither may stand before the first dot.
+_RESERVED = re.compile(
+    r"(readme|index|types|changelog|toc|opdocgen.*|con|prn|aux|nul|(com|lpt)\d)(\..*)?", re.IGNORECASE
+)
+
+
+def fingerprint(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:8]
+
+
+def file_names(names: Iterable[str]) -> dict[str, str]:
+    """An ordinary name is its own file name. Any other is simplified, and ends in a hash of itself."""
+    result: dict[str, str] = {}
+    taken: set[str] = set()
+    for name in sorted(names):
+        stem = name
+        while not _SAFE.fullmatch(stem) or _RESERVED.fullmatch(stem) or stem.lower() in taken:
+            simplified = re.sub(r"[^A-Za-z0-9]+", "-", stem).strip("-")[:40]
+            stem = f"x-{simplified}-{fingerprint(stem)}".replace("--", "-")
+        result[name] = stem
+        taken.add(stem.lower())
+    return result
+
+
+def reference(name: str) -> str:
+    """A name as one inert word, for an anchor or a directive's argument. `urllib.parse.unquote` reads it."""
+    return quote(name, safe="")
