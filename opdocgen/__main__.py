@@ -1,0 +1,3 @@
+from opdocgen.cli import main
+
+main()

@@ -1,0 +1,36 @@
+"""The command line: a thin shell with one module per command."""
+
+import sys
+
+import click
+
+from opdocgen import __version__
+from opdocgen.cli import diff, lint, listing, render, show
+from opdocgen.cli.terminal import say
+from opdocgen.errors import OpdocgenError
+
+
+@click.group(
+    commands=[render.render, diff.diff, show.show, listing.list_operators, lint.lint],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="opdocgen")
+def cli() -> None:
+    """Document ONNX operators from their schemas."""
+
+
+def main() -> None:
+    try:
+        sys.exit(cli.main(prog_name="opdocgen", standalone_mode=False, windows_expand_args=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.UsageError as error:
+        say(
+            "error",
+            f"{error.format_message()} See '{error.ctx.command_path if error.ctx else 'opdocgen'} --help'.",
+        )
+    except (OpdocgenError, OSError) as error:
+        say("error", str(error))
+    except click.Abort:
+        sys.exit(130)
+    sys.exit(2)

@@ -1,0 +1,37 @@
+"""`opdocgen lint`."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from opdocgen.catalog import short_name
+from opdocgen.cli import options as shared
+from opdocgen.cli.terminal import progress, write
+from opdocgen.prose.tree import one_line
+from opdocgen.targets import split_names
+
+
+@click.command(cls=shared.Command, short_help="Report faults in the schemas themselves.")
+@shared.source_options
+@shared.selection_options
+@shared.many("--ignore", "RULE", "Skip these rules.")
+@click.option(
+    "--format", "output_format", type=shared.choice("text", "json"), default="text", show_default=True
+)
+def lint(ignore: tuple[str, ...], output_format: str, **values: Any) -> int:
+    """Report faults in every version of the selected operators, and exit 1 if there is one."""
+    from opdocgen import lint as rules
+
+    with progress():
+        catalog, selection, _, config = shared.load(values)
+        findings = rules.lint(
+            selection.apply(catalog), split_names(name.lower() for name in ignore + config.ignore)
+        )
+    if output_format == "json":
+        write(json.dumps({"findings": list(map(asdict, findings))}, indent=2, ensure_ascii=False) + "\n")
+    else:
+        lines = (f"{short_name(f.domain, f.operator)}-{f.version}: {f.rule}: {f.message}" for f in findings)
+        write("".join(f"{one_line(line)}\n" for line in lines))
+    return int(bool(findings))

@@ -1,0 +1,107 @@
+"""The options that commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from opdocgen.catalog import Catalog, SupportLevel
+from opdocgen.config import Config, Options, find_config
+from opdocgen.selection import Selection
+from opdocgen.sources import Loader
+from opdocgen.targets import load_for, selection_of
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Greedy(click.Option):
+    """Takes every value up to the next option, as in `--domains A B`."""
+
+
+class Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = {name: each for each in self.params if isinstance(each, click.Option) for name in each.opts}
+        owners: dict[int, str] = {}
+        option, takes_value, loose = "", False, 0
+        for i, arg in enumerate(args):
+            if takes_value:
+                takes_value = False
+            elif arg.startswith("-"):
+                option = arg.partition("=")[0]
+                takes_value = arg in options and not options[arg].is_flag
+            elif isinstance(options.get(option), Greedy):
+                owners[i] = option
+            else:
+                loose += 1
+        # In `show --domains A NAME` the last value is the argument, which would otherwise be missing.
+        needed = sum(1 if each.nargs == 1 else 2 for each in self.params if isinstance(each, click.Argument))
+        for _ in range(min(needed - loose, len(owners))):
+            owners.popitem()
+        spelled_out = [
+            word for i, arg in enumerate(args) for word in ([owners[i], arg] if i in owners else [arg])
+        ]
+        return super().parse_args(ctx, spelled_out)
+
+
+def many(name: str, metavar: str, help: str) -> Callable[[F], F]:
+    return click.option(name, cls=Greedy, multiple=True, metavar=f"{metavar}...", help=help)
+
+
+def choice(*values: str) -> click.Choice[str]:
+    return click.Choice(values, case_sensitive=False)
+
+
+def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+source_options = _together(
+    click.option(
+        "--source",
+        multiple=True,
+        metavar="SPEC",
+        help="onnx, onnxruntime, onnxruntime==VERSION, module:NAME, or a .json, .yaml, .py or .onnx file. "
+        "Can be repeated; the first wins. [default: onnx and onnxruntime]",
+    ),
+    click.option("--python", metavar="PATH", help="The interpreter whose packages are read."),
+    click.option("--config", metavar="FILE", help="[default: the nearest opdocgen.toml or pyproject.toml]"),
+)
+domains_option = many("--domains", "DOMAIN", "Only these domains. The default domain is called ai.onnx.")
+version_options = _together(
+    click.option(
+        "--opset", multiple=True, metavar="[DOMAIN=]N", help="The versions in effect at this opset."
+    ),
+    click.option("--model", metavar="FILE", help="The operators that this model uses, at its own opsets."),
+)
+selection_options = _together(
+    domains_option,
+    many("--ops", "NAME", "Only these operators: names or globs, qualified or not."),
+    many("--exclude", "NAME", "Not these operators."),
+    click.option("--support-level", type=choice("common", "experimental"), help="Only this support level."),
+    click.option("--no-deprecated", is_flag=True, help="Leave deprecated operators out."),
+    version_options,
+    click.option("--type", metavar="TYPE", help="Operators that allow this type, such as bfloat16."),
+    click.option("--provider", metavar="NAME", help="Operators with a kernel (for --type) in this provider."),
+)
+templates_option = click.option("--templates", metavar="DIR", help="Templates that override ours by name.")
+
+
+def read_options(values: dict[str, Any]) -> tuple[Options, Config]:
+    """What the command line gave, and the config file."""
+    config = find_config(values.pop("config"))
+    if values.get("support_level"):
+        values["support_level"] = SupportLevel(values["support_level"])
+    return Options(**{name: value or None for name, value in values.items()}), config
+
+
+def load(values: dict[str, Any]) -> tuple[Catalog, Selection, Options, Config]:
+    """The whole catalog, and the selection that is still to be applied to it."""
+    given, config = read_options(values)
+    options = given.over(config.shared)
+    selection = selection_of(options)
+    return load_for(options, selection, Loader(config.folder)), selection, options, config

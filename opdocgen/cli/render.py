@@ -1,0 +1,95 @@
+"""`opdocgen render`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from opdocgen.cli import options as shared
+from opdocgen.cli.terminal import progress, write
+from opdocgen.config import Config, Options
+from opdocgen.errors import OpdocgenError, log
+from opdocgen.formats import FORMATS
+from opdocgen.output.commit import commit, locked
+from opdocgen.output.plan import Plan, describe
+from opdocgen.sources import Loader
+from opdocgen.targets import Target, make_target, refuse_overlap, render_target
+
+# Any other option chooses a source, a selection, a format or an output, and so a target of its own.
+_ADJUSTMENTS = {"python", "templates", "history", "inject", "force"}
+
+
+def _targets(given: Options, config: Config) -> list[Target]:
+    if config.targets and given.given().keys() <= _ADJUSTMENTS:
+        return [make_target(given.over(target), config.folder) for target in config.targets]
+    return [make_target(given.over(config.shared), Path())]
+
+
+def _count(number: int) -> str:
+    return f"{number} file{'' if number == 1 else 's'}"
+
+
+def _outcome(output: Path | None, plan: Plan) -> str:
+    removed = sum(edit.new is None for edit in plan.pages)
+    written = len(plan.pages) - removed or (len(plan.edits) if not removed else 0)
+    done = [f"wrote {_count(written)}"] * bool(written) + [f"removed {_count(removed)}"] * bool(removed)
+    return f"{output}: {', '.join(done) or 'up to date'}\n"
+
+
+def _check(plans: Sequence[Plan]) -> int:
+    stale = [edit for plan in plans for edit in plan.pages or plan.edits]
+    if stale:
+        verdict = f"{_count(len(stale))} out of date; run the same command without --check"
+        write("".join(f"{line}\n" for line in (*describe(stale), verdict)))
+    return int(bool(stale))
+
+
+@click.command(cls=shared.Command, short_help="Write documentation.")
+@shared.source_options
+@shared.selection_options
+@click.option("--format", metavar="NAME", help=f"One of {', '.join(FORMATS)}. [default: markdown]")
+@click.option(
+    "-o",
+    "--output",
+    "--output_path",
+    "output",
+    metavar="PATH",
+    help="[default: docs/operators for a folder, standard output for one file]",
+)
+@shared.templates_option
+@shared.many("--history", "SPEC", "Earlier releases, oldest first, whose changes the pages show.")
+@shared.many("--providers", "NAME", "Show the kernels of these providers only.")
+@click.option("--inject", is_flag=True, help="Replace only the text between the markers of an existing file.")
+@click.option("--force", is_flag=True, help="Overwrite files in the folder that opdocgen did not write.")
+@click.option(
+    "--check", is_flag=True, help="Write nothing. Print a short diff and exit 1 if the output is stale."
+)
+@click.option("--exit-code", is_flag=True, help="Exit 1 if anything was written or removed.")
+def render(check: bool, exit_code: bool, **values: Any) -> int:
+    """Write documentation in one format, or every target of the config file."""
+    given, config = shared.read_options(values)
+    check, exit_code = check or config.check, exit_code or config.exit_code
+    targets = _targets(given, config)
+    if (check or exit_code) and not all(target.output for target in targets):
+        raise OpdocgenError("--check and --exit-code need a file to compare with; give --output")
+    with progress():
+        loader = Loader(config.folder)
+        rendered = [(target, render_target(target, loader)) for target in targets]
+        refuse_overlap(rendered)
+        to_disk = [(target, texts) for target, texts in rendered if target.output]
+        log.info("Comparing" if check else "Writing")
+        with locked([] if check else [target.output for target in targets if target.output]):
+            plans = [target.plan(texts) for target, texts in to_disk]
+            if not check:
+                commit(plans)
+    if check:
+        return _check(plans)
+    outcomes = "".join(
+        _outcome(target.output, plan) for (target, _), plan in zip(to_disk, plans, strict=True)
+    )
+    if documents := [texts[target.format.file] for target, texts in rendered if not target.output]:
+        sys.stderr.write(outcomes)
+    write("".join(documents) or outcomes)
+    return int(exit_code and any(plan.edits for plan in plans))

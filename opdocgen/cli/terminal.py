@@ -1,0 +1,67 @@
+"""Results, messages and progress, for a terminal or a pipe."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from opdocgen.errors import file_error, log
+from opdocgen.prose.tree import visible
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.status import Status
+
+
+def say(level: str, message: str) -> None:
+    print(f"opdocgen: {level}: {visible(' '.join(message.splitlines()))}", file=sys.stderr)
+
+
+def write(text: str) -> None:
+    """The same bytes under every locale. A reader that has gone away is no error."""
+    try:
+        sys.stdout.flush()
+        # A writer of our own is buffered even under PYTHONUNBUFFERED, and so never writes just a part.
+        with os.fdopen(sys.stdout.fileno(), "wb", closefd=False) as output:
+            output.write(text.encode(errors="surrogateescape"))
+    except BrokenPipeError:
+        pass
+    except OSError as error:
+        raise file_error("write to", "standard output", error) from None
+
+
+def draw(renderable: "RenderableType") -> None:
+    from rich.console import Console
+
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    Console().print(renderable)
+
+
+class _Handler(logging.Handler):
+    def __init__(self, status: "Status | None") -> None:
+        super().__init__()
+        self._status = status
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            say("warning", record.getMessage())
+        elif self._status:
+            self._status.update(record.getMessage())
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    """Shows warnings and, on a terminal only, what is being done."""
+    with ExitStack() as stack:
+        status = None
+        if sys.stderr.isatty():
+            from rich.console import Console
+
+            status = stack.enter_context(Console(stderr=True).status("Reading the schemas", spinner="line"))
+        handler = _Handler(status)
+        log.setLevel(logging.INFO)
+        log.addHandler(handler)
+        stack.callback(log.removeHandler, handler)
+        yield

@@ -1,0 +1,80 @@
+"""What must change on disk."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from opdocgen.errors import OpdocgenError, file_error
+
+_SHOWN_FILES = 5
+_SHOWN_LINES = 20
+_COMPARED_LINES = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """`old` is None for a new file, and `new` for one to remove."""
+
+    path: Path
+    old: bytes | None
+    new: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Edits to carry out in order. Their files are staged in `folder`, under names that start with `prefix`."""
+
+    folder: Path
+    prefix: str
+    edits: tuple[Edit, ...]
+    bookkeeping: Path | None = None
+
+    @property
+    def pages(self) -> list[Edit]:
+        return [edit for edit in self.edits if edit.path != self.bookkeeping]
+
+
+def read(path: Path) -> bytes | None:
+    try:
+        if path.exists() and not path.is_file():
+            raise OpdocgenError(
+                f"{path} should be a file, but is a folder or a device; choose another --output"
+            )
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise file_error("read", path, error) from None
+
+
+def with_plain_line_ends(content: bytes) -> bytes:
+    """Git may check files out with CRLF, which is no change."""
+    return content.replace(b"\r\n", b"\n")
+
+
+def _diff(edit: Edit) -> Iterator[str]:
+    old, new = (
+        content.decode(errors="replace").splitlines() for content in (edit.old or b"", edit.new or b"")
+    )
+    first = next(
+        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )
+    start = max(first - 1, 0)
+    lines = difflib.unified_diff(
+        old[start:][:_COMPARED_LINES], new[start:][:_COMPARED_LINES], lineterm="", n=1
+    )
+    yield f"stale: {edit.path}:{first + 1}"
+    yield from (f"  {line[:200]}" for line in islice(lines, 3, 3 + _SHOWN_LINES))
+
+
+def describe(edits: Sequence[Edit]) -> Iterator[str]:
+    """A short diff: the start of the differences in the first few files."""
+    for edit in edits[:_SHOWN_FILES]:
+        if edit.old is None or edit.new is None:
+            yield f"{'missing' if edit.old is None else 'obsolete'}: {edit.path}"
+        else:
+            yield from _diff(edit)
+    if len(edits) > _SHOWN_FILES:
+        yield f"... and {len(edits) - _SHOWN_FILES} more"

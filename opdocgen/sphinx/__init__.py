@@ -1,0 +1,33 @@
+"""The Sphinx extension: `extensions = ["opdocgen.sphinx"]`."""
+
+from pathlib import Path
+
+from sphinx.application import Sphinx
+from sphinx.util.typing import ExtensionMetadata
+
+from opdocgen import __version__
+from opdocgen.sphinx import figures, library
+from opdocgen.sphinx.domain import OnnxDomain, find_outdated, warn_of_missing
+
+
+def _add_style(app: Sphinx) -> None:
+    if app.builder.format == "html":
+        app.config.html_static_path = [
+            *app.config.html_static_path,
+            str(Path(__file__).with_name("opdocgen.css")),
+        ]
+        app.add_css_file("opdocgen.css")
+
+
+def setup(app: Sphinx) -> ExtensionMetadata:
+    # Neither setting forces a full rebuild: find_outdated rereads exactly the pages that they affect.
+    app.add_config_value("opdocgen_sources", ["onnx", "onnxruntime"], "", (list, tuple, str))
+    app.add_config_value("opdocgen_templates", None, "", (str, Path, type(Path()), type(None)))
+    app.add_domain(OnnxDomain)
+    figures.register(app)
+    app.connect("builder-inited", _add_style)
+    app.connect("env-get-outdated", library.start_build, priority=400)
+    app.connect("env-get-outdated", find_outdated)
+    app.connect("env-before-read-docs", library.load_before_forking)
+    app.connect("warn-missing-reference", warn_of_missing)
+    return {"version": __version__, "env_version": 1, "parallel_read_safe": True, "parallel_write_safe": True}

@@ -1,0 +1,100 @@
+"""The catalogs and templates of one build, each loaded once."""
+
+import os
+import re
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+
+from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
+from sphinx.util import logging
+
+from opdocgen import cache
+from opdocgen.errors import OpdocgenError
+from opdocgen.formats.sphinx import EARLIER, SNAPSHOT
+from opdocgen.sources import Loader
+from opdocgen.sources.specs import anchor_spec
+from opdocgen.sphinx.requests import Request
+from opdocgen.templating import BUILT_IN, Templates
+from opdocgen.views.site import Site
+
+logger = logging.getLogger("opdocgen.sphinx")
+_DIRECTIVE = re.compile(rb"\.\. +onnx:|\{onnx:(?!op\})")
+# Kept outside the environment, which is pickled. Forked readers inherit it.
+_libraries: dict[Path, "Library"] = {}
+
+
+class Library:
+    def __init__(self, app: Sphinx) -> None:
+        self._source_folder, self._conf_folder = Path(app.srcdir), Path(app.confdir or app.srcdir)
+        sources = app.config.opdocgen_sources
+        self._sources = [sources] if isinstance(sources, str) else [os.fspath(each) for each in sources]
+        self._overrides = app.config.opdocgen_templates and self._conf_folder / app.config.opdocgen_templates
+        self._sites: dict[Path | None, Site | OpdocgenError] = {}
+        self._states: dict[Path | None, str] = {}
+
+    @cached_property
+    def templates(self) -> Templates:
+        return Templates(self._overrides)
+
+    def _snapshot(self, docname: str) -> Path | None:
+        """Generated pages bring their own schemas, so that they need no setting."""
+        candidates = (self._source_folder / folder / SNAPSHOT for folder in Path(docname).parents)
+        return next((path for path in candidates if path.is_file()), None)
+
+    def _load(self, snapshot: Path | None) -> Site:
+        loader = Loader(self._conf_folder)
+        if snapshot is None:
+            return Site(loader.load([anchor_spec(spec, self._conf_folder) for spec in self._sources]))
+        earlier = sorted(snapshot.parent.glob(EARLIER.replace("{:03}", "*")))
+        return Site(loader.load([str(snapshot)]), loader.load_each(list(map(str, earlier))))
+
+    def _site_or_error(self, docname: str) -> Site | OpdocgenError:
+        snapshot = self._snapshot(docname)
+        if snapshot not in self._sites:
+            logger.info("opdocgen: reading %s", snapshot or ", ".join(self._sources))
+            try:
+                self._sites[snapshot] = self._load(snapshot)
+            except OpdocgenError as error:
+                self._sites[snapshot] = error
+        return self._sites[snapshot]
+
+    def site(self, docname: str) -> Site:
+        site = self._site_or_error(docname)
+        if isinstance(site, OpdocgenError):
+            raise site
+        return site
+
+    def state(self, docname: str) -> str:
+        """While this stays the same, so does the answer to every request of the document."""
+        snapshot = self._snapshot(docname)
+        if snapshot not in self._states:
+            site = self._site_or_error(docname)
+            content = str(site) if isinstance(site, OpdocgenError) else (site.catalog, site.earlier)
+            folders = filter(None, (BUILT_IN, self._overrides))
+            templates = [cache.digest_files(folder.rglob("*")) for folder in folders]
+            self._states[snapshot] = cache.digest(content, templates, cache.code_digest())
+        return self._states[snapshot]
+
+    def answer(self, docname: str, request: Request) -> str | OpdocgenError:
+        try:
+            return request.render(self.site(docname), self.templates)
+        except OpdocgenError as error:
+            return error
+
+
+def library_of(env: BuildEnvironment) -> Library:
+    return _libraries[Path(env.srcdir)]
+
+
+def start_build(app: Sphinx, env: BuildEnvironment, *_: Collection[str]) -> list[str]:
+    _libraries[Path(env.srcdir)] = Library(app)
+    return []
+
+
+def load_before_forking(_: Sphinx, env: BuildEnvironment, docnames: list[str]) -> None:
+    """Otherwise each parallel reader would load the schemas for itself."""
+    for docname in docnames:
+        if _DIRECTIVE.search(Path(env.doc2path(docname)).read_bytes()):
+            library_of(env).state(docname)

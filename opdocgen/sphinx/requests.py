@@ -1,0 +1,55 @@
+"""What a directive asks for, and the reST that answers it. A request can be asked again in a later build."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from opdocgen.catalog import Operator, Schema
+from opdocgen.changes.steps import between_opsets
+from opdocgen.selection import Selection, check_opset, find, operators_across, version_at
+from opdocgen.templating import Templates
+from opdocgen.views.report import report
+from opdocgen.views.site import Site
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorRequest:
+    name: str
+    opset: int | None
+    brief: bool
+
+    def resolve(self, site: Site) -> tuple[Operator, Schema]:
+        operator = site.by_name.get(self.name) or find(site.catalog, self.name)[0]
+        if self.opset is not None and self.opset > operator.latest.version:
+            check_opset(operator.domain, self.opset, site.catalog.opsets[operator.domain])
+        return operator, version_at(operator, self.opset)
+
+    def render(self, site: Site, templates: Templates) -> str:
+        operator, schema = self.resolve(site)
+        variables = {"site": site, "operator": operator, "schema": schema, "brief": self.brief}
+        return templates.render("sphinx/operator.rst.jinja", **variables)
+
+
+@dataclass(frozen=True, slots=True)
+class TableRequest:
+    template: str
+    selection: Selection
+
+    def render(self, site: Site, templates: Templates) -> str:
+        return templates.render(self.template, site=Site(self.selection.apply(site.catalog)))
+
+
+@dataclass(frozen=True, slots=True)
+class ChangelogRequest:
+    opsets: tuple[int, ...]
+    selection: Selection
+
+    def render(self, site: Site, templates: Templates) -> str:
+        # Opset 0 stands for the time before the first.
+        operators = operators_across(site.catalog, self.selection, [opset for opset in self.opsets if opset])
+        newest = max(operator.latest.version for operator in operators)
+        steps = [between_opsets(operators, *pair) for pair in pairwise(self.opsets or range(newest + 1))]
+        reports = [report(step) for step in reversed(steps) if step.entries or self.opsets]
+        return templates.render("sphinx/changelog.rst.jinja", site=site, reports=reports)
+
+
+Request = OperatorRequest | TableRequest | ChangelogRequest

@@ -1,0 +1,117 @@
+"""From options to a selected catalog, and from a list of targets to their files."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from opdocgen import formats
+from opdocgen.catalog import PACKAGES, Catalog, is_standard
+from opdocgen.config import Options
+from opdocgen.errors import OpdocgenError, log
+from opdocgen.output.file import plan_file
+from opdocgen.output.folder import MANIFEST, plan_folder
+from opdocgen.output.plan import Plan
+from opdocgen.selection import Selection, narrowed, parse_opsets, resolve_provider
+from opdocgen.sources import Loader
+from opdocgen.sources.files import read_usage
+
+
+def split_names(values: Iterable[object] | None) -> tuple[str, ...]:
+    return tuple(name.strip() for value in values or () for name in str(value).split(",") if name.strip())
+
+
+def selection_of(options: Options) -> Selection:
+    return Selection(
+        # onnx itself spells its default domain as the empty string.
+        domains=split_names(domain or "ai.onnx" for domain in options.domains or ()),
+        ops=split_names(options.ops),
+        exclude=split_names(options.exclude),
+        support_level=options.support_level,
+        deprecated=not options.no_deprecated,
+        opsets=parse_opsets(split_names(options.opset)),
+        model=read_usage(Path(options.model)) if options.model else None,
+        type=options.type and options.type.strip(),
+        provider=options.provider and options.provider.strip(),
+    )
+
+
+def load_for(options: Options, selection: Selection, loader: Loader) -> Catalog:
+    sources = options.source or PACKAGES
+    # onnx defines the standard domains only, so it need not be read for any other.
+    domains = [*selection.domains, *selection.opsets]
+    if selection.domains and not any(is_standard(domain.lower()) for domain in domains):
+        sources = tuple(source for source in sources if source != "onnx") or sources
+    return loader.load(sources, options.python)
+
+
+def _only_providers(catalog: Catalog, given: Sequence[str]) -> Catalog:
+    kept = {resolve_provider(name, catalog.providers) for name in given}
+    return Catalog(
+        tuple(
+            replace(op, kernels=tuple(k for k in op.kernels if k.provider in kept))
+            for op in catalog.operators
+        ),
+        tuple(replace(each, providers=tuple(sorted(kept & {*each.providers}))) for each in catalog.packages),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    options: Options
+    format: formats.Format
+    output: Path | None
+    """None for standard output."""
+
+    def plan(self, texts: dict[str, str]) -> Plan:
+        assert self.output
+        if self.format.file:
+            return plan_file(self.output, texts[self.format.file], bool(self.options.inject))
+        return plan_folder(self.output, texts, bool(self.options.force))
+
+    def paths(self, texts: dict[str, str]) -> list[Path]:
+        if self.output is None:
+            return []
+        output = self.output.resolve()
+        return [output] if self.format.file else [output / name for name in (MANIFEST, *texts)]
+
+
+def make_target(options: Options, folder: Path) -> Target:
+    """A format's default output is taken from `folder`."""
+    chosen = formats.get_format(options.format or "markdown")
+    output = None if options.output in (None, "-") else Path(str(options.output))
+    if options.inject and not (output and chosen.file.endswith(".md")):
+        raise OpdocgenError("--inject needs --output and a one-file Markdown format, such as summary")
+    if not chosen.file and options.output == "-":
+        raise OpdocgenError("this format writes a folder, not standard output; give --output a folder")
+    return Target(options, chosen, output or (None if chosen.file else folder / chosen.folder))
+
+
+def gather(target: Target, loader: Loader) -> tuple[Catalog, list[Catalog]]:
+    """The selected catalog, and those of the earlier releases."""
+    options, selection = target.options, selection_of(target.options)
+    catalog = selection.apply(load_for(options, selection, loader))
+    if target.format.scope and not selection.domains:
+        catalog = narrowed(catalog, list(filter(target.format.scope, catalog.operators)) or catalog.operators)
+    if options.providers:
+        catalog = _only_providers(catalog, split_names(options.providers))
+    return catalog, loader.load_each(options.history or (), options.python)
+
+
+def render_target(target: Target, loader: Loader) -> dict[str, str]:
+    from opdocgen.templating import Templates
+
+    log.info("Reading the schemas")
+    catalog, history = gather(target, loader)
+    log.info("Rendering %d operators", len(catalog.operators))
+    return formats.run(target.format, catalog, history, Templates(target.options.templates))
+
+
+def refuse_overlap(rendered: Sequence[tuple[Target, dict[str, str]]]) -> None:
+    writers: dict[str, int] = {}
+    for number, (target, texts) in enumerate(rendered, start=1):
+        for path in target.paths(texts):
+            # Names that differ only in case are one file on some systems.
+            if (other := writers.setdefault(str(path).lower(), number)) != number:
+                raise OpdocgenError(
+                    f"targets {other} and {number} would both write {path}; change one output"
+                )
