@@ -107,6 +107,9 @@ class TypeConstraint:
     description: str = ""
 
 
+Member = Attribute | Parameter | TypeConstraint
+
+
 @dataclass(frozen=True, slots=True)
 class BodyNode:
     """One node of a function body."""
@@ -256,8 +259,10 @@ class Operator:
     def latest(self) -> Schema:
         return self.versions[-1]
 
-    def at(self, opset: int) -> Schema | None:
-        """The version in effect at an opset."""
+    def at(self, opset: int | None) -> Schema | None:
+        """The version in effect at an opset, or the newest one."""
+        if opset is None:
+            return self.latest
         return next((schema for schema in reversed(self.versions) if schema.version <= opset), None)
 
 

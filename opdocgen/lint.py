@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from opdocgen import datatypes
-from opdocgen.catalog import Attribute, AttributeType, Catalog, ParameterOption, Schema
+from opdocgen.catalog import Attribute, AttributeType, Catalog, Member, ParameterOption, Schema
 from opdocgen.defaults import literal, shortest_float32
 from opdocgen.errors import unknown
 
@@ -36,7 +36,7 @@ def _missing_description(schema: Schema) -> Faults:
 
 
 def _missing_member_description(schema: Schema) -> Faults:
-    members = (*schema.attributes, *schema.inputs, *schema.outputs)
+    members: tuple[Member, ...] = (*schema.attributes, *schema.inputs, *schema.outputs)
     if names := [member.name for member in members if not member.description.strip()]:
         yield names[0] if len(names) == 1 else None, f"no description for {', '.join(names)}"
 
@@ -66,7 +66,7 @@ def _unknown_type(schema: Schema) -> Faults:
 
 
 def _repeated_name(schema: Schema) -> Faults:
-    lists = {
+    lists: dict[str, tuple[Member, ...]] = {
         "inputs": schema.inputs,
         "outputs": schema.outputs,
         "attributes": schema.attributes,
@@ -101,10 +101,15 @@ def _stated_defaults(attribute: Attribute) -> list[str]:
 def _default_missing(schema: Schema) -> Faults:
     for attribute in schema.attributes:
         if attribute.default is None and (stated := _stated_defaults(attribute)):
-            yield (
-                attribute.name,
-                f"the description of {attribute.name} says its default is {stated[0]}, but it has none",
-            )
+            yield attribute.name, f"{attribute.name} is said to default to {stated[0]}, but has no default"
+
+
+def _agrees(stated: str, actual: str) -> bool:
+    """A description may round a long number, and spell a word in another case."""
+    decimals = stated.partition(".")[2]
+    if decimals.isdecimal() and len(decimals) > 2:
+        return abs(float(stated) - float(actual)) < 10.0 ** -len(decimals)
+    return stated.lower() == actual.lower()
 
 
 def _default_contradicted(schema: Schema) -> Faults:
@@ -112,19 +117,12 @@ def _default_contradicted(schema: Schema) -> Faults:
         if attribute.default is None or not (stated := _stated_defaults(attribute)):
             continue
         actual = literal(attribute.default)
-        # A description may round a number, and spell a word in another case.
-        if not any(
-            actual.lower().startswith(each.lower()) if "." in each[:-2] else actual.lower() == each.lower()
-            for each in stated
-        ):
-            yield (
-                attribute.name,
-                f"the description of {attribute.name} says its default is {stated[0]}, but it is {actual}",
-            )
+        if not any(_agrees(each, actual) for each in stated):
+            yield attribute.name, f"{attribute.name} is said to default to {stated[0]}, but defaults to {actual}"
 
 
 def _unbalanced_code_mark(schema: Schema) -> Faults:
-    members = (*schema.attributes, *schema.inputs, *schema.outputs, *schema.type_constraints)
+    members: tuple[Member, ...] = (*schema.attributes, *schema.inputs, *schema.outputs, *schema.type_constraints)
     for name, text in [(None, schema.doc), *((member.name, member.description) for member in members)]:
         if any(count % 2 for count in Counter(re.findall(r"(?<!\\)`+", text)).values()):
             yield name, f"a backtick is never closed in the description{f' of {name}' if name else ''}"

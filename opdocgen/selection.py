@@ -34,12 +34,10 @@ def find(catalog: Catalog, name: str) -> list[Operator]:
 
 
 def version_at(operator: Operator, opset: int | None) -> Schema:
-    schema = operator.latest if opset is None else operator.at(opset)
+    schema = operator.at(opset)
     if schema is None:
         first = operator.versions[0].version
-        raise OpdocgenError(
-            f"{operator.short_name} does not exist at opset {opset}; its first version is {first}"
-        )
+        raise OpdocgenError(f"{operator.short_name} does not exist at opset {opset}; its first version is {first}")
     return schema
 
 
@@ -71,9 +69,7 @@ def no_kernels() -> OpdocgenError:
 def resolve_provider(given: str, providers: Sequence[str]) -> str:
     if not providers:
         raise no_kernels()
-    return _resolve(
-        "provider", given, {s: name for name in providers for s in (kernels.short_provider(name), name)}
-    )
+    return _resolve("provider", given, {s: name for name in providers for s in (kernels.short_provider(name), name)})
 
 
 def check_opset(domain: str, opset: int, newest: int) -> None:
@@ -127,8 +123,7 @@ class Selection:
             log.warning("%s uses operators that no source defines: %s", self.model.name, ", ".join(undefined))
 
     def in_effect(self, operator: Operator) -> Schema | None:
-        opset = self.opsets.get(operator.domain)
-        return operator.latest if opset is None else operator.at(opset)
+        return operator.at(self.opsets.get(operator.domain))
 
     def accepts(self, operator: Operator) -> bool:
         schema = self.in_effect(operator)
@@ -165,9 +160,7 @@ class Selection:
         operators = []
         for operator in filter(checked.accepts, catalog.operators):
             last = checked.opsets.get(operator.domain, operator.latest.version)
-            operators.append(
-                replace(operator, versions=tuple(s for s in operator.versions if s.version <= last))
-            )
+            operators.append(replace(operator, versions=tuple(s for s in operator.versions if s.version <= last)))
         if not operators:
             raise nothing_selected()
         return narrowed(catalog, operators)
@@ -200,9 +193,7 @@ def narrowed(catalog: Catalog, operators: Sequence[Operator]) -> Catalog:
     """A catalog of these operators, with only the packages that say something about them."""
     sources = {schema.source for operator in operators for schema in operator.versions}
     wants_kernels = "onnx" in sources or any(operator.kernels for operator in operators)
-    packages = (
-        each for each in catalog.packages if each.name in sources or (each.providers and wants_kernels)
-    )
+    packages = (each for each in catalog.packages if each.name in sources or (each.providers and wants_kernels))
     return Catalog(tuple(operators), tuple(packages))
 
 
@@ -229,9 +220,7 @@ def select(
         domains=tuple(domain or DEFAULT_DOMAIN for domain in _tuple(domains)),
         ops=_tuple(ops),
         exclude=_tuple(exclude),
-        support_level=SupportLevel(_resolve("support level", support_level, levels))
-        if support_level
-        else None,
+        support_level=SupportLevel(_resolve("support level", support_level, levels)) if support_level else None,
         deprecated=deprecated,
         opsets={DEFAULT_DOMAIN: opset} if isinstance(opset, int) else dict(opset or {}),
         model=read_usage(Path(model)) if model else None,

@@ -47,10 +47,7 @@ def load_for(options: Options, selection: Selection, loader: Loader) -> Catalog:
 def _only_providers(catalog: Catalog, given: Sequence[str]) -> Catalog:
     kept = {resolve_provider(name, catalog.providers) for name in given}
     return Catalog(
-        tuple(
-            replace(op, kernels=tuple(k for k in op.kernels if k.provider in kept))
-            for op in catalog.operators
-        ),
+        tuple(replace(op, kernels=tuple(k for k in op.kernels if k.provider in kept)) for op in catalog.operators),
         tuple(replace(each, providers=tuple(sorted(kept & {*each.providers}))) for each in catalog.packages),
     )
 
@@ -112,6 +109,4 @@ def refuse_overlap(rendered: Sequence[tuple[Target, dict[str, str]]]) -> None:
         for path in target.paths(texts):
             # Names that differ only in case are one file on some systems.
             if (other := writers.setdefault(str(path).lower(), number)) != number:
-                raise OpdocgenError(
-                    f"targets {other} and {number} would both write {path}; change one output"
-                )
+                raise OpdocgenError(f"targets {other} and {number} would both write {path}; change one output")

@@ -26,8 +26,7 @@ class History:
         """The standard's operators change by opset, and a release knows nothing of others' domains."""
         in_place = operator.latest.extension or not is_standard(operator.domain)
         return in_place and any(
-            operator.key in operators
-            or any(operator.domain in package.opsets for package in catalog.packages)
+            operator.key in operators or any(operator.domain in package.opsets for package in catalog.packages)
             for catalog, operators in zip(self._catalogs[:-1], self._operators, strict=False)
         )
 
@@ -67,6 +66,4 @@ class History:
             places = {key: moves[key[0]][place] for key, place in places.items() if place in moves[key[0]]}
             first.update(dict.fromkeys(places, position))
             schema = earlier
-        return {
-            key: self._name(at, operator) + (" or earlier" if at == 0 else "") for key, at in first.items()
-        }
+        return {key: self._name(at, operator) + (" or earlier" if at == 0 else "") for key, at in first.items()}

@@ -7,6 +7,7 @@ from opdocgen.catalog import Operator, Parameter, Schema
 from opdocgen.changes.kinds import Change
 from opdocgen.changes.pairing import pairs
 from opdocgen.kernels import Combination, coverage, short_provider, subtract
+from opdocgen.prose.tree import Inline, Span, listing
 
 
 def _variable(schema: Schema, parameter: Parameter) -> str:
@@ -18,7 +19,7 @@ def _rows(operator: Operator, schema: Schema, provider: str, names: dict[str, st
     return [{name: row.get(key, ()) for key, name in names.items()} for row in next(found, ())]
 
 
-def _describe(rows: Iterable[Combination], schema: Schema) -> str:
+def _describe(rows: Iterable[Combination], schema: Schema) -> Inline:
     described = (
         ", ".join(
             f"{key} = {', '.join(datatypes.compact(types))}"
@@ -27,8 +28,8 @@ def _describe(rows: Iterable[Combination], schema: Schema) -> str:
         )
         for row in rows
     )
-    types = "; ".join(filter(None, described))
-    return f"for {types}" if types else "for its fixed types"
+    types = list(filter(None, described))
+    return (Span("text", "for "), *listing(types)) if types else (Span("text", "for its fixed types"),)
 
 
 def kernel_changes(

@@ -38,7 +38,5 @@ def match(old: Sequence[Parameter], new: Sequence[Parameter]) -> dict[int, int]:
 def pairs(old: Schema, new: Schema) -> list[Pair]:
     sides = (("input", old.inputs, new.inputs), ("output", old.outputs, new.outputs))
     return [
-        Pair(side, before[i], after[j], i, j)
-        for side, before, after in sides
-        for i, j in match(before, after).items()
+        Pair(side, before[i], after[j], i, j) for side, before, after in sides for i, j in match(before, after).items()
     ]

@@ -9,6 +9,7 @@ from opdocgen.changes.kinds import Change
 from opdocgen.changes.pairing import Pair, pairs
 from opdocgen.changes.types import type_changes
 from opdocgen.defaults import Default, Verbatim, literal
+from opdocgen.prose.tree import Inline, Span, listing, plain
 
 _DIFFERENTIABILITY = {True: "differentiable", False: "non-differentiable", None: "undefined"}
 
@@ -21,8 +22,10 @@ def _json(value: Default | None) -> object:
     return value
 
 
-def _about(attribute: Attribute) -> str:
-    return attribute.type + ("" if attribute.default is None else f", default {literal(attribute.default)}")
+def _about(attribute: Attribute) -> Inline:
+    if attribute.default is None:
+        return (Span("text", attribute.type),)
+    return Span("text", f"{attribute.type}, default "), Span("code", literal(attribute.default))
 
 
 def _status(old: Schema, new: Schema) -> Iterator[Change]:
@@ -48,9 +51,7 @@ def _attribute(old: Attribute, new: Attribute) -> Iterator[Change]:
         yield Change(kind, new.name, old.required, new.required)
     before, after = _json(old.default), _json(new.default)
     if repr(before) != repr(after):  # tells 0.0 from -0.0
-        kind = (
-            "default-added" if before is None else "default-removed" if after is None else "default-changed"
-        )
+        kind = "default-added" if before is None else "default-removed" if after is None else "default-changed"
         yield Change(kind, new.name, before, after)
 
 
@@ -100,16 +101,17 @@ def _only_in(
     parameters: list[tuple[str, int, Parameter]],
     verb: str,
 ) -> Iterator[Change]:
-    def change(kind: str, required: object, name: str, about: str, role: str) -> Change:
-        old, new = (None, about) if verb == "added" else (about, None)
+    def change(kind: str, required: object, name: str, about: Inline, role: str) -> Change:
+        old, new = (None, plain(about)) if verb == "added" else (plain(about), None)
         return Change(f"{'required-' if required else ''}{kind}-{verb}", name, old, new, role, about)
 
     for attribute in attributes:
         yield change("attribute", attribute.required, attribute.name, _about(attribute), "attribute")
     for side, position, parameter in parameters:
-        types = ", ".join(datatypes.compact(schema.resolve(parameter.type))) or "any type"
+        types = listing(datatypes.compact(schema.resolve(parameter.type)) or ["any type"])
         variadic = ", variadic" if parameter.option is ParameterOption.VARIADIC else ""
-        yield change(side, parameter.fewest, parameter.name, f"position {position}{variadic}, {types}", side)
+        about = (Span("text", f"position {position}{variadic}, "), *types)
+        yield change(side, parameter.fewest, parameter.name, about, side)
 
 
 def _take_turned(
@@ -131,16 +133,12 @@ def _members(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Chang
     lost = _unpaired(old, {(pair.side, pair.old_position) for pair in paired})
     gained = _unpaired(new, {(pair.side, pair.new_position) for pair in paired})
     for attribute, position, parameter in _take_turned(lost_attributes, gained):
-        # An input has no default but the one that its description states.
-        about = f"position {position}, {'required' if parameter.fewest else 'optional'}"
-        said = f": “{' '.join(parameter.description.split())}”" if parameter.description.strip() else ""
-        detail = f"({about}; was {_about(attribute)}){said}"
-        yield Change(
-            "attribute-to-input", attribute.name, _about(attribute), about + said, "attribute", detail
-        )
+        about = _about(attribute)
+        detail = (Span("text", f"position {position}, {'required' if parameter.fewest else 'optional'}; was "), *about)
+        yield Change("attribute-to-input", attribute.name, plain(about), parameter.description, "attribute", detail)
     for attribute, position, parameter in _take_turned(new_attributes, lost):
         about = _about(attribute)
-        yield Change("input-to-attribute", parameter.name, f"position {position}", about, "input", about)
+        yield Change("input-to-attribute", parameter.name, f"position {position}", plain(about), "input", about)
     yield from _only_in(old, lost_attributes, lost, "removed")
     yield from _only_in(new, new_attributes, gained, "added")
     for name, attribute in after.items():
@@ -153,9 +151,7 @@ def _members(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Chang
 def _texts(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Change]:
     texts: list[tuple[str, str | None, str, str]] = [("description", None, old.doc, new.doc)]
     before = {each.name: each.description for each in old.attributes}
-    texts += [
-        ("attribute", a.name, before[a.name], a.description) for a in new.attributes if a.name in before
-    ]
+    texts += [("attribute", a.name, before[a.name], a.description) for a in new.attributes if a.name in before]
     texts += [(pair.side, pair.new.name, pair.old.description, pair.new.description) for pair in paired]
     # A constraint's counterpart is the one that the same parameters use, whatever it is called.
     names = [(pair.old.type, pair.new.type) for pair in paired]
@@ -174,8 +170,7 @@ def _bodies(old: Schema, new: Schema) -> Iterator[Change]:
     before, after = (
         list(
             dict.fromkeys(
-                " ".join(body.text.partition("\n>\n")[2].split() or body.text.split())
-                for body in schema.bodies
+                " ".join(body.text.partition("\n>\n")[2].split() or body.text.split()) for body in schema.bodies
             )
         )
         for schema in (old, new)

@@ -34,7 +34,7 @@ def _entry(operator: Operator, old: Schema | None, new: Schema | None, stripped:
     else:
         assert old
         changes = [Change("operator-removed", old=old.version)]
-    return Entry(operator, old and old.version, new and new.version, tuple(changes))
+    return Entry(operator, old.version if old else None, new.version if new else None, tuple(changes))
 
 
 def version_entry(operator: Operator, schema: Schema) -> Entry:
@@ -76,9 +76,7 @@ class _Releases:
         felt = differences if schema.version <= self.opsets[not added][schema.domain] else ()
         if added:
             nested = () if felt else differences
-            return Entry(
-                own, None, schema.version, (Change("version-added", new=schema.version, nested=nested), *felt)
-            )
+            return Entry(own, None, schema.version, (Change("version-added", new=schema.version, nested=nested), *felt))
         return Entry(own, schema.version, None, (Change("version-removed", old=schema.version), *felt))
 
     def entries(self, old: Operator, new: Operator) -> Iterator[Entry]:
@@ -97,12 +95,7 @@ def _comparable(old: Catalog, new: Catalog) -> tuple[Catalog, Catalog]:
     first, second = ({package.name for package in each.packages} & set(PACKAGES) for each in (old, new))
     if not first & second or first == second:
         return old, new
-    foreign = {
-        (s.domain, s.name, s.version)
-        for each in (old, new)
-        for s in each.schemas
-        if s.source in first ^ second
-    }
+    foreign = {(s.domain, s.name, s.version) for each in (old, new) for s in each.schemas if s.source in first ^ second}
 
     def without_foreign(catalog: Catalog) -> Catalog:
         operators = (
@@ -119,18 +112,16 @@ def between_releases(old: Catalog, new: Catalog, opsets: Mapping[str, int] | Non
     old, new = _comparable(old, new)
     releases = _Releases(old, new)
     before, after = ({operator.key: operator for operator in each.operators} for each in (old, new))
-    entries = []
+    entries: list[Entry] = []
     for key, operator in sorted({**before, **after}.items()):
         first, second, opset = before.get(key), after.get(key), (opsets or {}).get(operator.domain)
         if first and second and opset is None:
             entries += releases.entries(first, second)
             continue
-        was, now = (each and (each.latest if opset is None else each.at(opset)) for each in (first, second))
+        was, now = (each.at(opset) if each else None for each in (first, second))
         if first and second and was and now:
             same = was.version == now.version
-            entries.append(
-                releases.in_place(first, second, was, now) if same else releases.compare(second, was, now)
-            )
+            entries.append(releases.in_place(first, second, was, now) if same else releases.compare(second, was, now))
         elif was or now:
             entries.append(_entry(operator, was, now))
     return [entry for entry in entries if entry.changes]

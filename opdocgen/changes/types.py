@@ -24,9 +24,7 @@ def _tie(schema: Schema, parameter: Parameter) -> str | None:
     return parameter.type if types and parameter.homogeneous else None
 
 
-def _new_ties(
-    loose: Schema, tied: Schema, pairs: list[tuple[str, Parameter, Parameter]]
-) -> Iterator[list[list[str]]]:
+def _new_ties(loose: Schema, tied: Schema, pairs: list[tuple[str, Parameter, Parameter]]) -> Iterator[list[list[str]]]:
     """For each variable of `tied`, its parameters in the groups that `loose` keeps independent."""
     groups: dict[str, dict[object, list[str]]] = {}
     for position, (name, before, after) in enumerate(pairs):
@@ -43,9 +41,7 @@ def type_changes(old: Schema, new: Schema, pairs: Sequence[Pair]) -> Iterator[Ch
             yield Change("types-lost", pair.new.name, old=lost, role=pair.side)
         if gained := _beyond(after, before):
             yield Change("types-gained", pair.new.name, new=gained, role=pair.side)
-        if pair.old.type != pair.new.type and (
-            old.constraint(pair.old.type) or new.constraint(pair.new.type)
-        ):
+        if pair.old.type != pair.new.type and (old.constraint(pair.old.type) or new.constraint(pair.new.type)):
             yield Change("type-variable-changed", pair.new.name, pair.old.type, pair.new.type, pair.side)
     for first, *others in _new_ties(old, new, [(pair.new.name, pair.old, pair.new) for pair in pairs]):
         yield from (Change("types-tied", name, new=first) for group in others for name in group)

@@ -7,9 +7,9 @@ from string import Formatter
 from opdocgen import datatypes
 from opdocgen.changes.kinds import KINDS, Change, Level
 from opdocgen.changes.types import ANY
-from opdocgen.changes.words import changed_words
+from opdocgen.changes.words import changed_words, words_of
 from opdocgen.defaults import Verbatim, literal
-from opdocgen.prose.tree import Inline, Span, plain
+from opdocgen.prose.tree import Inline, Span, listing, plain, with_links
 
 _FOLDED_KINDS = {
     "types-gained",
@@ -36,11 +36,6 @@ class Line:
     gist: Inline
     """The words to use for many operators at once, which name no parameter where that does no harm."""
     details: tuple[Inline, ...] = ()
-
-
-def listing(items: Iterable[object]) -> Inline:
-    spans = [span for item in items for span in (Span("text", ", "), Span("code", str(item)))]
-    return tuple(spans[1:]) or (Span("text", "none"),)
 
 
 def _types(types: Sequence[str]) -> Inline:
@@ -76,18 +71,21 @@ def _fill(change: Change, wording: str, subjects: Sequence[str | None]) -> Itera
             yield from (Span("text", f"description of {change.role} "), *listing(subjects))
         elif field in ("old", "new"):
             yield from _value(change.kind, getattr(change, field))
-        elif field:
-            yield Span("text", getattr(change, field))
+        elif field == "detail":
+            yield from change.detail
+        elif field == "role":
+            yield Span("text", change.role)
 
 
 def _line(change: Change, subjects: Sequence[str | None]) -> Line:
     details = tuple((Span("text", f"{each.level}: "), *each.words) for each in lines(change.nested))
     if change.kind == "text-changed":
         details = changed_words(str(change.old), str(change.new))
+    elif change.kind == "attribute-to-input" and (said := " ".join(words_of(str(change.new)))):
+        # An input has no default but the one that its description states.
+        details = (tuple(with_links(f"“{said}”")),)
     wording = KINDS[change.kind].wording
-    words, gist = (
-        tuple(_fill(change, each, subjects)) for each in (wording, _GISTS.get(change.kind, wording))
-    )
+    words, gist = (tuple(_fill(change, each, subjects)) for each in (wording, _GISTS.get(change.kind, wording)))
     return Line(change.kind, change.level, words, gist, details)
 
 

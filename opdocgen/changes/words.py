@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from opdocgen.prose.tree import Inline, Span, bold
+from opdocgen.prose.tree import Inline, Span, with_links
 
 _CONTEXT = 3
 _LONGEST_QUOTE = 100
@@ -13,6 +13,11 @@ _MOST_WORD_PAIRS = 4_000_000
 _MOST_WORD_PAIRS_EXACTLY = 90_000
 
 _Edit = tuple[int, int, int, int]
+
+
+def words_of(text: str) -> list[str]:
+    """Without code marks, which come and go as texts are tidied, and would drown the words."""
+    return text.replace("`", "").split()
 
 
 def _edits(old: Sequence[str], new: Sequence[str]) -> Iterator[_Edit]:
@@ -36,13 +41,15 @@ def _quote(words: Sequence[str], start: int, end: int) -> Inline:
         after = [f"(and {more} more words)"]
     opening = "“" + ("… " if start > _CONTEXT else "") + "".join(f"{word} " for word in before)
     closing = "".join(f" {word}" for word in after) + (" …" if end + _CONTEXT < len(words) else "") + "”"
-    return Span("text", opening), *bold(changed), Span("text", closing)
+    return *with_links(opening), Span("strong"), *with_links(changed), Span("/strong"), *with_links(closing)
 
 
 @lru_cache(maxsize=4096)
 def changed_words(old_text: str, new_text: str) -> tuple[Inline, ...]:
     """One line per place, with the changed words in bold among a few that stayed."""
-    old, new = old_text.split(), new_text.split()
+    old, new = words_of(old_text), words_of(new_text)
+    if old == new:
+        return ((Span("text", "only in what is marked as code"),),)
     lines: list[Inline] = []
     for old_start, old_end, new_start, new_end in _edits(old, new):
         was, now = _quote(old, old_start, old_end), _quote(new, new_start, new_end)

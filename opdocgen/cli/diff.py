@@ -31,14 +31,10 @@ def _release_steps(catalogs: Sequence[Catalog], selection: Selection, points: Se
     from opdocgen.changes.steps import Step, between_releases
 
     selection = selection.checked(merge(map(to_snapshot, catalogs)))
-    keys = {
-        operator.key for catalog in catalogs for operator in catalog.operators if selection.accepts(operator)
-    }
+    keys = {operator.key for catalog in catalogs for operator in catalog.operators if selection.accepts(operator)}
     if not keys:
         raise nothing_selected()
-    selected = [
-        replace(each, operators=tuple(op for op in each.operators if op.key in keys)) for each in catalogs
-    ]
+    selected = [replace(each, operators=tuple(op for op in each.operators if op.key in keys)) for each in catalogs]
     return [
         Step(*names, tuple(between_releases(*pair, selection.opsets)))
         for names, pair in zip(pairwise(points), pairwise(selected), strict=True)
@@ -52,9 +48,7 @@ def _release_steps(catalogs: Sequence[Catalog], selection: Selection, points: Se
 @click.option(
     "--format", "output_format", type=shared.choice("markdown", "json"), default="markdown", show_default=True
 )
-@click.option(
-    "--fail-on", type=shared.choice("breaking", "review"), help="Exit 1 on a change this serious, or more."
-)
+@click.option("--fail-on", type=shared.choice("breaking", "review"), help="Exit 1 on a change this serious, or more.")
 @shared.templates_option
 def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, **values: Any) -> int:
     """Say what changed from each POINT to the next.
@@ -69,9 +63,7 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, **val
         raise OpdocgenError("diff needs two or more opsets, as in `diff 17 21`, or two or more sources")
     given, config = shared.read_options(values)
     if given.opset if numbers else given.source:
-        raise OpdocgenError(
-            f"the points already say what {'--opset' if numbers else '--source'} would; drop it"
-        )
+        raise OpdocgenError(f"the points already say what {'--opset' if numbers else '--source'} would; drop it")
     options, loader = given.over(config.shared), Loader(config.folder)
     with progress():
         selection = selection_of(options)

@@ -17,18 +17,14 @@ from opdocgen.targets import split_names
 @shared.source_options
 @shared.selection_options
 @shared.many("--ignore", "RULE", "Skip these rules.")
-@click.option(
-    "--format", "output_format", type=shared.choice("text", "json"), default="text", show_default=True
-)
+@click.option("--format", "output_format", type=shared.choice("text", "json"), default="text", show_default=True)
 def lint(ignore: tuple[str, ...], output_format: str, **values: Any) -> int:
     """Report faults in every version of the selected operators, and exit 1 if there is one."""
     from opdocgen import lint as rules
 
     with progress():
         catalog, selection, _, config = shared.load(values)
-        findings = rules.lint(
-            selection.apply(catalog), split_names(name.lower() for name in ignore + config.ignore)
-        )
+        findings = rules.lint(selection.apply(catalog), split_names(name.lower() for name in ignore + config.ignore))
     if output_format == "json":
         write(json.dumps({"findings": list(map(asdict, findings))}, indent=2, ensure_ascii=False) + "\n")
     else:

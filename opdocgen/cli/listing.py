@@ -60,9 +60,7 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
 @click.command("list", cls=shared.Command, short_help="Print the operators that match the filters.")
 @shared.source_options
 @shared.selection_options
-@click.option(
-    "--format", "output_format", type=shared.choice("text", "json"), default="text", show_default=True
-)
+@click.option("--format", "output_format", type=shared.choice("text", "json"), default="text", show_default=True)
 def list_operators(output_format: str, **values: Any) -> int:
     """Print the operators that match the filters: a table on a terminal, tab-separated in a pipe."""
     with progress():

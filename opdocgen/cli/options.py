@@ -37,9 +37,7 @@ class Command(click.Command):
         needed = sum(1 if each.nargs == 1 else 2 for each in self.params if isinstance(each, click.Argument))
         for _ in range(min(needed - loose, len(owners))):
             owners.popitem()
-        spelled_out = [
-            word for i, arg in enumerate(args) for word in ([owners[i], arg] if i in owners else [arg])
-        ]
+        spelled_out = [word for i, arg in enumerate(args) for word in ([owners[i], arg] if i in owners else [arg])]
         return super().parse_args(ctx, spelled_out)
 
 
@@ -73,9 +71,7 @@ source_options = _together(
 )
 domains_option = many("--domains", "DOMAIN", "Only these domains. The default domain is called ai.onnx.")
 version_options = _together(
-    click.option(
-        "--opset", multiple=True, metavar="[DOMAIN=]N", help="The versions in effect at this opset."
-    ),
+    click.option("--opset", multiple=True, metavar="[DOMAIN=]N", help="The versions in effect at this opset."),
     click.option("--model", metavar="FILE", help="The operators that this model uses, at its own opsets."),
 )
 selection_options = _together(

@@ -63,9 +63,7 @@ def _check(plans: Sequence[Plan]) -> int:
 @shared.many("--providers", "NAME", "Show the kernels of these providers only.")
 @click.option("--inject", is_flag=True, help="Replace only the text between the markers of an existing file.")
 @click.option("--force", is_flag=True, help="Overwrite files in the folder that opdocgen did not write.")
-@click.option(
-    "--check", is_flag=True, help="Write nothing. Print a short diff and exit 1 if the output is stale."
-)
+@click.option("--check", is_flag=True, help="Write nothing. Print a short diff and exit 1 if the output is stale.")
 @click.option("--exit-code", is_flag=True, help="Exit 1 if anything was written or removed.")
 def render(check: bool, exit_code: bool, **values: Any) -> int:
     """Write documentation in one format, or every target of the config file."""
@@ -86,9 +84,7 @@ def render(check: bool, exit_code: bool, **values: Any) -> int:
                 commit(plans)
     if check:
         return _check(plans)
-    outcomes = "".join(
-        _outcome(target.output, plan) for (target, _), plan in zip(to_disk, plans, strict=True)
-    )
+    outcomes = "".join(_outcome(target.output, plan) for (target, _), plan in zip(to_disk, plans, strict=True))
     if documents := [texts[target.format.file] for target, texts in rendered if not target.output]:
         sys.stderr.write(outcomes)
     write("".join(documents) or outcomes)

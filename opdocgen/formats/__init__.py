@@ -30,9 +30,7 @@ def _is_contrib(operator: Operator) -> bool:
 
 
 def _is_in_onnx_docs(operator: Operator) -> bool:
-    return operator.domain != "ai.onnx.ml" and (
-        is_standard(operator.domain) or operator.latest.source != "onnxruntime"
-    )
+    return operator.domain != "ai.onnx.ml" and (is_standard(operator.domain) or operator.latest.source != "onnxruntime")
 
 
 FORMATS = {
@@ -56,9 +54,7 @@ def get_format(name: str) -> Format:
     return FORMATS[name.strip().lower()]
 
 
-def run(
-    chosen: Format, catalog: Catalog, history: Sequence[Catalog], templates: "Templates"
-) -> dict[str, str]:
+def run(chosen: Format, catalog: Catalog, history: Sequence[Catalog], templates: "Templates") -> dict[str, str]:
     from opdocgen.views.site import Site
 
     function = getattr(import_module(f"{__name__}.{chosen.module}"), chosen.function)

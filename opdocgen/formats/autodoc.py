@@ -20,9 +20,7 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
     yield "onnx_ops/py.typed", ""
     for domain, operators in site.domains.items():
         functions = []
-        for name, operator in zip(
-            identifiers((op.name for op in operators), MODULE_NAMES), operators, strict=True
-        ):
+        for name, operator in zip(identifiers((op.name for op in operators), MODULE_NAMES), operators, strict=True):
             declaration = declare(operator.latest)
             variables = {
                 "site": site,

@@ -66,9 +66,7 @@ def _inputs(names: list[str], inputs: tuple[Parameter, ...]) -> list[str]:
     # An optional input before a required one must be passed, as None if it is left out.
     last_required = max((i for i, each in enumerate(inputs) if each.fewest), default=-1)
     arguments = [
-        f"{name}: Value"
-        if each.fewest
-        else f"{name}: Value | None" + (" = None" if i > last_required else "")
+        f"{name}: Value" if each.fewest else f"{name}: Value | None" + (" = None" if i > last_required else "")
         for i, (name, each) in enumerate(zip(names, fixed, strict=False))
     ]
     return arguments + ["/"] * bool(fixed) + [f"*{name}: Value" for name in names[len(fixed) :]]

@@ -12,9 +12,7 @@ from opdocgen.views.report import report
 
 
 def to_markdown(steps: Sequence[Step], nodes: Mapping[OperatorKey, int], templates: Templates) -> str:
-    return templates.render(
-        "markdown/diff.md.jinja", reports=[report(step, nodes) for step in reversed(steps)]
-    )
+    return templates.render("markdown/diff.md.jinja", reports=[report(step, nodes) for step in reversed(steps)])
 
 
 def to_json(steps: Sequence[Step], nodes: Mapping[OperatorKey, int]) -> str:

@@ -20,9 +20,7 @@ _LANGUAGES = ["csharp"]
 
 def _yaml(mime: str, data: Item) -> str:
     # Double quotes keep every line of a text on one line of the file, free of trailing space.
-    return f"### YamlMime:{mime}\n" + yaml.dump(
-        data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30
-    )
+    return f"### YamlMime:{mime}\n" + yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -32,9 +30,7 @@ class _Dumper(yaml.CSafeDumper):
 
 _Dumper.add_representer(
     str,
-    lambda dumper, text: dumper.represent_scalar(
-        "tag:yaml.org,2002:str", text, None if text.isidentifier() else '"'
-    ),
+    lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, None if text.isidentifier() else '"'),
 )
 
 
@@ -107,9 +103,7 @@ def _page(site: Site, templates: Templates, operator: Operator) -> Item:
         "remarks": text("remarks"),
         "syntax": syntax,
     }
-    references = [
-        {"uid": uid, "name": name, "fullName": name, "isExternal": True} for uid, name in types.items()
-    ]
+    references = [{"uid": uid, "name": name, "fullName": name, "isExternal": True} for uid, name in types.items()]
     return {"items": [item], "references": [namespace, *references]}
 
 

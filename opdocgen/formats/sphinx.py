@@ -16,9 +16,7 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
     for name in ("index", "changelog", "types"):
         yield f"{name}.rst", templates.render(f"sphinx/pages/{name}.rst.jinja", site=site)
     for domain, operators in site.domains.items():
-        index = templates.render(
-            "sphinx/pages/domain.rst.jinja", site=site, domain=domain, operators=operators
-        )
+        index = templates.render("sphinx/pages/domain.rst.jinja", site=site, domain=domain, operators=operators)
         yield f"{site.folder(domain)}/index.rst", index
         for operator in operators:
             page = templates.render("sphinx/pages/operator.rst.jinja", site=site, operator=operator)

@@ -17,9 +17,7 @@ from opdocgen.output.plan import Plan
 def locked(outputs: Iterable[Path]) -> Iterator[None]:
     """Makes other runs on the same outputs wait. The lock files lie outside, where git never sees them."""
     with ExitStack() as stack:
-        for name in sorted(
-            {digest(os.fsencode(path.resolve()), os.fsencode(Path.home())) for path in outputs}
-        ):
+        for name in sorted({digest(os.fsencode(path.resolve()), os.fsencode(Path.home())) for path in outputs}):
             from filelock import FileLock  # slow to import, and not needed by a run that only reads
 
             try:

@@ -101,9 +101,7 @@ def plan_folder(root: Path, texts: Mapping[str, str], force: bool) -> Plan:
         if old is not None and with_plain_line_ends(old) == new:
             continue
         if old is not None and not force and (name not in owned or path.is_symlink()):
-            raise OpdocgenError(
-                f"{path} was not written by opdocgen; move it, or pass --force to overwrite it"
-            )
+            raise OpdocgenError(f"{path} was not written by opdocgen; move it, or pass --force to overwrite it")
         edits.append(Edit(path, old, new))
 
     old_manifest = None if manifest_path.is_symlink() else read(manifest_path)

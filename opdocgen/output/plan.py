@@ -39,9 +39,7 @@ class Plan:
 def read(path: Path) -> bytes | None:
     try:
         if path.exists() and not path.is_file():
-            raise OpdocgenError(
-                f"{path} should be a file, but is a folder or a device; choose another --output"
-            )
+            raise OpdocgenError(f"{path} should be a file, but is a folder or a device; choose another --output")
         return path.read_bytes()
     except FileNotFoundError:
         return None
@@ -55,16 +53,10 @@ def with_plain_line_ends(content: bytes) -> bytes:
 
 
 def _diff(edit: Edit) -> Iterator[str]:
-    old, new = (
-        content.decode(errors="replace").splitlines() for content in (edit.old or b"", edit.new or b"")
-    )
-    first = next(
-        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )
+    old, new = (content.decode(errors="replace").splitlines() for content in (edit.old or b"", edit.new or b""))
+    first = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
     start = max(first - 1, 0)
-    lines = difflib.unified_diff(
-        old[start:][:_COMPARED_LINES], new[start:][:_COMPARED_LINES], lineterm="", n=1
-    )
+    lines = difflib.unified_diff(old[start:][:_COMPARED_LINES], new[start:][:_COMPARED_LINES], lineterm="", n=1)
     yield f"stale: {edit.path}:{first + 1}"
     yield from (f"  {line[:200]}" for line in islice(lines, 3, 3 + _SHOWN_LINES))
 

@@ -18,9 +18,7 @@ _ACTIVE_TEX = re.compile(
     r"cssId|unicode|open)(?![a-z])|<[a-zA-Z/!]|\^\^|%|\{\{ "
 )
 _LINK = re.compile(r"\[([^\[\]]{1,300})\]\(((?:[^\s()<>`\\\"]|\([^\s()<>`\\\"]{0,80}\)){1,500})\)")
-_DESTINATION = re.compile(
-    r"(?:https?://|mailto:).+|[\w./-]+\.(?:md|html?|rst|pdf|txt)(?:#[\w.-]*)?", re.IGNORECASE
-)
+_DESTINATION = re.compile(r"(?:https?://|mailto:).+|[\w./-]+\.(?:md|html?|rst|pdf|txt)(?:#[\w.-]*)?", re.IGNORECASE)
 _ANGLE_URL = re.compile(r"<(https?://[^\s<>`\\]{1,500})>")
 _OPENS_EMPHASIS = re.compile(r"(?<![^\s(\"“])(?:\*{1,3}|_)(?=[^\W_]|[\"`'\[])")
 _CLOSES_EMPHASIS = re.compile(r"(?<=[^\s*_(\[])(?:\*{1,3}|_)(?![^\s.,;:!?)\"”])")
@@ -69,9 +67,7 @@ def math(state: StateInline, silent: bool) -> bool:
         return False
     tex = " ".join((match[1] or match[2]).split())
     inert = tex and not _ACTIVE_TEX.search(tex)
-    return _take(
-        state, silent, match.end(), Span("math", tex, "display" if match[1] else "") if inert else None
-    )
+    return _take(state, silent, match.end(), Span("math", tex, "display" if match[1] else "") if inert else None)
 
 
 def link(state: StateInline, silent: bool) -> bool:

@@ -14,12 +14,11 @@ _FUNCTION_WORD = re.compile(
     re.IGNORECASE,
 )
 _WORD_RUN = re.compile(r"(?<![^ ])(?:[A-Za-z]{2,20},? ){5}")
-_ASSIGNMENT = re.compile(
-    r"[\w%.]{1,60}(?:[\[(][^=]{0,80}[\])]|(?:, ?[\w%]{1,40}){1,9})? {1,40}[-+*]?=(?: |$)"
-)
+_ASSIGNMENT = re.compile(r"[\w%.]{1,60}(?:[\[(][^=]{0,80}[\])]|(?:, ?[\w%]{1,40}){1,9})? {1,40}[-+*]?=(?: |$)")
 _STATEMENT = re.compile(
-    r"//|/\*|[\])}]+(?:[,;]?$|\.\w+\()|(?:int|bool|float) \w+ = |(?:for|while|if) \(.*[{;]|for [\w, ]{1,40} in \S+:$|def \w+\(|@\w+\(|"
-    r"from [\w.]+ import |import [\w.]+$"
+    r"//|/\*|[\])}]+(?:[,;]?$|\.\w+\()|(?:int|bool|float) \w+ = |"
+    r"(?:for|while|if) \(.*[{;]|for [\w, ]{1,40} in \S+:$|def \w+\(|"
+    r"@\w+\(|from [\w.]+ import |import [\w.]+$"
 )
 _MATRIX = re.compile(r"\[(?:$|[\[\d\"-])")
 _COLUMNS = re.compile(r"\S {3,}\S")
@@ -71,9 +70,7 @@ def _cell_count(text: str) -> int:
 
 class _Layout:
     def __init__(self, text: str) -> None:
-        self.lines = [
-            _Line(len(line) - len(line.lstrip()), line.strip()) for line in text.expandtabs(4).split("\n")
-        ]
+        self.lines = [_Line(len(line) - len(line.lstrip()), line.strip()) for line in text.expandtabs(4).split("\n")]
         self.out: list[str] = []
         self.margin = next((line.indent for line in self.lines if line.text), 0)
         """Where the words of the current paragraph start."""

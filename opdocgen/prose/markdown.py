@@ -30,8 +30,8 @@ _TICKS = re.compile(r"`+")
 
 
 def _escaped(match: re.Match[str]) -> str:
-    *digits, sign = match[0]
-    return "".join(digits) + _ENTITIES.get(sign, f"\\{sign}")
+    digits, sign = match[0][:-1], match[0][-1]
+    return digits + _ENTITIES.get(sign, f"\\{sign}")
 
 
 def text(value: object) -> str:
@@ -78,9 +78,7 @@ def _span(span: Span) -> str:
             return f"$`{span.text}`$"
         case "link":
             return (
-                f"<{span.target}>"
-                if span.text == span.target and "://" in span.text
-                else link(span.text, span.target)
+                f"<{span.target}>" if span.text == span.target and "://" in span.text else link(span.text, span.target)
             )
         case "tag":
             return f"<{span.target}>{_words(span.text)}</{span.target}>"

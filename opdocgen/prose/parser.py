@@ -11,13 +11,12 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from opdocgen.prose import inline_rules, layout
-from opdocgen.prose.tree import Block, Code, Inline, ItemList, Math, Paragraph, Quote, Span, Table, visible
+from opdocgen.prose.tree import Block, Code, Inline, ItemList, Math, Paragraph, Quote, Span, Table, visible, with_links
 
 BlockRule = Callable[[StateBlock, int, int, bool], bool]
 
 _MAX_LEVEL = 12
 _LANGUAGES = {"bash", "c", "c++", "cpp", "json", "py", "python", "sh", "text", "toml", "yaml"}
-_URL = re.compile(r"\b(https?://(?:[^\s<>()\[\]`\"\\|]|\([^\s<>()`\\|]{0,80}\)){1,500})(?<![.,;:!?'*])")
 # No markup at all, and no start that could be a list, a heading or code: most descriptions.
 _PLAIN = re.compile(r"[A-Za-z][^\n\t`*<$\\&\]]*")
 _LOOSE_UNDERSCORE = re.compile(r"(?<![^\s(\"“])_")
@@ -36,21 +35,13 @@ def _shallow(rule: BlockRule) -> BlockRule:
 
 @cache
 def _markdown() -> MarkdownIt:
-    markdown = MarkdownIt("zero").enable(
-        ["fence", "table", "heading", "list", "blockquote", "newline", "entity"]
-    )
+    markdown = MarkdownIt("zero").enable(["fence", "table", "heading", "list", "blockquote", "newline", "entity"])
     interrupts = ["paragraph", "blockquote"]
     markdown.block.ruler.at("list", _shallow(rules_block.list_block), {"alt": interrupts})
     markdown.block.ruler.at("blockquote", _shallow(rules_block.blockquote), {"alt": [*interrupts, "list"]})
     for name, rule in inline_rules.RULES.items():
         markdown.enable(name).inline.ruler.at(name, rule)
     return markdown
-
-
-def _with_links(text: str) -> Iterator[Span]:
-    for i, piece in enumerate(_URL.split(text) if "://" in text else [text]):
-        if piece:
-            yield Span("link", piece, piece) if i % 2 else Span("text", piece)
 
 
 def _spans(token: Token, base: str) -> Inline:
@@ -62,7 +53,7 @@ def _spans(token: Token, base: str) -> Inline:
             words.append(child.content if child.type == "text" else " ")
             continue
         # An entity may stand for any character, a line end included.
-        spans += _with_links(visible("".join(words)).replace("\n", " "))
+        spans += with_links(visible("".join(words)).replace("\n", " "))
         words.clear()
         if child.type == "code_inline":
             spans.append(Span("code", child.content.strip()))
@@ -154,9 +145,7 @@ def _blocks(tokens: Iterator[Token], base: str) -> Iterator[Block]:
             else:
                 # A heading would cut into the outline of the page around it.
                 words = tuple(span for span in spans if span not in _EMPHASIS.values())
-                yield Paragraph(
-                    (Span("strong"), *words, Span("/strong")) if words else (Span("text", token.markup),)
-                )
+                yield Paragraph((Span("strong"), *words, Span("/strong")) if words else (Span("text", token.markup),))
         elif token.type == "fence":
             yield from _code(token)
         elif token.type == "table_open":
@@ -174,6 +163,6 @@ def parse(text: str, base: str = "") -> Sequence[Block]:
     text = visible(text.replace("\r\n", "\n").replace("\r", "\n"))
     line = text.strip()
     if _PLAIN.fullmatch(line) and not _LOOSE_UNDERSCORE.search(line):
-        return (Paragraph(tuple(_with_links(line))),)
+        return (Paragraph(tuple(with_links(line))),)
     source = layout.to_markdown(text) if "\n" in line else line
     return tuple(_blocks(iter(_markdown().parse(source)), base))

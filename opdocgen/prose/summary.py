@@ -16,11 +16,7 @@ def summarise(blocks: Sequence[Block]) -> Inline:
     room = _LONGEST
     for span in paragraph.spans:
         span = Span("text", " ") if span.kind == "break" else span
-        if (
-            span.kind == "text"
-            and (end := _SENTENCE_END.search(span.text, 0, room + 40))
-            and end.end() <= room
-        ):
+        if span.kind == "text" and (end := _SENTENCE_END.search(span.text, 0, room + 40)) and end.end() <= room:
             return (*spans, Span("text", span.text[: end.end()]))
         if len(span.text) > room:
             words = span.text[:room].rpartition(" ")[0] if span.kind == "text" else ""

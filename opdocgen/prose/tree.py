@@ -1,10 +1,11 @@
 """Parsed text. Every string in it is plain: the writers do all escaping."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+_URL = re.compile(r"\b(https?://(?:[^\s<>()\[\]`\"\\|]|\([^\s<>()`\\|]{0,80}\)){1,500})(?<![.,;:!?'*])")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
@@ -66,14 +67,20 @@ def one_line(text: str) -> str:
     return visible(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
-def bold(text: str) -> Inline:
-    return Span("strong"), Span("text", text), Span("/strong")
+def with_links(text: str) -> Iterator[Span]:
+    for i, piece in enumerate(_URL.split(text) if "://" in text else [text]):
+        if piece:
+            yield Span("link", piece, piece) if i % 2 else Span("text", piece)
+
+
+def listing(items: Iterable[object]) -> Inline:
+    spans = [span for item in items for span in (Span("text", ", "), Span("code", str(item)))]
+    return tuple(spans[1:]) or (Span("text", "none"),)
 
 
 def plain(spans: Iterable[Span]) -> str:
     return "".join(
-        f"`{span.text}`" if span.kind == "code" else " " if span.kind == "break" else span.text
-        for span in spans
+        f"`{span.text}`" if span.kind == "code" else " " if span.kind == "break" else span.text for span in spans
     )
 
 

@@ -39,7 +39,7 @@ class Loader:
             case Kind.INSTALLED:
                 return packages.read_installed(spec.name, python)
             case Kind.RELEASE:
-                return packages.read_release(spec.name, spec.version)
+                return packages.read_release(spec.name, spec.version, python)
             case Kind.DATA:
                 return files.read_data(Path(spec.name))
             case Kind.SCRIPT:

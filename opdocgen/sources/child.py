@@ -44,9 +44,7 @@ def walk(subject: str, job: list[str], python: str | None = None, extra_path: Pa
             "move slow work out of what runs on import"
         ) from None
     except OSError as error:
-        raise OpdocgenError(
-            f"cannot run {command[0]}: {error.strerror}; give --python an interpreter"
-        ) from None
+        raise OpdocgenError(f"cannot run {command[0]}: {error.strerror}; give --python an interpreter") from None
 
     records: Record = {}
     # What follows the last line end was cut short, and anything else is the interpreter's own start-up noise.

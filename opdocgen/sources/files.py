@@ -68,9 +68,7 @@ def _walk_model(path: Path, wanted: str) -> Record:
 def read_functions(path: Path) -> Snapshot:
     records = _walk_model(path, "functions")
     if not records["schemas"]:
-        raise OpdocgenError(
-            f"{path} defines no local function; for the operators that it uses, write --model"
-        )
+        raise OpdocgenError(f"{path} defines no local function; for the operators that it uses, write --model")
     return _snapshot(records, path.name)
 
 

@@ -106,10 +106,7 @@ def _parameter(parameter: Parameter, variables: set[str]) -> Parameter:
 def _schema(schema: Schema, source: str) -> Schema:
     if not 0 <= schema.version < 2**31:
         raise OpdocgenError(f"the version {schema.version} is no opset; number versions from 1")
-    if (
-        max(map(len, (schema.attributes, schema.inputs, schema.outputs, schema.type_constraints)))
-        > limits.MEMBERS
-    ):
+    if max(map(len, (schema.attributes, schema.inputs, schema.outputs, schema.type_constraints))) > limits.MEMBERS:
         raise OpdocgenError(f"one of its lists is over the limit of {limits.MEMBERS:,} entries; shorten it")
     constraints = tuple(
         TypeConstraint(_name(each.name), _types(each.types), _text(each.description))

@@ -1,6 +1,7 @@
 """onnx and onnxruntime as sources: installed, or a release that uv fetches. Both are cached."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,9 +28,7 @@ def _read(package: str, python: str | None = None, folder: Path | None = None) -
     records = walk(package, [package], python, folder)
     snapshot, warning = to_snapshot(records, package), ""
     if "crash" in records:
-        missing = [
-            name for name in records.get("providers", []) if name not in snapshot.packages[0].providers
-        ]
+        missing = [name for name in records.get("providers", []) if name not in snapshot.packages[0].providers]
         warning = (
             f"{package} {records['version']} stopped with {records['crash']} while listing its kernels, so "
             f"those of {', '.join(missing) or 'some providers'} are missing; to include them, add a "
@@ -38,13 +37,15 @@ def _read(package: str, python: str | None = None, folder: Path | None = None) -
     return _Reading(snapshot, records["watched"], warning)
 
 
+def _interpreter(python: str | None) -> Path:
+    return Path(shutil.which(python or sys.executable) or str(python)).absolute()
+
+
 def read_installed(package: str, python: str | None) -> Snapshot:
-    interpreter = Path(shutil.which(python or sys.executable) or str(python)).absolute()
+    interpreter = _interpreter(python)
     # A shim such as pyenv's picks its interpreter anew each time, so only our own is known to be the same.
     cacheable = interpreter == Path(sys.executable)
-    search_path = [
-        str(Path(each).absolute()) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each
-    ]
+    search_path = [str(Path(each).absolute()) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
     slot = ("installed", package, str(interpreter), search_path)
     reading = cache.read(slot, _Reading) if cacheable else None
     if reading is None or file_states(reading.watched) != reading.watched:
@@ -56,13 +57,19 @@ def read_installed(package: str, python: str | None) -> Snapshot:
     return reading.snapshot
 
 
-def _install(requirement: str, folder: Path) -> None:
+def _requirements(distribution: str, version: str) -> list[str]:
+    # onnxruntime was built for numpy 1 up to 1.18, and not all of those releases say so.
+    needs_numpy_1 = distribution != "onnx" and [int(n) for n in re.findall(r"\d+", version)] < [1, 19]
+    return [f"{distribution}=={version}", *["numpy<2"] * needs_numpy_1]
+
+
+def _install(requirements: list[str], folder: Path, interpreter: Path) -> None:
     from uv import find_uv_bin
 
-    command = [find_uv_bin(), "pip", "install", "--python", sys.executable, "--target", str(folder)]
+    command = [find_uv_bin(), "pip", "install", "--python", str(interpreter), "--target", str(folder)]
     # Run from the empty folder, so that the overrides of the user's project cannot change the release.
     done = subprocess.run(
-        [*command, "--only-binary", ":all:", "--color", "never", "--quiet", requirement],
+        [*command, "--only-binary", ":all:", "--color", "never", "--quiet", *requirements],
         cwd=folder,
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -73,25 +80,22 @@ def _install(requirement: str, folder: Path) -> None:
     if "no version of" in said:
         reason = "the package index has no such release; check the version number"
     elif "wheel" in said and "No solution" in said:
-        python = f"{sys.version_info.major}.{sys.version_info.minor}"
-        reason = (
-            f"it has no wheel for Python {python} on this platform; run opdocgen on a Python that it supports"
-        )
+        reason = "it has no wheel for this Python on this platform; name a Python that it supports with --python"
     else:
         reason = f"uv says: {said[:300]}; check the network and uv's index settings"
-    raise OpdocgenError(f"cannot install {requirement}: {reason}")
+    raise OpdocgenError(f"cannot install {requirements[0]}: {reason}")
 
 
-def read_release(distribution: str, version: str) -> Snapshot:
+def read_release(distribution: str, version: str, python: str | None) -> Snapshot:
     requirement = f"{distribution}=={version}"
     slot = ("release", requirement, sys.platform)
     reading = cache.read(slot, _Reading)
     if reading is None:
         log.info("Installing %s", requirement)
         with tempfile.TemporaryDirectory(prefix="opdocgen-") as folder:
-            _install(requirement, Path(folder))
+            _install(_requirements(distribution, version), Path(folder), _interpreter(python))
             log.info("Reading %s", requirement)
-            reading = _read(distribution.partition("-")[0], folder=Path(folder))
+            reading = _read(distribution.partition("-")[0], python, Path(folder))
         cache.write(slot, reading)
     if reading.warning:
         log.warning(reading.warning)

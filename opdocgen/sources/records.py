@@ -36,9 +36,7 @@ def _default(type_: AttributeType, serialized: bytes, texts: list[str]) -> objec
 
     if type_ in _VALUE_FIELDS:
         fields: Any = UnknownFieldSet(Empty.FromString(serialized))
-        values = [
-            _scalar(type_.item, each.data) for each in fields if each.field_number == _VALUE_FIELDS[type_]
-        ]
+        values = [_scalar(type_.item, each.data) for each in fields if each.field_number == _VALUE_FIELDS[type_]]
     else:
         values = [Verbatim(text) for text in texts or [f"AttributeProto {serialized.hex()}"]]
     return values if type_.is_list else next(iter(values), None)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from docutils import nodes
+from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
@@ -19,6 +21,16 @@ def _add_style(app: Sphinx) -> None:
         app.add_css_file("opdocgen.css")
 
 
+def _trim_navigation(app: Sphinx, _: nodes.document) -> None:
+    """Keeps operator pages out of the sidebar, which themes such as furo draw in full on every page.
+
+    They stay in the document's own toctree, for the previous and next links and for one-file builders.
+    """
+    for toctree in list(app.env.tocs[app.env.docname].findall(addnodes.toctree)):
+        if "onnx-unlisted" in toctree["classes"]:
+            toctree.parent.remove(toctree)
+
+
 def setup(app: Sphinx) -> ExtensionMetadata:
     # Neither setting forces a full rebuild: find_outdated rereads exactly the pages that they affect.
     app.add_config_value("opdocgen_sources", ["onnx", "onnxruntime"], "", (list, tuple, str))
@@ -29,5 +41,6 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("env-get-outdated", library.start_build, priority=400)
     app.connect("env-get-outdated", find_outdated)
     app.connect("env-before-read-docs", library.load_before_forking)
+    app.connect("doctree-read", _trim_navigation, priority=900)
     app.connect("warn-missing-reference", warn_of_missing)
     return {"version": __version__, "env_version": 1, "parallel_read_safe": True, "parallel_write_safe": True}

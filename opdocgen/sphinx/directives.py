@@ -145,14 +145,10 @@ class OperatorDirective(_Directive):
             signature["ids"].append(anchor)
             self.state.document.note_explicit_target(signature)
             self.domain.note_operator(self.env.docname, anchor, schema, pinned=request.opset is not None)
-            words = f"{one_line(operator.name)} (ONNX operator in {one_line(operator.domain)})".replace(
-                ";", ","
-            )
+            words = f"{one_line(operator.name)} (ONNX operator in {one_line(operator.domain)})".replace(";", ",")
             index["entries"].append(("single", f"{words}; version {schema.version}", anchor, "", None))
         body = addnodes.desc_content("", *content)
-        description = addnodes.desc(
-            "", signature, body, domain="onnx", objtype="operator", desctype="operator"
-        )
+        description = addnodes.desc("", signature, body, domain="onnx", objtype="operator", desctype="operator")
         description["classes"] += ["onnx", "operator"]
         # Quotes and dashes in a schema are facts, not typography.
         description["support_smartquotes"] = False
@@ -181,6 +177,4 @@ class ChangelogDirective(_Directive):
 
     def request(self) -> Request:
         opsets = tuple(map(_opset, _words(" ".join(self.arguments))))
-        return ChangelogRequest(
-            (max(opsets[0] - 1, 0), *opsets) if len(opsets) == 1 else opsets, self.selection()
-        )
+        return ChangelogRequest((max(opsets[0] - 1, 0), *opsets) if len(opsets) == 1 else opsets, self.selection())

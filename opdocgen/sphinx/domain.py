@@ -68,9 +68,7 @@ class OnnxDomain(Domain):
         page.answers.append((request, digest(str(answer))))
 
     def note_operator(self, docname: str, anchor: str, schema: Schema, pinned: bool) -> None:
-        place = _Place(
-            one_line(schema.domain), one_line(schema.name), schema.version, pinned, docname, anchor
-        )
+        place = _Place(one_line(schema.domain), one_line(schema.name), schema.version, pinned, docname, anchor)
         self.pages[docname].places.append(place)
         vars(self).pop("_targets", None)
 

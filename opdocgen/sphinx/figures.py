@@ -66,15 +66,13 @@ def _svg(boxes: list[tuple[str, bool, list[int]]]) -> str:
             from_x, from_y = centres[source][0], centres[source][1] + _BOX_HEIGHT
             # An edge that passes other rows bows out to the side of them.
             bow = 0 if rows[i] - rows[source] == 1 else (-1 if from_x <= width / 2 else 1) * 110
-            edges.append(
-                f'<path d="M{from_x} {from_y}C{from_x + bow} {from_y + 16} {x + bow} {y - 16} {x} {y}"/>'
-            )
-        shapes.append(
-            f'<rect x="{x - widths[i] / 2}" y="{y}" width="{widths[i]}" height="{_BOX_HEIGHT}" rx="{13 if is_value else 3}"/>'
-            f'<text x="{x}" y="{y + 17}">{escape(label)}</text>'
-        )
+            edges.append(f'<path d="M{from_x} {from_y}C{from_x + bow} {from_y + 16} {x + bow} {y - 16} {x} {y}"/>')
+        size = f'width="{widths[i]}" height="{_BOX_HEIGHT}" rx="{13 if is_value else 3}"'
+        shapes.append(f'<rect x="{x - widths[i] / 2}" y="{y}" {size}/>')
+        shapes.append(f'<text x="{x}" y="{y + 17}">{escape(label)}</text>')
     size = f'width="{width}" viewBox="0 0 {width} {max(rows) * _ROW_HEIGHT + _BOX_HEIGHT + 4}"'
-    return f'<svg class="onnx-diagram" role="img" aria-label="The function body, from top to bottom" {size}>{"".join(edges + shapes)}</svg>'
+    about = 'class="onnx-diagram" role="img" aria-label="The function body, from top to bottom"'
+    return f"<svg {about} {size}>{''.join(edges + shapes)}</svg>"
 
 
 def _visit_diagram(translator: HTML5Translator, node: Diagram) -> None:

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from opdocgen import datatypes
 from opdocgen.catalog import Attribute, Parameter, ParameterOption, Schema
-from opdocgen.changes.wording import listing
 from opdocgen.defaults import literal
-from opdocgen.prose.tree import Inline, Span, one_line
+from opdocgen.prose.tree import Inline, Span, listing, one_line
 
 _WIDTH = 80
 _SPELLED_OUT = 4
@@ -64,13 +63,13 @@ def type_list(types: Iterable[str]) -> Inline:
     for container, names in elements.items():
         containers.setdefault(" | ".join(names), []).append(container)
     spans: list[Span] = []
-    for names, shared in containers.items():
+    for alternatives, shared in containers.items():
         spans.append(Span("text", "; "))
-        if len(shared) > 1 and names.count("|") >= _SPELLED_OUT:
+        if len(shared) > 1 and alternatives.count("|") >= _SPELLED_OUT:
             spans += listing(datatypes.join(each, "E") for each in shared)
-            spans += Span("text", " where E is "), Span("code", names)
+            spans += Span("text", " where E is "), Span("code", alternatives)
         else:
-            spans += listing(datatypes.join(each, names) for each in shared)
+            spans += listing(datatypes.join(each, alternatives) for each in shared)
     return tuple(spans[1:])
 
 

@@ -37,12 +37,8 @@ class Report:
 
 def _subject(entry: Entry, nodes: Mapping[OperatorKey, int]) -> Subject:
     operator, old, new = entry.operator, entry.old_version, entry.new_version
-    label = (
-        f"{operator.short_name}-{new}" if old == new and len(operator.versions) > 1 else operator.short_name
-    )
-    return Subject(
-        operator, label, f"{old} → {new}" if old and new and old != new else "", nodes.get(operator.key)
-    )
+    label = f"{operator.short_name}-{new}" if old == new and len(operator.versions) > 1 else operator.short_name
+    return Subject(operator, label, f"{old} → {new}" if old and new and old != new else "", nodes.get(operator.key))
 
 
 def _section(level: Level, worded: list[tuple[Subject, list[Line]]]) -> Section:
@@ -50,9 +46,7 @@ def _section(level: Level, worded: list[tuple[Subject, list[Line]]]) -> Section:
     for subject, found in worded:
         for line in found:
             alike.setdefault((line.gist, line.details), (line, {}))[1][subject.label] = subject
-    own = [
-        (subject, [x for x in found if len(alike[x.gist, x.details][1]) == 1]) for subject, found in worded
-    ]
+    own = [(subject, [x for x in found if len(alike[x.gist, x.details][1]) == 1]) for subject, found in worded]
     shared = [(line, list(subjects.values())) for line, subjects in alike.values() if len(subjects) > 1]
     return Section(
         level,

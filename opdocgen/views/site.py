@@ -64,9 +64,7 @@ class Site:
 
     def opsets(self, domain: str) -> list[int]:
         """Those at which the standard's history has an entry, newest first."""
-        versions = {
-            s.version for operator in self.domains[domain] for s in operator.versions if not s.extension
-        }
+        versions = {s.version for operator in self.domains[domain] for s in operator.versions if not s.extension}
         return sorted(versions, reverse=True)
 
     def opset_report(self, domain: str, opset: int) -> Report:

@@ -31,24 +31,18 @@ def _matrix(provider: str, operators: Sequence[Operator]) -> Matrix:
     found: list[tuple[Operator, str, dict[str, str]]] = []
     without = []
     for operator in operators:
-        coverage = next(
-            (c for c in kernels.coverage(operator, operator.latest) if c.provider == provider), None
-        )
+        coverage = next((c for c in kernels.coverage(operator, operator.latest) if c.provider == provider), None)
         if coverage is None:
             without.append(operator)
             continue
         allowed = kernels.variables(operator.latest)
         # A variable with one type tells nothing, unless there is no other.
-        for variable in (
-            [name for name, types in allowed.items() if len(types) > 1] or list(allowed)[:1] or [""]
-        ):
+        for variable in [name for name, types in allowed.items() if len(types) > 1] or list(allowed)[:1] or [""]:
             cells = dict.fromkeys(map(datatypes.element_of, allowed.get(variable, ())), MISSING)
             cells |= dict.fromkeys(map(datatypes.element_of, coverage.types(variable)), REGISTERED)
             found.append((operator, variable, cells))
     registered = {name for _, _, cells in found for name, mark in cells.items() if mark == REGISTERED}
-    types = [
-        datatypes.element_of(each) for each in datatypes.ordered(f"tensor({name})" for name in registered)
-    ]
+    types = [datatypes.element_of(each) for each in datatypes.ordered(f"tensor({name})" for name in registered)]
     rows = [MatrixRow(op, variable, [cells.get(name, "") for name in types]) for op, variable, cells in found]
     return Matrix(provider, types, rows, without)
 
@@ -62,9 +56,7 @@ def type_users(catalog: Catalog) -> list[tuple[ElementType, list[Operator]]]:
     users: dict[str, list[Operator]] = {name: [] for name in ELEMENT_TYPES}
     for operator in catalog.operators:
         schema = operator.latest
-        taken = {
-            datatypes.element_of(t) for name in {p.type for p in schema.inputs} for t in schema.resolve(name)
-        }
+        taken = {datatypes.element_of(t) for name in {p.type for p in schema.inputs} for t in schema.resolve(name)}
         for name in taken & users.keys():
             users[name].append(operator)
     return [(ELEMENT_TYPES[name], operators) for name, operators in users.items()]

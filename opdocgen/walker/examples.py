@@ -12,10 +12,7 @@ from . import Record
 
 def _operators_built(method: ast.FunctionDef) -> Iterator[str]:
     for node in ast.walk(method):
-        if (
-            isinstance(node, ast.Call)
-            and getattr(node.func, "attr", getattr(node.func, "id", "")) == "make_node"
-        ):
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", getattr(node.func, "id", "")) == "make_node":
             for value in node.args[:1] + [k.value for k in node.keywords if k.arg == "op_type"]:
                 if isinstance(value, ast.Constant) and isinstance(value.value, str):
                     yield value.value

@@ -75,9 +75,7 @@ def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
     else:
         skip_onnx_init()
     too_deep = f"subgraphs nested more than {max_nesting} levels deep"
-    no_model = RefusalError(
-        f"{path} is not an ONNX model, or has {too_deep}; name a file that onnx.save wrote"
-    )
+    no_model = RefusalError(f"{path} is not an ONNX model, or has {too_deep}; name a file that onnx.save wrote")
     try:
         model = protos().ModelProto.FromString(Path(path).read_bytes())
         in_graph = list(_nodes(model.graph.node, int(max_nesting)))

@@ -20,8 +20,7 @@ def find(package: str) -> ModuleSpec:
     spec = importlib.util.find_spec(package)
     if spec is None or spec.origin is None:
         raise RefusalError(
-            f"{package} is not installed for {sys.executable}; install it there, or name other sources "
-            "with --source"
+            f"{package} is not installed for {sys.executable}; install it there, or name other sources with --source"
         )
     return spec
 
