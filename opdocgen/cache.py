@@ -3,9 +3,9 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,14 +20,24 @@ def digest(*values: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(values)).hexdigest()
 
 
-def digest_files(paths: Iterable[Path]) -> str:
-    return digest([(path.name, path.read_bytes()) for path in sorted(paths) if path.is_file()])
+def _digest_folder(folder: Path, pattern: str) -> str:
+    paths = sorted(path for path in folder.rglob(pattern) if path.is_file())
+    return digest([(bytes(path.relative_to(folder)), path.read_bytes()) for path in paths])
+
+
+def built_in_templates() -> Path:
+    return Path(str(import_module("opdocgen.templates").__file__)).parent
+
+
+def templates_digest(overrides: str | Path | None) -> str:
+    own = overrides and (Path(overrides).is_dir(), _digest_folder(Path(overrides), "*"))
+    return digest(_digest_folder(built_in_templates(), "*.jinja"), own)
 
 
 @cache
 def code_digest() -> str:
     """Differs between any two states of opdocgen's code, whatever their version numbers."""
-    return digest_files(Path(__file__).parent.rglob("*.py"))
+    return _digest_folder(Path(__file__).parent, "*.py")
 
 
 def _path(slot: object) -> Path:

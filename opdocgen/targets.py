@@ -1,10 +1,13 @@
 """From options to a selected catalog, and from a list of targets to their files."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from opdocgen import formats
+from opdocgen import cache, formats
 from opdocgen.catalog import PACKAGES, Catalog, is_standard
 from opdocgen.config import Options
 from opdocgen.errors import OpdocgenError, log
@@ -14,6 +17,9 @@ from opdocgen.output.plan import Plan
 from opdocgen.selection import Selection, narrowed, parse_opsets, resolve_provider
 from opdocgen.sources import Loader
 from opdocgen.sources.files import read_usage
+
+if TYPE_CHECKING:
+    from opdocgen.templating import Templates
 
 
 def split_names(values: Iterable[object] | None) -> tuple[str, ...]:
@@ -94,13 +100,36 @@ def gather(target: Target, loader: Loader) -> tuple[Catalog, list[Catalog]]:
     return catalog, loader.load_each(options.history or (), options.python)
 
 
-def render_target(target: Target, loader: Loader) -> dict[str, str]:
+@dataclass(frozen=True, slots=True)
+class _Rendering:
+    inputs: str
+    texts: dict[str, str]
+
+
+def _templates(target: Target) -> "Templates":
     from opdocgen.templating import Templates
 
-    log.info("Reading the schemas")
-    catalog, history = gather(target, loader)
-    log.info("Rendering %d operators", len(catalog.operators))
-    return formats.run(target.format, catalog, history, Templates(target.options.templates))
+    return Templates(target.options.templates)
+
+
+def render_target(target: Target, loader: Loader) -> dict[str, str]:
+    """The last rendering is reused while all its inputs are the same, which is a hook's usual case."""
+    slot = ("rendering", target.format.module, target.format.function, target.options.domains)
+    last, templates = cache.read(slot, _Rendering), None
+    with ThreadPoolExecutor(max_workers=1) as pool:
+        gathering = pool.submit(gather, target, loader)
+        if last is None:
+            # The walker is another process, so the wait for it is free time.
+            templates = _templates(target)
+            if target.format is formats.FORMATS["markdown"]:
+                import_module("opdocgen.formats.markdown").prepare(templates)
+        catalog, history = gathering.result()
+    inputs = cache.digest(catalog, history, cache.templates_digest(target.options.templates))
+    if last is None or last.inputs != inputs:
+        log.info("Rendering %d operators", len(catalog.operators))
+        last = _Rendering(inputs, formats.run(target.format, catalog, history, templates or _templates(target)))
+        cache.write(slot, last)
+    return last.texts
 
 
 def refuse_overlap(rendered: Sequence[tuple[Target, dict[str, str]]]) -> None:

@@ -1,15 +1,15 @@
 """Jinja, with the user's overrides, the filters of one markup, and errors that name a template's line."""
 
 import os
-import re
 import traceback
-from importlib import import_module
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
 import jinja2
 
 from opdocgen import kernels
+from opdocgen.cache import built_in_templates
 from opdocgen.catalog import PACKAGES, Schema
 from opdocgen.defaults import literal
 from opdocgen.errors import OpdocgenError, log, unknown
@@ -19,10 +19,8 @@ from opdocgen.prose.summary import summarise
 from opdocgen.views import diagram, phrases
 from opdocgen.views.names import reference
 
-BUILT_IN = Path(str(import_module("opdocgen.templates").__file__)).parent
 # The only relative links in either package are to onnx's documents.
 _UPSTREAM_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
-_TRAILING_SPACE = re.compile(r"(?<![^\S\n])[^\S\n]+$", re.MULTILINE)
 
 
 def link_base(schema: Schema) -> str:
@@ -67,9 +65,9 @@ class Templates:
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         overrides = Path(folder) if folder else None
-        built_in = jinja2.FileSystemLoader(BUILT_IN)
+        built_in = jinja2.FileSystemLoader(built_in_templates())
         loaders: list[jinja2.BaseLoader] = [jinja2.PrefixLoader({"default": built_in}), built_in]
-        self._folders = [str(BUILT_IN)]
+        self._folders = [str(built_in_templates())]
         if overrides is not None:
             if not overrides.is_dir():
                 raise OpdocgenError(f"the template folder {overrides} does not exist; check its path")
@@ -83,13 +81,18 @@ class Templates:
     def _for(self, name: str) -> jinja2.Environment:
         return self._markdown if ".md." in name else self._rst
 
+    def compile_ahead(self, name: str) -> None:
+        """Compiles a template for a Markdown page. A fault in it is told when it is rendered."""
+        with suppress(jinja2.TemplateError, UnicodeError):
+            self._markdown.get_template(name)
+
     def render(self, name: str, /, **variables: object) -> str:
         """The text, with no space at the end of a line and one line end at its own, as hooks want it."""
         try:
             text = self._for(name).get_template(name).render(variables)
         except Exception as error:  # a template can raise anything that Python can
             raise OpdocgenError(self._describe(error, name)) from None
-        return _TRAILING_SPACE.sub("", text).strip("\n") + "\n"
+        return "\n".join(map(str.rstrip, text.split("\n"))).strip("\n") + "\n"
 
     def _describe(self, error: Exception, name: str) -> str:
         if isinstance(error, jinja2.TemplateSyntaxError):

@@ -1,5 +1,8 @@
 """The command line: a thin shell with one module per command."""
 
+import atexit
+import gc
+import os
 import sys
 
 import click
@@ -20,6 +23,10 @@ def cli() -> None:
 
 
 def main() -> None:
+    # A run makes many objects and next to no cycles, and does no arithmetic that would need numpy's threads.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         sys.exit(cli.main(prog_name="opdocgen", standalone_mode=False, windows_expand_args=False))
     except click.exceptions.NoArgsIsHelpError as error:

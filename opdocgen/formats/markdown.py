@@ -1,9 +1,19 @@
 """Our own Markdown: the folder of pages, the changelog and the summary table."""
 
 from collections.abc import Iterator
+from importlib import import_module
 
 from opdocgen.templating import Templates
 from opdocgen.views.site import Site
+
+
+def prepare(templates: Templates) -> None:
+    """Does the part of `render` that needs no schemas, for a caller that is waiting for them anyway."""
+    import_module("numpy")  # for the promotion table
+    sections = ("attributes", "parameters", "constraints", "kernels", "bodies", "examples", "history", "matrix")
+    pages = ("macros", "index", "operator", "version", "domain", "types", *(f"sections/{name}" for name in sections))
+    for name in ("common/facts.jinja", "common/kernels.jinja", *(f"markdown/{page}.md.jinja" for page in pages)):
+        templates.compile_ahead(name)
 
 
 def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:

@@ -3,13 +3,14 @@
 import glob
 import os
 import shutil
+import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from opdocgen.cache import digest
-from opdocgen.errors import file_error
+from opdocgen.errors import OpdocgenError, file_error
 from opdocgen.output.plan import Plan
 
 
@@ -18,12 +19,13 @@ def locked(outputs: Iterable[Path]) -> Iterator[None]:
     """Makes other runs on the same outputs wait. The lock files lie outside, where git never sees them."""
     with ExitStack() as stack:
         for name in sorted({digest(os.fsencode(path.resolve()), os.fsencode(Path.home())) for path in outputs}):
-            from filelock import FileLock  # slow to import, and not needed by a run that only reads
-
+            path = Path(tempfile.gettempdir(), f"opdocgen-{name[:24]}.lock")
             try:
-                stack.enter_context(FileLock(Path(tempfile.gettempdir(), f"opdocgen-{name[:24]}.lock")))
-            except OSError as error:
-                raise file_error("create a lock in", "the folder for temporary files", error) from None
+                # The standard library's one file lock that works on every system. It ends with its process.
+                lock = stack.enter_context(closing(sqlite3.connect(path, timeout=600, isolation_level=None)))
+                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            except sqlite3.Error as error:
+                raise OpdocgenError(f"cannot lock {path}: {error}; remove it, or set TMPDIR") from None
         yield
 
 

@@ -19,8 +19,9 @@ from opdocgen.prose.tree import (
 )
 
 _SIGN = re.compile(
+    r"(?=[^\w ]|_)(?:"  # skips letters and spaces quickly
     r"[\\`$~|]|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|<(?![ =])|&(?=#?\w+;|#?\w*$)|\](?=[(:])|"
-    r"(?<=\{)[{%#]|(?<=\[)[!^]|!$|(?<=\bwww)\.|:(?=//)|(?<!\w)@(?=\w)"
+    r"(?<=\{)[{%#]|(?<=\[)[!^]|!$|(?<=\bwww)\.|:(?=//)|(?<!\w)@(?=\w))"
 )
 _BLOCK_START = re.compile(r"^(?:[-+*#>=\[]|\d+[.)](?= |$))")
 # Python-Markdown knows no backslash escape for these.

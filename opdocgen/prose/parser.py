@@ -164,5 +164,7 @@ def parse(text: str, base: str = "") -> Sequence[Block]:
     line = text.strip()
     if _PLAIN.fullmatch(line) and not _LOOSE_UNDERSCORE.search(line):
         return (Paragraph(tuple(with_links(line))),)
+    if line[:1].isalpha() and "\n" not in line:
+        return tuple(_paragraphs(_spans(_markdown().parseInline(line)[0], base)))
     source = layout.to_markdown(text) if "\n" in line else line
     return tuple(_blocks(iter(_markdown().parse(source)), base))

@@ -1,42 +1,24 @@
 """Turns the walker's records into a snapshot."""
 
 import re
-import struct
-from typing import Any
 
 import msgspec
 
 from opdocgen.catalog import AttributeType, Package, domain_name, is_standard
 from opdocgen.defaults import Verbatim
 from opdocgen.snapshot import Snapshot
+from opdocgen.sources import attribute_bytes
 from opdocgen.sources.normalise import normalise
 from opdocgen.walker import Record
 
 _NO_LIMIT = 2**31 - 1
 _ATTRIBUTE_TYPES = list(AttributeType)
-_VALUE_FIELDS = {"float": 2, "int": 3, "string": 4, "floats": 7, "ints": 8, "strings": 9}
 _ONNX_SOURCE_FILE = re.compile(r"onnx[/\\]+defs[/\\]")
 
 
-def _scalar(type_: AttributeType, wire: Any) -> object:
-    if type_ is AttributeType.FLOAT:
-        return struct.unpack("<f", struct.pack("<I", wire))[0]
-    if type_ is AttributeType.INT:
-        return struct.unpack("<q", struct.pack("<Q", wire))[0]
-    try:
-        return wire.decode()
-    except UnicodeDecodeError:
-        return Verbatim(repr(wire))
-
-
 def _default(type_: AttributeType, serialized: bytes, texts: list[str]) -> object:
-    # Read by field number, since a release of onnxruntime comes without onnx's message classes.
-    from google.protobuf.empty_pb2 import Empty
-    from google.protobuf.unknown_fields import UnknownFieldSet
-
-    if type_ in _VALUE_FIELDS:
-        fields: Any = UnknownFieldSet(Empty.FromString(serialized))
-        values = [_scalar(type_.item, each.data) for each in fields if each.field_number == _VALUE_FIELDS[type_]]
+    if type_ in attribute_bytes.VALUE_FIELDS:
+        values = attribute_bytes.values(type_, serialized)
     else:
         values = [Verbatim(text) for text in texts or [f"AttributeProto {serialized.hex()}"]]
     return values if type_.is_list else next(iter(values), None)

@@ -16,7 +16,7 @@ from opdocgen.formats.sphinx import EARLIER, SNAPSHOT
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import anchor_spec
 from opdocgen.sphinx.requests import Request
-from opdocgen.templating import BUILT_IN, Templates
+from opdocgen.templating import Templates
 from opdocgen.views.site import Site
 
 logger = logging.getLogger("opdocgen.sphinx")
@@ -72,8 +72,7 @@ class Library:
         if snapshot not in self._states:
             site = self._site_or_error(docname)
             content = str(site) if isinstance(site, OpdocgenError) else (site.catalog, site.earlier)
-            folders = filter(None, (BUILT_IN, self._overrides))
-            templates = [cache.digest_files(folder.rglob("*")) for folder in folders]
+            templates = cache.templates_digest(self._overrides)
             self._states[snapshot] = cache.digest(content, templates, cache.code_digest())
         return self._states[snapshot]
 
