@@ -64,9 +64,7 @@ def _requirements(distribution: str, version: str) -> list[str]:
 
 
 def _install(requirements: list[str], folder: Path, interpreter: Path) -> None:
-    from uv import find_uv_bin
-
-    command = [find_uv_bin(), "pip", "install", "--python", str(interpreter), "--target", str(folder)]
+    command = [sys.executable, "-m", "uv", "pip", "install", "--python", str(interpreter), "--target", str(folder)]
     # Run from the empty folder, so that the overrides of the user's project cannot change the release.
     done = subprocess.run(
         [*command, "--only-binary", ":all:", "--color", "never", "--quiet", *requirements],

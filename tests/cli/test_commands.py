@@ -1,0 +1,78 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import COMMAND, SMALL, refusal, run, tree
+
+
+def test_the_main_job(live_ort):
+    done = run("render", "--domains", "com.microsoft")
+    pages = {name for name in tree("docs/operators/com.microsoft") if name != "README.md"}
+    assert pages == {f"{schema.name}.md" for schema in live_ort if schema.domain == "com.microsoft"}
+    assert done.stderr == ""
+
+
+@pytest.mark.parametrize(
+    "domains", [["ai.onnx", "com.microsoft"], ["ai.onnx,com.microsoft"], ["ai.onnx", "--domains", "COM.Microsoft "]]
+)
+def test_spellings_of_a_list(domains):
+    lines = run("list", "--domains", *domains, "--ops", "Gelu").stdout.splitlines()
+    assert [line.split("\t")[0] for line in lines] == ["ai.onnx.Gelu", "com.microsoft.Gelu"]
+
+
+def test_list_as_json():
+    [blend, gather] = json.loads(run("list", "--source", SMALL, "--format", "json").stdout)
+    assert blend["kernels"]["CPUExecutionProvider"][0]["T"] == ["tensor(float)", "tensor(double)"]
+    assert (blend["summary"], gather["deprecated"]) == ("Mixes two or more tensors.", True)
+
+
+def test_show():
+    assert run("show", "Conv", "--opset", "11").stdout.startswith("# Conv-11\n")
+    assert run("show", "matmulnbits").stdout.startswith("# com.microsoft.MatMulNBits-1\n")
+    assert run("show", "--domains", "com.microsoft", "Gelu").stdout.startswith("# com.microsoft.Gelu-1\n")
+    assert "Also in other domains: `com.microsoft.Gelu`" in run("show", "Gelu").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["show", "Comv"], "did you mean 'Conv'?"),
+        (["show", "ai.onnx.Gelu", "--opset", "11"], "its first version is 20"),
+        (["render", "--domains", "com.microsft"], "did you mean 'com.microsoft'?"),
+        (["render", "--opset", "new"], "is no opset"),
+        (["render", "--format", "markdwon"], "did you mean 'markdown'?"),
+        (["render", "--source", "onxx"], "did you mean 'onnx'?"),
+        (["render", "--source", "absent.json"], "cannot read absent.json"),
+        (["render", "--domians", "a"], "--domains"),
+        (["render", "--format", "json", "--check"], "give --output"),
+        (["render", "--inject"], "one-file Markdown format"),
+    ],
+)
+def test_bad_input_is_one_line_and_writes_nothing(arguments, said):
+    assert said in refusal(*arguments)
+    assert tree(".") == {}
+
+
+def test_a_closed_pipe_is_no_error():
+    with subprocess.Popen([*COMMAND, "list"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(("command", "shown"), [(["list"], b"Summary"), (["show", "Blend"], b"Tensor<T>")])
+def test_a_terminal_gets_formatting_and_progress(command, shown):
+    reader, terminal = os.openpty()
+    env = {**os.environ, "TERM": "xterm", "COLUMNS": "120"}
+    with subprocess.Popen([*COMMAND, *command, "--source", SMALL], stdout=terminal, stderr=terminal, env=env):
+        os.close(terminal)
+        output = b""
+        with pytest.raises((OSError, EOFError)):
+            while chunk := os.read(reader, 4096):
+                output += chunk
+            raise EOFError
+    assert all(part in output for part in (shown, b"\x1b[1", b"Reading the schemas"))
+    assert b"**" not in output

@@ -1,0 +1,118 @@
+"""The known right answers, through the command."""
+
+import json
+import sys
+
+import onnx
+import pytest
+
+from tests.support import NETWORKS, SMALL, github, read, refusal, run, write
+
+old_wheels = pytest.mark.skipif(sys.version_info >= (3, 13), reason="these releases have no wheel for this Python")
+
+
+def changes(*arguments):
+    return json.loads(run("diff", *arguments, "--format", "json").stdout)["changes"]
+
+
+def facts(found):
+    return {(change["kind"], change["level"], change["subject"]) for change in found}
+
+
+@pytest.mark.parametrize(
+    ("operator", "old", "new", "expected", "said"),
+    [
+        ("Softmax", 11, 13, ("default-changed", "breaking", "axis"), "from `1` to `-1`"),
+        ("ReduceMean", 13, 18, ("attribute-to-input", "breaking", "axes"), "becomes an input"),
+        ("DFT", 17, 20, ("attribute-to-input", "breaking", "axis"), "Default is -2"),
+        ("Erf", 9, 13, ("types-lost", "breaking", "input"), "`int32`"),
+        ("GroupNormalization", 18, 21, ("text-changed", "review", "scale"), "(C)"),
+        ("Relu", 13, 14, ("types-gained", "compatible", "X"), "`int8`, `int16`, `int32`, `int64`"),
+        ("LayerNormalization", 16, 17, ("operator-added", "compatible", None), "is added"),
+    ],
+)
+def test_between_opsets(operator, old, new, expected, said):
+    found = changes(old, new, "--ops", operator)
+    [change] = [each for each in found if each["subject"] == expected[2] and each["level"] == expected[1]]
+    assert facts([change]) == {expected}
+    assert (change["domain"], change["operator"], change["from"], change["to"]) == ("ai.onnx", operator, old, new)
+    assert said in change["message"]
+
+
+def between(old, new, operator):
+    return changes(f"onnxruntime=={old}", f"onnxruntime=={new}", "--ops", f"com.microsoft.{operator}")
+
+
+@pytest.mark.network
+@old_wheels
+def test_old_releases():
+    moved = {(c["old"], c["new"], c["level"]) for c in between("1.17.3", "1.18.1", "MoE") if c["kind"] == "input-moved"}
+    assert {(3, 4, "breaking"), (4, 3, "breaking")} <= moved
+    found = facts(between("1.19.2", "1.20.1", "*Attention"))
+    assert {("input-renamed", "compatible", "attention_bias"), ("attribute-added", "review", "softcap")} <= found
+    assert not [fact for fact in found if fact[1] == "breaking"]
+
+
+@pytest.mark.network
+def test_recent_releases():
+    found = between("1.21.1", "1.22.1", "DecoderMaskedMultiHeadAttention")
+    assert ("V", "QK", "compatible") in [(c["old"], c["new"], c["level"]) for c in found]
+    assert "breaking" not in {change["level"] for change in found}
+    found = facts(between("1.22.1", "1.23.2", "M[ao]*"))
+    assert {("types-lost", "breaking", "B"), ("kernel-gained", "compatible", "CPUExecutionProvider")} <= found
+    assert between("1.20.1", "1.21.1", "BiasGelu") == []  # its text only appears in the wheel
+
+
+@pytest.mark.network
+@old_wheels
+def test_history_marks_the_first_release():
+    history = ["onnxruntime==1.19.2", "onnxruntime==1.20.1"]
+    run("render", "--ops", "GroupQueryAttention", "--history", *history)
+    page = github(read("docs/operators/com.microsoft/GroupQueryAttention.md")).get_text()
+    assert "softcap: float, optional, since onnxruntime 1.20.1\n" in page
+    assert "query: T, position 0, since onnxruntime 1.19.2 or earlier" in page
+    assert "gains the attribute softcap" in page.partition("In onnxruntime 1.20.1")[2]
+
+
+def test_a_gate_on_own_operators():
+    write("review.yaml", read(SMALL).replace("Numbers.", "Real numbers."))
+    write("breaking.yaml", read(SMALL).replace("1e-12", "1e-11"))
+    run("diff", SMALL, "review.yaml", "--fail-on", "breaking")
+    run("diff", SMALL, "review.yaml", "--fail-on", "review", status=1)
+    text = run("diff", SMALL, "review.yaml", "breaking.yaml", "--fail-on", "breaking", status=1).stdout
+    assert text.count("\n## ") == 1
+    assert text.index("### Breaking") < text.index("### To review")
+
+
+def test_a_snapshot_of_both_packages_passes_against_one():
+    run("render", "--format", "json", "-o", "saved.json")
+    assert "No changes." in run("diff", "saved.json", "onnxruntime", "--fail-on", "review").stdout
+
+
+def test_a_new_version_breaks_only_nodes_whose_opset_it_takes_over():
+    first, other = "{name: A, attributes: [a]}", "{name: B, version: 2}"
+    write("old.yaml", f"[{first}, {other}]")
+    for version, level in ((3, "compatible"), (2, "breaking")):
+        write("new.yaml", f"[{first}, {other}, {{name: A, version: {version}}}]")
+        found = changes("old.yaml", "new.yaml")
+        assert found[-1]["level"] == level
+        assert "loses the attribute `a`" in found[-1]["message"]
+
+
+def test_repetition_is_folded():
+    assert "-   gains `bfloat16`: Abs, Ceil\n" in run("diff", 12, 13, "--ops", "Abs", "Ceil").stdout
+
+
+def test_a_model_limits_the_changes_and_counts_its_nodes():
+    path = NETWORKS / "light_resnet50.onnx"
+    used = [node.op_type for node in onnx.load(path).graph.node]
+    found = changes(11, 18, "--model", path)
+    assert "Softmax" in {change["operator"] for change in found}
+    assert all(change["nodes"] == used.count(change["operator"]) > 0 for change in found)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"), [([17], "two or more"), ([17, "onnx"], "two or more"), ([17, 999], "unknown opset 999")]
+)
+def test_bad_points(arguments, said):
+    assert said in refusal("diff", *arguments)

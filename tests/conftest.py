@@ -1,0 +1,42 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=100, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["OPDOCGEN_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def _in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def catalog(_own_cache):
+    import opdocgen
+
+    return opdocgen.load()
+
+
+@pytest.fixture(scope="session")
+def live_onnx():
+    import onnx
+
+    return onnx.defs.get_all_schemas_with_history()
+
+
+@pytest.fixture(scope="session")
+def live_ort():
+    from onnxruntime.capi import onnxruntime_pybind11_state as native
+
+    return native.get_all_operator_schema()

@@ -1,0 +1,42 @@
+import importlib
+import inspect
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import HOSTILE, html, read, run, sphinx_build, sphinx_project
+
+CONF = "import sys, os\nsys.path.insert(0, os.path.abspath('ops'))\nextensions = ['sphinx.ext.autodoc']"
+INDEX = {"index.rst": "Site\n====\n\n.. toctree::\n\n   ops/index\n"}
+
+
+@pytest.mark.parametrize("sources", [[], ["--source", HOSTILE]])
+def test_the_package_passes_mypy_and_sphinx(sources):
+    run("render", *sources, "--format", "autodoc", "-o", "site/ops")
+    mypy = subprocess.run(
+        [sys.executable, "-m", "mypy", "--strict", "site/ops/onnx_ops"], capture_output=True, text=True
+    )
+    assert mypy.returncode == 0, mypy.stdout
+    sphinx_project(INDEX, CONF)
+    sphinx_build()
+    if sources:
+        [page] = [html(read(path)).select_one(".body") for path in Path("site/_html/ops").glob("x_up*.html")]
+        assert not page.select("script, img, a[href^=javascript]")
+        assert "<script>alert(6)</script>" in page.get_text()
+
+
+def test_signatures(monkeypatch, live_ort):
+    run("render", "--format", "autodoc", "-o", "ops")
+    subprocess.run([sys.executable, "-S", "-c", "import onnx_ops.com_microsoft"], cwd="ops", check=True)
+    monkeypatch.syspath_prepend("ops")
+    module = importlib.import_module("onnx_ops.com_microsoft")
+    for schema in (schema for schema in live_ort if schema.domain == "com.microsoft"):
+        parameters = inspect.signature(getattr(module, schema.name)).parameters.values()
+        assert {p.name for p in parameters if p.kind is p.KEYWORD_ONLY} == set(schema.attributes)
+        assert sum(p.kind is not p.KEYWORD_ONLY for p in parameters) == len(schema.inputs)
+    assert module.SkipLayerNormalization.__kwdefaults__["epsilon"] == 1e-12
+    assert "0.5\\*X\\*(1+" in module.FastGelu.__doc__
+    with pytest.raises(NotImplementedError, match="only declares"):
+        module.FastGelu(object())

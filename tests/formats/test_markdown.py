@@ -1,0 +1,70 @@
+import posixpath
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import opdocgen
+from tests.support import anchors, github, write
+
+
+@pytest.fixture(scope="module")
+def files(catalog):
+    return opdocgen.render(catalog)
+
+
+def test_no_link_or_anchor_is_broken(files):
+    pages = {path: github(text) for path, text in files.items()}
+    targets = {path: anchors(page) for path, page in pages.items()}
+    for path, page in pages.items():
+        for link in page.select("a[href]:not([href^=http])"):
+            file, _, anchor = link["href"].partition("#")
+            found = targets[posixpath.normpath(posixpath.join(posixpath.dirname(path), file)) if file else path]
+            assert not anchor or anchor in found, (path, link)
+
+
+def test_mkdocs_builds_strictly(files):
+    for path, text in files.items():
+        write(f"docs/{path}", text)
+    write("mkdocs.yml", "site_name: ops\nnav: [README.md]\nplugins: []\nvalidation: {anchors: warn}\n")
+    done = subprocess.run([sys.executable, "-m", "mkdocs", "build", "--strict", "-q"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_every_version_and_default_has_its_place(files, live_onnx, live_ort):
+    for schema in [*live_onnx, *live_ort]:
+        assert f"\n## Version {schema.since_version}\n" in files[f"{schema.domain or 'ai.onnx'}/{schema.name}.md"]
+    assert "**`epsilon`**: float, default `1e-12`" in files["com.microsoft/SkipLayerNormalization.md"]
+    assert "**`alpha`**: float, default `1.6732632`" in files["ai.onnx/Selu.md"]
+
+
+def test_marks(files):
+    assert "**Deprecated.**" in files["ai.onnx/Upsample.md"]
+    assert "Upsample(X: T, scales: tensor(float)" in files["ai.onnx/Upsample.md"].partition("## History")[0]
+    assert "An onnxruntime extension" in files["ai.onnx/SimplifiedLayerNormalization.md"]
+    assert "the body depends on the node" in files["ai.onnx/Softmax.md"]
+    assert "no kernel registered in" in files["ai.onnx/HardSwish.md"]
+    assert "```mermaid" in files["ai.onnx/HardSwish.md"]
+    assert "(https://github.com/onnx/onnx/blob/main/docs/Broadcasting.md)" in files["ai.onnx/Add.md"]
+
+
+def test_package_versions_stand_only_in_the_index(files):
+    for version in (f"onnx {onnx.__version__}", f"onnxruntime {onnxruntime.__version__}"):
+        assert [path for path, text in files.items() if version in text] == ["README.md"]
+
+
+def test_the_promotion_table_is_numpys(files):
+    head, *rows = [
+        [cell.get_text() for cell in row.select("th, td")]
+        for row in github(files["types.md"]).select("table")[1].select("tr")
+    ]
+
+    def dtype(name):
+        return onnx.helper.tensor_dtype_to_np_dtype(getattr(onnx.TensorProto, name.upper()))
+
+    assert len(rows) == 14
+    for name, *cells in rows:
+        assert list(map(dtype, cells)) == [np.result_type(dtype(name), dtype(other)) for other in head[1:]]

@@ -1,0 +1,167 @@
+"""Files that people type, user code and models."""
+
+import json
+import sys
+
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+import opdocgen
+from opdocgen import limits
+from opdocgen.defaults import literal
+from tests.support import SMALL, read, refusal, run, write
+
+SCRIPT = """\
+import os, threading, time
+from onnx import TensorProto, helper
+from onnx.defs import OpSchema, register_schema
+
+print('{"schemas": []}')
+os.write(1, b'{"noise\\xff')
+threading.Thread(target=time.sleep, args=[600]).start()
+values = {"big": float("inf"), "raw": b"\\xff", "none": "", "neg": [-1, 300],
+          "tensor": helper.make_tensor("t", TensorProto.FLOAT, [2], [0.1, 2])}
+attributes = [OpSchema.Attribute(name, helper.make_attribute(name, value)) for name, value in values.items()]
+register_schema(OpSchema("Mine", "my.ops", 2, doc="Mine.", attributes=attributes))
+"""
+
+
+@pytest.mark.parametrize("spec", ["my_ops.py", "module:my_ops"])
+def test_only_what_code_registers_is_documented(spec):
+    write("my_ops.py", SCRIPT)
+    [schema] = opdocgen.load(spec).schemas
+    assert (schema.domain, schema.name, schema.version) == ("my.ops", "Mine", 2)
+    assert {a.name: literal(a.default) for a in schema.attributes} == {
+        "big": "inf",
+        "raw": "b'\\xff'",
+        "none": '""',
+        "neg": "[-1, 300]",
+        "tensor": "float[2] {0.1, 2.0}",
+    }
+    assert not onnx.defs.has("Mine", "my.ops")
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("import json\njson.loads('{')", "bad.py:2: JSONDecodeError"),
+        ("\n\ndef f(:", "bad.py:3: SyntaxError"),
+        ("raise SystemExit('no')", "bad.py:1: SystemExit: no"),
+        ("import os\nos.abort()", "stopped with"),
+        ("x = 1", "registers no schema"),
+    ],
+)
+def test_failing_code(code, said):
+    assert said in refusal("list", "--source", write("bad.py", code))
+
+
+def test_code_has_a_time_limit(monkeypatch):
+    monkeypatch.setattr(limits, "WALKER_SECONDS", 3)
+    with pytest.raises(opdocgen.OpdocgenError, match="over the limit of 3 seconds"):
+        opdocgen.load(write("slow.py", "while True: pass"))
+
+
+def test_a_file_as_windows_saves_it():
+    clean = opdocgen.load(SMALL)
+    text = read(SMALL).replace("type: float", "Type: FLOAT ").replace("support_level", "support-level")
+    assert opdocgen.load(write("small.yaml", "\ufeff" + text.replace("\n", "\r\n"))) == clean
+
+
+def test_yaml_words_stay_words():
+    text = "- {name: No, inputs: [on, N], attributes: [{name: a, default: 1e-5}, {name: b, default: 010}]}"
+    [schema] = opdocgen.load(write("ops.yml", text)).schemas
+    assert [schema.name, *(p.name for p in schema.inputs)] == ["No", "on", "N"]
+    assert [(a.type, a.default) for a in schema.attributes] == [("float", 1e-5), ("int", 10)]
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}, *a{i}]\n" for i in range(40))
+BAD_FILES = {
+    "key.yaml": ("- {name: A, inputs: [{name: X, typ: T}]}", "`$.operators[0].inputs[0]`: unknown key 'typ'"),
+    "enum.yaml": ("- {name: A, attributes: [{name: a, type: flaot}]}", "did you mean 'float'"),
+    "type.yaml": ("- {name: A, version: one}", "`$.operators[0].version`"),
+    "default.yaml": ("- {name: A, attributes: [{name: a, type: int, default: x}]}", "operator 'A': attribute 'a'"),
+    "syntax.yaml": ("operators:\n  - [", "line 3"),
+    "twice.yaml": ("- name: A\n  name: B", "line 2: the key 'name' stands twice"),
+    "double.yaml": ("[A, A]", "version 1 of 'A' stands twice"),
+    "empty.yaml": ("", "holds no operators"),
+    "latin.yaml": ("- name: é".encode("latin-1"), "UTF-8"),
+    "tag.yaml": ("- !!python/object/apply:os.abort []", "line 1"),
+    "cut.json": ('{"operators": [', "line 1"),
+    "new.json": ('{"format_version": 99, "operators": {}}', "upgrade opdocgen"),
+    "bomb.yaml": (BOMB, "aliases expanded"),
+    "cycle.yaml": ("operators: &a [*a]", "aliases expanded"),
+    "deep.yaml": ("[" * 100_000, "nested"),
+    "deep.json": ("[" * 1_000_000, "nested"),
+    "long.json": (json.dumps([{"name": "A", "doc": "x" * 100_001}]), "over the limit of 100,000"),
+    "large.yaml": (" " * (limits.YAML_BYTES + 1), "over the limit of 16 MiB"),
+    "text.onnx": ("no model", "not an ONNX model"),
+    "empty.onnx": ("", "not an ONNX model"),
+}
+
+
+def cap_memory():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+
+
+@pytest.mark.parametrize("name", BAD_FILES)
+def test_a_bad_file_is_refused_under_a_cap(name):
+    content, said = BAD_FILES[name]
+    cap = cap_memory if sys.platform == "linux" else None
+    message = refusal("list", "--source", write(name, content), timeout=60, preexec_fn=cap)
+    assert name in message
+    assert said in message
+
+
+def save_model(nodes, functions=()):
+    weights = TensorProto(name="w", data_type=TensorProto.FLOAT, data_location=TensorProto.EXTERNAL)
+    weights.external_data.add(key="location", value="absent.bin")
+    graph = helper.make_graph(nodes, "g", [], [], [weights])
+    opsets = [helper.make_opsetid("", 11), helper.make_opsetid("local", 1)]
+    return write("m.onnx", helper.make_model(graph, opset_imports=opsets, functions=functions).SerializeToString())
+
+
+def branch(*nodes):
+    return helper.make_node("If", ["c"], ["y"], then_branch=helper.make_graph(nodes, "then", [], []))
+
+
+@pytest.fixture
+def model():
+    body = helper.make_node("Softmax", ["x"], ["y"])
+    body.attribute.add(name="axis", ref_attr_name="dim", type=onnx.AttributeProto.INT)
+    gain = helper.make_attribute("gain", 0.1, doc_string="The gain.")
+    function = helper.make_function(
+        "local", "Soft", ["x"], ["y"], [body], [helper.make_opsetid("", 11)], ["dim"], [gain], "Softens."
+    )
+    nodes = [
+        branch(branch(helper.make_node("Softmax", ["x"], ["y"]))),
+        helper.make_node("Soft", ["x"], ["y"], domain="local"),
+        helper.make_node("Mystery", ["x"], ["y"], domain="other"),
+    ]
+    return save_model(nodes, [function])
+
+
+def test_a_models_operators_are_found_everywhere(model):
+    done = run("list", "--model", model)
+    rows = [line.split("\t")[:3] for line in done.stdout.splitlines()]
+    assert rows == [["ai.onnx.If", "11", "2"], ["ai.onnx.Softmax", "11", "2"]]
+    assert done.stderr.endswith("no source defines: other.Mystery\n")
+
+
+def test_a_models_functions_are_a_source(model):
+    [schema] = opdocgen.load(model).schemas
+    assert (schema.domain, schema.name, schema.doc) == ("local", "Soft", "Softens.")
+    assert [(a.name, a.type, a.default, a.description) for a in schema.attributes] == [
+        ("dim", "int", None, ""),
+        ("gain", "float", 0.1, "The gain."),
+    ]
+    assert "Softmax" in schema.bodies[0].text
+
+
+def test_subgraphs_have_a_nesting_limit():
+    node = helper.make_node("Relu", ["x"], ["y"])
+    for _ in range(limits.SUBGRAPH_NESTING + 1):
+        node = branch(node)
+    assert "nested more than" in refusal("list", "--model", save_model([node]))

@@ -1,0 +1,69 @@
+"""One site with every operator of both packages, built once and then read by a parser and a browser."""
+
+import functools
+import http.server
+import shutil
+import threading
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import html, key, lost_from, read, run, sphinx_build, sphinx_project, texts_of
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    run("render", "--format", "sphinx", "-o", folder / "ops", cwd=folder)
+    sphinx_project({"index.rst": "Site\n====\n\n.. toctree::\n\n   ops/index\n"}, "html_theme = 'furo'", str(folder))
+    sphinx_build("-j", "2", folder=str(folder))
+    return folder / "_html"
+
+
+def test_no_text_is_lost(site, live_onnx, live_ort):
+    @functools.lru_cache(1)
+    def page(domain, name):
+        return html(read(site / "ops" / domain / f"{name}.html"))
+
+    for (domain, name, version), schema in sorted({key(s): s for s in [*live_ort, *live_onnx]}.items()):
+        entry = page(domain, name).find(id=f"{domain}.{name}-{version}").parent
+        shown = entry.get_text()
+        for text in texts_of(schema):
+            assert lost_from(text, shown) is None, (name, version)
+        assert "&lt;" not in shown
+
+
+def test_prose_arrives_as_real_nodes(site):
+    def article(name):
+        return html(read(site / "ops" / f"{name}.html")).article
+
+    assert article("ai.onnx/DFT").select("div.math")
+    assert article("ai.onnx/Cast").select("dd table")
+    assert article("ai.onnx/Resize").select(".line-block")
+    assert "(C)" in article("ai.onnx/BatchNormalization").get_text()
+
+
+def test_the_sidebar_is_small_and_every_operator_is_two_clicks_away(site, catalog):
+    assert len(html(read(site / "ops/ai.onnx/Abs.html")).select(".sidebar-tree a")) < 20
+    for domain, operators in catalog.domains.items():
+        links = html(read(site / "ops" / domain / "index.html")).select("table.onnx-operators a")
+        assert [a["href"].partition("#")[0] for a in links] == [f"{operator.name}.html" for operator in operators]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_in_a_browser(site):
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=site)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server, sync_playwright() as playwright:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 390, "height": 800}, color_scheme="dark")
+        page.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())
+        page.goto(f"http://127.0.0.1:{server.server_port}/search.html?q=HardSwish")
+        page.get_by_role("link", name="ai.onnx.HardSwish", exact=True).click()
+        example = page.locator("details").first
+        expect(example.locator("pre")).to_be_hidden()
+        example.locator("summary").click()
+        expect(example.locator("pre")).to_contain_text("make_node")
+        assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
+        browser.close()
+        server.shutdown()

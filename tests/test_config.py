@@ -1,0 +1,72 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support import SMALL, read, refusal, run, tree, write
+
+CONFIG = """\
+source = ["mes opérateurs.yaml"]
+
+[[targets]]
+output = "my docs"
+no-deprecated = true
+
+[[targets]]
+format = "summary"
+output = "résumé.md"
+"""
+
+
+@pytest.fixture(autouse=True)
+def _source(_in_empty_folder):
+    shutil.copy(SMALL, "mes opérateurs.yaml")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("opdocgen.toml", CONFIG),
+        ("opdocgen.toml", "\ufeff" + CONFIG.replace("\n", "\r\n").replace('format = "summary"', 'Format = " Summary"')),
+        ("pyproject.toml", "[tool.opdocgen]\n" + CONFIG.replace("[[", "[[tool.opdocgen.")),
+    ],
+)
+def test_targets_are_found_from_a_subfolder(name, text):
+    write(name, text)
+    Path("sub").mkdir()
+    run("render", cwd="sub", env={"LC_ALL": "C"})
+    assert [name for name in tree("my docs") if name.startswith("com.example/") and "README" not in name] == [
+        "com.example/Blend.md"
+    ]
+    assert "Gather" in read("résumé.md")
+    run("render", "--check")
+
+
+def test_an_option_that_chooses_ignores_the_targets_but_not_the_sources():
+    write("elsewhere.toml", CONFIG)
+    assert "Blend" in run("render", "--config", "elsewhere.toml", "--format", "summary").stdout
+    assert not Path("my docs").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("[[targets]]\ndomain = ['a']", "unknown key 'domain'; did you mean 'domains'?"),
+        ("[[targets]]\nforce = 3", "Expected `bool | null`, got `int` - at `$.targets[0].force`"),
+        ("support-level = 'comon'", "did you mean 'common'?"),
+        ("output = ", "line 1"),
+    ],
+)
+def test_a_fault_names_the_file_and_the_key(text, said):
+    write("opdocgen.toml", text + "\n")
+    message = refusal("render")
+    assert "opdocgen.toml" in message
+    assert said in message
+
+
+@pytest.mark.parametrize("second", ['output = "my docs"', 'format = "summary"\noutput = "my docs/readme.md"'])
+def test_overlapping_targets_write_nothing(second):
+    write("opdocgen.toml", f"{CONFIG}\n[[targets]]\n{second}\n")
+    assert "targets 1 and 3 would both write" in refusal("render")
+    assert not Path("my docs").exists()
+    assert not Path("résumé.md").exists()
