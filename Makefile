@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Extra requirements for the environment, as in PINS="onnx==1.17.0 onnxruntime==1.21.0".
 PINS ?=
+# The parts of the benchmark to run, from: speed prose sphinx.
+BENCH ?= speed prose
 export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: run test test-matrix lint docs bench
@@ -28,7 +30,7 @@ docs: $(VENV)/.ready
 	$(BIN)/sphinx-build -W -n -b html docs docs/_build/html
 
 bench: $(VENV)/.ready
-	$(BIN)/python -m tests.bench
+	$(BIN)/python -m tests.bench $(BENCH)
 
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

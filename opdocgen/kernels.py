@@ -59,7 +59,7 @@ def compact(combinations: Iterable[Combination]) -> tuple[Combination, ...]:
         for key in dict.fromkeys(key for row in rows for key in row):
             joined: dict[object, Combination] = {}
             for row in rows:
-                rest = tuple((name, None if name == key else types) for name, types in row.items())
+                rest = frozenset((name, None if name == key else types) for name, types in row.items())
                 if rest in joined and key in row:
                     row = {**row, key: datatypes.ordered(joined[rest][key] + row[key])}
                 joined[rest] = row

@@ -13,6 +13,7 @@ from cmarkgfm.cmark import Options
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+EXAMPLE = ROOT / "docs" / "example"
 SMALL = DATA / "small.yaml"
 HOSTILE = DATA / "hostile.yaml"
 NETWORKS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "light"
@@ -55,6 +56,10 @@ def tree(folder):
     return {p.relative_to(folder).as_posix(): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}
 
 
+def code_blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", read(page))
+
+
 def html(markup):
     return BeautifulSoup(markup, "html.parser")
 
@@ -89,7 +94,7 @@ _MARKUP = [
     (r"(?m)^\s*\|[-:| ]+$", ""),
     (r"(?m)^\s*\|.*\|\s*$", lambda row: row[0].replace("|", "")),
     (r"(?m)^\s*(?:[-*]|\d+[.)]) +", ""),
-    (r"(?<![^\s(])(\*\*?)([A-Za-z\"][^*]*?[^\s*]|[a-z])\1(?![^\s.,;:)])", r"\2"),
+    (r"(?<![^\s(])(\*\*?)([A-Za-z\"][^*]*?[^\s*]|[a-z])\1(?![^\s.,;:)\"])", r"\2"),
     (r"\\([\[\]<\"])", r"\1"),
     (r"[`$\s]", ""),
 ]
@@ -110,18 +115,7 @@ def sphinx_project(pages, conf="", folder="site"):
 
 
 def sphinx_build(*options, builder="html", folder="site", strict=True):
-    command = [
-        sys.executable,
-        "-m",
-        "sphinx",
-        "-n",
-        "--no-color",
-        "-b",
-        builder,
-        *options,
-        folder,
-        f"{folder}/_{builder}",
-    ]
-    done = subprocess.run([*command, *["-W"] * strict], capture_output=True, encoding="utf-8")
+    command = [sys.executable, "-m", "sphinx", "-n", "--no-color", "-b", builder, *options, *["-W"] * strict]
+    done = subprocess.run([*command, folder, f"{folder}/_{builder}"], capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr[-3000:]
     return done

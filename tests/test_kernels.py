@@ -12,7 +12,7 @@ _ROWS = st.lists(st.fixed_dictionaries({key: st.sets(st.sampled_from("xyz"), min
 
 
 def expanded(rows):
-    return {combination for row in rows for combination in itertools.product(*row.values())}
+    return {combination for row in rows for combination in itertools.product(row["A"], row["B"])}
 
 
 @given(_ROWS, _ROWS)

@@ -20,8 +20,8 @@ def test_names_and_globs(catalog):
     assert names(catalog, ops="Gel?", exclude="com.*") == {"ai.onnx.Gelu"}
 
 
-def test_support_level_and_deprecation(catalog, live_ort):
-    experimental = {s.name for s in live_ort if s.support_level.name == "EXPERIMENTAL"}
+def test_support_level_and_deprecation(catalog, live_onnx, live_ort):
+    experimental = {s.name for s in [*live_onnx, *live_ort] if s.support_level.name == "EXPERIMENTAL"}
     assert {name.split(".")[-1] for name in names(catalog, support_level="experimental")} <= experimental
     assert "ai.onnx.Upsample" not in names(catalog, deprecated=False)
     assert "ai.onnx.Upsample" in names(catalog, deprecated=False, opset=9)

@@ -1,12 +1,12 @@
 import pytest
 
-from tests.support import ROOT, SMALL, read, refusal, run, write
+from tests.support import EXAMPLE, SMALL, read, refusal, run, write
 
 PAGE = "templates/markdown/operator.md.jinja"
 
 
 def test_the_manuals_override_replaces_one_block():
-    run("render", "--source", SMALL, "--templates", ROOT / "docs" / "example" / "templates")
+    run("render", "--source", SMALL, "--templates", EXAMPLE / "templates")
     page = read("docs/operators/com.example/Blend.md")
     assert "### Attributes" in page
     assert page.endswith("Questions about `com.example.Blend`? Ask the kernel team.\n")

@@ -20,8 +20,8 @@ from opdocgen.prose.tree import (
 )
 
 # Runs of dashes and dots are escaped as well, or Sphinx would turn them into dashes and an ellipsis.
-_SIGN = re.compile(r"[\\*`|@]|_(?![^\W_])|:(?! )|(?<=-)-|(?<=\.)\.|(?<=\. )\.")
-_BLOCK_START = re.compile(r"^(?=[^\w\\\s]|\w{1,12}[.)](?:\s|$))")
+_SIGN = re.compile(r"[\\*`|@]|_(?![^\W_])|:(?! |$)|(?<=-)-|(?<=\.)\.|(?<=\. )\.")
+_BLOCK_START = re.compile(r"^(?=[^\w\\\s]|(?i:\d+|[a-z]|[ivxlcdm]+)[.)](?:\s|$))")
 _TAG_MARKS = {"i": "*", "em": "*", "b": "**", "strong": "**"}
 _SEPARATOR = "\\ "
 
@@ -30,9 +30,14 @@ def _words(value: str) -> str:
     return _SIGN.sub(r"\\\g<0>", one_line(value))
 
 
+def _starting_a_line(escaped: str) -> str:
+    # A line of nothing but backslashes would be a transition.
+    return _SEPARATOR + escaped if escaped.startswith("\\\\") else _BLOCK_START.sub(r"\\", escaped)
+
+
 def text(value: object) -> str:
     """Text that stays text anywhere in a line."""
-    return _BLOCK_START.sub(r"\\", _words(str(value)))
+    return _starting_a_line(_words(str(value)))
 
 
 def role_text(value: object) -> str:
@@ -96,7 +101,7 @@ def inline(spans: Iterable[Span], open_marks: list[str] | None = None) -> str:
         if not piece:
             continue
         if not line and not is_markup:
-            piece = _BLOCK_START.sub(r"\\", piece.lstrip())
+            piece = _starting_a_line(piece.lstrip())
         elif line and (is_markup or after_markup):
             # Markup is recognised only next to a space or certain punctuation.
             touches_before = is_markup and not line[-1].endswith(" ")

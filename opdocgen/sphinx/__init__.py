@@ -21,14 +21,20 @@ def _add_style(app: Sphinx) -> None:
         app.add_css_file("opdocgen.css")
 
 
-def _trim_navigation(app: Sphinx, _: nodes.document) -> None:
+def _trim_navigation(app: Sphinx, doctree: nodes.document) -> None:
     """Keeps operator pages out of the sidebar, which themes such as furo draw in full on every page.
 
     They stay in the document's own toctree, for the previous and next links and for one-file builders.
     """
+    unlisted = [
+        each["entries"] for each in doctree.findall(addnodes.toctree) if "onnx-unlisted" in each.parent["classes"]
+    ]
     for toctree in list(app.env.tocs[app.env.docname].findall(addnodes.toctree)):
-        if "onnx-unlisted" in toctree["classes"]:
-            toctree.parent.remove(toctree)
+        if toctree["entries"] in unlisted:
+            entries = toctree.parent
+            entries.remove(toctree)
+            if not entries.children and entries.parent:
+                entries.parent.remove(entries)
 
 
 def setup(app: Sphinx) -> ExtensionMetadata:

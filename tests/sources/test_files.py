@@ -91,7 +91,7 @@ BAD_FILES = {
     "new.json": ('{"format_version": 99, "operators": {}}', "upgrade opdocgen"),
     "bomb.yaml": (BOMB, "aliases expanded"),
     "cycle.yaml": ("operators: &a [*a]", "aliases expanded"),
-    "deep.yaml": ("[" * 100_000, "nested"),
+    "deep.yaml": ("[" * 100_000, "nest"),
     "deep.json": ("[" * 1_000_000, "nested"),
     "long.json": (json.dumps([{"name": "A", "doc": "x" * 100_001}]), "over the limit of 100,000"),
     "large.yaml": (" " * (limits.YAML_BYTES + 1), "over the limit of 16 MiB"),

@@ -69,7 +69,7 @@ def test_a_crash_before_the_schemas_is_one_line():
 
 def test_another_interpreter():
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "bare"], check=True)
-    python = next(Path("bare").glob("*/python*"))
+    python = "bare/Scripts/python.exe" if sys.platform == "win32" else "bare/bin/python"
     assert "onnx is not installed for" in refusal("list", "--python", python)
     path = {"PYTHONPATH": str(Path(onnx.__file__).parent.parent)}
     assert run("list", "--python", python, "--ops", "Abs", env=path).stdout.startswith("ai.onnx.Abs")

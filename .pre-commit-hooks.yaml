@@ -1,0 +1,23 @@
+# pre-commit passes a hook that only creates files, hence --exit-code. A `files` filter would skip a commit that
+# only deletes, and an upgrade of onnx changes no file at all, hence always_run.
+- id: opdocgen
+  name: opdocgen
+  description: Regenerate the operator docs, and fail if that changed anything.
+  entry: opdocgen render --exit-code
+  language: python
+  always_run: true
+  pass_filenames: false
+- id: opdocgen-check
+  name: opdocgen (check)
+  description: Fail if the operator docs are stale, and write nothing.
+  entry: opdocgen render --check
+  language: python
+  always_run: true
+  pass_filenames: false
+- id: opdocgen-system
+  name: opdocgen (system)
+  description: Regenerate the operator docs with the opdocgen, onnx and onnxruntime of your own environment.
+  entry: opdocgen render --exit-code
+  language: system
+  always_run: true
+  pass_filenames: false
