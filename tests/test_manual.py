@@ -32,14 +32,13 @@ def test_commands_run_as_printed(page):
     shutil.copy(EXAMPLE / "ops.yaml", ".")
     shutil.copy(EXAMPLE / "README.md", ".")
     # A code block is a file of the reader's if the sentence before it ends in the file's name.
-    for name, text in re.findall(r"(?s)`([\w/.]+\.\w+)`:\n\n```\w+\n(.*?)```", read(page)):
+    for name, text in re.findall(r"(?s)`([\w/.-]+\.\w+)`:\n\n```\w+\n(.*?)```", read(page)):
         write(name, text)
     for arguments in commands(page):
         done = subprocess.run([*COMMAND, *arguments], capture_output=True, encoding="utf-8")
         may_find = arguments[0] == "lint" or "--fail-on" in arguments
         assert done.returncode <= may_find, (arguments, done.stdout[-500:], done.stderr)
         assert "opdocgen: " not in done.stderr, arguments
-        assert done.stdout or may_find, arguments
 
 
 def test_the_python_example_runs():

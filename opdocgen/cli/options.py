@@ -67,7 +67,7 @@ source_options = _together(
         "Can be repeated; the first wins. [default: onnx and onnxruntime]",
     ),
     click.option("--python", metavar="PATH", help="The interpreter whose packages are read."),
-    click.option("--config", metavar="FILE", help="[default: the nearest opdocgen.toml or pyproject.toml]"),
+    click.option("--config", metavar="FILE", help="The config file. [default: the nearest one]"),
 )
 domains_option = many("--domains", "DOMAIN", "Only these domains. The default domain is called ai.onnx.")
 version_options = _together(

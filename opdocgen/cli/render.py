@@ -56,7 +56,7 @@ def _check(plans: Sequence[Plan]) -> int:
     "--output_path",
     "output",
     metavar="PATH",
-    help="[default: docs/operators for a folder, standard output for one file]",
+    help="Where to write. [default: docs/operators for a folder, standard output for one file]",
 )
 @shared.templates_option
 @shared.many("--history", "SPEC", "Earlier releases, oldest first, whose changes the pages show.")

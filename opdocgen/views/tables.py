@@ -27,6 +27,13 @@ class Matrix:
     without: list[Operator]
 
 
+def _column_order(name: str) -> tuple[int, str]:
+    """A matrix is wider than a page, so the types that most readers look for come first."""
+    common = [each.name for each in ELEMENT_TYPES.values() if each.in_numpy]
+    order = ["float", "float16", "bfloat16", "double", *common, *ELEMENT_TYPES]
+    return order.index(name) if name in order else len(order), name
+
+
 def _matrix(provider: str, operators: Sequence[Operator]) -> Matrix:
     found: list[tuple[Operator, str, dict[str, str]]] = []
     without = []
@@ -42,7 +49,7 @@ def _matrix(provider: str, operators: Sequence[Operator]) -> Matrix:
             cells |= dict.fromkeys(map(datatypes.element_of, coverage.types(variable)), REGISTERED)
             found.append((operator, variable, cells))
     registered = {name for _, _, cells in found for name, mark in cells.items() if mark == REGISTERED}
-    types = [datatypes.element_of(each) for each in datatypes.ordered(f"tensor({name})" for name in registered)]
+    types = sorted(registered, key=_column_order)
     rows = [MatrixRow(op, variable, [cells.get(name, "") for name in types]) for op, variable, cells in found]
     return Matrix(provider, types, rows, without)
 

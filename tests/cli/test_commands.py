@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -33,6 +34,7 @@ def test_show():
     assert run("show", "Conv", "--opset", "11").stdout.startswith("# Conv-11\n")
     assert run("show", "matmulnbits").stdout.startswith("# com.microsoft.MatMulNBits-1\n")
     assert run("show", "--domains", "com.microsoft", "Gelu").stdout.startswith("# com.microsoft.Gelu-1\n")
+    assert f"this build (onnxruntime {version('onnxruntime')})" in run("show", "HardSwish").stdout
     assert "Also in other domains: `com.microsoft.Gelu`" in run("show", "Gelu").stdout
 
 
