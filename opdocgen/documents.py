@@ -1,6 +1,7 @@
 """Turns the JSON, YAML and TOML that people type into dataclasses, with errors that name the place."""
 
 import json
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
@@ -85,7 +86,7 @@ def _fields(cls: type) -> dict[str, inspect.Type]:
 
 
 def _tidy(value: Any, expected: inspect.Type, place: str) -> Any:
-    """Forgives letter case, stray spaces and a lone item for a list. msgspec judges what is left."""
+    """Forgives letter case, stray spaces, a quoted number and a lone item for a list. msgspec judges what is left."""
     if isinstance(expected, inspect.UnionType):
         choices = [choice for choice in expected.types if not isinstance(choice, inspect.NoneType)]
         return _tidy(value, choices[0], place) if len(choices) == 1 else value
@@ -103,6 +104,8 @@ def _tidy(value: Any, expected: inspect.Type, place: str) -> Any:
         return members[_fold(value)]
     if isinstance(expected, inspect.BoolType) and isinstance(value, str):
         return _TRUTHS.get(_fold(value), value)
+    if isinstance(expected, inspect.IntType) and isinstance(value, str) and re.fullmatch(r" *\d{1,10} *", value):
+        return int(value)
     return value
 
 

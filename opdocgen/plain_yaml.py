@@ -59,13 +59,19 @@ def _check_size(data: bytes) -> None:
             )
 
 
+def _place(data: bytes, index: int) -> str:
+    # Quoting the line shows what an editor does not: a tab, or a no-break space.
+    quoted = [f" ({line.decode(errors='replace')[:40]!r})" for line in data.splitlines()[index : index + 1]]
+    return f"line {index + 1}{''.join(quoted)}: "
+
+
 def parse(data: bytes) -> Any:
     """Raises ValueError with the line of the fault."""
     try:
         _check_size(data)
         return yaml.load(data, _Loader)
     except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ValueError(line + " ".join(filter(None, [error.problem, error.context]))) from None
+        place = _place(data, error.problem_mark.line) if error.problem_mark else ""
+        raise ValueError(place + " ".join(filter(None, [error.problem, error.context]))) from None
     except yaml.YAMLError as error:
         raise ValueError(f"it is not UTF-8 text ({str(error).splitlines()[0]})") from None

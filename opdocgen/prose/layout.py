@@ -70,7 +70,7 @@ def _cell_count(text: str) -> int:
 
 class _Layout:
     def __init__(self, text: str) -> None:
-        self.lines = [_Line(len(line) - len(line.lstrip()), line.strip()) for line in text.expandtabs(4).split("\n")]
+        self.lines = [_Line(len(line) - len(line.lstrip()), line.strip()) for line in text.split("\n")]
         self.out: list[str] = []
         self.margin = next((line.indent for line in self.lines if line.text), 0)
         """Where the words of the current paragraph start."""

@@ -18,7 +18,7 @@ BlockRule = Callable[[StateBlock, int, int, bool], bool]
 _MAX_LEVEL = 12
 _LANGUAGES = {"bash", "c", "c++", "cpp", "json", "py", "python", "sh", "text", "toml", "yaml"}
 # No markup at all, and no start that could be a list, a heading or code: most descriptions.
-_PLAIN = re.compile(r"[A-Za-z][^\n\t`*<$\\&\]]*")
+_PLAIN = re.compile(r"[A-Za-z][^\n`*<$\\&\]]*")
 _LOOSE_UNDERSCORE = re.compile(r"(?<![^\s(\"“])_")
 _EMPHASIS = {
     "em_open": Span("em"),
@@ -160,7 +160,7 @@ def _blocks(tokens: Iterator[Token], base: str) -> Iterator[Block]:
 @lru_cache(maxsize=8192)
 def parse(text: str, base: str = "") -> Sequence[Block]:
     """Relative links lead to `base`, or stay as they are without one."""
-    text = visible(text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = visible(text.replace("\r\n", "\n").replace("\r", "\n")).expandtabs(4)
     line = text.strip()
     if _PLAIN.fullmatch(line) and not _LOOSE_UNDERSCORE.search(line):
         return (Paragraph(tuple(with_links(line))),)

@@ -33,6 +33,7 @@ RULES = {
     "index and call": ("x[i](y) and input.In (C)", "<p>x[i](y) and input.In (C)</p>"),
     "backslash": (r"a \d+\. and \[x\]", r"<p>a \d+\. and [x]</p>"),
     "heading": ("# Title\n\ntext", "<p><strong>Title</strong></p><p>text</p>"),
+    "tab": ("one\ttwo", "<p>one two</p>"),
     "control": ("a\x1b[31m", r"<p>a\x1b[31m</p>"),
 }
 

@@ -65,6 +65,7 @@ def test_code_has_a_time_limit(monkeypatch):
 def test_a_file_as_windows_saves_it():
     clean = opdocgen.load(SMALL)
     text = read(SMALL).replace("type: float", "Type: FLOAT ").replace("support_level", "support-level")
+    text = text.replace("version: 3", 'version: "3"')
     assert opdocgen.load(write("small.yaml", "\ufeff" + text.replace("\n", "\r\n"))) == clean
 
 
@@ -82,6 +83,7 @@ BAD_FILES = {
     "type.yaml": ("- {name: A, version: one}", "`$.operators[0].version`"),
     "default.yaml": ("- {name: A, attributes: [{name: a, type: int, default: x}]}", "operator 'A': attribute 'a'"),
     "syntax.yaml": ("operators:\n  - [", "line 3"),
+    "tab.yaml": ("operators:\n\t- A", r"line 2 ('\t- A')"),
     "twice.yaml": ("- name: A\n  name: B", "line 2: the key 'name' stands twice"),
     "double.yaml": ("[A, A]", "version 1 of 'A' stands twice"),
     "empty.yaml": ("", "holds no operators"),
