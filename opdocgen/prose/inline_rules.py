@@ -15,13 +15,14 @@ _STYLED = re.compile(r"<(i|b|em|strong|sub|sup|code|tt)>([^<>]{1,300})</\1>", re
 _MATH = re.compile(r"\$\$([^$`]{1,500})\$\$|(?<![\w$])\$([^\s$`](?:[^$`\n]{0,300}[^\s$`\\])?)\$(?!\w)")
 _ACTIVE_TEX = re.compile(
     r"\\(?:href|url|input|include|write|require|[gex]?def|let|csname|catcode|(?:re)?newcommand|style|class|"
-    r"cssId|unicode|open)(?![a-z])|<[a-zA-Z/!]|\^\^|%|\{\{ "
+    r"cssId|unicode|open)(?![a-z])|<[a-zA-Z/!][^<>]*>|\^\^|(?<!\\)%|\\\\%|\{\{ "
 )
 _LINK = re.compile(r"\[([^\[\]]{1,300})\]\(((?:[^\s()<>`\\\"]|\([^\s()<>`\\\"]{0,80}\)){1,500})\)")
 _DESTINATION = re.compile(r"(?:https?://|mailto:).+|[\w./-]+\.(?:md|html?|rst|pdf|txt)(?:#[\w.-]*)?", re.IGNORECASE)
 _ANGLE_URL = re.compile(r"<(https?://[^\s<>`\\]{1,500})>")
-_OPENS_EMPHASIS = re.compile(r"(?<![^\s(\"“])(?:\*{1,3}|_)(?=[^\W_]|[\"`'\[])")
-_CLOSES_EMPHASIS = re.compile(r"(?<=[^\s*_(\[])(?:\*{1,3}|_)(?![^\s.,;:!?)\"”])")
+_OPENS_EMPHASIS = re.compile(r"(?<![^\s(\"“])(?:(?:\*{1,3}|_)(?=[^\W_]|[\"`'\[])|\*\*\()")
+_OPENS_PRODUCT = re.compile(r"\*[^*]{1,80}? [+=/] ")
+_CLOSES_EMPHASIS = re.compile(r"(?<=[^\s*_(\[])(?:\*{1,3}|_)(?![^\s.,;:!?)\"”])|(?<=\w)\*\*[-/]")
 _DELIMITER_RUN = re.compile(r"\*+|_+")
 _MEANT_ESCAPES = tuple('[]<>"*_|`$#')
 
@@ -84,7 +85,8 @@ def word_emphasis(state: StateInline, silent: bool) -> bool:
     run = _DELIMITER_RUN.match(state.src, state.pos)
     if not run:
         return False
-    if _OPENS_EMPHASIS.match(state.src, state.pos) or _CLOSES_EMPHASIS.match(state.src, state.pos):
+    opens = _OPENS_EMPHASIS.match(state.src, state.pos) and not _OPENS_PRODUCT.match(state.src, state.pos)
+    if opens or _CLOSES_EMPHASIS.match(state.src, state.pos):
         return not silent and emphasis.tokenize(state, silent)
     return _take(state, silent, run.end())
 

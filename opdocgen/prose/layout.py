@@ -20,7 +20,13 @@ _STATEMENT = re.compile(
     r"(?:for|while|if) \(.*[{;]|for [\w, ]{1,40} in \S+:$|def \w+\(|"
     r"@\w+\(|from [\w.]+ import |import [\w.]+$"
 )
-_MATRIX = re.compile(r"\[(?:$|[\[\d\"-])")
+_MATRIX = re.compile(r"\[(?!\d+\]:? +[A-Za-z])(?:$|[\[\d\"-])")  # "[1] Name" is a citation
+_SHORT_SENTENCE = re.compile(r"[A-Z][a-z]+ [^=(\[{<|]*[.!?]")
+_DEFINITION = re.compile(r"\w{1,40}(?: \([^()]{1,40}\))?: [A-Za-z][^=]*")
+_LABEL = re.compile(r"-?\w{1,40}(?: \([^()]{1,40}\))?: |[a-z]\) ")
+_VERBATIM = re.compile(r">>> |\+-[-+]*\+$")
+_UNDERLINE = re.compile(r"-{3,}|={3,}")
+_QUOTE = re.compile(r">(?:$| +[^\d\s=-])")
 _COLUMNS = re.compile(r"\S {3,}\S")
 _SYMBOL = re.compile(r"[=(\[{<|_^]")
 _TABLE_RULE = re.compile(r"\|? *:?-+:? *(?:\| *:?-+:? *)*\|?")
@@ -41,7 +47,9 @@ _BLANK = _Line(0, "")
 
 def _is_sentence(text: str) -> bool:
     said = _COMMENT.split(text, maxsplit=1)[0]
-    return len(_FUNCTION_WORD.findall(said)) >= 2 or bool(_WORD_RUN.search(said))
+    full_stop = said.endswith(".") and "[" not in said
+    enough_words = len(_FUNCTION_WORD.findall(said)) + full_stop >= 2 or said.endswith(", and")
+    return bool(enough_words or _WORD_RUN.search(said) or _SHORT_SENTENCE.fullmatch(said))
 
 
 def _has_markup(text: str) -> bool:
@@ -89,7 +97,7 @@ class _Layout:
             if not self.lines[i].text:
                 self.out.append("")
                 self.previous, i = "", i + 1
-            elif end := self.fenced_code(i) or self.table(i) or self.unfenced_code(i):
+            elif end := self.fenced_code(i) or self.verbatim(i) or self.table(i) or self.heading(i) or self.code(i):
                 self.previous, i = "", end
             else:
                 self.prose(i)
@@ -122,6 +130,24 @@ class _Layout:
         self.fence(self.lines[i + 1 : end], self.lines[i].indent, self.lines[i].text[len(mark) :])
         return end + 1
 
+    def verbatim(self, i: int) -> int | None:
+        """A Python session, or a drawn box, runs to the next blank line."""
+        if not _VERBATIM.match(self.lines[i].text):
+            return None
+        end = i + 1
+        while self.at(end).text:
+            end += 1
+        self.fence(self.lines[i:end], self.lines[i].indent)
+        return end
+
+    def heading(self, i: int) -> int | None:
+        """Words with a line beneath them."""
+        line = self.lines[i]
+        if self.previous or not (line.text[0].isalpha() and _UNDERLINE.fullmatch(self.at(i + 1).text)):
+            return None
+        self.out += ["", str(_Line(line.indent, f"# {line.text}")), ""]
+        return i + 2
+
     def table(self, i: int) -> int | None:
         """A table stands apart. One with surplus cells, which Markdown would drop, is kept as code."""
         head, rule = self.lines[i], self.at(i + 1).text
@@ -146,13 +172,13 @@ class _Layout:
             set_off = introduced and line.indent >= self.margin + 2 and line.text[0] not in "-*+"
             formula = _SYMBOL.search(line.text) or line.indent >= self.margin + 4
             code = _is_equation(line.text) or (formula and _may_be_code(line.text))
-            return bool(set_off and code and not _MARKER.match(line.text))
+            return bool(set_off and code and not (_MARKER.match(line.text) or _DEFINITION.fullmatch(line.text)))
         if _is_code(following.text) or line.indent >= self.margin + 2:
             return True
         # A lone equation is code unless it is the start of a wrapped sentence.
         return introduced and not following.text[:1].islower()
 
-    def unfenced_code(self, i: int) -> int | None:
+    def code(self, i: int) -> int | None:
         """Formulas, matrices and pseudo-code keep their lines and alignment."""
         if not self.starts_code(i):
             return None
@@ -169,6 +195,7 @@ class _Layout:
                     (brackets > 0 and (line.indent > left or _may_be_code(line.text)))
                     or (_is_code(line.text) and (line.indent >= left or line.indent > self.margin))
                     or (set_off and not item and _may_be_code(line.text))
+                    or (set_off and self.lines[j - 1].text.endswith(","))
                     or (set_off and (line.text.startswith("# ") or _is_equation(line.text)))
                 )
             ):
@@ -181,10 +208,10 @@ class _Layout:
     def is_wrapped_sign(self, i: int) -> bool:
         """A wrapped line may happen to start with what Markdown takes for a bullet, heading or quote."""
         line = self.lines[i]
-        if not self.previous or line.text[0] not in "+-*#>":
-            return False
         if line.text[0] == ">":
-            return not self.previous.startswith(">")
+            return not (self.previous.startswith(">") or (not self.previous and _QUOTE.match(line.text)))
+        if not self.previous or line.text[0] not in "+-*#":
+            return line.text.startswith("# of ")
         if line.text[0] == "#" or not _MARKER.match(line.text):
             return line.text[0] == "#" and not line.text.startswith("##")
         if line.text[0] == "+":
@@ -198,6 +225,8 @@ class _Layout:
         starts_anew = line.text[0].isupper() or _ASSIGNMENT.match(line.text) or self.previous.endswith(":")
         if line.text[0] == "-" and line.text[1:2].isupper():
             return True  # a bullet without its space
+        if _LABEL.match(line.text) and _LABEL.match(self.previous):
+            return True  # a list with labels for bullets
         shifted = abs(line.indent - self.margin) >= 2 and self.bullet_indent is None
         return bool(starts_anew and (ended_early or shifted or self.previous.endswith((":", "**"))))
 

@@ -65,8 +65,8 @@ def link(label: object, target: str) -> str:
 
 
 def cell(markdown: str) -> str:
-    """Makes a line of our own Markdown fit a table cell: only code still holds bare pipes."""
-    return markdown.replace("|", "\\|")
+    """Makes our own Markdown fit a table cell: only code still holds bare pipes."""
+    return markdown.replace("|", "\\|").replace("\n", "<br>")
 
 
 def _span(span: Span) -> str:

@@ -16,7 +16,8 @@ from opdocgen.prose.tree import Block, Code, Inline, ItemList, Math, Paragraph, 
 BlockRule = Callable[[StateBlock, int, int, bool], bool]
 
 _MAX_LEVEL = 12
-_LANGUAGES = {"bash", "c", "c++", "cpp", "json", "py", "python", "sh", "text", "toml", "yaml"}
+_HIGHLIGHTED = {"bash", "c", "c++", "console", "cpp", "cuda", "json", "py", "python", "rust", "sh", "toml", "yaml"}
+_LANGUAGE = re.compile(r"[a-z][a-z0-9+#-]{0,15}")
 # No markup at all, and no start that could be a list, a heading or code: most descriptions.
 _PLAIN = re.compile(r"[A-Za-z][^\n`*<$\\&\]]*")
 _LOOSE_UNDERSCORE = re.compile(r"(?<![^\s(\"“])_")
@@ -102,10 +103,11 @@ def _paragraphs(spans: Inline) -> Iterator[Block]:
 
 def _code(token: Token) -> Iterator[Code]:
     info = token.info.strip()
-    # Any other word after a fence could name a renderer or a directive, so it is shown and not obeyed.
-    known = info.lower() in _LANGUAGES
-    if text := (token.content if known else f"{info}\n{token.content}").rstrip().lstrip("\n"):
-        yield Code(text, info.lower() if known else "text")
+    # Any other language could name a renderer or a directive. What is no language at all is the first line.
+    language = info.lower() if info.lower() in _HIGHLIGHTED else "text"
+    first_line = "" if info.lower() == language or _LANGUAGE.fullmatch(info) else info
+    if text := f"{first_line}\n{token.content}".rstrip().lstrip("\n"):
+        yield Code(text, language)
 
 
 def _lists(tokens: Iterator[Token], base: str) -> Iterator[ItemList]:
@@ -164,7 +166,6 @@ def parse(text: str, base: str = "") -> Sequence[Block]:
     line = text.strip()
     if _PLAIN.fullmatch(line) and not _LOOSE_UNDERSCORE.search(line):
         return (Paragraph(tuple(with_links(line))),)
-    if line[:1].isalpha() and "\n" not in line:
+    if "\n" not in line:  # "> 0" and "# of heads" are no quote and no heading
         return tuple(_paragraphs(_spans(_markdown().parseInline(line)[0], base)))
-    source = layout.to_markdown(text) if "\n" in line else line
-    return tuple(_blocks(iter(_markdown().parse(source)), base))
+    return tuple(_blocks(iter(_markdown().parse(layout.to_markdown(text))), base))

@@ -9,9 +9,15 @@ _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bal)(?<!a\.k\.a)(?<!\.)[
 _LONGEST = 200
 
 
+def _is_heading(paragraph: Paragraph) -> bool:
+    kinds = [span.kind for span in paragraph.spans]
+    return kinds[:1] == ["strong"] and kinds.index("/strong") == len(kinds) - 1
+
+
 def summarise(blocks: Sequence[Block]) -> Inline:
     """On one line, without emphasis, and cut at a word if it is long."""
-    paragraph = next((block for block in blocks if isinstance(block, Paragraph)), Paragraph(()))
+    paragraphs = [block for block in blocks if isinstance(block, Paragraph)] or [Paragraph(())]
+    paragraph = next((each for each in paragraphs if not _is_heading(each)), paragraphs[0])
     spans: list[Span] = []
     room = _LONGEST
     for span in paragraph.spans:

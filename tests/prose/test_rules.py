@@ -33,6 +33,21 @@ RULES = {
     "index and call": ("x[i](y) and input.In (C)", "<p>x[i](y) and input.In (C)</p>"),
     "backslash": (r"a \d+\. and \[x\]", r"<p>a \d+\. and [x]</p>"),
     "heading": ("# Title\n\ntext", "<p><strong>Title</strong></p><p>text</p>"),
+    "comparison": ("> 0", "<p>&gt; 0</p>"),
+    "comparison first": (">= 0.\n\n# of heads", "<p>&gt;= 0.</p><p># of heads</p>"),
+    "quote": ("A\n\n> said", "<p>A</p><blockquote><p>said</p></blockquote>"),
+    "bold in a word": ("**non**-dense, **(a)** b", "<p><strong>non</strong>-dense, <strong>(a)</strong> b</p>"),
+    "spaced product": ("A *B + C* D", "<p>A *B + C* D</p>"),
+    "fence language": ("```mermaid\nx\n```", "<pre>x</pre>"),
+    "short sentences": ("Note:\n    Needs CUDA.\n    Uses SM80.", "<p>Note:<br/>Needs CUDA. Uses SM80.</p>"),
+    "definitions": ("Args:\n    x (int): data\n    w: gain", "<p>Args:<br/>x (int): data<br/>w: gain</p>"),
+    "labels": ("0: none\n1: relu", "<p>0: none<br/>1: relu</p>"),
+    "equation in words": ("axis = -1 means last.\nElse it.", "<p>axis = -1 means last. Else it.</p>"),
+    "citation": ("See:\n[1] A paper.", "<p>See:<br/>[1] A paper.</p>"),
+    "session": ("Try:\n\n>>> op(x)\n[1]\n\nDone.", "<p>Try:</p><pre>&gt;&gt;&gt; op(x)\n[1]</pre><p>Done.</p>"),
+    "box": ("+--+\n|a |\n+--+", "<pre>+--+\n|a |\n+--+</pre>"),
+    "underline": ("More\n----\ntext", "<p><strong>More</strong></p><p>text</p>"),
+    "inequality": ("$0<x<1$", "<p>$<code>0&lt;x&lt;1</code>$</p>"),
     "tab": ("one\ttwo", "<p>one two</p>"),
     "control": ("a\x1b[31m", r"<p>a\x1b[31m</p>"),
 }
@@ -58,13 +73,18 @@ def test_a_table_may_follow_a_sentence():
 
 
 def test_deep_nesting_loses_nothing():
-    assert "bottom" in shown("- " * 500 + "bottom")
-    assert "bottom" in shown("> " * 500 + "bottom")
+    assert "bottom" in shown("- " * 500 + "bottom\n\nend")
+    assert "bottom" in shown("> " * 500 + "bottom\n\nend")
 
 
 @pytest.mark.parametrize(
     ("text", "summary"),
-    [("Adds, e.g. `A`\nand B. More.", "Adds, e.g. `A` and B."), ("Is 0.5 of:\n\n- a", "Is 0.5 of …"), ("", "")],
+    [
+        ("Adds, e.g. `A`\nand B. More.", "Adds, e.g. `A` and B."),
+        ("Is 0.5 of:\n\n- a", "Is 0.5 of …"),
+        ("", ""),
+        ("# Overview\n\nAdds.", "Adds."),
+    ],
 )
 def test_summary(text, summary):
     assert markdown.inline(summarise(parse(text))) == summary
