@@ -84,6 +84,15 @@ def is_type(spelling: str) -> bool:
     return "(" in spelling
 
 
+def is_known(type_: str) -> bool:
+    """Whether a type in the canonical spelling is one that ONNX has."""
+    match = _TYPE.fullmatch(type_.replace(", ", ","))
+    if not match or not 0 < match[1].count("(") == len(match[3]):
+        return False
+    *words, element = re.findall(r"\w+", type_)
+    return element in ELEMENT_TYPES and all(word in _CONTAINERS or word in ELEMENT_TYPES for word in words)
+
+
 @cache
 def _sort_key(type_: str) -> tuple[int, str, int, str]:
     container, element = split(type_)

@@ -17,6 +17,7 @@ from opdocgen import limits
 from opdocgen.errors import OpdocgenError, file_error, unknown
 
 T = TypeVar("T")
+_SYNONYMS = {"description": "doc", "doc": "description"}
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -117,6 +118,7 @@ def _tidy_fields(value: Any, fields: dict[str, inspect.Type], place: str) -> Any
     result = {}
     for key, item in value.items():
         name = key if key in fields else _fold(key)
+        name = name if name in fields else _SYNONYMS.get(name, name)
         if name not in fields:
             raise OpdocgenError(f"at `{place}`: {unknown('key', str(key), fields)}")
         if name in result:

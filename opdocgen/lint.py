@@ -61,8 +61,9 @@ def _unknown_type(schema: Schema) -> Faults:
     named = [type_ for each in schema.type_constraints for type_ in each.types]
     named += [each.type for each in schema.parameters if datatypes.is_type(each.type)]
     for type_ in dict.fromkeys(named):
-        if datatypes.element_of(type_) not in datatypes.ELEMENT_TYPES and not type_.startswith("opaque"):
-            yield type_, str(unknown("element type", datatypes.element_of(type_), datatypes.ELEMENT_TYPES))
+        if not (datatypes.is_known(type_) or type_.startswith("opaque")):
+            near = [f"tensor({name})" if datatypes.is_type(type_) else name for name in datatypes.ELEMENT_TYPES]
+            yield type_, str(unknown("type", type_, near, "write one type per entry, such as tensor(float)"))
 
 
 def _repeated_name(schema: Schema) -> Faults:

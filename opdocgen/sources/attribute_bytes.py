@@ -11,6 +11,7 @@ from opdocgen.catalog import AttributeType
 from opdocgen.defaults import Scalar, Verbatim
 
 VALUE_FIELDS = {"float": 2, "int": 3, "string": 4, "floats": 7, "ints": 8, "strings": 9}
+_OTHER_FIELDS = {"name": 1, "doc_string": 13, "type": 20}
 _VARINT, _FIXED_64, _DELIMITED, _FIXED_32 = 0, 1, 2, 5
 
 
@@ -41,6 +42,10 @@ def _scalar(type_: AttributeType, data: bytes) -> Scalar:
         return data.decode()
     except UnicodeDecodeError:
         return Verbatim(repr(data))
+
+
+def has_value(serialized: bytes) -> bool:
+    return any(number not in _OTHER_FIELDS.values() for number, _ in _fields(serialized))
 
 
 def values(type_: AttributeType, serialized: bytes) -> list[Scalar]:

@@ -1,11 +1,12 @@
 """A user's own sources: snapshots and typed files, code, and models."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from opdocgen import documents, limits
-from opdocgen.catalog import OperatorKey, domain_name
-from opdocgen.errors import OpdocgenError, file_error
+from opdocgen.catalog import Example, Kernel, OperatorKey, Schema, domain_name
+from opdocgen.errors import OpdocgenError, file_error, unknown
 from opdocgen.snapshot import FORMAT_VERSION, Snapshot
 from opdocgen.sources.child import walk
 from opdocgen.sources.normalise import normalise
@@ -23,6 +24,26 @@ class ModelUsage:
     functions: frozenset[OperatorKey]
 
 
+def _check_references(snapshot: Snapshot) -> None:
+    """A slip here would drop a kernel or an example, or make a kernel claim every type."""
+    namesakes: dict[str, list[Schema]] = {}
+    for schema in snapshot.operators:
+        namesakes.setdefault(schema.name, []).append(schema)
+    lists: dict[str, Sequence[Kernel | Example]] = {"kernels": snapshot.kernels, "examples": snapshot.examples}
+    for key, entries in lists.items():
+        for i, entry in enumerate(entries):
+            # Any other operator may be defined by another source.
+            if not (schemas := namesakes.get(entry.operator)):
+                continue
+            if not (own := [schema for schema in schemas if schema.domain == entry.domain]):
+                fix = f"set its domain to {schemas[0].domain}"
+                raise OpdocgenError(f"at `$.{key}[{i}]`: {entry.operator} is not in {entry.domain}; {fix}")
+            known = {member.name for s in own for members in (s.type_constraints, s.parameters) for member in members}
+            for name in entry.types if isinstance(entry, Kernel) else ():
+                if name not in known:
+                    raise OpdocgenError(f"at `$.{key}[{i}].types`: {unknown('type constraint', name, known)}")
+
+
 def read_data(path: Path) -> Snapshot:
     data = documents.read(path)
     with documents.located(path):
@@ -34,7 +55,11 @@ def read_data(path: Path) -> Snapshot:
             raise OpdocgenError(
                 f"its format version is {version}, and this opdocgen reads up to {FORMAT_VERSION}; upgrade opdocgen"
             )
-        return normalise(documents.convert(data, Snapshot), path.name)
+        typed = documents.convert(data, Snapshot)
+        snapshot = normalise(typed, path.name)
+        if not typed.packages:  # a person wrote it, and not opdocgen
+            _check_references(snapshot)
+        return snapshot
 
 
 def _size(path: Path) -> int:

@@ -19,6 +19,7 @@ from opdocgen.catalog import (
 from opdocgen.defaults import Default, Scalar, Verbatim, literal, shortest_float32
 from opdocgen.documents import located
 from opdocgen.errors import OpdocgenError
+from opdocgen.kernels import short_provider
 from opdocgen.snapshot import Snapshot
 
 _INFERRED = {int: AttributeType.INT, float: AttributeType.FLOAT, str: AttributeType.STRING}
@@ -75,10 +76,11 @@ def _attribute(attribute: Attribute) -> Attribute:
     if default is not None:
         try:
             type_ = _infer_type(default) if type_ is AttributeType.UNDEFINED else type_
-            if isinstance(default, tuple) != type_.is_list:
+            if type_.is_list:
+                items = default if isinstance(default, tuple) else (default,)
+                default = tuple(_scalar(item, type_.item) for item in items)
+            elif isinstance(default, tuple):
                 raise ValueError
-            if isinstance(default, tuple):
-                default = tuple(_scalar(item, type_.item) for item in default)
             else:
                 default = _scalar(default, type_)
         except (ValueError, OverflowError):
@@ -127,10 +129,14 @@ def _schema(schema: Schema, source: str) -> Schema:
     )
 
 
+def _provider(name: str) -> str:
+    return f"{short_provider(_name(name))}ExecutionProvider"
+
+
 def _kernel(kernel: Kernel) -> Kernel:
     types = {_name(key): _types(spellings) for key, spellings in sorted(kernel.types.items())}
     domain = domain_name(_name(kernel.domain))
-    return Kernel(_name(kernel.operator), _name(kernel.provider), domain, kernel.first, kernel.last, types)
+    return Kernel(_name(kernel.operator), _provider(kernel.provider), domain, kernel.first, kernel.last, types)
 
 
 def _example(example: Example) -> Example:
@@ -148,7 +154,8 @@ def normalise(snapshot: Snapshot, source: str) -> Snapshot:
         if count > 1:
             raise OpdocgenError(f"version {version} of {name!r} stands twice; renumber or remove one")
     kernels = tuple(map(_kernel, snapshot.kernels))
-    first, *others = snapshot.packages or (Package(source),)
+    packages = [replace(each, providers=tuple(map(_provider, each.providers))) for each in snapshot.packages]
+    first, *others = packages or [Package(source)]
     listed = {provider for package in (first, *others) for provider in package.providers}
     providers = tuple(sorted({*first.providers, *({kernel.provider for kernel in kernels} - listed)}))
     return Snapshot(

@@ -19,8 +19,10 @@ _ONNX_SOURCE_FILE = re.compile(r"onnx[/\\]+defs[/\\]")
 def _default(type_: AttributeType, serialized: bytes, texts: list[str]) -> object:
     if type_ in attribute_bytes.VALUE_FIELDS:
         values = attribute_bytes.values(type_, serialized)
-    else:
+    elif attribute_bytes.has_value(serialized):
         values = [Verbatim(text) for text in texts or [f"AttributeProto {serialized.hex()}"]]
+    else:
+        values = []
     return values if type_.is_list else next(iter(values), None)
 
 
