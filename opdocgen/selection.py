@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from opdocgen import datatypes, kernels
-from opdocgen.catalog import DEFAULT_DOMAIN, Catalog, Operator, Schema, SupportLevel, short_name
+from opdocgen.catalog import DEFAULT_DOMAIN, Catalog, Operator, Schema, SupportLevel, is_standard, short_name
 from opdocgen.errors import OpdocgenError, log, unknown
 from opdocgen.sources.files import ModelUsage, read_usage
 
@@ -113,6 +113,9 @@ class Selection:
     def _warn_of_undefined(self, catalog: Catalog) -> None:
         if self.model is None:
             return
+        for domain, newest in catalog.opsets.items():
+            if is_standard(domain) and (opset := self.opsets.get(domain, 0)) > newest:
+                log.warning("%s has opset %d of %s, and the sources end at %d", self.model.name, opset, domain, newest)
         defined = {operator.key for operator in catalog.operators if self.in_effect(operator)}
         undefined = [
             short_name(domain, name)

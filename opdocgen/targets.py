@@ -68,7 +68,7 @@ class Target:
     def plan(self, texts: dict[str, str]) -> Plan:
         assert self.output
         if self.format.file:
-            return plan_file(self.output, texts[self.format.file], bool(self.options.inject))
+            return plan_file(self.output, texts[self.format.file], bool(self.options.inject), bool(self.options.force))
         return plan_folder(self.output, texts, bool(self.options.force))
 
     def paths(self, texts: dict[str, str]) -> list[Path]:
@@ -76,6 +76,11 @@ class Target:
             return []
         output = self.output.resolve()
         return [output] if self.format.file else [output / name for name in (MANIFEST, *texts)]
+
+
+def _input_files(options: Options) -> set[Path]:
+    names = (*(options.source or ()), *(options.history or ()), options.model)
+    return {Path(name).resolve() for name in names if name and Path(name).suffix}
 
 
 def make_target(options: Options, folder: Path) -> Target:
@@ -86,6 +91,13 @@ def make_target(options: Options, folder: Path) -> Target:
         raise OpdocgenError("--inject needs --output and a one-file Markdown format, such as summary")
     if not chosen.file and options.output == "-":
         raise OpdocgenError("this format writes a folder, not standard output; give --output a folder")
+    # Only a snapshot can stand in for the file that it was made from, and so take in another build's kernels.
+    if (
+        output
+        and output.resolve() in _input_files(options)
+        and not (output.suffix == ".json" == Path(chosen.file).suffix)
+    ):
+        raise OpdocgenError(f"{output} is both an input and the output; choose another --output")
     return Target(options, chosen, output or (None if chosen.file else folder / chosen.folder))
 
 

@@ -1,6 +1,7 @@
 """Jinja, with the user's overrides, the filters of one markup, and errors that name a template's line."""
 
 import os
+import re
 import traceback
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,7 @@ from opdocgen.views.names import reference
 
 # The only relative links in either package are to onnx's documents.
 _UPSTREAM_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
+_BLOCK = re.compile(rb"\{%[-+]?\s*block\s+(\w+)")
 
 
 def link_base(schema: Schema) -> str:
@@ -122,3 +124,11 @@ def _check_overrides(folder: Path, own: list[str], built_in: list[str]) -> None:
             folder,
             unknown("name", own[0], built_in, "see the manual"),
         )
+    for name in sorted(set(own) & set(built_in)):
+        ours, theirs = ((top / name).read_bytes() for top in (built_in_templates(), folder))
+        known = [block.decode() for block in _BLOCK.findall(ours)]
+        # Jinja passes over a block that the parent lacks without a word.
+        if f"default/{name}".encode() in theirs and b"{% extends" not in ours:
+            for block in map(bytes.decode, _BLOCK.findall(theirs)):
+                if block not in known:
+                    log.warning("%s: %s", folder / name, unknown("block", block, known))

@@ -1,11 +1,27 @@
 """What earlier releases tell about operators that change in place."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from opdocgen.catalog import Catalog, Operator, Schema, is_standard
 from opdocgen.changes.pairing import match
 from opdocgen.changes.steps import Step, between_releases
+from opdocgen.errors import OpdocgenError
+
+
+def _check_order(catalogs: Sequence[Catalog]) -> None:
+    """In any other order, "since" would name the wrong release."""
+    newest: dict[str, tuple[list[int], str]] = {}
+    for catalog in catalogs:
+        # Of several builds of one package, the first defines the schemas.
+        for name, version in {each.name: each.version for each in reversed(catalog.packages) if each.version}.items():
+            number = [int(part) for part in re.findall(r"\d{1,9}", version)[:3]]
+            if name in newest and number < newest[name][0]:
+                raise OpdocgenError(
+                    f"{name} {newest[name][1]} comes before {version}; give --history earlier releases, oldest first"
+                )
+            newest[name] = number, version
 
 
 class History:
@@ -13,6 +29,7 @@ class History:
 
     def __init__(self, earlier: Sequence[Catalog], current: Catalog) -> None:
         self._catalogs = [*earlier, current] if earlier else []
+        _check_order(self._catalogs)
         self._operators = [{op.key: op for op in catalog.operators} for catalog in self._catalogs]
 
     def _name(self, position: int, operator: Operator) -> str:

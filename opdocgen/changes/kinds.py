@@ -24,7 +24,7 @@ class Kind:
 _B, _R, _C = Level
 
 KINDS = {
-    "operator-added": Kind(_C, "operator-removed", "is added"),
+    "operator-added": Kind(_C, "operator-removed", "is added{detail}"),
     "operator-removed": Kind(_B, "operator-added", "is removed"),
     "operator-deprecated": Kind(_B, "operator-restored", "is deprecated"),
     "operator-restored": Kind(_C, "operator-deprecated", "is no longer deprecated"),

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from opdocgen.catalog import PACKAGES, Catalog, Operator, Schema
+from opdocgen.catalog import PACKAGES, Catalog, Operator, Package, Schema
 from opdocgen.changes.kernels import kernel_changes
 from opdocgen.changes.kinds import Change
 from opdocgen.changes.schemas import compare
+from opdocgen.errors import log
+from opdocgen.prose.tree import Span
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,9 @@ def _entry(operator: Operator, old: Schema | None, new: Schema | None, stripped:
     if old and new:
         changes = compare(old, new, stripped=stripped)
     elif new:
-        changes = [Change("operator-added", new=new.version)]
+        changes = [
+            Change("operator-added", new=new.version, detail=(Span("text", ", already deprecated"),) * new.deprecated)
+        ]
     else:
         assert old
         changes = [Change("operator-removed", old=old.version)]
@@ -90,21 +94,38 @@ class _Releases:
                 yield self.one_sided(before[version], old, new, added=False)
 
 
-def _comparable(old: Catalog, new: Catalog) -> tuple[Catalog, Catalog]:
-    """A snapshot of both packages against one of them is compared on that one: the other has not gone away."""
-    first, second = ({package.name for package in each.packages} & set(PACKAGES) for each in (old, new))
-    if not first & second or first == second:
-        return old, new
-    foreign = {(s.domain, s.name, s.version) for each in (old, new) for s in each.schemas if s.source in first ^ second}
-
-    def without_foreign(catalog: Catalog) -> Catalog:
-        operators = (
-            replace(op, versions=tuple(s for s in op.versions if (*op.key, s.version) not in foreign))
-            for op in catalog.operators
+def _as_seen_by(package: Package, both: Catalog, alone: Catalog) -> Catalog:
+    """What `package` had of a catalog of both packages. The other package has not gone away."""
+    counterparts = {(s.domain, s.name, s.version): s for s in alone.schemas}
+    operators, unknown = [], 0
+    for operator in both.operators:
+        versions = []
+        for schema in operator.versions:
+            if schema.source == package.name or schema.source not in PACKAGES:
+                versions.append(schema)
+            elif not schema.extension and schema.version <= package.opsets.get(schema.domain, 0):
+                # The package had this version too, but its own copy, which may differ, was not kept.
+                versions.append(counterparts.get((*operator.key, schema.version), schema))
+                unknown += 1
+        if versions:
+            operators.append(replace(operator, versions=tuple(versions)))
+    if unknown:
+        log.warning(
+            "the snapshot has the other package's copy of %d versions, so only their presence and kernels are "
+            "compared; to compare all, save it with --source %s",
+            unknown,
+            package.name,
         )
-        return replace(catalog, operators=tuple(operator for operator in operators if operator.versions))
+    return replace(both, operators=tuple(operators))
 
-    return without_foreign(old), without_foreign(new)
+
+def _comparable(old: Catalog, new: Catalog) -> tuple[Catalog, Catalog]:
+    first, second = ({p.name: p for p in reversed(each.packages) if p.name in PACKAGES} for each in (old, new))
+    if len(first) == 2 and len(second) == 1:
+        return _as_seen_by(first[min(second)], old, new), new
+    if len(first) == 1 and len(second) == 2:
+        return old, _as_seen_by(second[min(first)], new, old)
+    return old, new
 
 
 def between_releases(old: Catalog, new: Catalog, opsets: Mapping[str, int] | None = None) -> list[Entry]:

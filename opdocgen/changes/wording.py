@@ -21,7 +21,7 @@ _FOLDED_KINDS = {
 }
 _GISTS = {
     "types-gained": "gains {new}",
-    "differentiability-changed": "a parameter goes from {old} to {new}",
+    "differentiability-changed": "differentiability goes from {old} to {new}",
     "type-variable-changed": "{old} is now written {new}",
 }
 
@@ -35,7 +35,8 @@ class Line:
     words: Inline
     gist: Inline
     """The words to use for many operators at once, which name no parameter where that does no harm."""
-    details: tuple[Inline, ...] = ()
+    details: tuple[Inline, ...]
+    subjects: tuple[str | None, ...]
 
 
 def _types(types: Sequence[str]) -> Inline:
@@ -78,7 +79,7 @@ def _fill(change: Change, wording: str, subjects: Sequence[str | None]) -> Itera
 
 
 def _line(change: Change, subjects: Sequence[str | None]) -> Line:
-    details = tuple((Span("text", f"{each.level}: "), *each.words) for each in lines(change.nested))
+    details = tuple((Span("text", f"{each.level} on upgrade: "), *each.words) for each in lines(change.nested))
     if change.kind == "text-changed":
         details = changed_words(str(change.old), str(change.new))
     elif change.kind == "attribute-to-input" and (said := " ".join(words_of(str(change.new)))):
@@ -86,7 +87,7 @@ def _line(change: Change, subjects: Sequence[str | None]) -> Line:
         details = (tuple(with_links(f"“{said}”")),)
     wording = KINDS[change.kind].wording
     words, gist = (tuple(_fill(change, each, subjects)) for each in (wording, _GISTS.get(change.kind, wording)))
-    return Line(change.kind, change.level, words, gist, details)
+    return Line(change.kind, change.level, words, gist, details, tuple(subjects))
 
 
 def lines(changes: Iterable[Change]) -> list[Line]:

@@ -1,5 +1,6 @@
 """The words that changed between two texts, however their lines are wrapped."""
 
+import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -16,8 +17,8 @@ _Edit = tuple[int, int, int, int]
 
 
 def words_of(text: str) -> list[str]:
-    """Without code marks, which come and go as texts are tidied, and would drown the words."""
-    return text.replace("`", "").split()
+    """Without code marks and line breaks, which come and go as texts are tidied, and would drown the words."""
+    return re.sub(r"<br ?/?>", " ", text.replace("`", "")).split()
 
 
 def _edits(old: Sequence[str], new: Sequence[str]) -> Iterator[_Edit]:
@@ -49,7 +50,7 @@ def changed_words(old_text: str, new_text: str) -> tuple[Inline, ...]:
     """One line per place, with the changed words in bold among a few that stayed."""
     old, new = words_of(old_text), words_of(new_text)
     if old == new:
-        return ((Span("text", "only in what is marked as code"),),)
+        return ((Span("text", "only in its code marks or line breaks"),),)
     lines: list[Inline] = []
     for old_start, old_end, new_start, new_end in _edits(old, new):
         was, now = _quote(old, old_start, old_end), _quote(new, new_start, new_end)

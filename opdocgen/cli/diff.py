@@ -9,7 +9,7 @@ import click
 
 from opdocgen.catalog import Catalog
 from opdocgen.cli import options as shared
-from opdocgen.cli.terminal import progress, write
+from opdocgen.cli.terminal import progress, write, write_markdown
 from opdocgen.errors import OpdocgenError
 from opdocgen.selection import Selection, nothing_selected, operators_across
 from opdocgen.snapshot import merge, to_snapshot
@@ -75,7 +75,7 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, **val
     if output_format == "json":
         write(to_json(steps, nodes))
     else:
-        write(to_markdown(steps, nodes, Templates(options.templates)))
+        write_markdown(to_markdown(steps, nodes, Templates(options.templates)))
     threshold = fail_on or config.fail_on
     levels = {change.level for step in steps for entry in step.entries for change in entry.changes}
     return int(threshold is not None and bool(levels & {"breaking", threshold}))

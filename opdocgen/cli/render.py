@@ -10,6 +10,7 @@ import click
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
 from opdocgen.config import Config, Options
+from opdocgen.documents import located
 from opdocgen.errors import OpdocgenError, log
 from opdocgen.formats import FORMATS
 from opdocgen.output.commit import commit, locked
@@ -21,10 +22,17 @@ from opdocgen.targets import Target, make_target, refuse_overlap, render_target
 _ADJUSTMENTS = {"python", "templates", "history", "inject", "force"}
 
 
-def _targets(given: Options, config: Config) -> list[Target]:
-    if config.targets and given.given().keys() <= _ADJUSTMENTS:
-        return [make_target(given.over(target), config.folder) for target in config.targets]
-    return [make_target(given.over(config.shared), Path())]
+def _render_all(given: Options, config: Config) -> list[tuple[Target, dict[str, str]]]:
+    loader = Loader(config.folder)
+    if not (config.targets and given.given().keys() <= _ADJUSTMENTS):
+        target = make_target(given.over(config.shared), Path())
+        return [(target, render_target(target, loader))]
+    rendered = []
+    for number, options in enumerate(config.targets, start=1):
+        with located(f"{config.path}, target {number}"):
+            target = make_target(given.over(options), config.folder)
+            rendered.append((target, render_target(target, loader)))
+    return rendered
 
 
 def _count(number: int) -> str:
@@ -62,23 +70,21 @@ def _check(plans: Sequence[Plan]) -> int:
 @shared.many("--history", "SPEC", "Earlier releases, oldest first, whose changes the pages show.")
 @shared.many("--providers", "NAME", "Show the kernels of these providers only.")
 @click.option("--inject", is_flag=True, help="Replace only the text between the markers of an existing file.")
-@click.option("--force", is_flag=True, help="Overwrite files in the folder that opdocgen did not write.")
+@click.option("--force", is_flag=True, help="Overwrite files that opdocgen did not write.")
 @click.option("--check", is_flag=True, help="Write nothing. Print a short diff and exit 1 if the output is stale.")
 @click.option("--exit-code", is_flag=True, help="Exit 1 if anything was written or removed.")
 def render(check: bool, exit_code: bool, **values: Any) -> int:
     """Write documentation in one format, or every target of the config file."""
     given, config = shared.read_options(values)
     check, exit_code = check or config.check, exit_code or config.exit_code
-    targets = _targets(given, config)
-    if (check or exit_code) and not all(target.output for target in targets):
-        raise OpdocgenError("--check and --exit-code need a file to compare with; give --output")
     with progress():
-        loader = Loader(config.folder)
-        rendered = [(target, render_target(target, loader)) for target in targets]
+        rendered = _render_all(given, config)
         refuse_overlap(rendered)
         to_disk = [(target, texts) for target, texts in rendered if target.output]
+        if (check or exit_code) and len(to_disk) < len(rendered):
+            raise OpdocgenError("--check and --exit-code need a file to compare with; give --output")
         log.info("Comparing" if check else "Writing")
-        with locked([] if check else [target.output for target in targets if target.output]):
+        with locked([] if check else [target.output for target, _ in rendered if target.output]):
             plans = [target.plan(texts) for target, texts in to_disk]
             if not check:
                 commit(plans)

@@ -1,6 +1,5 @@
 """`opdocgen show`."""
 
-import sys
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +7,7 @@ import click
 
 from opdocgen.catalog import DEFAULT_DOMAIN
 from opdocgen.cli import options as shared
-from opdocgen.cli.terminal import draw, progress, write
+from opdocgen.cli.terminal import progress, write_markdown
 from opdocgen.selection import find, version_at
 
 
@@ -33,11 +32,5 @@ def show(name: str, **values: Any) -> int:
     operator, *namesakes = find(replace(catalog, operators=in_domains), name)
     schema = version_at(operator, checked.opsets.get(operator.domain, selection.opsets.get(DEFAULT_DOMAIN)))
     variables = {"site": Site(catalog), "operator": operator, "schema": schema, "namesakes": namesakes}
-    text = Templates(options.templates).render("markdown/show.md.jinja", **variables)
-    if sys.stdout.isatty():
-        from opdocgen.cli.formatted import TerminalMarkdown
-
-        draw(TerminalMarkdown(text))
-    else:
-        write(text)
+    write_markdown(Templates(options.templates).render("markdown/show.md.jinja", **variables))
     return 0

@@ -39,6 +39,15 @@ def draw(renderable: "RenderableType") -> None:
     Console().print(renderable)
 
 
+def write_markdown(text: str) -> None:
+    if sys.stdout.isatty():
+        from opdocgen.cli.formatted import TerminalMarkdown
+
+        draw(TerminalMarkdown(text))
+    else:
+        write(text)
+
+
 class _Handler(logging.Handler):
     def __init__(self, status: "Status | None") -> None:
         super().__init__()

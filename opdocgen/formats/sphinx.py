@@ -8,12 +8,18 @@ from opdocgen.templating import Templates
 from opdocgen.views.site import Site
 
 SNAPSHOT = "opdocgen-catalog.json"
-"""Directives in its folder and below read this file, and not the project's sources."""
+"""The directives in the generated pages read this file, and not the project's sources."""
 EARLIER = "opdocgen-history-{:03}.json"
+_TOP_PAGES = ("index", "changelog", "types")
+
+
+def page_names(site: Site) -> set[str]:
+    indexes = (f"{site.folder(domain)}/index" for domain in site.domains)
+    return {*_TOP_PAGES, *indexes, *map(site.path, site.catalog.operators)}
 
 
 def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
-    for name in ("index", "changelog", "types"):
+    for name in _TOP_PAGES:
         yield f"{name}.rst", templates.render(f"sphinx/pages/{name}.rst.jinja", site=site)
     for domain, operators in site.domains.items():
         index = templates.render("sphinx/pages/domain.rst.jinja", site=site, domain=domain, operators=operators)

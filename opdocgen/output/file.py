@@ -28,9 +28,13 @@ def _inject(path: Path, old: bytes | None, text: bytes) -> bytes:
     return old[:start] + (inside.replace(b"\n", b"\r\n") if b"\r\n" in old else inside) + old[end:]
 
 
-def plan_file(path: Path, text: str, inject: bool) -> Plan:
+def plan_file(path: Path, text: str, inject: bool, force: bool) -> Plan:
     old = read(path)
     new = _inject(path, old, text.encode()) if inject else text.encode()
+    if old and _MARKER.search(old) and not (inject or force or _MARKER.search(new)):
+        raise OpdocgenError(
+            f"{path} has opdocgen's markers; pass --inject to fill them, or --force to overwrite it all"
+        )
     unchanged = old is not None and new in (old, with_plain_line_ends(old))
     # The user named this very path, so a link there is followed and kept.
     path = path.resolve() if path.is_symlink() else path

@@ -10,7 +10,7 @@ from docutils.parsers.rst import directives, states
 from docutils.statemachine import StringList
 from docutils.utils import new_document
 from sphinx import addnodes
-from sphinx.util.docutils import SphinxDirective
+from sphinx.util.docutils import LoggingReporter, SphinxDirective
 from sphinx.util.typing import OptionSpec
 
 from opdocgen.catalog import SupportLevel
@@ -114,6 +114,7 @@ class _Directive(SphinxDirective):
         source, line = self.get_source_info()
         lines = text.split("\n")
         document = new_document(source or "", copy.copy(self.state.document.settings))
+        document.reporter = LoggingReporter.from_reporter(document.reporter)  # or -W would not see a fault
         # Every line is the directive's own, so that a warning points to a place that the author can find.
         content = StringList(lines, items=[(source or "", (line or 1) - 1)] * len(lines))
         states.RSTStateMachine(states.state_classes, "Body").run(content, document, match_titles=False)

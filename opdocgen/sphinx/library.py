@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Collection
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, lru_cache
+from pathlib import Path, PurePosixPath
 
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
@@ -12,7 +12,7 @@ from sphinx.util import logging
 
 from opdocgen import cache
 from opdocgen.errors import OpdocgenError
-from opdocgen.formats.sphinx import EARLIER, SNAPSHOT
+from opdocgen.formats.sphinx import EARLIER, SNAPSHOT, page_names
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import anchor_spec
 from opdocgen.sphinx.requests import Request
@@ -33,6 +33,7 @@ class Library:
         self._overrides = app.config.opdocgen_templates and self._conf_folder / app.config.opdocgen_templates
         self._sites: dict[Path | None, Site | OpdocgenError] = {}
         self._states: dict[Path | None, str] = {}
+        self._page_names = lru_cache(maxsize=None)(page_names)
 
     @cached_property
     def templates(self) -> Templates:
@@ -40,8 +41,14 @@ class Library:
 
     def _snapshot(self, docname: str) -> Path | None:
         """Generated pages bring their own schemas, so that they need no setting."""
-        candidates = (self._source_folder / folder / SNAPSHOT for folder in Path(docname).parents)
-        return next((path for path in candidates if path.is_file()), None)
+        for folder in PurePosixPath(docname).parents:
+            if (path := self._source_folder / folder / SNAPSHOT).is_file():
+                site = self._site_or_error(path)
+                if isinstance(site, OpdocgenError):
+                    return path
+                if str(PurePosixPath(docname).relative_to(folder)) in self._page_names(site):
+                    return path
+        return None
 
     def _load(self, snapshot: Path | None) -> Site:
         loader = Loader(self._conf_folder)
@@ -50,8 +57,7 @@ class Library:
         earlier = sorted(snapshot.parent.glob(EARLIER.replace("{:03}", "*")))
         return Site(loader.load([str(snapshot)]), loader.load_each(list(map(str, earlier))))
 
-    def _site_or_error(self, docname: str) -> Site | OpdocgenError:
-        snapshot = self._snapshot(docname)
+    def _site_or_error(self, snapshot: Path | None) -> Site | OpdocgenError:
         if snapshot not in self._sites:
             logger.info("opdocgen: reading %s", snapshot or ", ".join(self._sources))
             try:
@@ -61,7 +67,7 @@ class Library:
         return self._sites[snapshot]
 
     def site(self, docname: str) -> Site:
-        site = self._site_or_error(docname)
+        site = self._site_or_error(self._snapshot(docname))
         if isinstance(site, OpdocgenError):
             raise site
         return site
@@ -70,7 +76,7 @@ class Library:
         """While this stays the same, so does the answer to every request of the document."""
         snapshot = self._snapshot(docname)
         if snapshot not in self._states:
-            site = self._site_or_error(docname)
+            site = self._site_or_error(snapshot)
             content = str(site) if isinstance(site, OpdocgenError) else (site.catalog, site.earlier)
             templates = cache.templates_digest(self._overrides)
             self._states[snapshot] = cache.digest(content, templates, cache.code_digest())

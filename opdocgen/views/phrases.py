@@ -73,15 +73,14 @@ def type_list(types: Iterable[str]) -> Inline:
     return tuple(spans[1:])
 
 
-def combination(types: Mapping[str, tuple[str, ...]], schema: Schema, in_lines: bool = False) -> Inline:
+def combination(types: Mapping[str, tuple[str, ...]], schema: Schema, joiner: str = " and ") -> Inline:
     """The types of each variable. Parameters of a fixed type are named only if there is nothing else."""
     variable = {key: listed for key, listed in types.items() if schema.constraint(key)} or types
     spans: list[Span] = []
     for key, listed in variable.items():
         spans += (
-            Span("break") if in_lines else Span("text", " and "),
+            Span("break") if joiner == "\n" else Span("text", joiner),
             Span("code", key),
-            Span("text", " = "),
-            *type_list(listed),
+            *((Span("text", " = "), *type_list(listed)) if listed else (Span("text", " left out"),)),
         )
     return tuple(spans[1:]) or (Span("text", "any"),)

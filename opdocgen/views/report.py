@@ -1,9 +1,9 @@
 """Arranges the changes of one step for reading: by level, with what many operators share folded."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from opdocgen.catalog import Operator, OperatorKey
+from opdocgen.catalog import Operator, OperatorKey, Schema
 from opdocgen.changes.kinds import Level
 from opdocgen.changes.steps import Entry, Step
 from opdocgen.changes.wording import Line, lines
@@ -17,6 +17,9 @@ class Subject:
     label: str
     versions: str
     nodes: int | None
+    schema: Schema | None
+    parameters: tuple[str, ...] = ()
+    """Those that a folded line is about, where it is not about all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,14 +41,22 @@ class Report:
 def _subject(entry: Entry, nodes: Mapping[OperatorKey, int]) -> Subject:
     operator, old, new = entry.operator, entry.old_version, entry.new_version
     label = f"{operator.short_name}-{new}" if old == new and len(operator.versions) > 1 else operator.short_name
-    return Subject(operator, label, f"{old} → {new}" if old and new and old != new else "", nodes.get(operator.key))
+    versions = f"{old} → {new}" if old and new and old != new else ""
+    return Subject(operator, label, versions, nodes.get(operator.key), operator.at(new))
+
+
+def _in_fold(subject: Subject, line: Line) -> Subject:
+    if line.kind != "types-gained" or not (schema := subject.schema):
+        return subject
+    open_to_types = {each.name for each in schema.parameters if len(schema.resolve(each.type)) > 1}
+    return subject if open_to_types <= {*line.subjects} else replace(subject, parameters=tuple(map(str, line.subjects)))
 
 
 def _section(level: Level, worded: list[tuple[Subject, list[Line]]]) -> Section:
     alike: dict[object, tuple[Line, dict[str, Subject]]] = {}
     for subject, found in worded:
         for line in found:
-            alike.setdefault((line.gist, line.details), (line, {}))[1][subject.label] = subject
+            alike.setdefault((line.gist, line.details), (line, {}))[1][subject.label] = _in_fold(subject, line)
     own = [(subject, [x for x in found if len(alike[x.gist, x.details][1]) == 1]) for subject, found in worded]
     shared = [(line, list(subjects.values())) for line, subjects in alike.values() if len(subjects) > 1]
     return Section(
