@@ -70,3 +70,9 @@ def test_overlapping_targets_write_nothing(second):
     assert "targets 1 and 3 would both write" in refusal("render")
     assert not Path("my docs").exists()
     assert not Path("résumé.md").exists()
+
+
+def test_a_fault_in_a_target_names_it_and_writes_nothing():
+    write("opdocgen.toml", f"{CONFIG}ops = ['Blendd']\n")
+    assert "opdocgen.toml, target 2: " in refusal("render")
+    assert not Path("my docs").exists()

@@ -29,6 +29,12 @@ def test_each_rule_finds_its_fault_alone(rule):
     assert rules_broken(CASES[rule]) == [rule]
 
 
+@pytest.mark.parametrize("typed", ["tensor(float", "tensr(float)", "float double"])
+def test_a_malformed_type_is_unknown(typed):
+    fields = "doc: d, inputs: [{name: X, type: T, description: d}], type_constraints: [{name: T, types: ['%s']}]"
+    assert rules_broken(fields % typed) == ["unknown-type"]
+
+
 @pytest.mark.parametrize("said", ["Default is 1.6733.", "Default is 1/sqrt(n).", "Default 2 times the size"])
 def test_rounded_and_computed_defaults_are_no_finding(said):
     assert rules_broken(f"doc: d, attributes: [{{name: a, default: 1.6732632, description: {said}}}]") == []

@@ -40,3 +40,8 @@ def test_a_misplaced_override_is_named():
     write("templates/operator.md.jinja", "x")
     assert "markdown/operator.md.jinja" in run("render", "--source", SMALL, "--templates", "templates").stderr
     assert "does not exist" in refusal("render", "--source", SMALL, "--templates", "nowhere")
+
+
+def test_a_misspelled_block_is_named():
+    write(PAGE, "{% extends 'default/markdown/operator.md.jinja' %}{% block foter %}x{% endblock %}")
+    assert "did you mean 'footer'" in run("render", "--source", SMALL, "--templates", "templates").stderr

@@ -145,17 +145,17 @@ def _example(example: Example) -> Example:
 
 
 def normalise(snapshot: Snapshot, source: str) -> Snapshot:
-    """`source` is recorded wherever the snapshot names no source of its own."""
+    """An operator with no source of its own belongs to the first package, which is `source` if there is none."""
+    packages = [replace(each, providers=tuple(map(_provider, each.providers))) for each in snapshot.packages]
+    first, *others = packages or [Package(source)]
     schemas = []
     for schema in snapshot.operators:
         with located(f"operator {schema.name[:80]!r}"):
-            schemas.append(_schema(schema, source))
+            schemas.append(_schema(schema, first.name))
     for (name, version), count in Counter((s.short_name, s.version) for s in schemas).most_common(1):
         if count > 1:
             raise OpdocgenError(f"version {version} of {name!r} stands twice; renumber or remove one")
     kernels = tuple(map(_kernel, snapshot.kernels))
-    packages = [replace(each, providers=tuple(map(_provider, each.providers))) for each in snapshot.packages]
-    first, *others = packages or [Package(source)]
     listed = {provider for package in (first, *others) for provider in package.providers}
     providers = tuple(sorted({*first.providers, *({kernel.provider for kernel in kernels} - listed)}))
     return Snapshot(

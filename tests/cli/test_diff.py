@@ -6,9 +6,14 @@ import sys
 import onnx
 import pytest
 
+import opdocgen
 from tests.support import NETWORKS, SMALL, github, read, refusal, run, write
 
 old_wheels = pytest.mark.skipif(sys.version_info >= (3, 13), reason="these releases have no wheel for this Python")
+erf_lost_integers = pytest.mark.skipif(
+    "tensor(int32)" in onnx.defs.get_schema("Erf", 13).type_constraints[0].allowed_type_strs,
+    reason="in this onnx, Erf-13 still takes integers",
+)
 
 
 def changes(*arguments):
@@ -25,7 +30,7 @@ def facts(found):
         ("Softmax", 11, 13, ("default-changed", "breaking", "axis"), "from `1` to `-1`"),
         ("ReduceMean", 13, 18, ("attribute-to-input", "breaking", "axes"), "becomes an input"),
         ("DFT", 17, 20, ("attribute-to-input", "breaking", "axis"), "Default is -2"),
-        ("Erf", 9, 13, ("types-lost", "breaking", "input"), "`int32`"),
+        pytest.param("Erf", 9, 13, ("types-lost", "breaking", "input"), "`int32`", marks=erf_lost_integers),
         ("GroupNormalization", 18, 21, ("text-changed", "review", "scale"), "(C)"),
         ("Relu", 13, 14, ("types-gained", "compatible", "X"), "`int8`, `int16`, `int32`, `int64`"),
         ("LayerNormalization", 16, 17, ("operator-added", "compatible", None), "is added"),
@@ -65,6 +70,13 @@ def test_recent_releases():
 
 @pytest.mark.network
 @old_wheels
+def test_an_empty_tensor_is_no_default():
+    [operator] = opdocgen.select(opdocgen.load("onnxruntime==1.17.3"), ops=["LabelEncoder"]).operators
+    assert {each.name: each.default for each in operator.latest.attributes}["default_tensor"] is None
+
+
+@pytest.mark.network
+@old_wheels
 def test_history_marks_the_first_release():
     history = ["onnxruntime==1.19.2", "onnxruntime==1.20.1"]
     run("render", "--ops", "GroupQueryAttention", "--history", *history)
@@ -84,9 +96,23 @@ def test_a_gate_on_own_operators():
     assert text.index("### Breaking") < text.index("### To review")
 
 
-def test_a_snapshot_of_both_packages_passes_against_one():
+def test_a_snapshot_of_both_packages_is_compared_with_one_on_that_one():
     run("render", "--format", "json", "-o", "saved.json")
-    assert "No changes." in run("diff", "saved.json", "onnxruntime", "--fail-on", "review").stdout
+    assert "No changes." in run("diff", "saved.json", "onnx", "--fail-on", "review").stdout
+    done = run("diff", "saved.json", "onnxruntime", "--fail-on", "review")
+    assert "No changes." in done.stdout
+    assert "--source onnxruntime" in done.stderr
+    saved = json.loads(read("saved.json"))
+    saved["kernels"] = [kernel for kernel in saved["kernels"] if kernel["operator"] != "Abs"]
+    found = changes(write("less.json", json.dumps(saved)), "onnxruntime")
+    assert {(change["operator"], change["kind"]) for change in found} == {("Abs", "kernel-gained")}
+
+
+def test_history_in_the_wrong_order_is_refused():
+    for version in ("1.9.0", "1.10.0"):
+        write(f"{version}.yaml", f"{{packages: [{{name: mine, version: {version}}}], operators: [A]}}")
+    run("render", "--source", "1.10.0.yaml", "--history", "1.9.0.yaml")
+    assert "oldest first" in refusal("render", "--source", "1.9.0.yaml", "--history", "1.10.0.yaml")
 
 
 def test_a_new_version_breaks_only_nodes_whose_opset_it_takes_over():
@@ -101,6 +127,14 @@ def test_a_new_version_breaks_only_nodes_whose_opset_it_takes_over():
 
 def test_repetition_is_folded():
     assert "-   gains `bfloat16`: Abs, Ceil\n" in run("diff", 12, 13, "--ops", "Abs", "Ceil").stdout
+
+
+def test_a_fold_says_when_only_some_parameters_gain():
+    entry = "- {name: %s, inputs: [{name: X, type: T}, {name: N, type: I}], type_constraints: [%s]}\n"
+    for name, types in (("old", "float"), ("new", "float, double")):
+        constraints = f"{{name: T, types: [{types}]}}, {{name: I, types: [int32, int64]}}"
+        write(f"{name}.yaml", entry % ("A", constraints) + entry % ("B", constraints))
+    assert "gains `double`: A (for `X`), B (for `X`)\n" in run("diff", "old.yaml", "new.yaml").stdout
 
 
 def test_a_model_limits_the_changes_and_counts_its_nodes():

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import HOSTILE, SMALL, refusal, run, write
+from tests.support import HOSTILE, SMALL, read, refusal, run, write
 
 INJECT = ["render", "--source", SMALL, "--format", "summary", "-o", "README.md", "--inject"]
 START, END = b"<!-- opdocgen:start -->", b"<!-- opdocgen:end -->"
@@ -34,3 +34,20 @@ def test_a_marker_in_a_description_is_not_one():
     arguments = ["render", "--source", HOSTILE, "--format", "onnxruntime-contrib", "-o", "README.md", "--inject"]
     run(*arguments)
     run(*arguments, "--check")
+
+
+def test_a_forgotten_inject_costs_no_readme():
+    write("README.md", b"mine " + START + END)
+    assert "--inject" in refusal(*INJECT[:-1])
+    assert read("README.md").startswith("mine")
+    run(*INJECT[:-1], "--force")
+    assert "mine" not in read("README.md")
+
+
+@pytest.mark.parametrize("name", ["summary", "json"])
+def test_a_typed_source_is_never_the_output(name):
+    write("ops.yaml", read(SMALL))
+    assert "both an input and the output" in refusal(
+        "render", "--source", "ops.yaml", "--format", name, "-o", "ops.yaml"
+    )
+    assert read("ops.yaml") == read(SMALL)

@@ -76,6 +76,15 @@ def test_yaml_words_stay_words():
     assert [(a.type, a.default) for a in schema.attributes] == [("float", 1e-5), ("int", 10)]
 
 
+def test_short_forms_mean_the_long_ones():
+    text = """\
+operators: [{name: A, %s: Text., attributes: [{name: a, type: ints, default: %s}]}]
+kernels: [{operator: A, provider: %s}]
+"""
+    long = opdocgen.load(write("ops.yaml", text % ("doc", "[1]", "CUDAExecutionProvider")))
+    assert opdocgen.load(write("ops.yaml", text % ("description", "1", "CUDA"))) == long
+
+
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}, *a{i}]\n" for i in range(40))
 BAD_FILES = {
     "key.yaml": ("- {name: A, inputs: [{name: X, typ: T}]}", "`$.operators[0].inputs[0]`: unknown key 'typ'"),
@@ -86,6 +95,8 @@ BAD_FILES = {
     "tab.yaml": ("operators:\n\t- A", r"line 2 ('\t- A')"),
     "twice.yaml": ("- name: A\n  name: B", "line 2: the key 'name' stands twice"),
     "double.yaml": ("[A, A]", "version 1 of 'A' stands twice"),
+    "domain.yaml": (read(SMALL).replace("Blend, domain: com.example, name", "Blend, name"), "domain to com.example"),
+    "kernel.yaml": (read(SMALL).replace("{T: [double]}", "{T1: [double]}"), "`$.kernels[2].types`: unknown type"),
     "empty.yaml": ("", "holds no operators"),
     "latin.yaml": ("- name: é".encode("latin-1"), "UTF-8"),
     "tag.yaml": ("- !!python/object/apply:os.abort []", "line 1"),

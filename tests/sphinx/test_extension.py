@@ -114,3 +114,17 @@ def test_generated_pages_carry_their_history():
     sphinx_project({})
     sphinx_build()
     assert 'mode: string, default "", since the current release' in body("com.example/Blend").get_text()
+
+
+def test_own_pages_beside_generated_ones_read_the_projects_sources():
+    run("render", "--source", SMALL, "--ops", "Blend", "--format", "sphinx", "-o", "site")
+    sphinx_project({"mine.rst": ":orphan:\n\n" + page("Mine", ".. onnx:operator:: Gather")}, SOURCES)
+    sphinx_build()
+    assert "parts" in body("mine").get_text()
+
+
+def test_a_fault_in_a_template_fails_a_strict_build():
+    write("site/mine/sphinx/operators.rst.jinja", "an *open mark")
+    sphinx_project({"index.rst": page("Ops", ".. onnx:operators::")}, f"{SOURCES}\nopdocgen_templates = 'mine'")
+    with pytest.raises(AssertionError, match=r"index\.rst:4: WARNING: Inline emphasis"):
+        sphinx_build()
