@@ -2,15 +2,16 @@
 
 import os
 import re
+import sys
 import traceback
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
 import jinja2
+from jinja2.bccache import Bucket
 
-from opdocgen import kernels
-from opdocgen.cache import built_in_templates
+from opdocgen import cache, kernels
 from opdocgen.catalog import PACKAGES, Schema
 from opdocgen.defaults import literal
 from opdocgen.errors import OpdocgenError, log, unknown
@@ -29,9 +30,23 @@ def link_base(schema: Schema) -> str:
     return _UPSTREAM_DOCS if schema.source in PACKAGES else ""
 
 
+class _CompiledTemplates(jinja2.BytecodeCache):
+    """Compiling takes longer than rendering one page. Jinja itself notices a changed template."""
+
+    def __init__(self, markup: str) -> None:
+        self._slot = ("template", markup, jinja2.__version__, sys.version)
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(cache.read((*self._slot, bucket.key), bytes) or b"")
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        cache.write((*self._slot, bucket.key), bucket.bytecode_to_string())
+
+
 def _environment(writer: ModuleType, loader: jinja2.BaseLoader) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader,
+        bytecode_cache=_CompiledTemplates(writer.__name__),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -67,9 +82,9 @@ class Templates:
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         overrides = Path(folder) if folder else None
-        built_in = jinja2.FileSystemLoader(built_in_templates())
+        built_in = jinja2.FileSystemLoader(cache.built_in_templates())
         loaders: list[jinja2.BaseLoader] = [jinja2.PrefixLoader({"default": built_in}), built_in]
-        self._folders = [str(built_in_templates())]
+        self._folders = [str(cache.built_in_templates())]
         if overrides is not None:
             if not overrides.is_dir():
                 raise OpdocgenError(f"the template folder {overrides} does not exist; check its path")
@@ -125,7 +140,7 @@ def _check_overrides(folder: Path, own: list[str], built_in: list[str]) -> None:
             unknown("name", own[0], built_in, "see the manual"),
         )
     for name in sorted(set(own) & set(built_in)):
-        ours, theirs = ((top / name).read_bytes() for top in (built_in_templates(), folder))
+        ours, theirs = ((top / name).read_bytes() for top in (cache.built_in_templates(), folder))
         known = [block.decode() for block in _BLOCK.findall(ours)]
         # Jinja passes over a block that the parent lacks without a word.
         if f"default/{name}".encode() in theirs and b"{% extends" not in ours:

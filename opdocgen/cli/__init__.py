@@ -26,6 +26,8 @@ def main() -> None:
     # A run makes many objects and next to no cycles, and does no arithmetic that would need numpy's threads.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # The thread that drains the walker's pipe would otherwise wait 5 ms for its turn at each of many reads.
+    sys.setswitchinterval(0.0005)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         sys.exit(cli.main(prog_name="opdocgen", standalone_mode=False, windows_expand_args=False))

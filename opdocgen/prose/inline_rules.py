@@ -24,6 +24,7 @@ _OPENS_EMPHASIS = re.compile(r"(?<![^\s(\"“])(?:(?:\*{1,3}|_)(?=[^\W_]|[\"`'\[
 _OPENS_PRODUCT = re.compile(r"\*[^*]{1,80}? [+=/] ")
 _CLOSES_EMPHASIS = re.compile(r"(?<=[^\s*_(\[])(?:\*{1,3}|_)(?![^\s.,;:!?)\"”])|(?<=\w)\*\*[-/]")
 _DELIMITER_RUN = re.compile(r"\*+|_+")
+_NO_MARKUP = re.compile(r"(?:[^\n\\`*_\[<$&]+|(?<=[^\W_])_(?=[^\W_]))++")
 _MEANT_ESCAPES = tuple('[]<>"*_|`$#')
 
 
@@ -35,6 +36,16 @@ def _take(state: StateInline, silent: bool, end: int, span: Span | None = None) 
         else:
             state.push("span", "", 0).meta["span"] = span
     state.pos = end
+    return True
+
+
+def plain_text(state: StateInline, silent: bool) -> bool:
+    """Runs on to the next sign that could be markup, and so takes a name_like_this in one step."""
+    if not (match := _NO_MARKUP.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.pending += match[0]
+    state.pos = match.end()
     return True
 
 
@@ -97,6 +108,7 @@ def meant_escape(state: StateInline, silent: bool) -> bool:
 
 
 RULES: dict[str, Rule] = {
+    "text": plain_text,
     "escape": meant_escape,
     "backticks": code_span,
     "emphasis": word_emphasis,

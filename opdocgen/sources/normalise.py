@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import lru_cache
 
 from opdocgen import datatypes, limits
 from opdocgen.catalog import (
@@ -46,6 +47,7 @@ def _type(spelling: str) -> str:
     return datatypes.canonical(_name(spelling))
 
 
+@lru_cache(maxsize=1024)
 def _types(spellings: tuple[str, ...]) -> tuple[str, ...]:
     return datatypes.ordered(map(_type, spellings))
 
