@@ -46,7 +46,7 @@ def test_prose_arrives_as_real_nodes(site):
 def test_the_sidebar_is_small_and_every_operator_is_two_clicks_away(site, catalog):
     assert len(html(read(site / "ops/ai.onnx/Abs.html")).select(".sidebar-tree a")) < 20
     for domain, operators in catalog.domains.items():
-        links = html(read(site / "ops" / domain / "index.html")).select("table.onnx-operators a")
+        links = html(read(site / "ops" / domain / "index.html")).select("table.onnx-operators td:first-child a")
         assert [a["href"].partition("#")[0] for a in links] == [f"{operator.name}.html" for operator in operators]
 
 
