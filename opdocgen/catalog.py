@@ -1,7 +1,7 @@
 """What is known about operators. Nothing after the sources sees an onnx or onnxruntime object."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from opdocgen.defaults import Default
@@ -190,6 +190,11 @@ class Schema:
         return constraint.types if constraint else (type_,) if type_ else ()
 
 
+def unused_constraints(schema: Schema) -> list[TypeConstraint]:
+    used = {parameter.type for parameter in schema.parameters}
+    return [each for each in schema.type_constraints if each.name not in used]
+
+
 def _fewest(parameters: tuple[Parameter, ...]) -> int:
     # Values are bound by position, so an optional one before a needed one still takes a place.
     needed = (i + p.min_arity for i, p in enumerate(parameters) if p.option is not ParameterOption.OPTIONAL)
@@ -264,6 +269,11 @@ class Operator:
         if opset is None:
             return self.latest
         return next((schema for schema in reversed(self.versions) if schema.version <= opset), None)
+
+
+def without_extensions(operator: Operator) -> Operator:
+    """May leave no version at all."""
+    return replace(operator, versions=tuple(schema for schema in operator.versions if not schema.extension))
 
 
 @dataclass(frozen=True, slots=True)

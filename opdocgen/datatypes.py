@@ -120,9 +120,14 @@ def parse_wanted(spelling: str, known: Iterable[str]) -> str:
     return wanted
 
 
+def by_container(types: Iterable[str]) -> dict[str, str]:
+    """The elements of each container, as alternatives: `float | double` for `tensor(*)`."""
+    elements: dict[str, list[str]] = {}
+    for container, element in map(split, types):
+        elements.setdefault(container, []).append(element)
+    return {container: " | ".join(names) for container, names in elements.items()}
+
+
 def compact(types: Iterable[str]) -> list[str]:
     """One entry per container, with nothing lost: `tensor(float | double)`, `seq(tensor(float))`."""
-    elements: dict[str, list[str]] = {}
-    for container, element in map(split, ordered(types)):
-        elements.setdefault(container, []).append(element)
-    return [join(container, " | ".join(names)) for container, names in elements.items()]
+    return [join(container, alternatives) for container, alternatives in by_container(ordered(types)).items()]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from opdocgen import datatypes
-from opdocgen.catalog import Attribute, AttributeType, Catalog, Member, ParameterOption, Schema
+from opdocgen.catalog import Attribute, AttributeType, Catalog, Member, ParameterOption, Schema, unused_constraints
 from opdocgen.defaults import literal, shortest_float32
 from opdocgen.errors import unknown
 
@@ -42,10 +42,8 @@ def _missing_member_description(schema: Schema) -> Faults:
 
 
 def _unused_constraint(schema: Schema) -> Faults:
-    used = {parameter.type for parameter in schema.parameters}
-    for constraint in schema.type_constraints:
-        if constraint.name not in used:
-            yield constraint.name, f"no input or output uses the type constraint {constraint.name}"
+    for constraint in unused_constraints(schema):
+        yield constraint.name, f"no input or output uses the type constraint {constraint.name}"
 
 
 def _undefined_constraint(schema: Schema) -> Faults:

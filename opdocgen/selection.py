@@ -7,7 +7,16 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from opdocgen import datatypes, kernels
-from opdocgen.catalog import DEFAULT_DOMAIN, Catalog, Operator, Schema, SupportLevel, is_standard, short_name
+from opdocgen.catalog import (
+    DEFAULT_DOMAIN,
+    Catalog,
+    Operator,
+    Schema,
+    SupportLevel,
+    domain_name,
+    is_standard,
+    short_name,
+)
 from opdocgen.errors import OpdocgenError, log, unknown
 from opdocgen.sources.files import ModelUsage, read_usage
 
@@ -41,13 +50,17 @@ def version_at(operator: Operator, opset: int | None) -> Schema:
     return schema
 
 
+def is_opset(text: str) -> bool:
+    return text.strip().isdecimal() and len(text) < 10
+
+
 def parse_opsets(values: Iterable[str | int]) -> dict[str, int]:
     opsets: dict[str, int] = {}
     for value in values:
         domain, _, number = (part.strip() for part in str(value).rpartition("="))
-        if not (number.isdecimal() and len(number) < 10):
+        if not is_opset(number):
             raise OpdocgenError(f"{value!r} is no opset; write a number such as 17, or ai.onnx.ml=3")
-        domain = domain or DEFAULT_DOMAIN
+        domain = domain_name(domain)
         if opsets.setdefault(domain, int(number)) != int(number):
             raise OpdocgenError(f"two opsets are given for {domain}; keep one")
     return opsets
@@ -60,6 +73,11 @@ def _resolve(what: str, given: str, spellings: Mapping[str, str]) -> str:
     if name is None:
         raise unknown(what, given, spellings)
     return name
+
+
+def parse_support_level(given: str | None) -> SupportLevel | None:
+    levels = {level.value: level.value for level in SupportLevel}
+    return SupportLevel(_resolve("support level", given, levels)) if given else None
 
 
 def no_kernels() -> OpdocgenError:
@@ -218,12 +236,11 @@ def select(
     provider: str | None = None,
 ) -> Catalog:
     """The operators that match every argument. The arguments mean what the options of the same names do."""
-    levels = {level.value: level.value for level in SupportLevel}
     return Selection(
-        domains=tuple(domain or DEFAULT_DOMAIN for domain in _tuple(domains)),
+        domains=tuple(map(domain_name, _tuple(domains))),
         ops=_tuple(ops),
         exclude=_tuple(exclude),
-        support_level=SupportLevel(_resolve("support level", support_level, levels)) if support_level else None,
+        support_level=parse_support_level(support_level),
         deprecated=deprecated,
         opsets={DEFAULT_DOMAIN: opset} if isinstance(opset, int) else dict(opset or {}),
         model=read_usage(Path(model)) if model else None,

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opdocgen import cache, formats
-from opdocgen.catalog import PACKAGES, Catalog, is_standard
+from opdocgen.catalog import PACKAGES, Catalog, domain_name, is_standard
 from opdocgen.config import Options
 from opdocgen.errors import OpdocgenError, log
 from opdocgen.output.file import plan_file
@@ -21,6 +20,8 @@ from opdocgen.sources.files import read_usage
 if TYPE_CHECKING:
     from opdocgen.templating import Templates
 
+_DEFAULT_FOLDER = "docs/operators"
+
 
 def split_names(values: Iterable[object] | None) -> tuple[str, ...]:
     return tuple(name.strip() for value in values or () for name in str(value).split(",") if name.strip())
@@ -29,7 +30,7 @@ def split_names(values: Iterable[object] | None) -> tuple[str, ...]:
 def selection_of(options: Options) -> Selection:
     return Selection(
         # onnx itself spells its default domain as the empty string.
-        domains=split_names(domain or "ai.onnx" for domain in options.domains or ()),
+        domains=split_names(map(domain_name, options.domains or ())),
         ops=split_names(options.ops),
         exclude=split_names(options.exclude),
         support_level=options.support_level,
@@ -98,7 +99,7 @@ def make_target(options: Options, folder: Path) -> Target:
         and not (output.suffix == ".json" == Path(chosen.file).suffix)
     ):
         raise OpdocgenError(f"{output} is both an input and the output; choose another --output")
-    return Target(options, chosen, output or (None if chosen.file else folder / chosen.folder))
+    return Target(options, chosen, output or (None if chosen.file else folder / _DEFAULT_FOLDER))
 
 
 def gather(target: Target, loader: Loader) -> tuple[Catalog, list[Catalog]]:
@@ -133,8 +134,7 @@ def render_target(target: Target, loader: Loader) -> dict[str, str]:
         if last is None:
             # The walker is another process, so the wait for it is free time.
             templates = _templates(target)
-            if target.format is formats.FORMATS["markdown"]:
-                import_module("opdocgen.formats.markdown").prepare(templates)
+            formats.prepare(target.format, templates)
         catalog, history = gathering.result()
     inputs = cache.digest(catalog, history, cache.templates_digest(target.options.templates))
     if last is None or last.inputs != inputs:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from opdocgen.catalog import PACKAGES, Catalog, Operator, Package, Schema
+from opdocgen.catalog import PACKAGES, Catalog, Operator, Package, Schema, without_extensions
 from opdocgen.changes.kernels import kernel_changes
 from opdocgen.changes.kinds import Change
 from opdocgen.changes.schemas import compare
@@ -51,7 +51,7 @@ def between_opsets(operators: Iterable[Operator], old: int, new: int) -> Step:
     """The net change, without onnxruntime's extensions: they are no part of the standard's history."""
     entries = []
     for operator in operators:
-        standard = replace(operator, versions=tuple(s for s in operator.versions if not s.extension))
+        standard = without_extensions(operator)
         if (before := standard.at(old)) is not (after := standard.at(new)):
             entries.append(_entry(operator, before, after))
     return Step(old, new, tuple(entries))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from opdocgen.catalog import Parameter, Schema
+from opdocgen.catalog import Parameter, Schema, unused_constraints
 from opdocgen.changes.kinds import Change
 from opdocgen.changes.pairing import Pair
 
@@ -54,5 +54,4 @@ def type_changes(old: Schema, new: Schema, pairs: Sequence[Pair]) -> Iterator[Ch
 
 
 def _unused(schema: Schema) -> dict[str, list[str]]:
-    used = {parameter.type for parameter in schema.parameters}
-    return {each.name: list(each.types) for each in schema.type_constraints if each.name not in used}
+    return {each.name: list(each.types) for each in unused_constraints(schema)}

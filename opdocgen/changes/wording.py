@@ -47,16 +47,10 @@ def _types(types: Sequence[str]) -> Inline:
     return listing([*map(datatypes.element_of, tensors), *others])
 
 
-def _default(value: object) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_default, value))}]"
-    assert isinstance(value, int | float | str | Verbatim)
-    return literal(value)
-
-
 def _value(kind: str, value: object) -> Inline:
     if kind.startswith("default-"):
-        return listing([_default(value)])
+        assert isinstance(value, int | float | str | Verbatim | list)
+        return listing([literal(tuple(value) if isinstance(value, list) else value)])
     if not isinstance(value, list):
         return listing([] if value in (None, "") else [value])
     return listing(value) if kind in ("types-tied", "types-untied") else _types(value)

@@ -11,7 +11,7 @@ from opdocgen.catalog import Catalog
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
 from opdocgen.errors import OpdocgenError
-from opdocgen.selection import Selection, nothing_selected, operators_across
+from opdocgen.selection import Selection, is_opset, nothing_selected, operators_across
 from opdocgen.snapshot import merge, to_snapshot
 from opdocgen.sources import Loader
 from opdocgen.targets import load_for, selection_of
@@ -58,7 +58,7 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, **val
     from opdocgen.formats.diff import to_json, to_markdown
     from opdocgen.templating import Templates
 
-    numbers = [int(point) for point in points if point.strip().isdecimal() and len(point) < 10]
+    numbers = [int(point) for point in points if is_opset(point)]
     if len(points) < 2 or 0 < len(numbers) < len(points):
         raise OpdocgenError("diff needs two or more opsets, as in `diff 17 21`, or two or more sources")
     given, config = shared.read_options(values)

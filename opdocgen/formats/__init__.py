@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from opdocgen.catalog import Catalog, Operator, is_standard
 from opdocgen.errors import unknown
@@ -19,10 +19,10 @@ class Format:
     function: str = "render"
     file: str = ""
     """The usual name of a one-file format's file; empty for a folder."""
-    folder: str = ""
-    """Where a folder goes unless `--output` says otherwise."""
     scope: Callable[[Operator], bool] | None = None
     """What is covered unless `--domains` says otherwise."""
+    prepare: str = ""
+    """The module's function, if it has one, for the part of the work that needs no schemas."""
 
 
 def _is_contrib(operator: Operator) -> bool:
@@ -34,13 +34,13 @@ def _is_in_onnx_docs(operator: Operator) -> bool:
 
 
 FORMATS = {
-    "markdown": Format("markdown", folder="docs/operators"),
+    "markdown": Format("markdown", prepare="prepare"),
     "changelog": Format("markdown", "changelog", file="CHANGELOG.md"),
     "summary": Format("markdown", "summary", file="SUMMARY.md"),
     "json": Format("json", file="operators.json"),
-    "sphinx": Format("sphinx", folder="docs/operators"),
-    "autodoc": Format("autodoc", folder="docs/operators"),
-    "docfx": Format("docfx", folder="docs/operators"),
+    "sphinx": Format("sphinx"),
+    "autodoc": Format("autodoc"),
+    "docfx": Format("docfx"),
     "onnxruntime-contrib": Format("upstream", "contrib", file="ContribOperators.md", scope=_is_contrib),
     "onnxruntime-kernels": Format("upstream", "kernels", file="OperatorKernels.md"),
     "onnx-operators": Format("upstream", "operators", file="Operators.md", scope=_is_in_onnx_docs),
@@ -54,11 +54,19 @@ def get_format(name: str) -> Format:
     return FORMATS[name.strip().lower()]
 
 
+def _function(chosen: Format, name: str) -> Any:
+    return getattr(import_module(f"{__name__}.{chosen.module}"), name)
+
+
+def prepare(chosen: Format, templates: "Templates") -> None:
+    if chosen.prepare:
+        _function(chosen, chosen.prepare)(templates)
+
+
 def run(chosen: Format, catalog: Catalog, history: Sequence[Catalog], templates: "Templates") -> dict[str, str]:
     from opdocgen.views.site import Site
 
-    function = getattr(import_module(f"{__name__}.{chosen.module}"), chosen.function)
-    result = function(Site(catalog, history), templates)
+    result = _function(chosen, chosen.function)(Site(catalog, history), templates)
     return {chosen.file: result} if chosen.file else dict(result)
 
 

@@ -1,7 +1,6 @@
 """The four files that onnx and onnxruntime generate with scripts of their own."""
 
-from dataclasses import replace
-
+from opdocgen.catalog import without_extensions
 from opdocgen.errors import OpdocgenError
 from opdocgen.selection import narrowed, no_kernels
 from opdocgen.templating import Templates
@@ -10,11 +9,7 @@ from opdocgen.views.site import Site
 
 def _standard(site: Site) -> Site:
     """Without onnxruntime's extensions, which onnx's own files must not show."""
-    operators = [
-        replace(operator, versions=versions)
-        for operator in site.catalog.operators
-        if (versions := tuple(schema for schema in operator.versions if not schema.extension))
-    ]
+    operators = [operator for operator in map(without_extensions, site.catalog.operators) if operator.versions]
     if not operators:
         raise OpdocgenError("only onnxruntime's extensions are selected; use --format onnxruntime-contrib")
     return Site(narrowed(site.catalog, operators))

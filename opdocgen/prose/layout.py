@@ -6,6 +6,8 @@ Indentation alone never makes code, since whole texts are indented. What the lin
 import re
 from dataclasses import dataclass
 
+from opdocgen.prose.markdown import backticks
+
 _MARKER = re.compile(r"([-*+]|\d{1,3}[.)]) +(?=\S)")
 _FENCE = re.compile(r"(`{3,})[^`]*|(~{3,})[\w ]*")
 _COMMENT = re.compile(r"(?:^|\s)(?://|#\s|/\*)")
@@ -112,8 +114,7 @@ class _Layout:
     def fence(self, lines: list[_Line], indent: int, info: str = "") -> None:
         indent = self.inside_item(indent)
         left = min((line.indent for line in lines if line.text), default=0)
-        ticks = max((len(run) for line in lines for run in re.findall("`+", line.text)), default=0)
-        fence = " " * indent + "`" * max(3, ticks + 1)
+        fence = " " * indent + backticks("\n".join(line.text for line in lines), 3)
         body = (str(_Line(indent + line.indent - left, line.text)) for line in lines)
         self.out += ["", fence + info, *body, fence]
 

@@ -44,18 +44,19 @@ def _words(value: str) -> str:
     return _SIGN.sub(_escaped, one_line(value))
 
 
-def _ticks(value: str, fewest: int) -> str:
+def backticks(value: str, fewest: int) -> str:
+    """A run that is longer than any in `value`, and so can enclose it."""
     return "`" * max(fewest, max(map(len, _TICKS.findall(value)), default=0) + 1)
 
 
 def code(value: object) -> str:
     content = one_line(str(value)).strip() or '""'
-    ticks, padding = _ticks(content, 1), " " if "`" in content else ""
+    ticks, padding = backticks(content, 1), " " if "`" in content else ""
     return f"{ticks}{padding}{content}{padding}{ticks}"
 
 
 def code_block(value: str, language: str = "text") -> str:
-    fence = _ticks(value, 3)
+    fence = backticks(value, 3)
     return f"{fence}{language}\n{visible(value)}\n{fence}"
 
 

@@ -8,6 +8,7 @@ from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
 from opdocgen import __version__
+from opdocgen.catalog import PACKAGES
 from opdocgen.sphinx import figures, library
 from opdocgen.sphinx.domain import OnnxDomain, find_outdated, warn_of_missing
 
@@ -39,7 +40,7 @@ def _trim_navigation(app: Sphinx, doctree: nodes.document) -> None:
 
 def setup(app: Sphinx) -> ExtensionMetadata:
     # Neither setting forces a full rebuild: find_outdated rereads exactly the pages that they affect.
-    app.add_config_value("opdocgen_sources", ["onnx", "onnxruntime"], "", (list, tuple, str))
+    app.add_config_value("opdocgen_sources", list(PACKAGES), "", (list, tuple, str))
     app.add_config_value("opdocgen_templates", None, "", (str, Path, type(Path()), type(None)))
     app.add_domain(OnnxDomain)
     figures.register(app)

@@ -13,10 +13,9 @@ from sphinx import addnodes
 from sphinx.util.docutils import LoggingReporter, SphinxDirective
 from sphinx.util.typing import OptionSpec
 
-from opdocgen.catalog import SupportLevel
 from opdocgen.errors import OpdocgenError, unknown
 from opdocgen.prose.tree import one_line
-from opdocgen.selection import Selection, parse_opsets
+from opdocgen.selection import Selection, is_opset, parse_opsets, parse_support_level
 from opdocgen.sources.files import read_usage
 from opdocgen.sphinx.library import library_of, logger
 from opdocgen.sphinx.requests import ChangelogRequest, OperatorRequest, Request, TableRequest
@@ -53,7 +52,7 @@ def _words(text: str | None) -> tuple[str, ...]:
 
 
 def _opset(text: str) -> int:
-    if not (text.strip().isdecimal() and len(text) < 10):
+    if not is_opset(text):
         raise OpdocgenError(f"{text!r} is no opset; write a number such as 17")
     return int(text)
 
@@ -74,10 +73,8 @@ class _Directive(SphinxDirective):
         return [nodes.container("", *content, classes=["onnx"], support_smartquotes=False)]
 
     def selection(self, domains: str = "") -> Selection:
-        options, levels = self.options, [level.value for level in SupportLevel]
-        level = (options.get("support-level") or "").strip().lower()
-        if level and level not in levels:
-            raise unknown("support level", level, levels)
+        options = self.options
+        level = parse_support_level((options.get("support-level") or "").strip().lower())
         model = None
         if options.get("model"):
             _, path = self.env.relfn2path(options["model"])
@@ -87,7 +84,7 @@ class _Directive(SphinxDirective):
             domains=_words(domains) + _words(options.get("domains")),
             ops=_words(options.get("ops")),
             exclude=_words(options.get("exclude")),
-            support_level=SupportLevel(level) if level else None,
+            support_level=level,
             deprecated="no-deprecated" not in options,
             opsets=parse_opsets(_words(options.get("opset"))),
             model=model,

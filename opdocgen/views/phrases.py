@@ -56,12 +56,9 @@ def type_list(types: Iterable[str]) -> Inline:
     types = tuple(types)
     if len(types) <= _SPELLED_OUT:
         return listing(types)
-    elements: dict[str, list[str]] = {}
-    for container, element in map(datatypes.split, types):
-        elements.setdefault(container, []).append(element)
     containers: dict[str, list[str]] = {}
-    for container, names in elements.items():
-        containers.setdefault(" | ".join(names), []).append(container)
+    for container, alternatives in datatypes.by_container(types).items():
+        containers.setdefault(alternatives, []).append(container)
     spans: list[Span] = []
     for alternatives, shared in containers.items():
         spans.append(Span("text", "; "))
