@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from opdocgen.analysis.selection import select
+    from opdocgen.base.errors import OpdocgenError
     from opdocgen.catalog import (
         Attribute,
         AttributeType,
@@ -17,9 +19,7 @@ if TYPE_CHECKING:
         SupportLevel,
         TypeConstraint,
     )
-    from opdocgen.errors import OpdocgenError
-    from opdocgen.formats import render
-    from opdocgen.selection import select
+    from opdocgen.rendering.formats import render
     from opdocgen.sources import load
 
 __all__ = [
@@ -38,7 +38,12 @@ __all__ = [
     "select",
 ]
 
-_HOMES = {"OpdocgenError": "errors", "load": "sources", "render": "formats", "select": "selection"}
+_HOMES = {
+    "OpdocgenError": "base.errors",
+    "load": "sources",
+    "render": "rendering.formats",
+    "select": "analysis.selection",
+}
 
 
 def __getattr__(name: str) -> object:

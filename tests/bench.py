@@ -16,9 +16,9 @@ from pathlib import Path
 
 import psutil
 
-from opdocgen.formats import FORMATS
-from opdocgen.prose import markdown, rst
-from opdocgen.prose.parser import parse
+from opdocgen.rendering.formats import FORMATS
+from opdocgen.rendering.prose import markdown, rst
+from opdocgen.rendering.prose.parser import parse
 
 ROUNDS = 11
 MEGABYTE = 1e6

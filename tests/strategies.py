@@ -3,9 +3,9 @@
 from hypothesis import strategies as st
 
 from opdocgen.catalog import Attribute, AttributeType, Parameter, ParameterOption, Schema, SupportLevel, TypeConstraint
-from opdocgen.defaults import Verbatim
-from opdocgen.snapshot import Snapshot, merge
+from opdocgen.catalog.defaults import Verbatim
 from opdocgen.sources.normalise import normalise
+from opdocgen.sources.snapshot import Snapshot, merge
 
 _PIECES = [
     *"*_`$|<>[](){}#&\\-+:;.,!~=@%'\"\n\n\n    \t",

@@ -5,8 +5,8 @@ import onnx
 import pytest
 
 import opdocgen
-from opdocgen import datatypes
-from opdocgen.defaults import literal, shortest_float32
+from opdocgen.catalog import datatypes
+from opdocgen.catalog.defaults import literal, shortest_float32
 from tests.support import key, schemas_by_key
 
 

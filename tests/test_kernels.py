@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from onnx import helper
 
-from opdocgen import kernels, select
+from opdocgen import select
+from opdocgen.catalog import coverage as kernels
 
 _ROWS = st.lists(st.fixed_dictionaries({key: st.sets(st.sampled_from("xyz"), min_size=1).map(tuple) for key in "AB"}))
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import opdocgen
-from opdocgen.lint import RULES, lint
+from opdocgen.analysis.lint import RULES, lint
 from tests.support import refusal, run, write
 
 CASES = {

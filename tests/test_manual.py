@@ -9,9 +9,9 @@ import sys
 import pytest
 import yaml
 
-from opdocgen.changes.kinds import KINDS
-from opdocgen.formats import FORMATS
-from opdocgen.lint import RULES
+from opdocgen.analysis.changes.kinds import KINDS
+from opdocgen.analysis.lint import RULES
+from opdocgen.rendering.formats import FORMATS
 from tests.support import COMMAND, EXAMPLE, NETWORKS, ROOT, code_blocks, read, run, tree, write
 
 DOCS = ROOT / "docs"

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import opdocgen
-from opdocgen import snapshot
+from opdocgen.sources import snapshot
 from tests import strategies
 from tests.support import DATA, ROOT, SMALL, read, run, tree, write
 

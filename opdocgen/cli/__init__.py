@@ -8,9 +8,9 @@ import sys
 import click
 
 from opdocgen import __version__
+from opdocgen.base.errors import OpdocgenError
 from opdocgen.cli import diff, lint, listing, render, show
 from opdocgen.cli.terminal import say
-from opdocgen.errors import OpdocgenError
 
 
 @click.group(

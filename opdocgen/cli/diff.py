@@ -7,28 +7,28 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from opdocgen.analysis.selection import Selection, is_opset, nothing_selected, operators_across
+from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog import Catalog
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
-from opdocgen.errors import OpdocgenError
-from opdocgen.selection import Selection, is_opset, nothing_selected, operators_across
-from opdocgen.snapshot import merge, to_snapshot
+from opdocgen.project.targets import load_for, selection_of
 from opdocgen.sources import Loader
-from opdocgen.targets import load_for, selection_of
+from opdocgen.sources.snapshot import merge, to_snapshot
 
 if TYPE_CHECKING:
-    from opdocgen.changes.steps import Step
+    from opdocgen.analysis.changes.steps import Step
 
 
 def _opset_steps(catalog: Catalog, selection: Selection, opsets: Sequence[int]) -> list["Step"]:
-    from opdocgen.changes.steps import between_opsets
+    from opdocgen.analysis.changes.steps import between_opsets
 
     operators = operators_across(catalog, selection, opsets)
     return [between_opsets(operators, old, new) for old, new in pairwise(opsets)]
 
 
 def _release_steps(catalogs: Sequence[Catalog], selection: Selection, points: Sequence[str]) -> list["Step"]:
-    from opdocgen.changes.steps import Step, between_releases
+    from opdocgen.analysis.changes.steps import Step, between_releases
 
     selection = selection.checked(merge(map(to_snapshot, catalogs)))
     keys = {operator.key for catalog in catalogs for operator in catalog.operators if selection.accepts(operator)}
@@ -55,8 +55,8 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, **val
 
     The points are all opset numbers, or all sources as for --source.
     """
-    from opdocgen.formats.diff import to_json, to_markdown
-    from opdocgen.templating import Templates
+    from opdocgen.rendering.formats.diff import to_json, to_markdown
+    from opdocgen.rendering.templating import Templates
 
     numbers = [int(point) for point in points if is_opset(point)]
     if len(points) < 2 or 0 < len(numbers) < len(points):

@@ -9,8 +9,8 @@ import click
 from opdocgen.catalog import short_name
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
-from opdocgen.prose.tree import one_line
-from opdocgen.targets import split_names
+from opdocgen.project.targets import split_names
+from opdocgen.rendering.prose.tree import one_line
 
 
 @click.command(cls=shared.Command, short_help="Report faults in the schemas themselves.")
@@ -20,7 +20,7 @@ from opdocgen.targets import split_names
 @click.option("--format", "output_format", type=shared.choice("text", "json"), default="text", show_default=True)
 def lint(ignore: tuple[str, ...], output_format: str, **values: Any) -> int:
     """Report faults in every version of the selected operators, and exit 1 if there is one."""
-    from opdocgen import lint as rules
+    from opdocgen.analysis import lint as rules
 
     with progress():
         catalog, selection, _, config = shared.load(values)

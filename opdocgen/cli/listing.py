@@ -6,16 +6,16 @@ from typing import Any
 
 import click
 
-from opdocgen import kernels
 from opdocgen.catalog import Operator
+from opdocgen.catalog import coverage as kernels
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write
-from opdocgen.prose.tree import one_line, plain
+from opdocgen.rendering.prose.tree import one_line, plain
 
 
 def _record(operator: Operator, nodes: int | None) -> dict[str, Any]:
-    from opdocgen.prose.parser import parse
-    from opdocgen.prose.summary import summarise
+    from opdocgen.rendering.prose.parser import parse
+    from opdocgen.rendering.prose.summary import summarise
 
     schema = operator.latest
     return {

@@ -5,11 +5,11 @@ from typing import Any, TypeVar
 
 import click
 
+from opdocgen.analysis.selection import Selection
 from opdocgen.catalog import Catalog, SupportLevel
-from opdocgen.config import Config, Options, find_config
-from opdocgen.selection import Selection
+from opdocgen.project.config import Config, Options, find_config
+from opdocgen.project.targets import load_for, selection_of
 from opdocgen.sources import Loader
-from opdocgen.targets import load_for, selection_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 

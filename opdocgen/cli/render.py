@@ -7,16 +7,16 @@ from typing import Any
 
 import click
 
+from opdocgen.base.documents import located
+from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
-from opdocgen.config import Config, Options
-from opdocgen.documents import located
-from opdocgen.errors import OpdocgenError, log
-from opdocgen.formats import FORMATS
 from opdocgen.output.commit import commit, locked
 from opdocgen.output.plan import Plan, describe
+from opdocgen.project.config import Config, Options
+from opdocgen.project.targets import Target, make_target, refuse_overlap, render_target
+from opdocgen.rendering.formats import FORMATS
 from opdocgen.sources import Loader
-from opdocgen.targets import Target, make_target, refuse_overlap, render_target
 
 # Any other option chooses a source, a selection, a format or an output, and so a target of its own.
 _ADJUSTMENTS = {"python", "templates", "history", "inject", "force"}

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from opdocgen.analysis.selection import find, version_at
 from opdocgen.catalog import DEFAULT_DOMAIN
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write_markdown
-from opdocgen.selection import find, version_at
 
 
 @click.command(cls=shared.Command, short_help="Print one operator.")
@@ -22,8 +22,8 @@ def show(name: str, **values: Any) -> int:
 
     NAME may be qualified, and in any letter case. A bare --opset number is one of the operator's own domain.
     """
-    from opdocgen.templating import Templates
-    from opdocgen.views.site import Site
+    from opdocgen.rendering.pages.site import Site
+    from opdocgen.rendering.templating import Templates
 
     with progress():
         catalog, selection, options, _ = shared.load(values)

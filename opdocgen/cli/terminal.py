@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from opdocgen.errors import file_error, log
-from opdocgen.prose.tree import visible
+from opdocgen.base.errors import file_error, log
+from opdocgen.rendering.prose.tree import visible
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from opdocgen.cache import digest
-from opdocgen.errors import OpdocgenError, file_error
+from opdocgen.base.cache import digest
+from opdocgen.base.errors import OpdocgenError, file_error
 from opdocgen.output.plan import Plan
 
 

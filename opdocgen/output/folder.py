@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from opdocgen import documents
-from opdocgen.errors import OpdocgenError, log
+from opdocgen.base import documents
+from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.output.plan import Edit, Plan, read, with_plain_line_ends
 
 MANIFEST = ".opdocgen-manifest.json"

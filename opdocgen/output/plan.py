@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from opdocgen.errors import OpdocgenError, file_error
+from opdocgen.base.errors import OpdocgenError, file_error
 
 _SHOWN_FILES = 5
 _SHOWN_LINES = 20

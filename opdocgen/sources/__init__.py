@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from opdocgen.catalog import PACKAGES, Catalog
-from opdocgen.snapshot import Snapshot, merge
 from opdocgen.sources import files, packages
+from opdocgen.sources.snapshot import Snapshot, merge
 from opdocgen.sources.specs import Kind, Spec, parse_spec
 
 StrPath = str | os.PathLike[str]

@@ -6,9 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from opdocgen import limits, walker
-from opdocgen.errors import OpdocgenError
-from opdocgen.walker import Record
+from opdocgen.base import limits
+from opdocgen.base.errors import OpdocgenError
+from opdocgen.sources import walker
+from opdocgen.sources.walker import Record
 
 # Imports the walker by its folder alone, and keeps the working folder from shadowing a package.
 _BOOTSTRAP = """\

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from opdocgen import documents, limits
+from opdocgen.base import documents, limits
+from opdocgen.base.errors import OpdocgenError, file_error, unknown
 from opdocgen.catalog import Example, Kernel, OperatorKey, Schema, domain_name
-from opdocgen.errors import OpdocgenError, file_error, unknown
-from opdocgen.snapshot import FORMAT_VERSION, Snapshot
 from opdocgen.sources.child import walk
 from opdocgen.sources.normalise import normalise
 from opdocgen.sources.records import to_snapshot
-from opdocgen.walker import Record
+from opdocgen.sources.snapshot import FORMAT_VERSION, Snapshot
+from opdocgen.sources.walker import Record
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,9 @@ from collections import Counter
 from dataclasses import replace
 from functools import lru_cache
 
-from opdocgen import datatypes, limits
+from opdocgen.base import limits
+from opdocgen.base.documents import located
+from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog import (
     Attribute,
     AttributeType,
@@ -15,13 +17,12 @@ from opdocgen.catalog import (
     ParameterOption,
     Schema,
     TypeConstraint,
+    datatypes,
     domain_name,
 )
-from opdocgen.defaults import Default, Scalar, Verbatim, literal, shortest_float32
-from opdocgen.documents import located
-from opdocgen.errors import OpdocgenError
-from opdocgen.kernels import short_provider
-from opdocgen.snapshot import Snapshot
+from opdocgen.catalog.coverage import short_provider
+from opdocgen.catalog.defaults import Default, Scalar, Verbatim, literal, shortest_float32
+from opdocgen.sources.snapshot import Snapshot
 
 _INFERRED = {int: AttributeType.INT, float: AttributeType.FLOAT, str: AttributeType.STRING}
 

@@ -9,12 +9,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from opdocgen import cache
-from opdocgen.errors import OpdocgenError, log
-from opdocgen.snapshot import Snapshot
+from opdocgen.base import cache
+from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.sources.child import walk
 from opdocgen.sources.records import to_snapshot
-from opdocgen.walker import file_states
+from opdocgen.sources.snapshot import Snapshot
+from opdocgen.sources.walker import file_states
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,11 +5,11 @@ import re
 import msgspec
 
 from opdocgen.catalog import AttributeType, Package, domain_name, is_standard
-from opdocgen.defaults import Verbatim
-from opdocgen.snapshot import Snapshot
+from opdocgen.catalog.defaults import Verbatim
 from opdocgen.sources import attribute_bytes
 from opdocgen.sources.normalise import normalise
-from opdocgen.walker import Record
+from opdocgen.sources.snapshot import Snapshot
+from opdocgen.sources.walker import Record
 
 _NO_LIMIT = 2**31 - 1
 _ATTRIBUTE_TYPES = list(AttributeType)

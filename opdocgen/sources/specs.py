@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
+from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.catalog import PACKAGES
-from opdocgen.errors import OpdocgenError, unknown
 
 
 class Kind(Enum):

@@ -13,13 +13,13 @@ from sphinx import addnodes
 from sphinx.util.docutils import LoggingReporter, SphinxDirective
 from sphinx.util.typing import OptionSpec
 
-from opdocgen.errors import OpdocgenError, unknown
-from opdocgen.prose.tree import one_line
-from opdocgen.selection import Selection, is_opset, parse_opsets, parse_support_level
+from opdocgen.analysis.selection import Selection, is_opset, parse_opsets, parse_support_level
+from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.rendering.pages.names import fingerprint
+from opdocgen.rendering.prose.tree import one_line
 from opdocgen.sources.files import read_usage
 from opdocgen.sphinx.library import library_of, logger
 from opdocgen.sphinx.requests import ChangelogRequest, OperatorRequest, Request, TableRequest
-from opdocgen.views.names import fingerprint
 
 if TYPE_CHECKING:
     from opdocgen.sphinx.domain import OnnxDomain

@@ -15,10 +15,10 @@ from sphinx.environment import BuildEnvironment
 from sphinx.roles import XRefRole
 from sphinx.util.nodes import make_refnode
 
-from opdocgen.cache import digest
+from opdocgen.base.cache import digest
+from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.catalog import DEFAULT_DOMAIN, Schema
-from opdocgen.errors import OpdocgenError, unknown
-from opdocgen.prose.tree import one_line
+from opdocgen.rendering.prose.tree import one_line
 from opdocgen.sphinx import directives, figures
 from opdocgen.sphinx.library import library_of, logger
 from opdocgen.sphinx.requests import Request

@@ -10,14 +10,14 @@ from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.util import logging
 
-from opdocgen import cache
-from opdocgen.errors import OpdocgenError
-from opdocgen.formats.sphinx import EARLIER, SNAPSHOT, page_names
+from opdocgen.base import cache
+from opdocgen.base.errors import OpdocgenError
+from opdocgen.rendering.formats.sphinx import EARLIER, SNAPSHOT, page_names
+from opdocgen.rendering.pages.site import Site
+from opdocgen.rendering.templating import Templates
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import anchor_spec
 from opdocgen.sphinx.requests import Request
-from opdocgen.templating import Templates
-from opdocgen.views.site import Site
 
 logger = logging.getLogger("opdocgen.sphinx")
 _DIRECTIVE = re.compile(rb"\.\. +onnx:|\{onnx:(?!op\})")

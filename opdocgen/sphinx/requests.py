@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+from opdocgen.analysis.changes.steps import between_opsets
+from opdocgen.analysis.selection import Selection, check_opset, find, operators_across, version_at
 from opdocgen.catalog import Operator, Schema
-from opdocgen.changes.steps import between_opsets
-from opdocgen.selection import Selection, check_opset, find, operators_across, version_at
-from opdocgen.templating import Templates
-from opdocgen.views.report import report
-from opdocgen.views.site import Site
+from opdocgen.rendering.pages.report import report
+from opdocgen.rendering.pages.site import Site
+from opdocgen.rendering.templating import Templates
 
 
 @dataclass(frozen=True, slots=True)

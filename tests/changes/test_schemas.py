@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 
 import opdocgen
-from opdocgen.changes.kinds import KINDS
-from opdocgen.changes.schemas import compare
-from opdocgen.changes.steps import between_opsets, between_releases
-from opdocgen.changes.wording import message
+from opdocgen.analysis.changes.kinds import KINDS
+from opdocgen.analysis.changes.schemas import compare
+from opdocgen.analysis.changes.steps import between_opsets, between_releases
+from opdocgen.analysis.changes.wording import message
 from tests import strategies
 from tests.support import key, schemas_by_key, write
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import opdocgen
-from opdocgen.formats import FORMATS
+from opdocgen.rendering.formats import FORMATS
 from tests.support import HOSTILE, SMALL, github, read, run, tree, write
 
 

@@ -9,8 +9,8 @@ from docutils.parsers.rst import Directive, directives
 from hypothesis import given, settings
 from sphinx.util.docutils import docutils_namespace
 
-from opdocgen.prose import markdown, rst
-from opdocgen.prose.parser import parse
+from opdocgen.rendering.prose import markdown, rst
+from opdocgen.rendering.prose.parser import parse
 from tests import strategies
 from tests.support import github, lost_from, texts_of
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from opdocgen.prose import markdown
-from opdocgen.prose.parser import parse
-from opdocgen.prose.summary import summarise
+from opdocgen.rendering.prose import markdown
+from opdocgen.rendering.prose.parser import parse
+from opdocgen.rendering.prose.summary import summarise
 from tests.support import github
 
 RULES = {

@@ -8,8 +8,8 @@ import pytest
 from onnx import TensorProto, helper
 
 import opdocgen
-from opdocgen import limits
-from opdocgen.defaults import literal
+from opdocgen.base import limits
+from opdocgen.catalog.defaults import literal
 from tests.support import SMALL, read, refusal, run, write
 
 SCRIPT = """\

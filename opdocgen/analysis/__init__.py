@@ -1,0 +1,1 @@
+"""What follows from a catalog: selections, changes and lint findings."""

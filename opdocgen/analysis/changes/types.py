@@ -1,0 +1,57 @@
+"""Changes in what types a node may have. Resolved sets are compared, never the names of type variables."""
+
+from collections.abc import Iterator, Sequence
+
+from opdocgen.analysis.changes.kinds import Change
+from opdocgen.analysis.changes.pairing import Pair
+from opdocgen.catalog import Parameter, Schema, unused_constraints
+
+ANY = "any other type"
+
+
+def _beyond(these: Sequence[str], those: Sequence[str]) -> list[str]:
+    """What the first allows and the second does not. No types at all means any type."""
+    if not those:
+        return []
+    return [type_ for type_ in these if type_ not in those] if these else [ANY]
+
+
+def _tie(schema: Schema, parameter: Parameter) -> str | None:
+    """What the parameters that must have the same type share: a variable, or the one type that they allow."""
+    types = schema.resolve(parameter.type)
+    if len(types) == 1:
+        return types[0]
+    return parameter.type if types and parameter.homogeneous else None
+
+
+def _new_ties(loose: Schema, tied: Schema, pairs: list[tuple[str, Parameter, Parameter]]) -> Iterator[list[list[str]]]:
+    """For each variable of `tied`, its parameters in the groups that `loose` keeps independent."""
+    groups: dict[str, dict[object, list[str]]] = {}
+    for position, (name, before, after) in enumerate(pairs):
+        # Ties to one fixed type are already told as types gained or lost.
+        if len(tied.resolve(after.type)) > 1 and (tie := _tie(tied, after)):
+            groups.setdefault(tie, {}).setdefault(_tie(loose, before) or position, []).append(name)
+    return (list(group.values()) for group in groups.values() if len(group) > 1)
+
+
+def type_changes(old: Schema, new: Schema, pairs: Sequence[Pair]) -> Iterator[Change]:
+    for pair in pairs:
+        before, after = old.resolve(pair.old.type), new.resolve(pair.new.type)
+        if lost := _beyond(before, after):
+            yield Change("types-lost", pair.new.name, old=lost, role=pair.side)
+        if gained := _beyond(after, before):
+            yield Change("types-gained", pair.new.name, new=gained, role=pair.side)
+        if pair.old.type != pair.new.type and (old.constraint(pair.old.type) or new.constraint(pair.new.type)):
+            yield Change("type-variable-changed", pair.new.name, pair.old.type, pair.new.type, pair.side)
+    for first, *others in _new_ties(old, new, [(pair.new.name, pair.old, pair.new) for pair in pairs]):
+        yield from (Change("types-tied", name, new=first) for group in others for name in group)
+    for first, *others in _new_ties(new, old, [(pair.new.name, pair.new, pair.old) for pair in pairs]):
+        yield from (Change("types-untied", name, old=first) for group in others for name in group)
+    before_unused, after_unused = _unused(old), _unused(new)
+    for name in {**before_unused, **after_unused}:
+        if before_unused.get(name) != after_unused.get(name):
+            yield Change("unused-constraint-changed", name, before_unused.get(name), after_unused.get(name))
+
+
+def _unused(schema: Schema) -> dict[str, list[str]]:
+    return {each.name: list(each.types) for each in unused_constraints(schema)}

@@ -1,0 +1,163 @@
+"""Faults in the schemas themselves. A rule is a generator of (subject, message) pairs in the table RULES."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from opdocgen.base.errors import unknown
+from opdocgen.catalog import (
+    Attribute,
+    AttributeType,
+    Catalog,
+    Member,
+    ParameterOption,
+    Schema,
+    datatypes,
+    unused_constraints,
+)
+from opdocgen.catalog.defaults import literal, shortest_float32
+
+Faults = Iterator[tuple[str | None, str]]
+
+_STATED_DEFAULT = re.compile(
+    r"\bdefaults?(?: value)?(?: is set to| is| to|:| =)? ?"
+    r"(?:[`'\"]?(?P<number>-?\d{1,20}(?:\.\d{1,20})?(?:e-?\d{1,2})?)f?[`'\"]?(?=\.?(?:$|[,;)])|\. | \(| if | which)"
+    r"|(?P<quote>['\"])(?P<word>\w{1,40})(?P=quote))",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: str
+    domain: str
+    operator: str
+    version: int
+    subject: str | None
+    message: str
+
+
+def _missing_description(schema: Schema) -> Faults:
+    if not schema.doc.strip():
+        yield None, "the operator has no description"
+
+
+def _missing_member_description(schema: Schema) -> Faults:
+    members: tuple[Member, ...] = (*schema.attributes, *schema.inputs, *schema.outputs)
+    if names := [member.name for member in members if not member.description.strip()]:
+        yield names[0] if len(names) == 1 else None, f"no description for {', '.join(names)}"
+
+
+def _unused_constraint(schema: Schema) -> Faults:
+    for constraint in unused_constraints(schema):
+        yield constraint.name, f"no input or output uses the type constraint {constraint.name}"
+
+
+def _undefined_constraint(schema: Schema) -> Faults:
+    for parameter in schema.parameters:
+        if parameter.type and not (datatypes.is_type(parameter.type) or schema.constraint(parameter.type)):
+            yield (
+                parameter.name,
+                f"{parameter.name} has the type {parameter.type}, which no constraint defines",
+            )
+
+
+def _unknown_type(schema: Schema) -> Faults:
+    named = [type_ for each in schema.type_constraints for type_ in each.types]
+    named += [each.type for each in schema.parameters if datatypes.is_type(each.type)]
+    for type_ in dict.fromkeys(named):
+        if not (datatypes.is_known(type_) or type_.startswith("opaque")):
+            near = [f"tensor({name})" if datatypes.is_type(type_) else name for name in datatypes.ELEMENT_TYPES]
+            yield type_, str(unknown("type", type_, near, "write one type per entry, such as tensor(float)"))
+
+
+def _repeated_name(schema: Schema) -> Faults:
+    lists: dict[str, tuple[Member, ...]] = {
+        "inputs": schema.inputs,
+        "outputs": schema.outputs,
+        "attributes": schema.attributes,
+        "type constraints": schema.type_constraints,
+    }
+    for kind, members in lists.items():
+        for name, count in Counter(member.name for member in members).items():
+            if count > 1:
+                yield name, f"{count} {kind} are called {name}"
+
+
+def _variadic_not_last(schema: Schema) -> Faults:
+    for parameter in (*schema.inputs[:-1], *schema.outputs[:-1]):
+        if parameter.option is ParameterOption.VARIADIC:
+            yield parameter.name, f"{parameter.name} is variadic but not last"
+
+
+def _stated_defaults(attribute: Attribute) -> list[str]:
+    """The defaults that the description names, written as the schema's own would be."""
+    stated = []
+    for match in _STATED_DEFAULT.finditer(attribute.description):
+        number = float(match["number"] or "inf")
+        if attribute.type is AttributeType.STRING and match["word"]:
+            stated.append(literal(match["word"]))
+        elif attribute.type is AttributeType.FLOAT and abs(number) < 1e38:
+            stated.append(literal(shortest_float32(number)))
+        elif attribute.type is AttributeType.INT and number.is_integer():
+            stated.append(literal(int(number)))
+    return stated
+
+
+def _default_missing(schema: Schema) -> Faults:
+    for attribute in schema.attributes:
+        if attribute.default is None and (stated := _stated_defaults(attribute)):
+            yield attribute.name, f"{attribute.name} is said to default to {stated[0]}, but has no default"
+
+
+def _agrees(stated: str, actual: str) -> bool:
+    """A description may round a long number, and spell a word in another case."""
+    decimals = stated.partition(".")[2]
+    if decimals.isdecimal() and len(decimals) > 2:
+        return abs(float(stated) - float(actual)) < 10.0 ** -len(decimals)
+    return stated.lower() == actual.lower()
+
+
+def _default_contradicted(schema: Schema) -> Faults:
+    for attribute in schema.attributes:
+        if attribute.default is None or not (stated := _stated_defaults(attribute)):
+            continue
+        actual = literal(attribute.default)
+        if not any(_agrees(each, actual) for each in stated):
+            yield attribute.name, f"{attribute.name} is said to default to {stated[0]}, but defaults to {actual}"
+
+
+def _unbalanced_code_mark(schema: Schema) -> Faults:
+    members: tuple[Member, ...] = (*schema.attributes, *schema.inputs, *schema.outputs, *schema.type_constraints)
+    for name, text in [(None, schema.doc), *((member.name, member.description) for member in members)]:
+        if any(count % 2 for count in Counter(re.findall(r"(?<!\\)`+", text)).values()):
+            yield name, f"a backtick is never closed in the description{f' of {name}' if name else ''}"
+
+
+RULES: dict[str, Callable[[Schema], Faults]] = {
+    "missing-description": _missing_description,
+    "missing-member-description": _missing_member_description,
+    "unused-constraint": _unused_constraint,
+    "undefined-constraint": _undefined_constraint,
+    "unknown-type": _unknown_type,
+    "repeated-name": _repeated_name,
+    "variadic-not-last": _variadic_not_last,
+    "default-missing": _default_missing,
+    "default-contradicted": _default_contradicted,
+    "unbalanced-code-mark": _unbalanced_code_mark,
+}
+
+
+def lint(catalog: Catalog, ignore: Iterable[str] = ()) -> list[Finding]:
+    rules = dict(RULES)
+    for name in ignore:
+        if name not in RULES:
+            raise unknown("rule", name, RULES)
+        rules.pop(name, None)
+    return [
+        Finding(name, schema.domain, schema.name, schema.version, subject, message)
+        for schema in catalog.schemas
+        for name, rule in rules.items()
+        for subject, message in rule(schema)
+    ]

@@ -1,0 +1,1 @@
+"""What every other part needs: errors, limits, the cache, and the reading of JSON, YAML and TOML."""

@@ -1,0 +1,133 @@
+"""ONNX's data types: one spelling, one order, and a compact way to list them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from opdocgen.base.errors import unknown
+
+
+@dataclass(frozen=True, slots=True)
+class ElementType:
+    name: str
+    group: str
+    bits: int | None
+    numpy: str
+    in_numpy: bool
+    """False where the NumPy name comes from the ml_dtypes package."""
+
+
+ELEMENT_TYPES = {
+    element.name: element
+    for element in (
+        ElementType("bool", "boolean", 8, "bool", True),
+        *(ElementType(f"int{n}", "signed integer", n, f"int{n}", n >= 8) for n in (2, 4, 8, 16, 32, 64)),
+        *(ElementType(f"uint{n}", "unsigned integer", n, f"uint{n}", n >= 8) for n in (2, 4, 8, 16, 32, 64)),
+        ElementType("float4e2m1", "floating", 4, "float4_e2m1fn", False),
+        ElementType("float6e2m3", "floating", 6, "float6_e2m3fn", False),
+        ElementType("float6e3m2", "floating", 6, "float6_e3m2fn", False),
+        ElementType("float8e4m3fn", "floating", 8, "float8_e4m3fn", False),
+        ElementType("float8e4m3fnuz", "floating", 8, "float8_e4m3fnuz", False),
+        ElementType("float8e5m2", "floating", 8, "float8_e5m2", False),
+        ElementType("float8e5m2fnuz", "floating", 8, "float8_e5m2fnuz", False),
+        ElementType("float8e8m0", "floating", 8, "float8_e8m0fnu", False),
+        ElementType("bfloat16", "floating", 16, "bfloat16", False),
+        ElementType("float16", "floating", 16, "float16", True),
+        ElementType("float", "floating", 32, "float32", True),
+        ElementType("double", "floating", 64, "float64", True),
+        ElementType("complex64", "complex", 64, "complex64", True),
+        ElementType("complex128", "complex", 128, "complex128", True),
+        ElementType("string", "text", None, "object", True),
+    )
+}
+_RANKS = {name: rank for rank, name in enumerate(ELEMENT_TYPES)}
+_NUMPY_NAMES = {element.numpy: element.name for element in ELEMENT_TYPES.values()}
+_CONTAINERS = ("tensor", "sparse_tensor", "seq", "map", "optional")
+_TYPE = re.compile(r"((?:\w+\((?:\w+,)?)*)(\w+)(\)*)")
+
+
+@cache
+def canonical(spelling: str) -> str:
+    """`Tensor( float32 )` and `float` give `tensor(float)`; `map(int64,tensor(float))` drops `tensor`."""
+    match = _TYPE.fullmatch("".join(spelling.lower().split()))
+    if not match or match[1].count("(") != len(match[3]):
+        return spelling.strip()
+    opening, element = match[1], _NUMPY_NAMES.get(match[2], match[2])
+    if not opening and element not in ELEMENT_TYPES:
+        return spelling.strip()
+    if opening.endswith(",tensor("):
+        opening = opening.removesuffix("tensor(")
+    elif opening.rpartition("(")[0].rpartition("(")[2] in ("", "seq", "optional"):
+        opening += "tensor("
+    return opening.replace(",", ", ") + element + ")" * opening.count("(")
+
+
+@cache
+def split(type_: str) -> tuple[str, str]:
+    """The container and its element: `seq(tensor(float))` gives `seq(tensor(*))` and `float`."""
+    body = type_.rstrip(")")
+    start = max(body.rfind("("), body.rfind(" ")) + 1
+    return f"{body[:start]}*{type_[len(body) :]}", body[start:]
+
+
+def join(container: str, element: str) -> str:
+    return element.join(container.rsplit("*", 1))
+
+
+def element_of(type_: str) -> str:
+    return split(type_)[1]
+
+
+def is_type(spelling: str) -> bool:
+    """False for what can only be the name of a type constraint."""
+    return "(" in spelling
+
+
+def is_known(type_: str) -> bool:
+    """Whether a type in the canonical spelling is one that ONNX has."""
+    match = _TYPE.fullmatch(type_.replace(", ", ","))
+    if not match or not 0 < match[1].count("(") == len(match[3]):
+        return False
+    *words, element = re.findall(r"\w+", type_)
+    return element in ELEMENT_TYPES and all(word in _CONTAINERS or word in ELEMENT_TYPES for word in words)
+
+
+@cache
+def _sort_key(type_: str) -> tuple[int, str, int, str]:
+    container, element = split(type_)
+    outermost = container.partition("(")[0]
+    family = _CONTAINERS.index(outermost) if outermost in _CONTAINERS else len(_CONTAINERS)
+    return family, container, _RANKS.get(element, len(_RANKS)), element
+
+
+def ordered(types: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(types), key=_sort_key))
+
+
+def matches(type_: str, wanted: str) -> bool:
+    """A bare element type such as `float` is found in any container; a full type only as itself."""
+    return wanted in (type_, element_of(type_))
+
+
+def parse_wanted(spelling: str, known: Iterable[str]) -> str:
+    """The element type or full type that a user named."""
+    full = canonical(spelling)
+    wanted = full if is_type(spelling) else element_of(full)
+    names = {name for type_ in known for name in (type_, element_of(type_))} | set(ELEMENT_TYPES)
+    if wanted not in names:
+        raise unknown("type", spelling, names, "choose from " + ", ".join(ELEMENT_TYPES))
+    return wanted
+
+
+def by_container(types: Iterable[str]) -> dict[str, str]:
+    """The elements of each container, as alternatives: `float | double` for `tensor(*)`."""
+    elements: dict[str, list[str]] = {}
+    for container, element in map(split, types):
+        elements.setdefault(container, []).append(element)
+    return {container: " | ".join(names) for container, names in elements.items()}
+
+
+def compact(types: Iterable[str]) -> list[str]:
+    """One entry per container, with nothing lost: `tensor(float | double)`, `seq(tensor(float))`."""
+    return [join(container, alternatives) for container, alternatives in by_container(ordered(types)).items()]

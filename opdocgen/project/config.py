@@ -1,0 +1,122 @@
+"""Options, whether from the command line or from the config file."""
+
+import os
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from opdocgen.base import documents
+from opdocgen.base.errors import OpdocgenError
+from opdocgen.catalog import SupportLevel
+from opdocgen.sources.specs import anchor_spec
+
+Names = tuple[str, ...] | None
+
+
+class FailOn(StrEnum):
+    BREAKING = "breaking"
+    REVIEW = "review"
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """One field per long option. None is an option that was not given."""
+
+    source: Names = None
+    python: str | None = None
+    domains: Names = None
+    ops: Names = None
+    exclude: Names = None
+    support_level: SupportLevel | None = None
+    no_deprecated: bool | None = None
+    opset: tuple[int | str, ...] | None = None
+    model: str | None = None
+    type: str | None = None
+    provider: str | None = None
+    providers: Names = None
+    format: str | None = None
+    output: str | None = None
+    output_path: str | None = None
+    templates: str | None = None
+    history: Names = None
+    inject: bool | None = None
+    force: bool | None = None
+
+    def given(self) -> dict[str, Any]:
+        values = {each.name: getattr(self, each.name) for each in fields(Options)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def over(self, base: "Options") -> "Options":
+        return Options(**base.given() | self.given())
+
+
+@dataclass(frozen=True, slots=True)
+class _Table(Options):
+    targets: tuple[Options, ...] = ()
+    check: bool = False
+    exit_code: bool = False
+    fail_on: FailOn | None = None
+    ignore: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    path: Path | None = None
+    shared: Options = field(default_factory=Options)
+    """What holds for every command: where the operators and the templates come from."""
+    targets: tuple[Options, ...] = ()
+    check: bool = False
+    exit_code: bool = False
+    fail_on: FailOn | None = None
+    ignore: tuple[str, ...] = ()
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent if self.path else Path()
+
+
+def _anchored(options: Options, folder: Path) -> Options:
+    given = options.given()
+    if "output_path" in given:
+        given["output"] = given.pop("output_path")
+    for name in given.keys() & {"model", "output", "templates", "python"}:
+        path = given[name].strip().replace("\\", "/")
+        # `python3` is a command to look up, and `-` is standard output.
+        is_path = path != "-" and (name != "python" or "/" in path)
+        given[name] = str(folder / path) if is_path else path
+    for name in given.keys() & {"source", "history"}:
+        given[name] = tuple(anchor_spec(spec.replace("\\", "/"), folder) for spec in given[name])
+    return Options(**given)
+
+
+def _read(path: Path) -> Config | None:
+    if path.suffix.lower() != ".toml":
+        raise OpdocgenError(f"{path} is not a .toml file; name opdocgen.toml or pyproject.toml")
+    data = documents.read(path)
+    tools = data.get("tool")
+    if isinstance(tools, dict) and "opdocgen" in tools:
+        data = tools["opdocgen"]
+    elif path.name.lower() == "pyproject.toml":
+        return None
+    with documents.located(path):
+        table = documents.convert(data, _Table)
+        top = _anchored(table, path.parent)
+        targets = tuple(_anchored(target, path.parent).over(top) for target in table.targets)
+    shared = Options(source=top.source, python=top.python, templates=top.templates)
+    return Config(path, shared, targets or (top,), table.check, table.exit_code, table.fail_on, table.ignore)
+
+
+def find_config(named: str | None) -> Config:
+    """The named file, or the nearest one up to the top of the repository."""
+    if named is not None:
+        if config := _read(Path(named)):
+            return config
+        raise OpdocgenError(f"{named} has no [tool.opdocgen] table; add one, or name another file")
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        for name in ("opdocgen.toml", "pyproject.toml"):
+            if (folder / name).is_file() and (config := _read(Path(os.path.relpath(folder / name)))):
+                return config
+        if (folder / ".git").exists():
+            break
+    return Config()

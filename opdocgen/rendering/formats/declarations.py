@@ -1,0 +1,90 @@
+"""An operator as a Python function: valid, distinct names and a typed signature."""
+
+import keyword
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from opdocgen.catalog import Attribute, AttributeType, Parameter, ParameterOption, Schema
+from opdocgen.catalog.defaults import Default, Verbatim, literal
+
+# What the generated modules use themselves, so that no function may shadow it.
+MODULE_NAMES = frozenset(
+    {"Any", "Sequence", "Value", "NotImplementedError", "annotations", "float", "int", "str", "tuple"}
+)
+_ANNOTATIONS = {AttributeType.FLOAT: "float", AttributeType.INT: "int", AttributeType.STRING: "str"}
+
+
+def identifiers(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """Names that are fine stay as they are. The others are mended, and get underscores until they are free."""
+    names, used = list(names), set(taken)
+    result = {}
+    for i in sorted(range(len(names)), key=lambda i: not names[i].isidentifier()):
+        name = re.sub(r"\W+", "_", names[i].removesuffix("..."), flags=re.ASCII)
+        # Autodoc hides, and mypy treats specially, what starts with an underscore.
+        name = name if name[:1].isalpha() else f"x{name}"
+        while keyword.iskeyword(name) or name in used:
+            name += "_"
+        used.add(name)
+        result[i] = name
+    return [result[i] for i in range(len(names))]
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    arguments: list[str]
+    returns: str
+    inputs: list[str]
+    attributes: list[str]
+
+
+def _value(default: Default) -> str | None:
+    """Python source for a default, if it has any."""
+    if isinstance(default, Verbatim):
+        return None
+    if isinstance(default, tuple):
+        items = [_value(item) for item in default]
+        return None if None in items else f"({', '.join(map(str, items))}{',' * (len(items) == 1)})"
+    if isinstance(default, float) and not math.isfinite(default):
+        return f'float("{default}")'
+    return literal(default) if not isinstance(default, str) or default.isprintable() else repr(default)
+
+
+def _attribute(name: str, attribute: Attribute) -> str:
+    item = _ANNOTATIONS.get(attribute.type.item, "Any")
+    annotation = f"Sequence[{item}]" if attribute.type.is_list else item
+    if attribute.required:
+        return f"{name}: {annotation}"
+    value = None if attribute.default is None else _value(attribute.default)
+    return f"{name}: {annotation} = {value}" if value else f"{name}: {annotation} | None = None"
+
+
+def _inputs(names: list[str], inputs: tuple[Parameter, ...]) -> list[str]:
+    variadic = bool(inputs) and inputs[-1].option is ParameterOption.VARIADIC
+    fixed = inputs[: len(inputs) - variadic]
+    # An optional input before a required one must be passed, as None if it is left out.
+    last_required = max((i for i, each in enumerate(inputs) if each.fewest), default=-1)
+    arguments = [
+        f"{name}: Value" if each.fewest else f"{name}: Value | None" + (" = None" if i > last_required else "")
+        for i, (name, each) in enumerate(zip(names, fixed, strict=False))
+    ]
+    return arguments + ["/"] * bool(fixed) + [f"*{name}: Value" for name in names[len(fixed) :]]
+
+
+def _returns(outputs: tuple[Parameter, ...]) -> str:
+    if any(each.option is ParameterOption.VARIADIC for each in outputs):
+        return "tuple[Value, ...]"
+    values = ["Value" if each.fewest else "Value | None" for each in outputs]
+    return f"tuple[{', '.join(values)}]" if len(values) > 1 else values[0] if values else "None"
+
+
+def declare(schema: Schema) -> Declaration:
+    # Attributes are passed by name, so they have the first claim on theirs.
+    attributes = identifiers((each.name for each in schema.attributes), {"NotImplementedError"})
+    inputs = identifiers((each.name for each in schema.inputs), {"NotImplementedError", *attributes})
+    arguments = _inputs(inputs, schema.inputs)
+    if attributes and not (arguments and arguments[-1].startswith("*")):
+        arguments.append("*")
+    arguments += map(_attribute, attributes, schema.attributes)
+    return Declaration(arguments, _returns(schema.outputs), inputs, attributes)

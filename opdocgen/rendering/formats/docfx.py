@@ -1,0 +1,127 @@
+"""DocFX ManagedReference YAML: a namespace per domain, and a page per operator."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from opdocgen.catalog import Attribute, Operator, Parameter
+from opdocgen.catalog.defaults import literal
+from opdocgen.rendering.pages.names import reference
+from opdocgen.rendering.pages.phrases import signature
+from opdocgen.rendering.pages.site import Site
+from opdocgen.rendering.prose.tree import one_line
+from opdocgen.rendering.templating import Templates
+
+Item = dict[str, Any]
+# DocFX shows a syntax only for the languages that its templates know.
+_LANGUAGES = ["csharp"]
+
+
+def _yaml(mime: str, data: Item) -> str:
+    # Double quotes keep every line of a text on one line of the file, free of trailing space.
+    return f"### YamlMime:{mime}\n" + yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+_Dumper.add_representer(
+    str,
+    lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, None if text.isidentifier() else '"'),
+)
+
+
+def _names(uid: str, prefix: str, name: str, full_name: str) -> Item:
+    name, full_name = one_line(name) or '""', one_line(full_name)
+    return {
+        "uid": uid,
+        "commentId": f"{prefix}:{uid}",
+        "name": name,
+        "nameWithType": name,
+        "fullName": full_name,
+    }
+
+
+def _namespace(site: Site, domain: str) -> Item:
+    return _names(site.folder(domain), "N", domain, domain)
+
+
+def _operator(site: Site, operator: Operator) -> Item:
+    uid = f"{site.folder(operator.domain)}.{site.stem(operator).replace('.', '~')}"
+    return _names(uid, "T", operator.name, operator.qualified_name)
+
+
+def _page(site: Site, templates: Templates, operator: Operator) -> Item:
+    schema = operator.latest
+
+    def text(part: str, **variables: object) -> str:
+        return templates.render(
+            f"docfx/{part}.md.jinja", site=site, operator=operator, schema=schema, **variables
+        ).strip()
+
+    def type_of(member: Attribute | Parameter) -> str:
+        return reference(str(member.type) or "any")
+
+    parameters: list[Item] = [
+        {
+            "id": one_line(each.name),
+            "type": type_of(each),
+            "description": text("input", parameter=each, position=i),
+        }
+        for i, each in enumerate(schema.inputs)
+    ]
+    for i, attribute in enumerate(schema.attributes):
+        description = text("attribute", attribute=attribute, position=i)
+        default = {} if attribute.default is None else {"defaultValue": literal(attribute.default)}
+        parameters.append(
+            {
+                "id": one_line(attribute.name),
+                "type": type_of(attribute),
+                "description": description,
+                **default,
+            }
+        )
+    syntax: Item = {"content": signature(schema), "parameters": parameters}
+    members: list[Attribute | Parameter] = [*schema.parameters, *schema.attributes]
+    types = {type_of(member): one_line(member.type) or "any" for member in members}
+    if schema.outputs:
+        returned = ", ".join(one_line(each.type) or "any" for each in schema.outputs)
+        types[reference(returned)] = returned
+        syntax["return"] = {"type": reference(returned), "description": text("outputs")}
+    namespace = _namespace(site, operator.domain)
+    item = {
+        **_operator(site, operator),
+        "id": site.stem(operator),
+        "parent": namespace["uid"],
+        "namespace": namespace["uid"],
+        "langs": _LANGUAGES,
+        "type": "Class",
+        "summary": text("summary"),
+        "remarks": text("remarks"),
+        "syntax": syntax,
+    }
+    references = [{"uid": uid, "name": name, "fullName": name, "isExternal": True} for uid, name in types.items()]
+    return {"items": [item], "references": [namespace, *references]}
+
+
+def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
+    contents = []
+    for domain, operators in site.domains.items():
+        namespace = _namespace(site, domain)
+        children = [_operator(site, operator) for operator in operators]
+        item = {
+            **namespace,
+            "id": namespace["uid"],
+            "children": [child["uid"] for child in children],
+            "langs": _LANGUAGES,
+            "type": "Namespace",
+        }
+        yield f"{namespace['uid']}.yml", _yaml("ManagedReference", {"items": [item], "references": children})
+        for operator in operators:
+            yield f"{site.path(operator)}.yml", _yaml("ManagedReference", _page(site, templates, operator))
+        entries = [{"uid": child["uid"], "name": child["name"]} for child in children]
+        contents.append({"uid": namespace["uid"], "name": namespace["name"], "items": entries})
+    yield "toc.yml", _yaml("TableOfContent", {"items": contents})

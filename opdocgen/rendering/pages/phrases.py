@@ -1,0 +1,82 @@
+"""Short texts about one schema: its signature, its opsets and its types."""
+
+from collections.abc import Iterable, Mapping
+
+from opdocgen.catalog import Attribute, Parameter, ParameterOption, Schema, datatypes
+from opdocgen.catalog.defaults import literal
+from opdocgen.rendering.prose.tree import Inline, Span, listing, one_line
+
+_WIDTH = 80
+_SPELLED_OUT = 4
+_OPTION_MARKS = {ParameterOption.SINGLE: "", ParameterOption.OPTIONAL: "?", ParameterOption.VARIADIC: "..."}
+
+
+def _parameter(parameter: Parameter) -> str:
+    name = parameter.name.removesuffix("...") + _OPTION_MARKS[parameter.option]
+    return f"{name}: {parameter.type}" if parameter.type else name
+
+
+def _attribute(attribute: Attribute) -> str:
+    if attribute.default is not None:
+        return f"{attribute.name}: {attribute.type} = {literal(attribute.default)}"
+    return f"{attribute.name}{'' if attribute.required else '?'}: {attribute.type}"
+
+
+def _wrapped(items: Iterable[str]) -> list[str]:
+    lines: list[str] = []
+    for item in items:
+        if lines and len(lines[-1]) + len(item) + 2 <= _WIDTH:
+            lines[-1] += f" {item},"
+        else:
+            lines.append(f"    {item},")
+    return lines
+
+
+def signature(schema: Schema) -> str:
+    """Inputs, then attributes after `*`, then outputs. `?` marks what is optional and `...` what repeats."""
+    name = one_line(schema.name)
+    inputs, outputs = ([one_line(_parameter(p)) for p in side] for side in (schema.inputs, schema.outputs))
+    attributes = ["*"] * bool(schema.attributes) + [one_line(_attribute(each)) for each in schema.attributes]
+    returns = f") -> ({', '.join(outputs)})"
+    if len(line := f"{name}({', '.join(inputs + attributes)}{returns}") <= _WIDTH:
+        return line
+    ending = [returns] if len(returns) <= _WIDTH else [") -> (", *_wrapped(outputs), ")"]
+    return "\n".join([f"{name}(", *_wrapped(inputs), *_wrapped(attributes), *ending])
+
+
+def opset_range(schema: Schema) -> str:
+    if schema.until is None:
+        return f"{schema.version}+"
+    return str(schema.version) if schema.until == schema.version else f"[{schema.version}, {schema.until}]"
+
+
+def type_list(types: Iterable[str]) -> Inline:
+    """A few types in full. Many by container, and containers of the same elements together."""
+    types = tuple(types)
+    if len(types) <= _SPELLED_OUT:
+        return listing(types)
+    containers: dict[str, list[str]] = {}
+    for container, alternatives in datatypes.by_container(types).items():
+        containers.setdefault(alternatives, []).append(container)
+    spans: list[Span] = []
+    for alternatives, shared in containers.items():
+        spans.append(Span("text", "; "))
+        if len(shared) > 1 and alternatives.count("|") >= _SPELLED_OUT:
+            spans += listing(datatypes.join(each, "E") for each in shared)
+            spans += Span("text", " where E is "), Span("code", alternatives)
+        else:
+            spans += listing(datatypes.join(each, alternatives) for each in shared)
+    return tuple(spans[1:])
+
+
+def combination(types: Mapping[str, tuple[str, ...]], schema: Schema, joiner: str = " and ") -> Inline:
+    """The types of each variable. Parameters of a fixed type are named only if there is nothing else."""
+    variable = {key: listed for key, listed in types.items() if schema.constraint(key)} or types
+    spans: list[Span] = []
+    for key, listed in variable.items():
+        spans += (
+            Span("break") if joiner == "\n" else Span("text", joiner),
+            Span("code", key),
+            *((Span("text", " = "), *type_list(listed)) if listed else (Span("text", " left out"),)),
+        )
+    return tuple(spans[1:]) or (Span("text", "any"),)

@@ -1,0 +1,77 @@
+"""Tables across many operators: kernels against types, and the data types."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from opdocgen.catalog import Catalog, Operator, datatypes
+from opdocgen.catalog import coverage as kernels
+from opdocgen.catalog.datatypes import ELEMENT_TYPES, ElementType
+
+REGISTERED, MISSING = "✓", "·"
+
+
+@dataclass(frozen=True, slots=True)
+class MatrixRow:
+    operator: Operator
+    variable: str
+    cells: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    """The versions in effect against the element types, for one provider."""
+
+    provider: str
+    types: list[str]
+    rows: list[MatrixRow]
+    without: list[Operator]
+
+
+def _column_order(name: str) -> tuple[int, str]:
+    """A matrix is wider than a page, so the types that most readers look for come first."""
+    common = [each.name for each in ELEMENT_TYPES.values() if each.in_numpy]
+    order = ["float", "float16", "bfloat16", "double", *common, *ELEMENT_TYPES]
+    return order.index(name) if name in order else len(order), name
+
+
+def _matrix(provider: str, operators: Sequence[Operator]) -> Matrix:
+    found: list[tuple[Operator, str, dict[str, str]]] = []
+    without = []
+    for operator in operators:
+        coverage = next((c for c in kernels.coverage(operator, operator.latest) if c.provider == provider), None)
+        if coverage is None:
+            without.append(operator)
+            continue
+        allowed = kernels.variables(operator.latest)
+        # A variable with one type tells nothing, unless there is no other.
+        for variable in [name for name, types in allowed.items() if len(types) > 1] or list(allowed)[:1] or [""]:
+            cells = dict.fromkeys(map(datatypes.element_of, allowed.get(variable, ())), MISSING)
+            cells |= dict.fromkeys(map(datatypes.element_of, coverage.types(variable)), REGISTERED)
+            found.append((operator, variable, cells))
+    registered = {name for _, _, cells in found for name, mark in cells.items() if mark == REGISTERED}
+    types = sorted(registered, key=_column_order)
+    rows = [MatrixRow(op, variable, [cells.get(name, "") for name in types]) for op, variable, cells in found]
+    return Matrix(provider, types, rows, without)
+
+
+def matrices(providers: Sequence[str], operators: Sequence[Operator]) -> list[Matrix]:
+    return [_matrix(provider, operators) for provider in providers]
+
+
+def type_users(catalog: Catalog) -> list[tuple[ElementType, list[Operator]]]:
+    """Each element type, with the operators whose version in effect takes it as an input."""
+    users: dict[str, list[Operator]] = {name: [] for name in ELEMENT_TYPES}
+    for operator in catalog.operators:
+        schema = operator.latest
+        taken = {datatypes.element_of(t) for name in {p.type for p in schema.inputs} for t in schema.resolve(name)}
+        for name in taken & users.keys():
+            users[name].append(operator)
+    return [(ELEMENT_TYPES[name], operators) for name, operators in users.items()]
+
+
+def promotion() -> dict[str, dict[str, str]]:
+    """For each pair of NumPy's own numeric types, the type that NumPy promotes them to, in ONNX's names."""
+    import numpy
+
+    names = {each.numpy: each.name for each in ELEMENT_TYPES.values() if each.in_numpy and each.bits}
+    return {names[a]: {names[b]: names[numpy.promote_types(a, b).name] for b in names} for a in names}

@@ -1,0 +1,134 @@
+"""Writes GitHub Markdown, in the forms that Python-Markdown (MkDocs) reads the same way where there is one."""
+
+import re
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+from opdocgen.rendering.prose.tree import (
+    Block,
+    Code,
+    ItemList,
+    Math,
+    Paragraph,
+    Quote,
+    Span,
+    Table,
+    indent,
+    one_line,
+    visible,
+)
+
+_SIGN = re.compile(
+    r"(?=[^\w ]|_)(?:"  # skips letters and spaces quickly
+    r"[\\`$~|]|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|<(?![ =])|&(?=#?\w+;|#?\w*$)|\](?=[(:])|"
+    r"(?<=\{)[{%#]|(?<=\[)[!^]|!$|(?<=\bwww)\.|:(?=//)|(?<!\w)@(?=\w))"
+)
+_BLOCK_START = re.compile(r"^(?:[-+*#>=\[]|\d+[.)](?= |$))")
+# Python-Markdown knows no backslash escape for these.
+_ENTITIES = {"<": "&lt;", "&": "&amp;", **{sign: f"&#{ord(sign)};" for sign in "$~|%^:@="}}
+_MARKS = {"em": "*", "/em": "*", "strong": "**", "/strong": "**", "break": "<br>"}
+_TICKS = re.compile(r"`+")
+
+
+def _escaped(match: re.Match[str]) -> str:
+    digits, sign = match[0][:-1], match[0][-1]
+    return digits + _ENTITIES.get(sign, f"\\{sign}")
+
+
+def text(value: object) -> str:
+    """Text that stays text anywhere in a line, and in a table."""
+    return _BLOCK_START.sub(_escaped, _words(str(value)))
+
+
+def _words(value: str) -> str:
+    return _SIGN.sub(_escaped, one_line(value))
+
+
+def backticks(value: str, fewest: int) -> str:
+    """A run that is longer than any in `value`, and so can enclose it."""
+    return "`" * max(fewest, max(map(len, _TICKS.findall(value)), default=0) + 1)
+
+
+def code(value: object) -> str:
+    content = one_line(str(value)).strip() or '""'
+    ticks, padding = backticks(content, 1), " " if "`" in content else ""
+    return f"{ticks}{padding}{content}{padding}{ticks}"
+
+
+def code_block(value: str, language: str = "text") -> str:
+    fence = backticks(value, 3)
+    return f"{fence}{language}\n{visible(value)}\n{fence}"
+
+
+def link(label: object, target: str) -> str:
+    escaped = re.sub(r"(\\.)|([\[\]])", lambda match: match[1] or f"\\{match[2]}", _words(str(label)))
+    return f"[{escaped}]({quote(target, safe='/:#?&=%@+,;~!$*')})"
+
+
+def cell(markdown: str) -> str:
+    """Makes our own Markdown fit a table cell: only code still holds bare pipes."""
+    return markdown.replace("|", "\\|").replace("\n", "<br>")
+
+
+def _span(span: Span) -> str:
+    match span.kind:
+        case "text":
+            return _words(span.text)
+        case "code":
+            return code(span.text)
+        case "math":
+            return f"$`{span.text}`$"
+        case "link":
+            return (
+                f"<{span.target}>" if span.text == span.target and "://" in span.text else link(span.text, span.target)
+            )
+        case "tag":
+            return f"<{span.target}>{_words(span.text)}</{span.target}>"
+        case _:
+            return _MARKS[span.kind]
+
+
+def inline(spans: Iterable[Span]) -> str:
+    pieces: list[str] = []
+    for span in spans:
+        piece = _span(span)
+        if not pieces and span.kind == "text":
+            piece = _BLOCK_START.sub(_escaped, piece)
+        elif pieces and span.kind == "code" and pieces[-1].endswith("`"):
+            pieces.append("<!-- -->")  # the backticks of two spans would run together
+        pieces.append(piece)
+    return "".join(pieces)
+
+
+def _list(block: ItemList) -> str:
+    items = []
+    for i, item in enumerate(block.items):
+        marker = "- " if block.start is None else f"{block.start + i}. "
+        items.append(indent(write(item), marker.ljust(4), " " * max(4, len(marker))))
+    return ("\n" if all(len(item) == 1 for item in block.items) else "\n\n").join(items)
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Paragraph(spans):
+            return inline(spans)
+        case Code(value, language):
+            return code_block(value, language)
+        case Math(tex):
+            return code_block(tex, "math")
+        case Quote(blocks):
+            return indent(write(blocks), "> ", "> ")
+        case ItemList():
+            return _list(block)
+        case Table(rows):
+            head, *body = (f"| {' | '.join(cell(inline(each)) for each in row)} |" for row in rows)
+            return "\n".join([head, "|" + " --- |" * len(rows[0]), *body])
+
+
+def write(blocks: Sequence[Block]) -> str:
+    pieces = []
+    for i, block in enumerate(blocks):
+        if i and isinstance(block, ItemList) and isinstance(blocks[i - 1], ItemList):
+            pieces.append("<!-- -->")  # or the two lists would become one
+        pieces.append(_block(block))
+    return "\n\n".join(pieces)

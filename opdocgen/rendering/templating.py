@@ -1,0 +1,150 @@
+"""Jinja, with the user's overrides, the filters of one markup, and errors that name a template's line."""
+
+import os
+import re
+import sys
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+
+import jinja2
+from jinja2.bccache import Bucket
+
+from opdocgen.base import cache
+from opdocgen.base.errors import OpdocgenError, log, unknown
+from opdocgen.catalog import PACKAGES, Schema
+from opdocgen.catalog import coverage as kernels
+from opdocgen.catalog.defaults import literal
+from opdocgen.rendering.pages import diagram, phrases
+from opdocgen.rendering.pages.names import reference
+from opdocgen.rendering.prose import markdown, rst
+from opdocgen.rendering.prose.parser import parse
+from opdocgen.rendering.prose.summary import summarise
+
+# The only relative links in either package are to onnx's documents.
+_UPSTREAM_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
+_BLOCK = re.compile(rb"\{%[-+]?\s*block\s+(\w+)")
+
+
+def link_base(schema: Schema) -> str:
+    return _UPSTREAM_DOCS if schema.source in PACKAGES else ""
+
+
+class _CompiledTemplates(jinja2.BytecodeCache):
+    """Compiling takes longer than rendering one page. Jinja itself notices a changed template."""
+
+    def __init__(self, markup: str) -> None:
+        self._slot = ("template", markup, jinja2.__version__, sys.version)
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(cache.read((*self._slot, bucket.key), bytes) or b"")
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        cache.write((*self._slot, bucket.key), bucket.bytecode_to_string())
+
+
+def _environment(writer: ModuleType, loader: jinja2.BaseLoader) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=loader,
+        bytecode_cache=_CompiledTemplates(writer.__name__),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+        optimized=False,
+    )
+    environment.filters.update(
+        text=writer.text,
+        code=writer.code,
+        code_block=writer.code_block,
+        inline=writer.inline,
+        link=writer.link,
+        prose=lambda text, schema: writer.write(parse(text, link_base(schema))),
+        summary=lambda schema: writer.inline(summarise(parse(schema.doc, link_base(schema)))),
+        cell=markdown.cell,
+        role_text=rst.role_text,
+        literal=literal,
+        signature=phrases.signature,
+        opset_range=phrases.opset_range,
+        type_list=phrases.type_list,
+        combination=phrases.combination,
+        provider=kernels.short_provider,
+        mermaid=diagram.mermaid,
+        boxes=diagram.boxes,
+        reference=reference,
+    )
+    return environment
+
+
+class Templates:
+    """A template whose name has `.md.` writes Markdown; any other writes reST."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        overrides = Path(folder) if folder else None
+        built_in = jinja2.FileSystemLoader(cache.built_in_templates())
+        loaders: list[jinja2.BaseLoader] = [jinja2.PrefixLoader({"default": built_in}), built_in]
+        self._folders = [str(cache.built_in_templates())]
+        if overrides is not None:
+            if not overrides.is_dir():
+                raise OpdocgenError(f"the template folder {overrides} does not exist; check its path")
+            own = jinja2.FileSystemLoader(overrides, encoding="utf-8-sig")
+            _check_overrides(overrides, own.list_templates(), built_in.list_templates())
+            loaders.insert(0, own)
+            self._folders.insert(0, str(overrides))
+        self._markdown = _environment(markdown, jinja2.ChoiceLoader(loaders))
+        self._rst = _environment(rst, jinja2.ChoiceLoader(loaders))
+
+    def _for(self, name: str) -> jinja2.Environment:
+        return self._markdown if ".md." in name else self._rst
+
+    def compile_ahead(self, name: str) -> None:
+        """Compiles a template for a Markdown page. A fault in it is told when it is rendered."""
+        with suppress(jinja2.TemplateError, UnicodeError):
+            self._markdown.get_template(name)
+
+    def render(self, name: str, /, **variables: object) -> str:
+        """The text, with no space at the end of a line and one line end at its own, as hooks want it."""
+        try:
+            text = self._for(name).get_template(name).render(variables)
+        except Exception as error:  # a template can raise anything that Python can
+            raise OpdocgenError(self._describe(error, name)) from None
+        return "\n".join(map(str.rstrip, text.split("\n"))).strip("\n") + "\n"
+
+    def _describe(self, error: Exception, name: str) -> str:
+        if isinstance(error, jinja2.TemplateSyntaxError):
+            return f"{error.filename}:{error.lineno}: {error.message}; correct the template"
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [
+            f"{frame.filename}:{frame.lineno}"
+            for folder in reversed(self._folders)
+            for frame in frames
+            if Path(frame.filename).is_relative_to(folder) and not frame.filename.endswith(".py")
+        ]
+        if isinstance(error, RecursionError):
+            cause = 'the template calls itself; to extend the built-in one, put "default/" before its name'
+        elif isinstance(error, jinja2.TemplateNotFound):
+            cause = f"there is no template {error.name!r}; check the name"
+        elif isinstance(error, UnicodeDecodeError):
+            cause = "a template is not UTF-8 text; save it as UTF-8"
+        else:
+            cause = f"{error}; correct the template"
+        return f"{places[-1] if places else name}: {cause}"
+
+
+def _check_overrides(folder: Path, own: list[str], built_in: list[str]) -> None:
+    if own and not set(own) & set(built_in):
+        log.warning(
+            "nothing in %s overrides a template: %s",
+            folder,
+            unknown("name", own[0], built_in, "see the manual"),
+        )
+    for name in sorted(set(own) & set(built_in)):
+        ours, theirs = ((top / name).read_bytes() for top in (cache.built_in_templates(), folder))
+        known = [block.decode() for block in _BLOCK.findall(ours)]
+        # Jinja passes over a block that the parent lacks without a word.
+        if f"default/{name}".encode() in theirs and b"{% extends" not in ours:
+            for block in map(bytes.decode, _BLOCK.findall(theirs)):
+                if block not in known:
+                    log.warning("%s: %s", folder / name, unknown("block", block, known))
