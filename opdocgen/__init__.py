@@ -8,11 +8,10 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from opdocgen.analysis.selection import select
     from opdocgen.base.errors import OpdocgenError
-    from opdocgen.catalog import (
+    from opdocgen.catalog.merged import Catalog, Operator
+    from opdocgen.catalog.schema import (
         Attribute,
         AttributeType,
-        Catalog,
-        Operator,
         Parameter,
         ParameterOption,
         Schema,
@@ -39,7 +38,9 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Catalog": "catalog.merged",
     "OpdocgenError": "base.errors",
+    "Operator": "catalog.merged",
     "load": "sources",
     "render": "rendering.formats",
     "select": "analysis.selection",
@@ -50,4 +51,4 @@ def __getattr__(name: str) -> object:
     # Imported on first use, so that a command pays only for what it needs.
     if name not in __all__:
         raise AttributeError(f"module 'opdocgen' has no attribute {name!r}")
-    return getattr(import_module(f"opdocgen.{_HOMES.get(name, 'catalog')}"), name)
+    return getattr(import_module(f"opdocgen.{_HOMES.get(name, 'catalog.schema')}"), name)

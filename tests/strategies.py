@@ -2,8 +2,16 @@
 
 from hypothesis import strategies as st
 
-from opdocgen.catalog import Attribute, AttributeType, Parameter, ParameterOption, Schema, SupportLevel, TypeConstraint
 from opdocgen.catalog.defaults import Verbatim
+from opdocgen.catalog.schema import (
+    Attribute,
+    AttributeType,
+    Parameter,
+    ParameterOption,
+    Schema,
+    SupportLevel,
+    TypeConstraint,
+)
 from opdocgen.sources.normalise import normalise
 from opdocgen.sources.snapshot import Snapshot, merge
 

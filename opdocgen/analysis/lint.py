@@ -6,17 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from opdocgen.base.errors import unknown
-from opdocgen.catalog import (
-    Attribute,
-    AttributeType,
-    Catalog,
-    Member,
-    ParameterOption,
-    Schema,
-    datatypes,
-    unused_constraints,
-)
+from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import literal, shortest_float32
+from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.schema import Attribute, AttributeType, Member, ParameterOption, Schema, unused_constraints
 
 Faults = Iterator[tuple[str | None, str]]
 

@@ -7,18 +7,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from opdocgen.base.errors import OpdocgenError, log, unknown
-from opdocgen.catalog import (
-    DEFAULT_DOMAIN,
-    Catalog,
-    Operator,
-    Schema,
-    SupportLevel,
-    datatypes,
-    domain_name,
-    is_standard,
-    short_name,
-)
 from opdocgen.catalog import coverage as kernels
+from opdocgen.catalog import datatypes
+from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name, is_standard, short_name
 from opdocgen.sources.files import ModelUsage, read_usage
 
 

@@ -4,7 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from opdocgen.catalog import Kernel, Operator, Schema, datatypes
+from opdocgen.catalog import datatypes
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.release import Kernel
+from opdocgen.catalog.schema import Schema
 
 Combination = dict[str, tuple[str, ...]]
 """Any one of the listed types for each type variable."""

@@ -9,7 +9,7 @@ import click
 
 from opdocgen.analysis.selection import Selection, is_opset, nothing_selected, operators_across
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.catalog import Catalog
+from opdocgen.catalog.merged import Catalog
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
 from opdocgen.project.targets import load_for, selection_of

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from opdocgen.catalog import short_name
+from opdocgen.catalog.schema import short_name
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
 from opdocgen.project.targets import split_names

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from opdocgen.catalog import Operator
 from opdocgen.catalog import coverage as kernels
+from opdocgen.catalog.merged import Operator
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write
 from opdocgen.rendering.prose.tree import one_line, plain

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 import click
 
 from opdocgen.analysis.selection import Selection
-from opdocgen.catalog import Catalog, SupportLevel
+from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.schema import SupportLevel
 from opdocgen.project.config import Config, Options, find_config
 from opdocgen.project.targets import load_for, selection_of
 from opdocgen.sources import Loader

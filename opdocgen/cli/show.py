@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from opdocgen.analysis.selection import find, version_at
-from opdocgen.catalog import DEFAULT_DOMAIN
+from opdocgen.catalog.schema import DEFAULT_DOMAIN
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write_markdown
 

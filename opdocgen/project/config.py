@@ -8,7 +8,7 @@ from typing import Any
 
 from opdocgen.base import documents
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.catalog import SupportLevel
+from opdocgen.catalog.schema import SupportLevel
 from opdocgen.sources.specs import anchor_spec
 
 Names = tuple[str, ...] | None

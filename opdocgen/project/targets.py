@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from opdocgen.analysis.selection import Selection, narrowed, parse_opsets, resolve_provider
 from opdocgen.base import cache
 from opdocgen.base.errors import OpdocgenError, log
-from opdocgen.catalog import PACKAGES, Catalog, domain_name, is_standard
+from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.schema import PACKAGES, domain_name, is_standard
 from opdocgen.output.file import plan_file
 from opdocgen.output.folder import MANIFEST, plan_folder
 from opdocgen.output.plan import Plan

@@ -13,9 +13,9 @@ from jinja2.bccache import Bucket
 
 from opdocgen.base import cache
 from opdocgen.base.errors import OpdocgenError, log, unknown
-from opdocgen.catalog import PACKAGES, Schema
 from opdocgen.catalog import coverage as kernels
 from opdocgen.catalog.defaults import literal
+from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.rendering.pages import diagram, phrases
 from opdocgen.rendering.pages.names import reference
 from opdocgen.rendering.prose import markdown, rst

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from opdocgen.catalog import PACKAGES, Catalog
+from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.schema import PACKAGES
 from opdocgen.sources import files, packages
 from opdocgen.sources.snapshot import Snapshot, merge
 from opdocgen.sources.specs import Kind, Spec, parse_spec

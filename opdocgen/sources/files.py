@@ -6,7 +6,8 @@ from pathlib import Path
 
 from opdocgen.base import documents, limits
 from opdocgen.base.errors import OpdocgenError, file_error, unknown
-from opdocgen.catalog import Example, Kernel, OperatorKey, Schema, domain_name
+from opdocgen.catalog.release import Example, Kernel
+from opdocgen.catalog.schema import OperatorKey, Schema, domain_name
 from opdocgen.sources.child import walk
 from opdocgen.sources.normalise import normalise
 from opdocgen.sources.records import to_snapshot

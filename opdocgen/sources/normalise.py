@@ -7,21 +7,19 @@ from functools import lru_cache
 from opdocgen.base import limits
 from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.catalog import (
+from opdocgen.catalog import datatypes
+from opdocgen.catalog.coverage import short_provider
+from opdocgen.catalog.defaults import Default, Scalar, Verbatim, literal, shortest_float32
+from opdocgen.catalog.release import Example, Kernel, Package
+from opdocgen.catalog.schema import (
     Attribute,
     AttributeType,
-    Example,
-    Kernel,
-    Package,
     Parameter,
     ParameterOption,
     Schema,
     TypeConstraint,
-    datatypes,
     domain_name,
 )
-from opdocgen.catalog.coverage import short_provider
-from opdocgen.catalog.defaults import Default, Scalar, Verbatim, literal, shortest_float32
 from opdocgen.sources.snapshot import Snapshot
 
 _INFERRED = {int: AttributeType.INT, float: AttributeType.FLOAT, str: AttributeType.STRING}

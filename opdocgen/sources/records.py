@@ -4,8 +4,9 @@ import re
 
 import msgspec
 
-from opdocgen.catalog import AttributeType, Package, domain_name, is_standard
 from opdocgen.catalog.defaults import Verbatim
+from opdocgen.catalog.release import Package
+from opdocgen.catalog.schema import AttributeType, domain_name, is_standard
 from opdocgen.sources import attribute_bytes
 from opdocgen.sources.normalise import normalise
 from opdocgen.sources.snapshot import Snapshot

@@ -10,7 +10,9 @@ from typing import Any
 
 import msgspec
 
-from opdocgen.catalog import DEFAULT_DOMAIN, Catalog, Example, Kernel, Operator, OperatorKey, Package, Schema
+from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.release import Example, Kernel, Package
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, OperatorKey, Schema
 
 FORMAT_VERSION = 1
 _ALWAYS_WRITTEN = {"format_version", "operators", "domain", "version", "first"}

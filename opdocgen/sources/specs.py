@@ -6,7 +6,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from opdocgen.base.errors import OpdocgenError, unknown
-from opdocgen.catalog import PACKAGES
+from opdocgen.catalog.schema import PACKAGES
 
 
 class Kind(Enum):

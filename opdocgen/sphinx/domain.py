@@ -17,7 +17,7 @@ from sphinx.util.nodes import make_refnode
 
 from opdocgen.base.cache import digest
 from opdocgen.base.errors import OpdocgenError, unknown
-from opdocgen.catalog import DEFAULT_DOMAIN, Schema
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.rendering.prose.tree import one_line
 from opdocgen.sphinx import directives, figures
 from opdocgen.sphinx.library import library_of, logger

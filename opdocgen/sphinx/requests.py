@@ -5,7 +5,8 @@ from itertools import pairwise
 
 from opdocgen.analysis.changes.steps import between_opsets
 from opdocgen.analysis.selection import Selection, check_opset, find, operators_across, version_at
-from opdocgen.catalog import Operator, Schema
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages.report import report
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates

@@ -8,7 +8,7 @@ import opdocgen
 from opdocgen.analysis.changes.kinds import KINDS
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.changes.steps import between_opsets, between_releases
-from opdocgen.analysis.changes.wording import message
+from opdocgen.rendering.pages.wording import message
 from tests import strategies
 from tests.support import key, schemas_by_key, write
 

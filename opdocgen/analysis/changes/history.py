@@ -7,7 +7,8 @@ from itertools import pairwise
 from opdocgen.analysis.changes.pairing import match
 from opdocgen.analysis.changes.steps import Step, between_releases
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.catalog import Catalog, Operator, Schema, is_standard
+from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.schema import Schema, is_standard
 
 
 def _check_order(catalogs: Sequence[Catalog]) -> None:

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from opdocgen.analysis.changes.kinds import Change
 from opdocgen.analysis.changes.pairing import pairs
-from opdocgen.catalog import Operator, Parameter, Schema, datatypes
+from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import Combination, coverage, short_provider, subtract
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.schema import Parameter, Schema
 from opdocgen.rendering.prose.tree import Inline, Span, listing
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from opdocgen.catalog import Parameter, Schema
+from opdocgen.catalog.schema import Parameter, Schema
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from opdocgen.analysis.changes.kinds import Change
 from opdocgen.analysis.changes.pairing import Pair, pairs
 from opdocgen.analysis.changes.types import type_changes
-from opdocgen.catalog import Attribute, Parameter, ParameterOption, Schema, SupportLevel, datatypes
+from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import Default, Verbatim, literal
+from opdocgen.catalog.schema import Attribute, Parameter, ParameterOption, Schema, SupportLevel
 from opdocgen.rendering.prose.tree import Inline, Span, listing, plain
 
 _DIFFERENTIABILITY = {True: "differentiable", False: "non-differentiable", None: "undefined"}

@@ -7,7 +7,9 @@ from opdocgen.analysis.changes.kernels import kernel_changes
 from opdocgen.analysis.changes.kinds import Change
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.base.errors import log
-from opdocgen.catalog import PACKAGES, Catalog, Operator, Package, Schema, without_extensions
+from opdocgen.catalog.merged import Catalog, Operator, without_extensions
+from opdocgen.catalog.release import Package
+from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.rendering.prose.tree import Span
 
 

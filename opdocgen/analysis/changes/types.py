@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from opdocgen.analysis.changes.kinds import Change
 from opdocgen.analysis.changes.pairing import Pair
-from opdocgen.catalog import Parameter, Schema, unused_constraints
+from opdocgen.catalog.schema import Parameter, Schema, unused_constraints
 
 ANY = "any other type"
 

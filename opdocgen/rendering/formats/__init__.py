@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from opdocgen.base.errors import unknown
-from opdocgen.catalog import Catalog, Operator, is_standard
+from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.schema import is_standard
 
 if TYPE_CHECKING:
     from opdocgen.rendering.templating import Templates

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from opdocgen.catalog import Attribute, AttributeType, Parameter, ParameterOption, Schema
 from opdocgen.catalog.defaults import Default, Verbatim, literal
+from opdocgen.catalog.schema import Attribute, AttributeType, Parameter, ParameterOption, Schema
 
 # What the generated modules use themselves, so that no function may shadow it.
 MODULE_NAMES = frozenset(

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from opdocgen.analysis.changes.steps import Step
-from opdocgen.analysis.changes.wording import message
-from opdocgen.catalog import OperatorKey
+from opdocgen.catalog.schema import OperatorKey
 from opdocgen.rendering.pages.report import report
+from opdocgen.rendering.pages.wording import message
 from opdocgen.rendering.templating import Templates
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import yaml
 
-from opdocgen.catalog import Attribute, Operator, Parameter
 from opdocgen.catalog.defaults import literal
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.schema import Attribute, Parameter
 from opdocgen.rendering.pages.names import reference
 from opdocgen.rendering.pages.phrases import signature
 from opdocgen.rendering.pages.site import Site

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opdocgen.catalog import Catalog
+from opdocgen.catalog.merged import Catalog
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 from opdocgen.sources.snapshot import to_json

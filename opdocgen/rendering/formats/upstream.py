@@ -2,7 +2,7 @@
 
 from opdocgen.analysis.selection import narrowed, no_kernels
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.catalog import without_extensions
+from opdocgen.catalog.merged import without_extensions
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 

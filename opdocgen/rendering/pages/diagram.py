@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from opdocgen.catalog import FunctionBody
+from opdocgen.catalog.schema import FunctionBody
 
 _MOST_NODES = 12
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from opdocgen.catalog import Attribute, Parameter, ParameterOption, Schema, datatypes
+from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import literal
+from opdocgen.catalog.schema import Attribute, Parameter, ParameterOption, Schema
 from opdocgen.rendering.prose.tree import Inline, Span, listing, one_line
 
 _WIDTH = 80

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.steps import Entry, Step
-from opdocgen.analysis.changes.wording import Line, lines
-from opdocgen.catalog import Operator, OperatorKey, Schema
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.schema import OperatorKey, Schema
+from opdocgen.rendering.pages.wording import Line, lines
 
 
 @dataclass(frozen=True, slots=True)

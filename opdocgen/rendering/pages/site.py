@@ -5,13 +5,14 @@ from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import between_opsets, version_entry
-from opdocgen.analysis.changes.wording import Line, lines
-from opdocgen.catalog import PACKAGES, Catalog, Operator, OperatorKey, Schema
 from opdocgen.catalog import coverage as kernels
 from opdocgen.catalog.datatypes import ElementType
+from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 from opdocgen.rendering.pages import tables
 from opdocgen.rendering.pages.names import file_names
 from opdocgen.rendering.pages.report import Report, report
+from opdocgen.rendering.pages.wording import Line, lines
 
 
 class Site:

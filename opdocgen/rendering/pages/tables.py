@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from opdocgen.catalog import Catalog, Operator, datatypes
 from opdocgen.catalog import coverage as kernels
+from opdocgen.catalog import datatypes
 from opdocgen.catalog.datatypes import ELEMENT_TYPES, ElementType
+from opdocgen.catalog.merged import Catalog, Operator
 
 REGISTERED, MISSING = "✓", "·"
 

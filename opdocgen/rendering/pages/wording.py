@@ -6,9 +6,9 @@ from string import Formatter
 
 from opdocgen.analysis.changes.kinds import KINDS, Change, Level
 from opdocgen.analysis.changes.types import ANY
-from opdocgen.analysis.changes.words import changed_words, words_of
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import Verbatim, literal
+from opdocgen.rendering.pages.words import changed_words, words_of
 from opdocgen.rendering.prose.tree import Inline, Span, listing, plain, with_links
 
 _FOLDED_KINDS = {
