@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from opdocgen.analysis.changes.kinds import Change
+from opdocgen.analysis.changes.kinds import Change, KernelTypes
 from opdocgen.analysis.changes.pairing import pairs
-from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import Combination, coverage, short_provider, subtract
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Parameter, Schema
-from opdocgen.rendering.prose.tree import Inline, Span, listing
 
 
 def _variable(schema: Schema, parameter: Parameter) -> str:
@@ -20,17 +18,11 @@ def _rows(operator: Operator, schema: Schema, provider: str, names: dict[str, st
     return [{name: row.get(key, ()) for key, name in names.items()} for row in next(found, ())]
 
 
-def _describe(rows: Iterable[Combination], schema: Schema) -> Inline:
-    described = (
-        ", ".join(
-            f"{key} = {', '.join(datatypes.compact(types))}"
-            for key, types in row.items()
-            if types and len(schema.resolve(key)) > 1
-        )
-        for row in rows
-    )
-    types = list(filter(None, described))
-    return (Span("text", "for "), *listing(types)) if types else (Span("text", "for its fixed types"),)
+def _open_types(rows: Iterable[Combination], schema: Schema) -> KernelTypes:
+    combinations = []
+    for row in rows:
+        combinations.append({name: types for name, types in row.items() if types and len(schema.resolve(name)) > 1})
+    return KernelTypes(tuple(combinations))
 
 
 def kernel_changes(
@@ -48,6 +40,6 @@ def kernel_changes(
         new_rows = _rows(new, after, provider, {name: name for name in renamed.values()})
         role = short_provider(provider)
         if lost := subtract(old_rows, new_rows):
-            yield Change("kernel-lost", provider, old=lost, role=role, detail=_describe(lost, after))
+            yield Change("kernel-lost", provider, old=lost, role=role, detail=_open_types(lost, after))
         if gained := subtract(new_rows, old_rows):
-            yield Change("kernel-gained", provider, new=gained, role=role, detail=_describe(gained, after))
+            yield Change("kernel-gained", provider, new=gained, role=role, detail=_open_types(gained, after))

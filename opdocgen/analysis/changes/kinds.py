@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from opdocgen.rendering.prose.tree import Inline
+from opdocgen.catalog.coverage import Combination
+from opdocgen.catalog.schema import Attribute, Parameter, Schema
 
 
 class Level(StrEnum):
+    """How a change affects a node that was valid before it. The most serious level comes first."""
+
     BREAKING = "breaking"
     REVIEW = "review"
     COMPATIBLE = "compatible"
@@ -14,14 +17,16 @@ class Level(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Kind:
+    """What all changes with one id have in common."""
+
     level: Level
     mirror: str
     """The kind that is reported when the two sides are swapped."""
     wording: str
-    """`{subject}`, `{old}` and `{new}` are set as code, `{role}` as text, and `{detail}` as it is."""
+    """`{subject}`, `{old}` and `{new}` are set as code, `{role}` as text, and `{detail}` in its own words."""
 
 
-_B, _R, _C = Level
+_B, _R, _C = Level.BREAKING, Level.REVIEW, Level.COMPATIBLE
 
 KINDS = {
     "operator-added": Kind(_C, "operator-removed", "is added{detail}"),
@@ -48,22 +53,26 @@ KINDS = {
     "default-changed": Kind(_B, "default-changed", "the default of {subject} goes from {old} to {new}"),
     "default-added": Kind(_R, "default-removed", "attribute {subject} gains the default {new}"),
     "default-removed": Kind(_R, "default-added", "attribute {subject} loses its default {old}"),
-    **{
-        kind.format(side): Kind(level, mirror.format(side), wording)
-        for side in ("input", "output")
-        for kind, level, mirror, wording in [
-            ("{}-added", _C, "{}-removed", "gains the optional {role} {subject} ({detail})"),
-            ("{}-removed", _B, "{}-added", "loses the optional {role} {subject}"),
-            ("required-{}-added", _B, "required-{}-removed", "gains the required {role} {subject} ({detail})"),
-            ("required-{}-removed", _B, "required-{}-added", "loses the required {role} {subject}"),
-            ("{}-renamed", _C, "{}-renamed", "{role} {old} is renamed {new}"),
-            ("{}-moved", _B, "{}-moved", "{role} {subject} moves from position {old} to {new}"),
-            ("{}-made-optional", _C, "{}-made-required", "{role} {subject} becomes optional"),
-            ("{}-made-required", _B, "{}-made-optional", "{role} {subject} becomes required"),
-            ("{}-made-variadic", _C, "{}-no-longer-variadic", "{role} {subject} becomes variadic"),
-            ("{}-no-longer-variadic", _B, "{}-made-variadic", "{role} {subject} is no longer variadic"),
-        ]
-    },
+    "input-added": Kind(_C, "input-removed", "gains the optional input {subject} ({detail})"),
+    "input-removed": Kind(_B, "input-added", "loses the optional input {subject}"),
+    "required-input-added": Kind(_B, "required-input-removed", "gains the required input {subject} ({detail})"),
+    "required-input-removed": Kind(_B, "required-input-added", "loses the required input {subject}"),
+    "input-renamed": Kind(_C, "input-renamed", "input {old} is renamed {new}"),
+    "input-moved": Kind(_B, "input-moved", "input {subject} moves from position {old} to {new}"),
+    "input-made-optional": Kind(_C, "input-made-required", "input {subject} becomes optional"),
+    "input-made-required": Kind(_B, "input-made-optional", "input {subject} becomes required"),
+    "input-made-variadic": Kind(_C, "input-no-longer-variadic", "input {subject} becomes variadic"),
+    "input-no-longer-variadic": Kind(_B, "input-made-variadic", "input {subject} is no longer variadic"),
+    "output-added": Kind(_C, "output-removed", "gains the optional output {subject} ({detail})"),
+    "output-removed": Kind(_B, "output-added", "loses the optional output {subject}"),
+    "required-output-added": Kind(_B, "required-output-removed", "gains the required output {subject} ({detail})"),
+    "required-output-removed": Kind(_B, "required-output-added", "loses the required output {subject}"),
+    "output-renamed": Kind(_C, "output-renamed", "output {old} is renamed {new}"),
+    "output-moved": Kind(_B, "output-moved", "output {subject} moves from position {old} to {new}"),
+    "output-made-optional": Kind(_C, "output-made-required", "output {subject} becomes optional"),
+    "output-made-required": Kind(_B, "output-made-optional", "output {subject} becomes required"),
+    "output-made-variadic": Kind(_C, "output-no-longer-variadic", "output {subject} becomes variadic"),
+    "output-no-longer-variadic": Kind(_B, "output-made-variadic", "output {subject} is no longer variadic"),
     "arity-raised": Kind(_B, "arity-lowered", "the fewest values of {role} {subject} go from {old} to {new}"),
     "arity-lowered": Kind(_C, "arity-raised", "the fewest values of {role} {subject} go from {old} to {new}"),
     "made-homogeneous": Kind(_B, "made-heterogeneous", "the values of {role} {subject} must now have one type"),
@@ -89,16 +98,51 @@ KINDS = {
 
 
 @dataclass(frozen=True, slots=True)
+class PlacedParameter:
+    """An input or output that only one of two versions has."""
+
+    side: str
+    """Either `input` or `output`."""
+    position: int
+    parameter: Parameter
+    types: tuple[str, ...]
+    """The types that it allows. It allows any if there are none."""
+
+
+@dataclass(frozen=True, slots=True)
+class TurnedMember:
+    """What is an attribute in one version, and an input of the same name in the other."""
+
+    attribute: Attribute
+    input: PlacedParameter
+
+
+@dataclass(frozen=True, slots=True)
+class KernelTypes:
+    """The combinations of types that gain or lose a kernel, without the variables that allow only one type."""
+
+    combinations: tuple[Combination, ...]
+
+
+Detail = Attribute | PlacedParameter | TurnedMember | KernelTypes | Schema
+
+
+@dataclass(frozen=True, slots=True)
 class Change:
-    """One difference in one operator. `old` and `new` are plain JSON values."""
+    """One difference in one operator."""
 
     kind: str
+    """A key of `KINDS`."""
     subject: str | None = None
+    """The name of the attribute, parameter, constraint or provider that changed."""
     old: object = None
+    """The value before the change, as plain JSON data."""
     new: object = None
+    """The value after the change, as plain JSON data."""
     role: str = ""
     """What the subject is, such as `input`."""
-    detail: Inline = ()
+    detail: Detail | None = None
+    """The thing that came or went, where that is more than a value."""
     nested: tuple["Change", ...] = ()
     """How a version that is added differs from the one before it."""
 

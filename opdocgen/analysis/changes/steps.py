@@ -10,7 +10,6 @@ from opdocgen.base.errors import log
 from opdocgen.catalog.merged import Catalog, Operator, without_extensions
 from opdocgen.catalog.release import Package
 from opdocgen.catalog.schema import PACKAGES, Schema
-from opdocgen.rendering.prose.tree import Span
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +33,7 @@ def _entry(operator: Operator, old: Schema | None, new: Schema | None, stripped:
     if old and new:
         changes = compare(old, new, stripped=stripped)
     elif new:
-        changes = [
-            Change("operator-added", new=new.version, detail=(Span("text", ", already deprecated"),) * new.deprecated)
-        ]
+        changes = [Change("operator-added", new=new.version, detail=new)]
     else:
         assert old
         changes = [Change("operator-removed", old=old.version)]

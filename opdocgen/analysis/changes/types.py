@@ -1,6 +1,7 @@
 """Changes in what types a node may have. Resolved sets are compared, never the names of type variables."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from opdocgen.analysis.changes.kinds import Change
 from opdocgen.analysis.changes.pairing import Pair
@@ -24,14 +25,24 @@ def _tie(schema: Schema, parameter: Parameter) -> str | None:
     return parameter.type if types and parameter.homogeneous else None
 
 
-def _new_ties(loose: Schema, tied: Schema, pairs: list[tuple[str, Parameter, Parameter]]) -> Iterator[list[list[str]]]:
-    """For each variable of `tied`, its parameters in the groups that `loose` keeps independent."""
-    groups: dict[str, dict[object, list[str]]] = {}
-    for position, (name, before, after) in enumerate(pairs):
+def _new_ties(loose: Schema, tied: Schema, pairs: list[tuple[str, Parameter, Parameter]]) -> list[list[list[str]]]:
+    """For each variable of `tied`, groups its parameters as `loose` does, if that keeps some of them independent.
+
+    Each of `pairs` is a name, with the parameter in `loose` and in `tied`.
+    """
+    groups_by_variable: dict[str, dict[object, list[str]]] = {}
+    for position, (name, in_loose, in_tied) in enumerate(pairs):
+        variable = _tie(tied, in_tied)
         # Ties to one fixed type are already told as types gained or lost.
-        if len(tied.resolve(after.type)) > 1 and (tie := _tie(tied, after)):
-            groups.setdefault(tie, {}).setdefault(_tie(loose, before) or position, []).append(name)
-    return (list(group.values()) for group in groups.values() if len(group) > 1)
+        if variable and len(tied.resolve(in_tied.type)) > 1:
+            groups = groups_by_variable.setdefault(variable, {})
+            group = _tie(loose, in_loose) or position  # a parameter with no tie is a group of its own
+            groups.setdefault(group, []).append(name)
+    return [list(groups.values()) for groups in groups_by_variable.values() if len(groups) > 1]
+
+
+def _unused(schema: Schema) -> dict[str, list[str]]:
+    return {each.name: list(each.types) for each in unused_constraints(schema)}
 
 
 def type_changes(old: Schema, new: Schema, pairs: Sequence[Pair]) -> Iterator[Change]:
@@ -43,15 +54,15 @@ def type_changes(old: Schema, new: Schema, pairs: Sequence[Pair]) -> Iterator[Ch
             yield Change("types-gained", pair.new.name, new=gained, role=pair.side)
         if pair.old.type != pair.new.type and (old.constraint(pair.old.type) or new.constraint(pair.new.type)):
             yield Change("type-variable-changed", pair.new.name, pair.old.type, pair.new.type, pair.side)
+
     for first, *others in _new_ties(old, new, [(pair.new.name, pair.old, pair.new) for pair in pairs]):
-        yield from (Change("types-tied", name, new=first) for group in others for name in group)
+        for name in chain(*others):
+            yield Change("types-tied", name, new=first)
     for first, *others in _new_ties(new, old, [(pair.new.name, pair.new, pair.old) for pair in pairs]):
-        yield from (Change("types-untied", name, old=first) for group in others for name in group)
+        for name in chain(*others):
+            yield Change("types-untied", name, old=first)
+
     before_unused, after_unused = _unused(old), _unused(new)
-    for name in {**before_unused, **after_unused}:
+    for name in before_unused | after_unused:
         if before_unused.get(name) != after_unused.get(name):
             yield Change("unused-constraint-changed", name, before_unused.get(name), after_unused.get(name))
-
-
-def _unused(schema: Schema) -> dict[str, list[str]]:
-    return {each.name: list(each.types) for each in unused_constraints(schema)}

@@ -7,7 +7,7 @@ import msgspec
 from opdocgen.analysis.changes.steps import Step
 from opdocgen.catalog.schema import OperatorKey
 from opdocgen.rendering.pages.report import report
-from opdocgen.rendering.pages.wording import message
+from opdocgen.rendering.pages.wording import message, values
 from opdocgen.rendering.templating import Templates
 
 
@@ -27,8 +27,8 @@ def to_json(steps: Sequence[Step], nodes: Mapping[OperatorKey, int]) -> str:
             "kind": change.kind,
             "level": change.level,
             "subject": change.subject,
-            "old": change.old,
-            "new": change.new,
+            "old": values(change)[0],
+            "new": values(change)[1],
             "message": message(change),
             **({"nodes": nodes[entry.operator.key]} if nodes else {}),
         }

@@ -73,9 +73,35 @@ def with_links(text: str) -> Iterator[Span]:
             yield Span("link", piece, piece) if i % 2 else Span("text", piece)
 
 
+def code(text: object) -> Inline:
+    return (Span("code", str(text)),)
+
+
+def strong(text: str) -> Inline:
+    return Span("strong"), Span("text", text), Span("/strong")
+
+
+def phrase(*parts: str | Inline) -> Inline:
+    """Puts words and spans in a row, as in `phrase("default ", code(1))`."""
+    spans: list[Span] = []
+    for part in parts:
+        if not isinstance(part, str):
+            spans += part
+        elif part:
+            spans.append(Span("text", str(part)))
+    return tuple(spans)
+
+
+def joined(phrases: Iterable[str | Inline], separator: str = ", ") -> Inline:
+    parts: list[str | Inline] = []
+    for each in phrases:
+        parts += separator, each
+    return phrase(*parts[1:])
+
+
 def listing(items: Iterable[object]) -> Inline:
-    spans = [span for item in items for span in (Span("text", ", "), Span("code", str(item)))]
-    return tuple(spans[1:]) or (Span("text", "none"),)
+    """Sets each item as code, with commas between them."""
+    return joined(map(code, items)) or phrase("none")
 
 
 def plain(spans: Iterable[Span]) -> str:
