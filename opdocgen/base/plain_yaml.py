@@ -75,3 +75,20 @@ def parse(data: bytes) -> Any:
         raise ValueError(place + " ".join(filter(None, [error.problem, error.context]))) from None
     except yaml.YAMLError as error:
         raise ValueError(f"it is not UTF-8 text ({str(error).splitlines()[0]})") from None
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    # Double quotes keep every line of a text on one line of the file, free of trailing space.
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, None if text.isidentifier() else '"')
+
+
+_Dumper.add_representer(str, _represent_text)
+
+
+def dump(data: object) -> str:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)

@@ -13,6 +13,7 @@ from opdocgen.catalog.merged import Catalog
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
 from opdocgen.project.targets import load_for, selection_of
+from opdocgen.rendering.markups import MARKDOWN
 from opdocgen.sources import Loader
 from opdocgen.sources.snapshot import merge, to_snapshot
 
@@ -75,7 +76,7 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, **val
     if output_format == "json":
         write(to_json(steps, nodes))
     else:
-        write_markdown(to_markdown(steps, nodes, Templates(options.templates)))
+        write_markdown(to_markdown(steps, nodes, Templates(MARKDOWN, options.templates)))
     threshold = fail_on or config.fail_on
     levels = {change.level for step in steps for entry in step.entries for change in entry.changes}
     return int(threshold is not None and bool(levels & {"breaking", threshold}))

@@ -9,6 +9,7 @@ from opdocgen.analysis.selection import find, version_at
 from opdocgen.catalog.schema import DEFAULT_DOMAIN
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write_markdown
+from opdocgen.rendering.markups import MARKDOWN
 
 
 @click.command(cls=shared.Command, short_help="Print one operator.")
@@ -32,5 +33,5 @@ def show(name: str, **values: Any) -> int:
     operator, *namesakes = find(replace(catalog, operators=in_domains), name)
     schema = version_at(operator, checked.opsets.get(operator.domain, selection.opsets.get(DEFAULT_DOMAIN)))
     variables = {"site": Site(catalog), "operator": operator, "schema": schema, "namesakes": namesakes}
-    write_markdown(Templates(options.templates).render("markdown/show.md.jinja", **variables))
+    write_markdown(Templates(MARKDOWN, options.templates).render("markdown/show.md.jinja", **variables))
     return 0

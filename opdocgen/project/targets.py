@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from opdocgen.analysis.selection import Selection, narrowed, parse_opsets, resolve_provider
 from opdocgen.base import cache
@@ -18,9 +17,6 @@ from opdocgen.project.config import Options
 from opdocgen.rendering import formats
 from opdocgen.sources import Loader
 from opdocgen.sources.files import read_usage
-
-if TYPE_CHECKING:
-    from opdocgen.rendering.templating import Templates
 
 _DEFAULT_FOLDER = "docs/operators"
 
@@ -108,8 +104,8 @@ def gather(target: Target, loader: Loader) -> tuple[Catalog, list[Catalog]]:
     """The selected catalog, and those of the earlier releases."""
     options, selection = target.options, selection_of(target.options)
     catalog = selection.apply(load_for(options, selection, loader))
-    if target.format.scope and not selection.domains:
-        catalog = narrowed(catalog, list(filter(target.format.scope, catalog.operators)) or catalog.operators)
+    if target.format.covers and not selection.domains:
+        catalog = narrowed(catalog, list(filter(target.format.covers, catalog.operators)) or catalog.operators)
     if options.providers:
         catalog = _only_providers(catalog, split_names(options.providers))
     return catalog, loader.load_each(options.history or (), options.python)
@@ -121,27 +117,23 @@ class _Rendering:
     texts: dict[str, str]
 
 
-def _templates(target: Target) -> "Templates":
-    from opdocgen.rendering.templating import Templates
-
-    return Templates(target.options.templates)
-
-
 def render_target(target: Target, loader: Loader) -> dict[str, str]:
     """The last rendering is reused while all its inputs are the same, which is a hook's usual case."""
-    slot = ("rendering", target.format.module, target.format.function, target.options.domains)
+    slot = ("rendering", target.format.name, target.options.domains)
     last, templates = cache.read(slot, _Rendering), None
     with ThreadPoolExecutor(max_workers=1) as pool:
         gathering = pool.submit(gather, target, loader)
-        if last is None:
+        if last is None and target.format.prepare:
             # The walker is another process, so the wait for it is free time.
-            templates = _templates(target)
-            formats.prepare(target.format, templates)
+            templates = target.format.templates(target.options.templates)
+            target.format.prepare(templates)
         catalog, history = gathering.result()
     inputs = cache.digest(catalog, history, cache.templates_digest(target.options.templates))
     if last is None or last.inputs != inputs:
         log.info("Rendering %d operators", len(catalog.operators))
-        last = _Rendering(inputs, formats.run(target.format, catalog, history, templates or _templates(target)))
+        last = _Rendering(
+            inputs, target.format.run(catalog, history, templates or target.format.templates(target.options.templates))
+        )
         cache.write(slot, last)
     return last.texts
 

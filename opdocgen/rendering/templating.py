@@ -6,7 +6,6 @@ import sys
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
 
 import jinja2
 from jinja2.bccache import Bucket
@@ -15,20 +14,12 @@ from opdocgen.base import cache
 from opdocgen.base.errors import OpdocgenError, log, unknown
 from opdocgen.catalog import coverage as kernels
 from opdocgen.catalog.defaults import literal
-from opdocgen.catalog.schema import PACKAGES, Schema
-from opdocgen.rendering.pages import diagram, phrases
+from opdocgen.rendering.markups import Markup
+from opdocgen.rendering.pages import legend, phrases, texts
 from opdocgen.rendering.pages.names import reference
 from opdocgen.rendering.prose import markdown, rst
-from opdocgen.rendering.prose.parser import parse
-from opdocgen.rendering.prose.summary import summarise
 
-# The only relative links in either package are to onnx's documents.
-_UPSTREAM_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
 _BLOCK = re.compile(rb"\{%[-+]?\s*block\s+(\w+)")
-
-
-def link_base(schema: Schema) -> str:
-    return _UPSTREAM_DOCS if schema.source in PACKAGES else ""
 
 
 class _CompiledTemplates(jinja2.BytecodeCache):
@@ -44,10 +35,10 @@ class _CompiledTemplates(jinja2.BytecodeCache):
         cache.write((*self._slot, bucket.key), bucket.bytecode_to_string())
 
 
-def _environment(writer: ModuleType, loader: jinja2.BaseLoader) -> jinja2.Environment:
+def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader,
-        bytecode_cache=_CompiledTemplates(writer.__name__),
+        bytecode_cache=_CompiledTemplates(markup.name),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -55,33 +46,33 @@ def _environment(writer: ModuleType, loader: jinja2.BaseLoader) -> jinja2.Enviro
         auto_reload=False,
         optimized=False,
     )
+    environment.globals["legend"] = legend
     environment.filters.update(
-        text=writer.text,
-        code=writer.code,
-        code_block=writer.code_block,
-        inline=writer.inline,
-        link=writer.link,
-        prose=lambda text, schema: writer.write(parse(text, link_base(schema))),
-        summary=lambda schema: writer.inline(summarise(parse(schema.doc, link_base(schema)))),
+        text=markup.text,
+        code=markup.code,
+        code_block=markup.code_block,
+        inline=markup.inline,
+        blocks=markup.blocks,
+        link=markup.link,
+        prose=lambda text, schema: markup.blocks(texts.prose(text, schema)),
+        summary=lambda schema: markup.inline(texts.summary(schema)),
         cell=markdown.cell,
         role_text=rst.role_text,
         literal=literal,
         signature=phrases.signature,
-        opset_range=phrases.opset_range,
         type_list=phrases.type_list,
+        reference=reference,
+        opset_range=phrases.opset_range,
         combination=phrases.combination,
         provider=kernels.short_provider,
-        mermaid=diagram.mermaid,
-        boxes=diagram.boxes,
-        reference=reference,
     )
     return environment
 
 
 class Templates:
-    """A template whose name has `.md.` writes Markdown; any other writes reST."""
+    """The built-in templates under a user's overrides, all writing one markup."""
 
-    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, markup: Markup, folder: str | os.PathLike[str] | None = None) -> None:
         overrides = Path(folder) if folder else None
         built_in = jinja2.FileSystemLoader(cache.built_in_templates())
         loaders: list[jinja2.BaseLoader] = [jinja2.PrefixLoader({"default": built_in}), built_in]
@@ -93,21 +84,17 @@ class Templates:
             _check_overrides(overrides, own.list_templates(), built_in.list_templates())
             loaders.insert(0, own)
             self._folders.insert(0, str(overrides))
-        self._markdown = _environment(markdown, jinja2.ChoiceLoader(loaders))
-        self._rst = _environment(rst, jinja2.ChoiceLoader(loaders))
-
-    def _for(self, name: str) -> jinja2.Environment:
-        return self._markdown if ".md." in name else self._rst
+        self._environment = _environment(markup, jinja2.ChoiceLoader(loaders))
 
     def compile_ahead(self, name: str) -> None:
-        """Compiles a template for a Markdown page. A fault in it is told when it is rendered."""
+        """Compiles a template before it is needed. A fault in it is told when it is rendered."""
         with suppress(jinja2.TemplateError, UnicodeError):
-            self._markdown.get_template(name)
+            self._environment.get_template(name)
 
     def render(self, name: str, /, **variables: object) -> str:
         """The text, with no space at the end of a line and one line end at its own, as hooks want it."""
         try:
-            text = self._for(name).get_template(name).render(variables)
+            text = self._environment.get_template(name).render(variables)
         except Exception as error:  # a template can raise anything that Python can
             raise OpdocgenError(self._describe(error, name)) from None
         return "\n".join(map(str.rstrip, text.split("\n"))).strip("\n") + "\n"

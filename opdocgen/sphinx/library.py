@@ -13,6 +13,7 @@ from sphinx.util import logging
 from opdocgen.base import cache
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.rendering.formats.sphinx import EARLIER, SNAPSHOT, page_names
+from opdocgen.rendering.markups import RST
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 from opdocgen.sources import Loader
@@ -37,7 +38,7 @@ class Library:
 
     @cached_property
     def templates(self) -> Templates:
-        return Templates(self._overrides)
+        return Templates(RST, self._overrides)
 
     def _snapshot(self, docname: str) -> Path | None:
         """Generated pages bring their own schemas, so that they need no setting."""

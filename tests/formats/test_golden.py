@@ -32,7 +32,9 @@ def test_hostile_names_stay_inside_the_folder(name):
     assert all(re.fullmatch(r"[\w./-]+", path, re.ASCII) and "/con." not in path.lower() for path in paths)
 
 
-@pytest.mark.parametrize("name", [name for name, each in FORMATS.items() if each.module in ("markdown", "upstream")])
+@pytest.mark.parametrize(
+    "name", [name for name, each in FORMATS.items() if name == "markdown" or each.file.endswith(".md")]
+)
 def test_hostile_text_stays_text(name):
     files = opdocgen.render(opdocgen.load(HOSTILE), name)
     page = github("\n".join(files.values()))

@@ -1,74 +1,72 @@
-"""The formats. Each is a function from a site to `{path: text}`, in a module that is imported on first use."""
+"""The formats. Each is a function from a site to text, and does no I/O.
+
+A run that finds its rendering in the cache needs neither Jinja nor the page model, which are slow to import. So the
+modules of this folder import those two for type checking only.
+"""
+
+from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from opdocgen.base.errors import unknown
 from opdocgen.catalog.merged import Catalog, Operator
-from opdocgen.catalog.schema import is_standard
+from opdocgen.rendering.formats import autodoc, docfx, json, markdown, sphinx, upstream
+from opdocgen.rendering.markups import MARKDOWN, RST, Markup
 
 if TYPE_CHECKING:
+    from opdocgen.rendering.pages.site import Site
     from opdocgen.rendering.templating import Templates
 
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    module: str
-    function: str = "render"
+    name: str
+    render: Callable[[Site, Templates], str | Iterable[tuple[str, str]]]
+    """Gives the text of the one file, or the path and the text of each file of the folder."""
+    markup: Markup
+    """What the filters of its templates write."""
     file: str = ""
-    """The usual name of a one-file format's file; empty for a folder."""
-    scope: Callable[[Operator], bool] | None = None
-    """What is covered unless `--domains` says otherwise."""
-    prepare: str = ""
-    """The module's function, if it has one, for the part of the work that needs no schemas."""
+    """The usual name of a one-file format's file. It is empty for a folder."""
+    covers: Callable[[Operator], bool] | None = None
+    """Picks the operators to show, unless `--domains` does."""
+    prepare: Callable[[Templates], None] | None = None
+    """Does the part of the work that needs no schemas, for a caller that is waiting for them anyway."""
+
+    def templates(self, overrides: str | os.PathLike[str] | None) -> Templates:
+        from opdocgen.rendering.templating import Templates
+
+        return Templates(self.markup, overrides)
+
+    def run(self, catalog: Catalog, history: Sequence[Catalog], templates: Templates) -> dict[str, str]:
+        from opdocgen.rendering.pages.site import Site
+
+        result = self.render(Site(catalog, history), templates)
+        return {self.file: result} if isinstance(result, str) else dict(result)
 
 
-def _is_contrib(operator: Operator) -> bool:
-    return not is_standard(operator.domain)
-
-
-def _is_in_onnx_docs(operator: Operator) -> bool:
-    return operator.domain != "ai.onnx.ml" and (is_standard(operator.domain) or operator.latest.source != "onnxruntime")
-
-
-FORMATS = {
-    "markdown": Format("markdown", prepare="prepare"),
-    "changelog": Format("markdown", "changelog", file="CHANGELOG.md"),
-    "summary": Format("markdown", "summary", file="SUMMARY.md"),
-    "json": Format("json", file="operators.json"),
-    "sphinx": Format("sphinx"),
-    "autodoc": Format("autodoc"),
-    "docfx": Format("docfx"),
-    "onnxruntime-contrib": Format("upstream", "contrib", file="ContribOperators.md", scope=_is_contrib),
-    "onnxruntime-kernels": Format("upstream", "kernels", file="OperatorKernels.md"),
-    "onnx-operators": Format("upstream", "operators", file="Operators.md", scope=_is_in_onnx_docs),
-    "onnx-changelog": Format("upstream", "changelog", file="Changelog.md", scope=_is_in_onnx_docs),
-}
+_ALL = (
+    Format("markdown", markdown.render, MARKDOWN, prepare=markdown.prepare),
+    Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md"),
+    Format("summary", markdown.summary, MARKDOWN, "SUMMARY.md"),
+    Format("json", json.render, MARKDOWN, "operators.json"),  # it has no template, so any markup will do
+    Format("sphinx", sphinx.render, RST),
+    Format("autodoc", autodoc.render, RST),
+    Format("docfx", docfx.render, MARKDOWN),
+    Format("onnxruntime-contrib", upstream.contrib, MARKDOWN, "ContribOperators.md", upstream.is_contrib),
+    Format("onnxruntime-kernels", upstream.kernels, MARKDOWN, "OperatorKernels.md"),
+    Format("onnx-operators", upstream.operators, MARKDOWN, "Operators.md", upstream.is_in_onnx_docs),
+    Format("onnx-changelog", upstream.changelog, MARKDOWN, "Changelog.md", upstream.is_in_onnx_docs),
+)
+FORMATS = {each.name: each for each in _ALL}
 
 
 def get_format(name: str) -> Format:
     if name.strip().lower() not in FORMATS:
         raise unknown("format", name, FORMATS)
     return FORMATS[name.strip().lower()]
-
-
-def _function(chosen: Format, name: str) -> Any:
-    return getattr(import_module(f"{__name__}.{chosen.module}"), name)
-
-
-def prepare(chosen: Format, templates: "Templates") -> None:
-    if chosen.prepare:
-        _function(chosen, chosen.prepare)(templates)
-
-
-def run(chosen: Format, catalog: Catalog, history: Sequence[Catalog], templates: "Templates") -> dict[str, str]:
-    from opdocgen.rendering.pages.site import Site
-
-    result = _function(chosen, chosen.function)(Site(catalog, history), templates)
-    return {chosen.file: result} if chosen.file else dict(result)
 
 
 def render(
@@ -78,7 +76,6 @@ def render(
     templates: str | os.PathLike[str] | None = None,
     history: Sequence[Catalog] = (),
 ) -> dict[str, str]:
-    """The text of each file, by its relative path. Nothing is written."""
-    from opdocgen.rendering.templating import Templates
-
-    return run(get_format(format), catalog, history, Templates(templates))
+    """Gives the text of each file, by its relative path. Nothing is written."""
+    chosen = get_format(format)
+    return chosen.run(catalog, history, chosen.templates(templates))

@@ -1,10 +1,15 @@
 """The package `onnx_ops`, with one declared function per operator, and the pages that autodoc makes of it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from opdocgen.rendering.formats.declarations import MODULE_NAMES, declare, identifiers
-from opdocgen.rendering.pages.site import Site
-from opdocgen.rendering.templating import Templates
+
+if TYPE_CHECKING:
+    from opdocgen.rendering.pages.site import Site
+    from opdocgen.rendering.templating import Templates
 
 
 def _inside_docstring(text: str) -> str:

@@ -33,10 +33,15 @@ def identifiers(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class Declaration:
+    """The parts of one `def`."""
+
     arguments: list[str]
+    """The source of each argument, with its annotation and default."""
     returns: str
     inputs: list[str]
+    """The Python name of each input, in the schema's order."""
     attributes: list[str]
+    """The Python name of each attribute, in the schema's order."""
 
 
 def _value(default: Default) -> str | None:
@@ -45,7 +50,9 @@ def _value(default: Default) -> str | None:
         return None
     if isinstance(default, tuple):
         items = [_value(item) for item in default]
-        return None if None in items else f"({', '.join(map(str, items))}{',' * (len(items) == 1)})"
+        if None in items:
+            return None
+        return f"({items[0]},)" if len(items) == 1 else f"({', '.join(map(str, items))})"
     if isinstance(default, float) and not math.isfinite(default):
         return f'float("{default}")'
     return literal(default) if not isinstance(default, str) or default.isprintable() else repr(default)
@@ -61,22 +68,34 @@ def _attribute(name: str, attribute: Attribute) -> str:
 
 
 def _inputs(names: list[str], inputs: tuple[Parameter, ...]) -> list[str]:
-    variadic = bool(inputs) and inputs[-1].option is ParameterOption.VARIADIC
-    fixed = inputs[: len(inputs) - variadic]
-    # An optional input before a required one must be passed, as None if it is left out.
-    last_required = max((i for i, each in enumerate(inputs) if each.fewest), default=-1)
-    arguments = [
-        f"{name}: Value" if each.fewest else f"{name}: Value | None" + (" = None" if i > last_required else "")
-        for i, (name, each) in enumerate(zip(names, fixed, strict=False))
-    ]
-    return arguments + ["/"] * bool(fixed) + [f"*{name}: Value" for name in names[len(fixed) :]]
+    fixed = list(zip(names, inputs, strict=True))
+    variadic_name = None
+    if inputs and inputs[-1].option is ParameterOption.VARIADIC:
+        variadic_name, _ = fixed.pop()
+    last_required = max((position for position, each in enumerate(inputs) if each.fewest), default=-1)
+    arguments = []
+    for position, (name, parameter) in enumerate(fixed):
+        if parameter.fewest:
+            arguments.append(f"{name}: Value")
+        elif position < last_required:
+            # An optional input before a required one must be passed, as None if it is left out.
+            arguments.append(f"{name}: Value | None")
+        else:
+            arguments.append(f"{name}: Value | None = None")
+    if fixed:
+        arguments.append("/")
+    if variadic_name:
+        arguments.append(f"*{variadic_name}: Value")
+    return arguments
 
 
 def _returns(outputs: tuple[Parameter, ...]) -> str:
     if any(each.option is ParameterOption.VARIADIC for each in outputs):
         return "tuple[Value, ...]"
     values = ["Value" if each.fewest else "Value | None" for each in outputs]
-    return f"tuple[{', '.join(values)}]" if len(values) > 1 else values[0] if values else "None"
+    if len(values) > 1:
+        return f"tuple[{', '.join(values)}]"
+    return values[0] if values else "None"
 
 
 def declare(schema: Schema) -> Declaration:

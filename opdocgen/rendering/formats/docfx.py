@@ -1,18 +1,19 @@
 """DocFX ManagedReference YAML: a namespace per domain, and a page per operator."""
 
-from collections.abc import Iterator
-from typing import Any
+from __future__ import annotations
 
-import yaml
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 from opdocgen.catalog.defaults import literal
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Attribute, Parameter
 from opdocgen.rendering.pages.names import reference
-from opdocgen.rendering.pages.phrases import signature
-from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.prose.tree import one_line
-from opdocgen.rendering.templating import Templates
+
+if TYPE_CHECKING:
+    from opdocgen.rendering.pages.site import Site
+    from opdocgen.rendering.templating import Templates
 
 Item = dict[str, Any]
 # DocFX shows a syntax only for the languages that its templates know.
@@ -20,19 +21,9 @@ _LANGUAGES = ["csharp"]
 
 
 def _yaml(mime: str, data: Item) -> str:
-    # Double quotes keep every line of a text on one line of the file, free of trailing space.
-    return f"### YamlMime:{mime}\n" + yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
+    from opdocgen.base.plain_yaml import dump  # slow to import, and no other format needs it
 
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-
-_Dumper.add_representer(
-    str,
-    lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, None if text.isidentifier() else '"'),
-)
+    return f"### YamlMime:{mime}\n{dump(data)}"
 
 
 def _names(uid: str, prefix: str, name: str, full_name: str) -> Item:
@@ -55,39 +46,30 @@ def _operator(site: Site, operator: Operator) -> Item:
     return _names(uid, "T", operator.name, operator.qualified_name)
 
 
+def _type_of(member: Attribute | Parameter) -> str:
+    return reference(str(member.type) or "any")
+
+
 def _page(site: Site, templates: Templates, operator: Operator) -> Item:
     schema = operator.latest
+    page = site.version_page(operator, schema)
 
     def text(part: str, **variables: object) -> str:
-        return templates.render(
-            f"docfx/{part}.md.jinja", site=site, operator=operator, schema=schema, **variables
-        ).strip()
+        name = f"docfx/{part}.md.jinja"
+        return templates.render(name, site=site, operator=operator, schema=schema, page=page, **variables).strip()
 
-    def type_of(member: Attribute | Parameter) -> str:
-        return reference(str(member.type) or "any")
-
-    parameters: list[Item] = [
-        {
-            "id": one_line(each.name),
-            "type": type_of(each),
-            "description": text("input", parameter=each, position=i),
-        }
-        for i, each in enumerate(schema.inputs)
-    ]
-    for i, attribute in enumerate(schema.attributes):
-        description = text("attribute", attribute=attribute, position=i)
-        default = {} if attribute.default is None else {"defaultValue": literal(attribute.default)}
-        parameters.append(
-            {
-                "id": one_line(attribute.name),
-                "type": type_of(attribute),
-                "description": description,
-                **default,
-            }
-        )
-    syntax: Item = {"content": signature(schema), "parameters": parameters}
+    parameters: list[Item] = []
+    for parameter, entry in zip(schema.inputs, page.inputs.members, strict=True):
+        description = text("member", role="Input", member=entry)
+        parameters.append({"id": one_line(parameter.name), "type": _type_of(parameter), "description": description})
+    for attribute, entry in zip(schema.attributes, page.attributes.members, strict=True):
+        description = text("member", role="Attribute", member=entry)
+        parameters.append({"id": one_line(attribute.name), "type": _type_of(attribute), "description": description})
+        if attribute.default is not None:
+            parameters[-1]["defaultValue"] = literal(attribute.default)
+    syntax: Item = {"content": page.signature, "parameters": parameters}
     members: list[Attribute | Parameter] = [*schema.parameters, *schema.attributes]
-    types = {type_of(member): one_line(member.type) or "any" for member in members}
+    types = {_type_of(member): one_line(member.type) or "any" for member in members}
     if schema.outputs:
         returned = ", ".join(one_line(each.type) or "any" for each in schema.outputs)
         types[reference(returned)] = returned

@@ -1,19 +1,23 @@
 """Our own Markdown: the folder of pages, the changelog and the summary table."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-from opdocgen.rendering.pages.site import Site
-from opdocgen.rendering.templating import Templates
+if TYPE_CHECKING:
+    from opdocgen.rendering.pages.site import Site
+    from opdocgen.rendering.templating import Templates
 
 
 def prepare(templates: Templates) -> None:
-    """Does the part of `render` that needs no schemas, for a caller that is waiting for them anyway."""
+    """Compiles the templates of the folder of pages."""
     import_module("numpy")  # for the promotion table
     sections = ("attributes", "parameters", "constraints", "kernels", "bodies", "examples", "history", "matrix")
     pages = ("macros", "index", "operator", "version", "domain", "types", *(f"sections/{name}" for name in sections))
-    for name in ("common/facts.jinja", "common/kernels.jinja", *(f"markdown/{page}.md.jinja" for page in pages)):
-        templates.compile_ahead(name)
+    for name in pages:
+        templates.compile_ahead(f"markdown/{name}.md.jinja")
 
 
 def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:

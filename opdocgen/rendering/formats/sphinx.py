@@ -1,11 +1,16 @@
 """A folder of reST pages that call the directives, with the snapshots that those read."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from opdocgen.catalog.merged import Catalog
-from opdocgen.rendering.pages.site import Site
-from opdocgen.rendering.templating import Templates
 from opdocgen.sources.snapshot import to_json
+
+if TYPE_CHECKING:
+    from opdocgen.rendering.pages.site import Site
+    from opdocgen.rendering.templating import Templates
 
 SNAPSHOT = "opdocgen-catalog.json"
 """The directives in the generated pages read this file, and not the project's sources."""

@@ -1,18 +1,36 @@
 """The four files that onnx and onnxruntime generate with scripts of their own."""
 
-from opdocgen.analysis.selection import narrowed, no_kernels
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from opdocgen.analysis.selection import no_kernels
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.catalog.merged import without_extensions
-from opdocgen.rendering.pages.site import Site
-from opdocgen.rendering.templating import Templates
+from opdocgen.catalog.merged import Operator, without_extensions
+from opdocgen.catalog.schema import is_standard
+
+if TYPE_CHECKING:
+    from opdocgen.rendering.pages.site import Site
+    from opdocgen.rendering.templating import Templates
+
+
+def is_contrib(operator: Operator) -> bool:
+    return not is_standard(operator.domain)
+
+
+def is_in_onnx_docs(operator: Operator) -> bool:
+    """onnx documents ai.onnx.ml in files of their own, and knows nothing of onnxruntime's domains."""
+    if operator.domain == "ai.onnx.ml":
+        return False
+    return is_standard(operator.domain) or operator.latest.source != "onnxruntime"
 
 
 def _standard(site: Site) -> Site:
-    """Without onnxruntime's extensions, which onnx's own files must not show."""
+    """Leaves out onnxruntime's extensions, which onnx's own files must not show."""
     operators = [operator for operator in map(without_extensions, site.catalog.operators) if operator.versions]
     if not operators:
         raise OpdocgenError("only onnxruntime's extensions are selected; use --format onnxruntime-contrib")
-    return Site(narrowed(site.catalog, operators))
+    return site.narrowed(operators)
 
 
 def contrib(site: Site, templates: Templates) -> str:

@@ -17,7 +17,7 @@ class Box:
 
 
 def boxes(body: FunctionBody) -> list[Box]:
-    """Empty for a body that is too large to take in, or has subgraphs, whose edges are not recorded."""
+    """Gives no boxes for a body that is too large to take in, or has subgraphs, whose edges are not recorded."""
     if not 0 < len(body.nodes) <= _MOST_NODES or ": graph" in body.text:
         return []
     result = [Box(name, True, ()) for name in body.inputs]
@@ -32,9 +32,9 @@ def boxes(body: FunctionBody) -> list[Box]:
     return result + [Box(name, True, sources((name,))) for name in body.outputs]
 
 
-def mermaid(body: FunctionBody) -> str:
+def mermaid(diagram: list[Box]) -> str:
     lines = []
-    for i, box in enumerate(boxes(body)):
+    for i, box in enumerate(diagram):
         label = re.sub(r"[^A-Za-z0-9_]", lambda match: f"#{ord(match[0])};", box.label) or " "
         lines.append(f'    n{i}(["{label}"])' if box.is_value else f'    n{i}["{label}"]')
         lines += (f"    n{source} --> n{i}" for source in box.sources)

@@ -12,6 +12,11 @@ _SPELLED_OUT = 4
 _OPTION_MARKS = {ParameterOption.SINGLE: "", ParameterOption.OPTIONAL: "?", ParameterOption.VARIADIC: "..."}
 
 
+def counted(number: int, noun: str) -> str:
+    """Gives "1 node" or "2 nodes"."""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
 def _parameter(parameter: Parameter) -> str:
     name = parameter.name.removesuffix("...") + _OPTION_MARKS[parameter.option]
     return f"{name}: {parameter.type}" if parameter.type else name
@@ -36,11 +41,15 @@ def _wrapped(items: Iterable[str]) -> list[str]:
 def signature(schema: Schema) -> str:
     """Inputs, then attributes after `*`, then outputs. `?` marks what is optional and `...` what repeats."""
     name = one_line(schema.name)
-    inputs, outputs = ([one_line(_parameter(p)) for p in side] for side in (schema.inputs, schema.outputs))
-    attributes = ["*"] * bool(schema.attributes) + [one_line(_attribute(each)) for each in schema.attributes]
+    inputs = [one_line(_parameter(each)) for each in schema.inputs]
+    outputs = [one_line(_parameter(each)) for each in schema.outputs]
+    attributes = [one_line(_attribute(each)) for each in schema.attributes]
+    if attributes:
+        attributes.insert(0, "*")
     returns = f") -> ({', '.join(outputs)})"
-    if len(line := f"{name}({', '.join(inputs + attributes)}{returns}") <= _WIDTH:
-        return line
+    on_one_line = f"{name}({', '.join(inputs + attributes)}{returns}"
+    if len(on_one_line) <= _WIDTH:
+        return on_one_line
     ending = [returns] if len(returns) <= _WIDTH else [") -> (", *_wrapped(outputs), ")"]
     return "\n".join([f"{name}(", *_wrapped(inputs), *_wrapped(attributes), *ending])
 

@@ -1,13 +1,17 @@
 """Arranges the changes of one step for reading: by level, with what many operators share folded."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import OperatorKey, Schema
+from opdocgen.rendering.pages.phrases import counted
 from opdocgen.rendering.pages.wording import Line, lines
+from opdocgen.rendering.prose.tree import Inline, listing, phrase
+
+_TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,61 +21,103 @@ class Subject:
     operator: Operator
     label: str
     versions: str
-    nodes: int | None
+    """The step between versions, as in " 11 → 13", or nothing where the version stays."""
+    nodes: str
+    """How often a model uses it, as in " (2 nodes)", or nothing without a model."""
     schema: Schema | None
-    parameters: tuple[str, ...] = ()
-    """Those that a folded line is about, where it is not about all."""
+    """The version after the change."""
+    only_for: Inline = ()
+    """The parameters that a folded line is about, where it is not about all."""
+
+
+@dataclass(frozen=True, slots=True)
+class OwnLines:
+    """The changes of one operator."""
+
+    subject: Subject
+    lines: list[Line]
+
+
+@dataclass(frozen=True, slots=True)
+class SharedLine:
+    """One change, and the operators that have it, by their labels."""
+
+    line: Line
+    subjects: dict[str, Subject] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class Section:
-    level: Level
-    own: list[tuple[Subject, list[Line]]]
-    shared: list[tuple[Line, list[Subject]]]
-    count: int
-    """The number of operators."""
+    """The changes of one level."""
+
+    title: str
+    own: list[OwnLines]
+    shared: list[SharedLine]
 
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """The changes from the opset or release `old` to `new`."""
+
     old: int | str
     new: int | str
     sections: list[Section]
 
+    @property
+    def title(self) -> str:
+        prefix = "Opset " if isinstance(self.old, int) else ""
+        return f"{prefix}{self.old} → {self.new}"
+
 
 def _subject(entry: Entry, nodes: Mapping[OperatorKey, int]) -> Subject:
     operator, old, new = entry.operator, entry.old_version, entry.new_version
-    label = f"{operator.short_name}-{new}" if old == new and len(operator.versions) > 1 else operator.short_name
-    versions = f"{old} → {new}" if old and new and old != new else ""
-    return Subject(operator, label, versions, nodes.get(operator.key), operator.at(new))
+    label, versions = operator.short_name, ""
+    if old == new and len(operator.versions) > 1:
+        label += f"-{new}"
+    elif old and new and old != new:
+        versions = f" {old} → {new}"
+    count = nodes.get(operator.key)
+    return Subject(operator, label, versions, f" ({counted(count, 'node')})" if count else "", operator.at(new))
 
 
 def _in_fold(subject: Subject, line: Line) -> Subject:
-    if line.kind != "types-gained" or not (schema := subject.schema):
+    """A folded line names no parameter, so the subject must, unless all of its parameters gain the types."""
+    schema = subject.schema
+    if line.kind != "types-gained" or schema is None:
         return subject
     open_to_types = {each.name for each in schema.parameters if len(schema.resolve(each.type)) > 1}
-    return subject if open_to_types <= {*line.subjects} else replace(subject, parameters=tuple(map(str, line.subjects)))
+    if open_to_types <= set(line.subjects):
+        return subject
+    return replace(subject, only_for=phrase("for ", listing(line.subjects)))
 
 
-def _section(level: Level, worded: list[tuple[Subject, list[Line]]]) -> Section:
-    alike: dict[object, tuple[Line, dict[str, Subject]]] = {}
-    for subject, found in worded:
-        for line in found:
-            alike.setdefault((line.gist, line.details), (line, {}))[1][subject.label] = _in_fold(subject, line)
-    own = [(subject, [x for x in found if len(alike[x.gist, x.details][1]) == 1]) for subject, found in worded]
-    shared = [(line, list(subjects.values())) for line, subjects in alike.values() if len(subjects) > 1]
-    return Section(
-        level,
-        [(subject, found) for subject, found in own if found],
-        sorted(shared, key=lambda item: (item[0].kind != "operator-added", -len(item[1]))),
-        len({subject.operator.key for subject, found in worded if found}),
-    )
+def _section(level: Level, by_operator: list[OwnLines]) -> Section:
+    alike: dict[object, SharedLine] = {}
+    for each in by_operator:
+        for line in each.lines:
+            group = alike.setdefault((line.gist, line.details), SharedLine(line))
+            group.subjects[each.subject.label] = _in_fold(each.subject, line)
+
+    own = []
+    for each in by_operator:
+        unshared = [line for line in each.lines if len(alike[line.gist, line.details].subjects) == 1]
+        if unshared:
+            own.append(OwnLines(each.subject, unshared))
+    shared = [group for group in alike.values() if len(group.subjects) > 1]
+    # New operators come first, and then what touches the most operators.
+    shared.sort(key=lambda group: (group.line.kind != "operator-added", -len(group.subjects)))
+
+    operators = {each.subject.operator.key for each in by_operator}
+    return Section(f"{_TITLES[level]} ({counted(len(operators), 'operator')})", own, shared)
 
 
 def report(step: Step, nodes: Mapping[OperatorKey, int] | None = None) -> Report:
-    worded = [(_subject(entry, nodes or {}), lines(entry.changes)) for entry in step.entries]
-    sections = (
-        _section(level, [(subject, [x for x in found if x.level is level]) for subject, found in worded])
-        for level in Level
-    )
-    return Report(step.old, step.new, [section for section in sections if section.count])
+    """`nodes` has the number of nodes of each operator in a model."""
+    by_level: dict[Level, list[OwnLines]] = {level: [] for level in Level}
+    for entry in step.entries:
+        subject, worded = _subject(entry, nodes or {}), lines(entry.changes)
+        for level in Level:
+            if found := [line for line in worded if line.level is level]:
+                by_level[level].append(OwnLines(subject, found))
+    sections = [_section(level, by_operator) for level, by_operator in by_level.items() if by_operator]
+    return Report(step.old, step.new, sections)

@@ -1,21 +1,26 @@
-"""The variable `site` of every template: the catalog, and what follows from it."""
+"""The variable `site` of every template, which hands out the pages of one catalog."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
-from opdocgen.analysis.changes.steps import between_opsets, version_entry
+from opdocgen.analysis.changes.steps import version_entry
+from opdocgen.analysis.selection import narrowed
 from opdocgen.catalog import coverage as kernels
-from opdocgen.catalog.datatypes import ElementType
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
-from opdocgen.rendering.pages import tables
+from opdocgen.rendering.pages import indexes, tables
+from opdocgen.rendering.pages.changelog import DomainChangelog
+from opdocgen.rendering.pages.history import HistorySection, VersionChanges, history_section, version_changes
 from opdocgen.rendering.pages.names import file_names
-from opdocgen.rendering.pages.report import Report, report
+from opdocgen.rendering.pages.types import TypesPage, types_page
+from opdocgen.rendering.pages.version import VersionPage
 from opdocgen.rendering.pages.wording import Line, lines
 
 
 class Site:
+    """`catalog`, `domains`, `path`, `changes` and `kernels` are documented, so users' templates rely on them."""
+
     def __init__(self, catalog: Catalog, earlier: Sequence[Catalog] = ()) -> None:
         """`earlier` are the catalogs of earlier releases, oldest first."""
         self.catalog = catalog
@@ -25,20 +30,26 @@ class Site:
         self._history = History(earlier, catalog)
 
     @cached_property
+    def by_name(self) -> dict[str, Operator]:
+        return {operator.qualified_name: operator for operator in self.catalog.operators}
+
+    def narrowed(self, operators: Sequence[Operator]) -> "Site":
+        """Gives a site of these operators alone, with no earlier releases."""
+        return Site(narrowed(self.catalog, operators))
+
+    # Where pages lie
+
+    @cached_property
     def _folders(self) -> dict[str, str]:
         return file_names(self.domains)
 
     @cached_property
     def _stems(self) -> dict[OperatorKey, str]:
-        return {
-            (domain, name): stem
-            for domain, operators in self.domains.items()
-            for name, stem in file_names(operator.name for operator in operators).items()
-        }
-
-    @cached_property
-    def by_name(self) -> dict[str, Operator]:
-        return {operator.qualified_name: operator for operator in self.catalog.operators}
+        stems = {}
+        for domain, operators in self.domains.items():
+            for name, stem in file_names(operator.name for operator in operators).items():
+                stems[domain, name] = stem
+        return stems
 
     def folder(self, domain: str) -> str:
         return self._folders[domain]
@@ -47,46 +58,48 @@ class Site:
         return self._stems[operator.key]
 
     def path(self, operator: Operator) -> str:
-        """Of an operator's page, from the top of the output folder and without a suffix."""
+        """Gives the path of an operator's page, from the top of the output folder and without a suffix."""
         return f"{self.folder(operator.domain)}/{self.stem(operator)}"
 
+    # One operator
+
+    def version_page(self, operator: Operator, schema: Schema) -> VersionPage:
+        return VersionPage(operator, schema, self._history)
+
+    def history(self, operator: Operator, last: Schema) -> HistorySection:
+        return history_section(operator, last, self._history)
+
+    def version_changes(self, operator: Operator, schema: Schema) -> VersionChanges:
+        return version_changes(operator, schema)
+
     def changes(self, operator: Operator, schema: Schema) -> list[Line]:
-        """How a version differs from the one before it."""
+        """Tells how a version differs from the one before it."""
         return lines(version_entry(operator, schema).changes)
 
-    def releases(self, operator: Operator) -> list[tuple[str, list[Line]]]:
-        return [
-            (str(step.new), lines(change for entry in step.entries for change in entry.changes))
-            for step in self._history.steps([operator])
-        ]
+    def kernels(self, operator: Operator, schema: Schema) -> list[kernels.Coverage]:
+        return kernels.coverage(operator, schema)
 
-    def since(self, operator: Operator, schema: Schema) -> dict[tuple[str, int], str]:
-        return self._history.since(operator, schema)
+    # Many operators
 
-    def opsets(self, domain: str) -> list[int]:
-        """Those at which the standard's history has an entry, newest first."""
-        versions = {s.version for operator in self.domains[domain] for s in operator.versions if not s.extension}
-        return sorted(versions, reverse=True)
+    def domain_rows(self) -> list[indexes.DomainRow]:
+        return [indexes.domain_row(domain, operators) for domain, operators in self.domains.items()]
 
-    def opset_report(self, domain: str, opset: int) -> Report:
-        return report(between_opsets(self.domains[domain], opset - 1, opset))
+    def operator_rows(self, operators: Iterable[Operator]) -> list[indexes.OperatorRow]:
+        return [indexes.operator_row(operator) for operator in operators]
 
-    def release_reports(self, domain: str) -> list[Report]:
-        return [report(step) for step in self._history.steps(self.domains[domain])]
+    def source_rows(self) -> list[indexes.SourceRow]:
+        return indexes.source_rows(self.catalog)
+
+    def changelogs(self) -> list[DomainChangelog]:
+        return [DomainChangelog(domain, operators, self._history) for domain, operators in self.domains.items()]
+
+    def types_page(self) -> TypesPage:
+        return types_page(self.catalog)
 
     def providers_for(self, operators: Sequence[Operator]) -> tuple[str, ...]:
         """None for a user's own operators with no kernels: a build was never expected to have any."""
         expected = any(operator.kernels or operator.latest.source in PACKAGES for operator in operators)
         return self.providers if expected else ()
 
-    def kernels(self, operator: Operator, schema: Schema) -> list[kernels.Coverage]:
-        return kernels.coverage(operator, schema)
-
     def matrices(self, operators: Sequence[Operator]) -> list[tables.Matrix]:
         return tables.matrices(self.providers_for(operators), operators)
-
-    def type_users(self) -> list[tuple[ElementType, list[Operator]]]:
-        return tables.type_users(self.catalog)
-
-    def promotion(self) -> dict[str, dict[str, str]]:
-        return tables.promotion()

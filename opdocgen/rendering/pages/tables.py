@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from opdocgen.catalog import coverage as kernels
 from opdocgen.catalog import datatypes
-from opdocgen.catalog.datatypes import ELEMENT_TYPES, ElementType
-from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.datatypes import ELEMENT_TYPES
+from opdocgen.catalog.merged import Operator
 
 REGISTERED, MISSING = "✓", "·"
 
@@ -57,22 +57,3 @@ def _matrix(provider: str, operators: Sequence[Operator]) -> Matrix:
 
 def matrices(providers: Sequence[str], operators: Sequence[Operator]) -> list[Matrix]:
     return [_matrix(provider, operators) for provider in providers]
-
-
-def type_users(catalog: Catalog) -> list[tuple[ElementType, list[Operator]]]:
-    """Each element type, with the operators whose version in effect takes it as an input."""
-    users: dict[str, list[Operator]] = {name: [] for name in ELEMENT_TYPES}
-    for operator in catalog.operators:
-        schema = operator.latest
-        taken = {datatypes.element_of(t) for name in {p.type for p in schema.inputs} for t in schema.resolve(name)}
-        for name in taken & users.keys():
-            users[name].append(operator)
-    return [(ELEMENT_TYPES[name], operators) for name, operators in users.items()]
-
-
-def promotion() -> dict[str, dict[str, str]]:
-    """For each pair of NumPy's own numeric types, the type that NumPy promotes them to, in ONNX's names."""
-    import numpy
-
-    names = {each.numpy: each.name for each in ELEMENT_TYPES.values() if each.in_numpy and each.bits}
-    return {names[a]: {names[b]: names[numpy.promote_types(a, b).name] for b in names} for a in names}

@@ -10,7 +10,7 @@ from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import Verbatim, literal
 from opdocgen.catalog.schema import Attribute, ParameterOption, Schema
 from opdocgen.rendering.pages.words import changed_words, words_of
-from opdocgen.rendering.prose.tree import Inline, Span, code, listing, phrase, plain, with_links
+from opdocgen.rendering.prose.tree import Inline, Span, code, listing, phrase, plain, strong, with_links
 
 _FOLDED_KINDS = {
     "types-gained",
@@ -38,6 +38,11 @@ class Line:
     """The words to use for many operators at once, which name no parameter where that does no harm."""
     details: tuple[Inline, ...]
     subjects: tuple[str | None, ...]
+
+    @property
+    def grade(self) -> Inline:
+        """The level, as it stands at the start of the line."""
+        return strong("Breaking") if self.level is Level.BREAKING else phrase(self.level.capitalize())
 
 
 def _types(types: Sequence[str]) -> Inline:

@@ -1,0 +1,36 @@
+"""What a changelog says about one domain: its releases, and then its opsets."""
+
+from functools import cached_property
+
+from opdocgen.analysis.changes.history import History
+from opdocgen.analysis.changes.steps import between_opsets
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.schema import Schema
+from opdocgen.rendering.pages.report import Report, report
+
+
+class DomainChangelog:
+    """Every list has the newest first."""
+
+    def __init__(self, domain: str, operators: list[Operator], history: History) -> None:
+        self.domain = domain
+        self._operators = operators
+        self._history = history
+
+    @cached_property
+    def releases(self) -> list[Report]:
+        return [report(step) for step in self._history.steps(self._operators)]
+
+    @cached_property
+    def new_versions(self) -> dict[int, list[tuple[Operator, Schema]]]:
+        """The versions that each opset brings. onnxruntime's extensions are no part of an opset's history."""
+        by_opset: dict[int, list[tuple[Operator, Schema]]] = {}
+        for operator in self._operators:
+            for schema in operator.versions:
+                if not schema.extension:
+                    by_opset.setdefault(schema.version, []).append((operator, schema))
+        return {opset: by_opset[opset] for opset in sorted(by_opset, reverse=True)}
+
+    @cached_property
+    def opsets(self) -> list[Report]:
+        return [report(between_opsets(self._operators, opset - 1, opset)) for opset in self.new_versions]

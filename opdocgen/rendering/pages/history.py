@@ -1,0 +1,56 @@
+"""What an operator's page says about its past: the changes of each release, and of each version."""
+
+from dataclasses import dataclass
+
+from opdocgen.analysis.changes.history import History
+from opdocgen.analysis.changes.steps import version_entry
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.schema import Schema
+from opdocgen.rendering.pages.wording import Line, lines
+
+
+@dataclass(frozen=True, slots=True)
+class ReleaseChanges:
+    title: str
+    lines: list[Line]
+
+
+@dataclass(frozen=True, slots=True)
+class VersionChanges:
+    schema: Schema
+    remark: str
+    """What follows the words "Version 3"."""
+    lines: list[Line]
+    """How it differs from the version before. There are none for the version that introduces the operator."""
+
+
+@dataclass(frozen=True, slots=True)
+class HistorySection:
+    """Both lists have the newest first."""
+
+    releases: list[ReleaseChanges]
+    versions: list[VersionChanges]
+
+
+def version_changes(operator: Operator, schema: Schema) -> VersionChanges:
+    remark = " (onnxruntime extension)" if schema.extension else ""
+    entry = version_entry(operator, schema)
+    if entry.old_version is not None:
+        return VersionChanges(schema, remark, lines(entry.changes))
+    remark += " introduces the operator"
+    if not schema.extension and schema.version > operator.versions[0].version:
+        remark += " to the standard"  # onnxruntime had it before
+    return VersionChanges(schema, f"{remark}.", [])
+
+
+def history_section(operator: Operator, last: Schema, history: History) -> HistorySection:
+    """Tells the operator's past up to the version `last`."""
+    releases = []
+    for step in history.steps([operator]):
+        changes = [change for entry in step.entries for change in entry.changes]
+        releases.append(ReleaseChanges(f"In {step.new}", lines(changes)))
+    versions = []
+    for schema in reversed(operator.versions):
+        if schema.version <= last.version:
+            versions.append(version_changes(operator, schema))
+    return HistorySection(releases, versions)

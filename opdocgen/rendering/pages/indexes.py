@@ -1,0 +1,59 @@
+"""The lists that lead to the operators' pages: of domains, of operators, and of the sources that were read."""
+
+from dataclasses import dataclass
+
+from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.schema import SupportLevel
+from opdocgen.rendering.pages import texts
+from opdocgen.rendering.prose.tree import Inline
+
+
+@dataclass(frozen=True, slots=True)
+class DomainRow:
+    name: str
+    count: int
+    """The number of its operators."""
+    newest_version: int
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorRow:
+    operator: Operator
+    marks: str
+    """What follows the name, such as " (deprecated)"."""
+    versions: str
+    summary: Inline
+
+
+@dataclass(frozen=True, slots=True)
+class SourceRow:
+    name: str
+    description: str
+    """The name, and the providers whose kernels the source lists."""
+
+
+def domain_row(domain: str, operators: list[Operator]) -> DomainRow:
+    return DomainRow(domain, len(operators), max(operator.latest.version for operator in operators))
+
+
+def operator_row(operator: Operator) -> OperatorRow:
+    schema = operator.latest
+    marks = ""
+    if schema.deprecated:
+        marks += " (deprecated)"
+    if schema.support_level is SupportLevel.EXPERIMENTAL:
+        marks += " (experimental)"
+    if schema.extension:
+        marks += " (onnxruntime extension)"
+    versions = ", ".join(str(each.version) for each in reversed(operator.versions))
+    return OperatorRow(operator, marks, versions, texts.summary(schema))
+
+
+def source_rows(catalog: Catalog) -> list[SourceRow]:
+    rows = []
+    for package in catalog.packages:
+        name = description = f"{package.name} {package.version}".strip()
+        if package.providers:
+            description += f", with the kernels of {', '.join(package.providers)}"
+        rows.append(SourceRow(name, description))
+    return rows

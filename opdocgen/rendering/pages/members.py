@@ -1,0 +1,59 @@
+"""What a page says about attributes, inputs, outputs and type constraints."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from opdocgen.catalog.defaults import literal
+from opdocgen.catalog.schema import Attribute, AttributeType, Parameter, ParameterOption
+from opdocgen.rendering.prose.tree import Block, Inline, code, phrase
+
+
+@dataclass(frozen=True, slots=True)
+class MemberEntry:
+    name: str
+    facts: Inline
+    """Its type, default and the like, on one line."""
+    description: Sequence[Block]
+
+
+@dataclass(frozen=True, slots=True)
+class MemberSection:
+    title: str
+    members: list[MemberEntry]
+
+
+def attribute_facts(attribute: Attribute) -> Inline:
+    """Gives a line such as "list of ints, default `[1]`"."""
+    words = attribute.type.replace("_", " ")
+    if attribute.type is AttributeType.UNDEFINED:
+        words = "any type"
+    elif attribute.type.is_list:
+        words = f"list of {words}"
+    if attribute.required:
+        words += ", required"
+    elif attribute.default is None:
+        words += ", optional"
+    if attribute.default is None:
+        return phrase(words)
+    return phrase(f"{words}, default ", code(literal(attribute.default)))
+
+
+def parameter_facts(parameter: Parameter, position: int) -> Inline:
+    """Gives a line such as "`T`, position 2, optional"."""
+    words = f", position {position}"
+    if parameter.option is ParameterOption.OPTIONAL:
+        words += ", optional"
+    elif parameter.option is ParameterOption.VARIADIC:
+        words += f", variadic ({parameter.min_arity} or more)"
+    if not parameter.homogeneous:
+        words += ", heterogeneous"
+    if parameter.differentiable is not None:
+        words += ", differentiable" if parameter.differentiable else ", non-differentiable"
+    return phrase(code(parameter.type) if parameter.type else "any type", words)
+
+
+def counted_title(title: str, fewest: int, most: int | None) -> str:
+    """Adds how many values a node may give, where that is not fixed: "Inputs (2 - 3)"."""
+    if fewest == most:
+        return title
+    return f"{title} ({fewest} - {'∞' if most is None else most})"

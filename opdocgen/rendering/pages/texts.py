@@ -1,0 +1,21 @@
+"""A schema's own texts, parsed."""
+
+from collections.abc import Sequence
+
+from opdocgen.catalog.schema import PACKAGES, Schema
+from opdocgen.rendering.prose.parser import parse
+from opdocgen.rendering.prose.summary import summarise
+from opdocgen.rendering.prose.tree import Block, Inline
+
+# The only relative links in either package are to onnx's documents.
+_UPSTREAM_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
+
+
+def prose(text: str, schema: Schema) -> Sequence[Block]:
+    """Parses one of the schema's texts. The schema decides where its relative links lead."""
+    return parse(text, _UPSTREAM_DOCS if schema.source in PACKAGES else "")
+
+
+def summary(schema: Schema) -> Inline:
+    """Gives the first sentence of the schema's description."""
+    return summarise(prose(schema.doc, schema))

@@ -1,0 +1,127 @@
+"""What a page says about one version of an operator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from opdocgen.analysis.changes.history import History
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.schema import Determinism, FunctionBody, Member, Parameter, Schema, SupportLevel
+from opdocgen.rendering.pages import diagram, phrases, texts
+from opdocgen.rendering.pages.members import MemberEntry, MemberSection, attribute_facts, counted_title, parameter_facts
+from opdocgen.rendering.prose.tree import Block, Inline, code, phrase, strong
+
+
+@dataclass(frozen=True, slots=True)
+class BodyEntry:
+    """A function body. One that depends on the node has a title and nothing more."""
+
+    title: str
+    text: str | None
+    boxes: list[diagram.Box]
+    """The diagram, which is empty for a large body."""
+
+    @property
+    def mermaid(self) -> str:
+        return diagram.mermaid(self.boxes)
+
+
+def _body_entry(body: FunctionBody) -> BodyEntry:
+    title = f"From opset {body.opset}"
+    if body.depends_on_node:
+        title += ", the body depends on the node: onnx builds it from the node's attributes and input types."
+        return BodyEntry(title, None, [])
+    if body.nodes:
+        title += f", {phrases.counted(len(body.nodes), 'node')}"
+    return BodyEntry(title, body.text, diagram.boxes(body))
+
+
+def _opsets_in_effect(schema: Schema) -> str:
+    if schema.until is None:
+        return f"from opset {schema.version}"
+    if schema.until == schema.version:
+        return f"in opset {schema.version}"
+    return f"in opsets {schema.version} to {schema.until}"
+
+
+class VersionPage:
+    """Each part is worked out when a template first asks for it, since most formats show only some."""
+
+    def __init__(self, operator: Operator, schema: Schema, history: History) -> None:
+        self.operator = operator
+        self.schema = schema
+        self._history = history
+
+    @property
+    def status(self) -> Inline:
+        """Says when the version is in effect, and who defined it."""
+        schema = self.schema
+        parts: list[str | Inline] = []
+        if schema.deprecated:
+            parts += strong("Deprecated."), " "
+        if schema.support_level is SupportLevel.EXPERIMENTAL:
+            parts += strong("Experimental."), " "
+        if schema.extension:
+            parts += strong("An onnxruntime extension"), ", not part of the ONNX standard. "
+        parts += f"In effect {_opsets_in_effect(schema)} of ", code(schema.domain)
+        parts.append(f". Defined by {schema.source}.")
+        if schema.determinism is Determinism.NON_DETERMINISTIC:
+            parts.append(" Marked as non-deterministic.")
+        return phrase(*parts)
+
+    @property
+    def signature(self) -> str:
+        return phrases.signature(self.schema)
+
+    @property
+    def summary(self) -> Inline:
+        return texts.summary(self.schema)
+
+    @cached_property
+    def description(self) -> Sequence[Block]:
+        return texts.prose(self.schema.doc, self.schema)
+
+    @cached_property
+    def attributes(self) -> MemberSection:
+        entries = []
+        for position, attribute in enumerate(self.schema.attributes):
+            facts = phrase(attribute_facts(attribute), self._since("attributes", position))
+            entries.append(self._entry(attribute, facts))
+        return MemberSection("Attributes", entries)
+
+    @cached_property
+    def inputs(self) -> MemberSection:
+        title = counted_title("Inputs", self.schema.min_inputs, self.schema.max_inputs)
+        return MemberSection(title, self._parameters("inputs", self.schema.inputs))
+
+    @cached_property
+    def outputs(self) -> MemberSection:
+        title = counted_title("Outputs", self.schema.min_outputs, self.schema.max_outputs)
+        return MemberSection(title, self._parameters("outputs", self.schema.outputs))
+
+    @cached_property
+    def constraints(self) -> MemberSection:
+        entries = [self._entry(each, phrases.type_list(each.types)) for each in self.schema.type_constraints]
+        return MemberSection("Type Constraints", entries)
+
+    @cached_property
+    def bodies(self) -> list[BodyEntry]:
+        return [_body_entry(body) for body in self.schema.bodies]
+
+    def _parameters(self, side: str, parameters: Sequence[Parameter]) -> list[MemberEntry]:
+        entries = []
+        for position, parameter in enumerate(parameters):
+            facts = phrase(parameter_facts(parameter, position), self._since(side, position))
+            entries.append(self._entry(parameter, facts))
+        return entries
+
+    def _entry(self, member: Member, facts: Inline) -> MemberEntry:
+        return MemberEntry(member.name, facts, texts.prose(member.description, self.schema))
+
+    @cached_property
+    def _first_releases(self) -> dict[tuple[str, int], str]:
+        return self._history.since(self.operator, self.schema)
+
+    def _since(self, kind: str, position: int) -> str:
+        release = self._first_releases.get((kind, position))
+        return f", since {release}" if release else ""
