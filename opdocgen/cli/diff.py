@@ -42,7 +42,9 @@ def _release_steps(catalogs: Sequence[Catalog], selection: Selection, points: Se
     ]
 
 
-@click.command(cls=shared.Command, short_help="Say what changed between opsets, releases or snapshots.")
+@click.command(
+    cls=shared.Command, fewest_arguments=2, short_help="Say what changed between opsets, releases or snapshots."
+)
 @click.argument("points", nargs=-1, metavar="POINT POINT...")
 @shared.source_options
 @shared.selection_options

@@ -20,26 +20,41 @@ class Greedy(click.Option):
 
 
 class Command(click.Command):
+    """Rewrites `--domains A B` as `--domains A --domains B`, since click has no option with any number of values."""
+
+    def __init__(self, *args: Any, fewest_arguments: int = 0, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fewest_arguments = fewest_arguments
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        greedy_owners = self._greedy_owners(args)
+        spelled_out = []
+        for position, arg in enumerate(args):
+            if position in greedy_owners:
+                spelled_out.append(greedy_owners[position])
+            spelled_out.append(arg)
+        return super().parse_args(ctx, spelled_out)
+
+    def _greedy_owners(self, args: list[str]) -> dict[int, str]:
+        """Finds, by position, each further value of a greedy option, and gives that option's name."""
         options = {name: each for each in self.params if isinstance(each, click.Option) for name in each.opts}
         owners: dict[int, str] = {}
-        option, takes_value, loose = "", False, 0
-        for i, arg in enumerate(args):
-            if takes_value:
-                takes_value = False
+        last_option, awaits_value, arguments_found = "", False, 0
+        for position, arg in enumerate(args):
+            if awaits_value:
+                awaits_value = False
             elif arg.startswith("-"):
-                option = arg.partition("=")[0]
-                takes_value = arg in options and not options[arg].is_flag
-            elif isinstance(options.get(option), Greedy):
-                owners[i] = option
+                last_option = arg.partition("=")[0]
+                awaits_value = arg in options and not options[arg].is_flag
+            elif isinstance(options.get(last_option), Greedy):
+                owners[position] = last_option
             else:
-                loose += 1
+                arguments_found += 1
         # In `show --domains A NAME` the last value is the argument, which would otherwise be missing.
-        needed = sum(1 if each.nargs == 1 else 2 for each in self.params if isinstance(each, click.Argument))
-        for _ in range(min(needed - loose, len(owners))):
+        while owners and arguments_found < self.fewest_arguments:
             owners.popitem()
-        spelled_out = [word for i, arg in enumerate(args) for word in ([owners[i], arg] if i in owners else [arg])]
-        return super().parse_args(ctx, spelled_out)
+            arguments_found += 1
+        return owners
 
 
 def many(name: str, metavar: str, help: str) -> Callable[[F], F]:

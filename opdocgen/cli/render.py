@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -36,18 +37,22 @@ def _render_all(given: Options, config: Config) -> list[tuple[Target, dict[str, 
 
 
 def _count(number: int) -> str:
-    return f"{number} file{'' if number == 1 else 's'}"
+    return "1 file" if number == 1 else f"{number} files"
 
 
 def _outcome(output: Path | None, plan: Plan) -> str:
-    removed = sum(edit.new is None for edit in plan.pages)
-    written = len(plan.pages) - removed or (len(plan.edits) if not removed else 0)
-    done = [f"wrote {_count(written)}"] * bool(written) + [f"removed {_count(removed)}"] * bool(removed)
+    edits = plan.reported_edits
+    removed = sum(edit.new is None for edit in edits)
+    done = []
+    if len(edits) > removed:
+        done.append(f"wrote {_count(len(edits) - removed)}")
+    if removed:
+        done.append(f"removed {_count(removed)}")
     return f"{output}: {', '.join(done) or 'up to date'}\n"
 
 
 def _check(plans: Sequence[Plan]) -> int:
-    stale = [edit for plan in plans for edit in plan.pages or plan.edits]
+    stale = [edit for plan in plans for edit in plan.reported_edits]
     if stale:
         verdict = f"{_count(len(stale))} out of date; run the same command without --check"
         write("".join(f"{line}\n" for line in (*describe(stale), verdict)))
@@ -84,7 +89,7 @@ def render(check: bool, exit_code: bool, **values: Any) -> int:
         if (check or exit_code) and len(to_disk) < len(rendered):
             raise OpdocgenError("--check and --exit-code need a file to compare with; give --output")
         log.info("Comparing" if check else "Writing")
-        with locked([] if check else [target.output for target, _ in rendered if target.output]):
+        with nullcontext() if check else locked(target.output for target, _ in to_disk if target.output):
             plans = [target.plan(texts) for target, texts in to_disk]
             if not check:
                 commit(plans)

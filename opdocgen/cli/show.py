@@ -12,7 +12,7 @@ from opdocgen.cli.terminal import progress, write_markdown
 from opdocgen.rendering.markups import MARKDOWN
 
 
-@click.command(cls=shared.Command, short_help="Print one operator.")
+@click.command(cls=shared.Command, fewest_arguments=1, short_help="Print one operator.")
 @click.argument("name")
 @shared.source_options
 @shared.domains_option

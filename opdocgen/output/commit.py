@@ -3,29 +3,39 @@
 import glob
 import os
 import shutil
-import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from opdocgen.base.cache import digest
 from opdocgen.base.errors import OpdocgenError, file_error
 from opdocgen.output.plan import Plan
 
+_LOCK_SECONDS = 600
+
+
+def _remove_lock_file(path: Path) -> None:
+    # This runs while the lock is held. filelock makes a waiting run start over if its file was removed.
+    with suppress(OSError):
+        path.unlink()
+
 
 @contextmanager
 def locked(outputs: Iterable[Path]) -> Iterator[None]:
     """Makes other runs on the same outputs wait. The lock files lie outside, where git never sees them."""
+    from filelock import FileLock  # slow to import, and --check takes no lock
+
+    names = {digest(os.fsencode(path.resolve()), os.fsencode(Path.home())) for path in outputs}
     with ExitStack() as stack:
-        for name in sorted({digest(os.fsencode(path.resolve()), os.fsencode(Path.home())) for path in outputs}):
+        # All runs take their locks in one order, so that no two can wait for each other.
+        for name in sorted(names):
             path = Path(tempfile.gettempdir(), f"opdocgen-{name[:24]}.lock")
             try:
-                # The standard library's one file lock that works on every system. It ends with its process.
-                lock = stack.enter_context(closing(sqlite3.connect(path, timeout=600, isolation_level=None)))
-                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-            except sqlite3.Error as error:
+                stack.enter_context(FileLock(path, timeout=_LOCK_SECONDS))
+            except OSError as error:
                 raise OpdocgenError(f"cannot lock {path}: {error}; remove it, or set TMPDIR") from None
+            stack.callback(_remove_lock_file, path)
         yield
 
 

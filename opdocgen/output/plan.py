@@ -29,11 +29,12 @@ class Plan:
     folder: Path
     prefix: str
     edits: tuple[Edit, ...]
-    bookkeeping: Path | None = None
+    manifest: Path | None = None
 
     @property
-    def pages(self) -> list[Edit]:
-        return [edit for edit in self.edits if edit.path != self.bookkeeping]
+    def reported_edits(self) -> list[Edit]:
+        """The edits to tell a user of. The manifest is mentioned only if nothing else changes."""
+        return [edit for edit in self.edits if edit.path != self.manifest] or list(self.edits)
 
 
 def read(path: Path) -> bytes | None:

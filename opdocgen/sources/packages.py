@@ -1,13 +1,14 @@
 """onnx and onnxruntime as sources: installed, or a release that uv fetches. Both are cached."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+
+from packaging.version import Version
 
 from opdocgen.base import cache
 from opdocgen.base.errors import OpdocgenError, log
@@ -59,8 +60,10 @@ def read_installed(package: str, python: str | None) -> Snapshot:
 
 def _requirements(distribution: str, version: str) -> list[str]:
     # onnxruntime was built for numpy 1 up to 1.18, and not all of those releases say so.
-    needs_numpy_1 = distribution != "onnx" and [int(n) for n in re.findall(r"\d+", version)] < [1, 19]
-    return [f"{distribution}=={version}", *["numpy<2"] * needs_numpy_1]
+    requirements = [f"{distribution}=={version}"]
+    if distribution != "onnx" and Version(version) < Version("1.19"):
+        requirements.append("numpy<2")
+    return requirements
 
 
 def _install(requirements: list[str], folder: Path, interpreter: Path) -> None:

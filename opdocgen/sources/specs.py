@@ -6,6 +6,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.base.versions import parse_version
 from opdocgen.catalog.schema import PACKAGES
 
 
@@ -34,11 +35,6 @@ class Spec:
     name: str
     version: str = ""
 
-    @property
-    def label(self) -> str:
-        """How pages name the source: never with a folder, which would differ between machines."""
-        return f"{self.name} {self.version}" if self.version else Path(self.name).name
-
 
 def parse_spec(text: str) -> Spec:
     text = text.strip()
@@ -49,7 +45,7 @@ def parse_spec(text: str) -> Spec:
     if text.lower() in PACKAGES:
         return Spec(Kind.INSTALLED, text.lower())
     if (match := _PACKAGE.fullmatch(text.lower())) and match[2] is not None:
-        if not re.fullmatch(r"\d[\w.+]*", match[2]):
+        if parse_version(match[2]) is None:
             raise OpdocgenError(f"{text!r} names no release; write it as {match[1]}==1.22.1")
         return Spec(Kind.RELEASE, match[1], match[2])
     forms = "write onnx, onnxruntime, onnxruntime==VERSION, module:NAME, or a .json, .yaml, .py or .onnx file"

@@ -153,3 +153,9 @@ def test_two_at_once():
         racing = [subprocess.Popen([*COMMAND, *each], env=os.environ) for each in (RENDER, FEWER) * 2]
         assert [process.wait() for process in racing] == [0] * 4
         assert tree("out") in results
+
+
+def test_no_lock_file_stays():
+    Path("temporary").mkdir()
+    run(*RENDER, env={"TMPDIR": str(Path("temporary").resolve())})
+    assert tree("temporary") == {}

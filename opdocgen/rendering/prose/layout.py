@@ -79,6 +79,8 @@ def _cell_count(text: str) -> int:
 
 
 class _Layout:
+    """Each rule that takes a line's index `i` either writes a block and gives the index after it, or gives None."""
+
     def __init__(self, text: str) -> None:
         self.lines = [_Line(len(line) - len(line.lstrip()), line.strip()) for line in text.split("\n")]
         self.out: list[str] = []
@@ -179,29 +181,36 @@ class _Layout:
         # A lone equation is code unless it is the start of a wrapped sentence.
         return introduced and not following.text[:1].islower()
 
+    def continues_code(self, j: int, left: int, open_brackets: int) -> bool:
+        """Tells whether line `j` belongs to the code above it, which started at the indentation `left`."""
+        line = self.lines[j]
+        if _FENCE.fullmatch(line.text):
+            return False
+        inside_brackets = open_brackets > 0 and (line.indent > left or _may_be_code(line.text))
+        code_by_itself = _is_code(line.text) and (line.indent >= left or line.indent > self.margin)
+        if inside_brackets or code_by_itself:
+            return True
+        set_off_from_prose = line.indent > left or line.indent == left > self.margin + 1
+        if not set_off_from_prose:
+            return False
+        is_list_item = _MARKER.match(line.text) and line.indent <= left
+        could_be_code = not is_list_item and _may_be_code(line.text)
+        follows_a_comma = self.lines[j - 1].text.endswith(",")
+        is_comment = line.text.startswith("# ")
+        return could_be_code or follows_a_comma or is_comment or _is_equation(line.text)
+
     def code(self, i: int) -> int | None:
         """Formulas, matrices and pseudo-code keep their lines and alignment."""
         if not self.starts_code(i):
             return None
-        left, end, brackets = self.lines[i].indent, i, 0
+        end, open_brackets = i, 0
         for j in range(i, len(self.lines)):
-            line = self.lines[j]
-            if not line.text:
+            text = self.lines[j].text
+            if not text:
                 continue
-            set_off = line.indent > left or line.indent == left > self.margin + 1
-            item = _MARKER.match(line.text) and line.indent <= left
-            if j > i and (
-                _FENCE.fullmatch(line.text)
-                or not (
-                    (brackets > 0 and (line.indent > left or _may_be_code(line.text)))
-                    or (_is_code(line.text) and (line.indent >= left or line.indent > self.margin))
-                    or (set_off and not item and _may_be_code(line.text))
-                    or (set_off and self.lines[j - 1].text.endswith(","))
-                    or (set_off and (line.text.startswith("# ") or _is_equation(line.text)))
-                )
-            ):
+            if j > i and not self.continues_code(j, self.lines[i].indent, open_brackets):
                 break
-            brackets += sum(map(line.text.count, "[{")) - sum(map(line.text.count, "]}"))
+            open_brackets += text.count("[") + text.count("{") - text.count("]") - text.count("}")
             end = j + 1
         self.fence(self.lines[i:end], min(line.indent for line in self.lines[i:end] if line.text))
         return end

@@ -1,0 +1,11 @@
+"""Version numbers of packages."""
+
+from packaging.version import InvalidVersion, Version
+
+
+def parse_version(text: str) -> Version | None:
+    """Gives None for a text that is no version number, as a typed file may have."""
+    try:
+        return Version(text)
+    except InvalidVersion:
+        return None
