@@ -59,3 +59,7 @@ def test_model(catalog):
 def test_bad_selection(catalog, selection, said):
     with pytest.raises(OpdocgenError, match=said):
         select(catalog, **selection)
+
+
+def test_the_default_domain_may_be_the_empty_string(catalog):
+    assert select(catalog, opset={"": 17}) == select(catalog, opset={"ai.onnx": 17}) == select(catalog, opset=17)

@@ -13,6 +13,10 @@ from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name, is_standard, short_name
 from opdocgen.sources.files import ModelUsage, read_usage
 
+Names = str | Iterable[str]
+Opsets = int | str | Mapping[str, int] | Iterable[int | str] | None
+"""An opset of the default domain, opsets by domain, or texts such as `ai.onnx.ml=3`."""
+
 
 def _names(operator: Operator) -> tuple[str, str]:
     return operator.name, operator.qualified_name
@@ -47,16 +51,25 @@ def is_opset(text: str) -> bool:
     return text.strip().isdecimal() and len(text) < 10
 
 
-def parse_opsets(values: Iterable[str | int]) -> dict[str, int]:
+def _parse_opsets(given: Opsets) -> dict[str, int]:
+    if isinstance(given, Mapping):
+        given = [f"{domain}={opset}" for domain, opset in given.items()]
+    elif isinstance(given, int | str):
+        given = [given]
     opsets: dict[str, int] = {}
-    for value in values:
-        domain, _, number = (part.strip() for part in str(value).rpartition("="))
+    for value in given or ():
+        domain, _, number = str(value).rpartition("=")
         if not is_opset(number):
             raise OpdocgenError(f"{value!r} is no opset; write a number such as 17, or ai.onnx.ml=3")
-        domain = domain_name(domain)
+        domain = domain_name(domain.strip())
         if opsets.setdefault(domain, int(number)) != int(number):
             raise OpdocgenError(f"two opsets are given for {domain}; keep one")
     return opsets
+
+
+def _parse_names(given: Names) -> tuple[str, ...]:
+    names = [given] if isinstance(given, str) else given
+    return tuple(name.strip() for name in names)
 
 
 def _resolve(what: str, given: str, spellings: Mapping[str, str]) -> str:
@@ -68,9 +81,9 @@ def _resolve(what: str, given: str, spellings: Mapping[str, str]) -> str:
     return name
 
 
-def parse_support_level(given: str | None) -> SupportLevel | None:
+def _parse_support_level(given: str | None) -> SupportLevel | None:
     levels = {level.value: level.value for level in SupportLevel}
-    return SupportLevel(_resolve("support level", given, levels)) if given else None
+    return SupportLevel(_resolve("support level", given.strip(), levels)) if given else None
 
 
 def no_kernels() -> OpdocgenError:
@@ -99,6 +112,33 @@ class Selection:
     model: ModelUsage | None = None
     type: str | None = None
     provider: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        domains: Names = (),
+        ops: Names = (),
+        exclude: Names = (),
+        support_level: str | None = None,
+        deprecated: bool = True,
+        opset: Opsets = None,
+        model: str | os.PathLike[str] | None = None,
+        type: str | None = None,
+        provider: str | None = None,
+    ) -> "Selection":
+        """Builds a selection from what a user gave, whether to a command, a directive or `select`."""
+        return cls(
+            domains=tuple(map(domain_name, _parse_names(domains))),
+            ops=_parse_names(ops),
+            exclude=_parse_names(exclude),
+            support_level=_parse_support_level(support_level),
+            deprecated=deprecated,
+            opsets=_parse_opsets(opset),
+            model=read_usage(Path(model)) if model else None,
+            type=type and type.strip(),
+            provider=provider and provider.strip(),
+        )
 
     def checked(self, catalog: Catalog) -> "Selection":
         """The selection in the catalog's own spelling. Any name that the catalog lacks is an error."""
@@ -211,10 +251,6 @@ def narrowed(catalog: Catalog, operators: Sequence[Operator]) -> Catalog:
     return Catalog(tuple(operators), tuple(packages))
 
 
-def _tuple(names: str | Iterable[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
-
-
 def select(
     catalog: Catalog,
     *,
@@ -229,14 +265,15 @@ def select(
     provider: str | None = None,
 ) -> Catalog:
     """The operators that match every argument. The arguments mean what the options of the same names do."""
-    return Selection(
-        domains=tuple(map(domain_name, _tuple(domains))),
-        ops=_tuple(ops),
-        exclude=_tuple(exclude),
-        support_level=parse_support_level(support_level),
+    selection = Selection.of(
+        domains=domains,
+        ops=ops,
+        exclude=exclude,
+        support_level=support_level,
         deprecated=deprecated,
-        opsets={DEFAULT_DOMAIN: opset} if isinstance(opset, int) else dict(opset or {}),
-        model=read_usage(Path(model)) if model else None,
+        opset=opset,
+        model=model,
         type=type,
         provider=provider,
-    ).apply(catalog)
+    )
+    return selection.apply(catalog)

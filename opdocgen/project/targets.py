@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from opdocgen.analysis.selection import Selection, narrowed, parse_opsets, resolve_provider
+from opdocgen.analysis.selection import Selection, narrowed, resolve_provider
 from opdocgen.base import cache
 from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.catalog.merged import Catalog
@@ -16,7 +16,6 @@ from opdocgen.output.plan import Plan
 from opdocgen.project.config import Options
 from opdocgen.rendering import formats
 from opdocgen.sources import Loader
-from opdocgen.sources.files import read_usage
 
 _DEFAULT_FOLDER = "docs/operators"
 
@@ -26,17 +25,17 @@ def split_names(values: Iterable[object] | None) -> tuple[str, ...]:
 
 
 def selection_of(options: Options) -> Selection:
-    return Selection(
-        # onnx itself spells its default domain as the empty string.
+    return Selection.of(
+        # onnx spells its default domain as the empty string, which splitting would drop.
         domains=split_names(map(domain_name, options.domains or ())),
         ops=split_names(options.ops),
         exclude=split_names(options.exclude),
         support_level=options.support_level,
         deprecated=not options.no_deprecated,
-        opsets=parse_opsets(split_names(options.opset)),
-        model=read_usage(Path(options.model)) if options.model else None,
-        type=options.type and options.type.strip(),
-        provider=options.provider and options.provider.strip(),
+        opset=split_names(options.opset),
+        model=options.model,
+        type=options.type,
+        provider=options.provider,
     )
 
 

@@ -50,4 +50,4 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("env-before-read-docs", library.load_before_forking)
     app.connect("doctree-read", _trim_navigation, priority=900)
     app.connect("warn-missing-reference", warn_of_missing)
-    return {"version": __version__, "env_version": 1, "parallel_read_safe": True, "parallel_write_safe": True}
+    return {"version": __version__, "env_version": 2, "parallel_read_safe": True, "parallel_write_safe": True}

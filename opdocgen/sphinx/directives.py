@@ -1,8 +1,8 @@
 """The directives. Each renders a template to reST and parses that, in a MyST page as in any other."""
 
 import copy
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, cast
+import re
+from typing import ClassVar, cast
 from urllib.parse import unquote
 
 from docutils import nodes
@@ -10,19 +10,18 @@ from docutils.parsers.rst import directives, states
 from docutils.statemachine import StringList
 from docutils.utils import new_document
 from sphinx import addnodes
+from sphinx.directives import ObjectDescription
 from sphinx.util.docutils import LoggingReporter, SphinxDirective
 from sphinx.util.typing import OptionSpec
 
-from opdocgen.analysis.selection import Selection, is_opset, parse_opsets, parse_support_level
+from opdocgen.analysis.selection import Selection, is_opset
 from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages.names import fingerprint
 from opdocgen.rendering.prose.tree import one_line
-from opdocgen.sources.files import read_usage
+from opdocgen.sphinx.inventory import Place, inventory_of
 from opdocgen.sphinx.library import library_of, logger
 from opdocgen.sphinx.requests import ChangelogRequest, OperatorRequest, Request, TableRequest
-
-if TYPE_CHECKING:
-    from opdocgen.sphinx.domain import OnnxDomain
 
 _SELECTION = (
     "domains",
@@ -57,36 +56,36 @@ def _opset(text: str) -> int:
     return int(text)
 
 
+def _anchor(schema: Schema) -> str:
+    name = f"{one_line(schema.domain)}.{one_line(schema.name)}-{schema.version}"
+    return name if re.fullmatch(r"[\w.-]+", name, re.ASCII) else f"onnx-{fingerprint(name)}"
+
+
 class _Directive(SphinxDirective):
     option_spec: ClassVar[OptionSpec] = cast(OptionSpec, _AnyOption())
     final_argument_whitespace = True
     known_options: ClassVar[tuple[str, ...]] = _SELECTION
 
-    @property
-    def domain(self) -> "OnnxDomain":
-        return cast("OnnxDomain", self.env.get_domain("onnx"))
-
     def request(self) -> Request:
         raise NotImplementedError
 
-    def wrap(self, request: Request, content: list[nodes.Node]) -> list[nodes.Node]:
+    def wrap(self, content: list[nodes.Node]) -> list[nodes.Node]:
+        # Quotes and dashes in a schema are facts, not typography.
         return [nodes.container("", *content, classes=["onnx"], support_smartquotes=False)]
 
     def selection(self, domains: str = "") -> Selection:
         options = self.options
-        level = parse_support_level((options.get("support-level") or "").strip().lower())
         model = None
         if options.get("model"):
-            _, path = self.env.relfn2path(options["model"])
-            self.env.note_dependency(path)
-            model = read_usage(Path(path))
-        return Selection(
+            _, model = self.env.relfn2path(options["model"])
+            self.env.note_dependency(model)
+        return Selection.of(
             domains=_words(domains) + _words(options.get("domains")),
             ops=_words(options.get("ops")),
             exclude=_words(options.get("exclude")),
-            support_level=level,
+            support_level=options.get("support-level"),
             deprecated="no-deprecated" not in options,
-            opsets=parse_opsets(_words(options.get("opset"))),
+            opset=_words(options.get("opset")),
             model=model,
             type=options.get("type"),
             provider=options.get("provider"),
@@ -94,18 +93,23 @@ class _Directive(SphinxDirective):
 
     def run(self) -> list[nodes.Node]:
         try:
-            for option in self.options:
-                if option not in self.known_options:
-                    raise unknown("option", option, self.known_options)
-            request = self.request()
-            answer = library_of(self.env).answer(self.env.docname, request)
-            self.domain.note_answer(self.env.docname, request, answer)
-            if isinstance(answer, OpdocgenError):
-                raise answer
+            text = self._answer()
         except OpdocgenError as error:
             logger.warning("%s: %s", self.name, error, location=self.get_location(), type="onnx")
             return []
-        return self.wrap(request, self._parse(answer))
+        return self.wrap(self._parse(text))
+
+    def _answer(self) -> str:
+        for option in self.options:
+            if option not in self.known_options:
+                raise unknown("option", option, self.known_options)
+        request, library, docname = self.request(), library_of(self.env), self.env.docname
+        answer = library.answer(docname, request)
+        # An error is noted too, so that the page is read again once its cause is gone.
+        inventory_of(self.env).note_answer(docname, library.state(docname), request, answer)
+        if isinstance(answer, OpdocgenError):
+            raise answer
+        return answer
 
     def _parse(self, text: str) -> list[nodes.Node]:
         source, line = self.get_source_info()
@@ -115,42 +119,61 @@ class _Directive(SphinxDirective):
         # Every line is the directive's own, so that a warning points to a place that the author can find.
         content = StringList(lines, items=[(source or "", (line or 1) - 1)] * len(lines))
         states.RSTStateMachine(states.state_classes, "Body").run(content, document, match_titles=False)
+        for node in document.findall(include_self=False):
+            # A node that still pointed to this document would take the whole environment into the page's pickle.
+            node.document = self.state.document
         return list(document.children)
 
 
-class OperatorDirective(_Directive):
-    required_arguments = 1
-    known_options = ("opset", "brief", "no-index")
+class OperatorDirective(_Directive, ObjectDescription[str]):
+    """Sphinx's base class builds the entry with its signature, and gives it a place in the index and the contents."""
 
-    def request(self) -> Request:
+    has_content = False
+    required_arguments = 1
+    known_options = ("opset", "brief", "no-index", "no-index-entry", "no-contents-entry")
+
+    def request(self) -> OperatorRequest:
         opset = _opset(self.options["opset"] or "") if "opset" in self.options else None
         return OperatorRequest(unquote(self.arguments[0].strip()), opset, "brief" in self.options)
 
-    def wrap(self, request: Request, content: list[nodes.Node]) -> list[nodes.Node]:
-        assert isinstance(request, OperatorRequest)
-        operator, schema = request.resolve(library_of(self.env).site(self.env.docname))
-        name = one_line(operator.qualified_name)
-        signature = addnodes.desc_signature(name, "")
-        self.set_source_info(signature)
-        signature += addnodes.desc_addname("", one_line(f"{operator.domain}."))
-        signature += addnodes.desc_name("", one_line(operator.name))
-        signature += addnodes.desc_annotation("", f" (version {schema.version})")
-        index = addnodes.index(entries=[])
-        anchor = f"{name}-{schema.version}"
-        if not anchor.replace(".", "").replace("-", "").replace("_", "").isalnum() or not anchor.isascii():
-            anchor = f"onnx-{fingerprint(anchor)}"
-        if "no-index" not in self.options and anchor not in self.state.document.ids:
-            signature["ids"].append(anchor)
-            self.state.document.note_explicit_target(signature)
-            self.domain.note_operator(self.env.docname, anchor, schema, pinned=request.opset is not None)
-            words = f"{one_line(operator.name)} (ONNX operator in {one_line(operator.domain)})".replace(";", ",")
-            index["entries"].append(("single", f"{words}; version {schema.version}", anchor, "", None))
-        body = addnodes.desc_content("", *content)
-        description = addnodes.desc("", signature, body, domain="onnx", objtype="operator", desctype="operator")
-        description["classes"] += ["onnx", "operator"]
-        # Quotes and dashes in a schema are facts, not typography.
-        description["support_smartquotes"] = False
-        return [index, description]
+    def wrap(self, content: list[nodes.Node]) -> list[nodes.Node]:
+        _, self._schema = self.request().resolve(library_of(self.env).site(self.env.docname))
+        self._body = content
+        return ObjectDescription.run(self)
+
+    def get_signatures(self) -> list[str]:
+        return [one_line(f"{self._schema.domain}.{self._schema.name}")]
+
+    def handle_signature(self, sig: str, signode: addnodes.desc_signature) -> str:
+        signode += addnodes.desc_addname("", one_line(f"{self._schema.domain}."))
+        signode += addnodes.desc_name("", one_line(self._schema.name))
+        signode += addnodes.desc_annotation("", f" (version {self._schema.version})")
+        signode.parent["support_smartquotes"] = False
+        return sig
+
+    def add_target_and_index(self, name: str, sig: str, signode: addnodes.desc_signature) -> None:
+        schema, anchor = self._schema, _anchor(self._schema)
+        if anchor in self.state.document.ids:
+            return
+        signode["ids"].append(anchor)
+        self.state.document.note_explicit_target(signode)
+        domain, operator = one_line(schema.domain), one_line(schema.name)
+        place = Place(domain, operator, schema.version, "opset" in self.options, self.env.docname, anchor)
+        inventory_of(self.env).note_place(place)
+        if "no-index-entry" not in self.options:
+            words = f"{operator} (ONNX operator in {domain})".replace(";", ",")  # `;` would start a subentry
+            self.indexnode["entries"].append(("single", f"{words}; version {schema.version}", anchor, "", None))
+
+    def transform_content(self, content_node: addnodes.desc_content) -> None:
+        content_node += self._body
+
+    def _object_hierarchy_parts(self, sig_node: addnodes.desc_signature) -> tuple[str, ...]:
+        return (_anchor(self._schema),)
+
+    def _toc_entry_name(self, sig_node: addnodes.desc_signature) -> str:
+        if library_of(self.env).is_generated(self.env.docname):
+            return ""  # such a page has a heading for each version
+        return one_line(f"{self._schema.short_name}-{self._schema.version}")
 
 
 class OperatorsDirective(_Directive):
@@ -175,4 +198,6 @@ class ChangelogDirective(_Directive):
 
     def request(self) -> Request:
         opsets = tuple(map(_opset, _words(" ".join(self.arguments))))
-        return ChangelogRequest((max(opsets[0] - 1, 0), *opsets) if len(opsets) == 1 else opsets, self.selection())
+        if len(opsets) == 1:
+            opsets = (max(opsets[0] - 1, 0), opsets[0])
+        return ChangelogRequest(opsets, self.selection())

@@ -51,6 +51,9 @@ class Library:
                     return path
         return None
 
+    def is_generated(self, docname: str) -> bool:
+        return self._snapshot(docname) is not None
+
     def _load(self, snapshot: Path | None) -> Site:
         loader = Loader(self._conf_folder)
         if snapshot is None:

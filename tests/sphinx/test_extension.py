@@ -128,3 +128,13 @@ def test_a_fault_in_a_template_fails_a_strict_build():
     sphinx_project({"index.rst": page("Ops", ".. onnx:operators::")}, f"{SOURCES}\nopdocgen_templates = 'mine'")
     with pytest.raises(AssertionError, match=r"index\.rst:4: WARNING: Inline emphasis"):
         sphinx_build()
+
+
+def test_an_operator_is_in_the_contents_of_a_written_page():
+    text = ".. onnx:operator:: Blend\n\n.. onnx:operator:: Gather\n   :no-contents-entry:\n   :no-index-entry:"
+    sphinx_project({"index.rst": TOCTREE, "ops.rst": page("Ops", text)}, SOURCES)
+    sphinx_build()
+    entries = [link["href"] for link in body("index").select(".toctree-wrapper a")]
+    assert entries == ["ops.html", "ops.html#com.example.Blend-3"]
+    assert "Gather" not in read("site/_html/genindex.html")
+    assert b"BuildEnvironment" not in Path("site/_html/.doctrees/ops.doctree").read_bytes()

@@ -1,0 +1,82 @@
+"""What a project documents where, and what its directives asked for. It is pickled with Sphinx's environment."""
+
+from collections.abc import Set
+from dataclasses import dataclass, field
+
+from sphinx.environment import BuildEnvironment
+
+from opdocgen.base.cache import digest
+from opdocgen.base.errors import OpdocgenError
+from opdocgen.catalog.schema import DEFAULT_DOMAIN
+from opdocgen.sphinx.requests import Request
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where one version of an operator is documented."""
+
+    domain: str
+    name: str
+    version: int
+    pinned: bool
+    """Whether the directive named an opset. A link with no version prefers a place that did not."""
+    docname: str
+    anchor: str
+
+
+@dataclass(slots=True)
+class Page:
+    state: str
+    """The library's state when the answers were given."""
+    answers: list[tuple[Request, str]] = field(default_factory=list)
+    """Each request of the page, with a digest of its answer."""
+    places: list[Place] = field(default_factory=list)
+
+
+def answer_digest(answer: str | OpdocgenError) -> str:
+    return digest(str(answer))
+
+
+def _precedence(place: Place) -> tuple[object, ...]:
+    return place.domain != DEFAULT_DOMAIN, place.domain, place.pinned, -place.version, place.docname
+
+
+class Inventory:
+    def __init__(self) -> None:
+        self.pages: dict[str, Page] = {}
+        self._targets: dict[str, Place] | None = None
+
+    def note_answer(self, docname: str, state: str, request: Request, answer: str | OpdocgenError) -> None:
+        self.pages.setdefault(docname, Page(state)).answers.append((request, answer_digest(answer)))
+
+    def note_place(self, place: Place) -> None:
+        self.pages[place.docname].places.append(place)
+        self._targets = None
+
+    def forget(self, docname: str) -> None:
+        self.pages.pop(docname, None)
+        self._targets = None
+
+    def merge(self, other: "Inventory", docnames: Set[str]) -> None:
+        """Takes in the pages that a parallel reader has read."""
+        for docname in docnames & other.pages.keys():
+            self.pages[docname] = other.pages[docname]
+        self._targets = None
+
+    @property
+    def targets(self) -> dict[str, Place]:
+        """The places by every name that leads to one. Which of two rivals wins does not depend on the reading order."""
+        if self._targets is None:
+            places = sorted((place for page in self.pages.values() for place in page.places), key=_precedence)
+            qualified = [(f"{place.domain}.{place.name}", place) for place in places]
+            bare = [(place.name, place) for place in places]
+            self._targets = {}
+            for name, place in qualified + bare:
+                self._targets.setdefault(name, place)
+                self._targets.setdefault(f"{name}-{place.version}", place)
+        return self._targets
+
+
+def inventory_of(env: BuildEnvironment) -> Inventory:
+    inventory: Inventory = env.domaindata["onnx"]["inventory"]
+    return inventory
