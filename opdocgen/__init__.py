@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         SupportLevel,
         TypeConstraint,
     )
+    from opdocgen.rendering.differences import Difference, diff
     from opdocgen.rendering.formats import render
     from opdocgen.sources import load
 
@@ -25,6 +26,7 @@ __all__ = [
     "Attribute",
     "AttributeType",
     "Catalog",
+    "Difference",
     "OpdocgenError",
     "Operator",
     "Parameter",
@@ -32,6 +34,7 @@ __all__ = [
     "Schema",
     "SupportLevel",
     "TypeConstraint",
+    "diff",
     "load",
     "render",
     "select",
@@ -41,6 +44,8 @@ _HOMES = {
     "Catalog": "catalog.merged",
     "OpdocgenError": "base.errors",
     "Operator": "catalog.merged",
+    "Difference": "rendering.differences",
+    "diff": "rendering.differences",
     "load": "sources",
     "render": "rendering.formats",
     "select": "analysis.selection",

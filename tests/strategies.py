@@ -3,6 +3,7 @@
 from hypothesis import strategies as st
 
 from opdocgen.catalog.defaults import Verbatim
+from opdocgen.catalog.merging import merge
 from opdocgen.catalog.schema import (
     Attribute,
     AttributeType,
@@ -13,7 +14,8 @@ from opdocgen.catalog.schema import (
     TypeConstraint,
 )
 from opdocgen.sources.normalise import normalise
-from opdocgen.sources.snapshot import Snapshot, merge
+from opdocgen.sources.snapshot import Snapshot
+from opdocgen.sources.unpacking import unpack
 
 _PIECES = [
     *"*_`$|<>[](){}#&\\-+:;.,!~=@%'\"\n\n\n    \t",
@@ -83,4 +85,4 @@ def catalogs(schema=None):
     lists = st.lists(
         schemas() if schema is None else schema, min_size=1, max_size=3, unique_by=lambda s: (s.name.strip(), s.version)
     )
-    return lists.map(lambda found: merge([normalise(Snapshot(tuple(found)), "made-up")]))
+    return lists.map(lambda found: merge(unpack(normalise(Snapshot(tuple(found)), "made-up"))))

@@ -1,15 +1,26 @@
 import itertools
+import json
+import platform
+from dataclasses import replace
 
 import onnx
 import onnxruntime
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from onnx import helper
 
+import opdocgen
 from opdocgen import select
-from opdocgen.catalog import coverage as kernels
+from opdocgen.catalog import combinations
+from opdocgen.catalog.coverage import kernel_sets
+from tests.support import github, read, refusal, run, write
 
 _ROWS = st.lists(st.fixed_dictionaries({key: st.sets(st.sampled_from("xyz"), min_size=1).map(tuple) for key in "AB"}))
+
+
+def coverage(catalog, schema):
+    return [found for each in kernel_sets(catalog.releases) for found in each.coverage(schema)]
 
 
 def expanded(rows):
@@ -18,13 +29,13 @@ def expanded(rows):
 
 @given(_ROWS, _ROWS)
 def test_compacting_and_subtracting_are_exact(rows, others):
-    assert expanded(kernels.compact(rows)) == expanded(rows)
-    assert expanded(kernels.subtract(rows, others)) == expanded(rows) - expanded(others)
+    assert expanded(combinations.compact(rows)) == expanded(rows)
+    assert expanded(combinations.subtract(rows, others)) == expanded(rows) - expanded(others)
 
 
 def test_combinations_are_not_merged(catalog):
     [operator] = select(catalog, ops="ai.onnx.QLinearMatMul", opset=10).operators
-    [found] = kernels.coverage(operator, operator.latest)
+    [found] = coverage(catalog, operator.latest)
     pairs = {(a, b) for row in found.combinations for a in row["T1"] for b in row["T2"]}
     assert ("tensor(uint8)", "tensor(int8)") in pairs
     assert ("tensor(int8)", "tensor(uint8)") not in pairs
@@ -32,7 +43,7 @@ def test_combinations_are_not_merged(catalog):
 
 def test_kernels_without_constraints_count(catalog):
     [operator] = select(catalog, ops="NonMaxSuppression", opset=11).operators
-    assert kernels.coverage(operator, operator.latest)
+    assert coverage(catalog, operator.latest)
 
 
 def load_error(schema, types):
@@ -64,7 +75,7 @@ def test_no_claimed_kernel_is_reported_as_not_implemented(catalog):
     # Some contrib operators read the shapes of their inputs unchecked, and crash on a model that has none.
     for operator in select(catalog, domains=["ai.onnx", "ai.onnx.ml"]).operators:
         for schema in operator.versions:
-            for found in kernels.coverage(operator, schema):
+            for found in coverage(catalog, schema):
                 for row, end in itertools.product(found.combinations, (0, -1)):
                     error = load_error(schema, {key: types[end] for key, types in row.items() if types})
                     assert "Could not find an implementation" not in (error or ""), (schema.name, schema.version, row)
@@ -74,8 +85,101 @@ def test_no_claimed_kernel_is_reported_as_not_implemented(catalog):
 
 def test_an_open_range_ends_at_the_next_version(catalog):
     [operator] = select(catalog, ops="RandomNormalLike").operators
-    for schema in operator.versions:
-        error = load_error(schema, {"T1": "tensor(float)", "T2": "tensor(float)"})
-        if error == "" or "Could not find an implementation" in error:
-            assert bool(kernels.coverage(operator, schema)) == (error == "")
-    assert kernels.coverage(operator, operator.versions[0])
+    errors = [load_error(schema, {"T1": "tensor(float)", "T2": "tensor(float)"}) for schema in operator.versions]
+    assert errors[0] == ""
+    assert all(error == "" or "Could not find an implementation" in error for error in errors)
+    assert [bool(coverage(catalog, schema)) for schema in operator.versions] == [error == "" for error in errors]
+
+
+def loads(ir_version, opset):
+    model = onnx.parser.parse_model(
+        f'<ir_version: {ir_version}, opset_import: ["": {opset}]> g (float[2] x) => (float[2] y) {{ y = Abs(x) }}'
+    )
+    try:
+        onnxruntime.InferenceSession(model.SerializeToString())
+    except Exception:
+        return False
+    return True
+
+
+@pytest.fixture(scope="module")
+def newest_opset():
+    return next(opset for opset in itertools.count(13) if not loads(8, opset + 1))
+
+
+def test_a_reading_records_what_the_runtime_really_loads(newest_opset):
+    saved = run("render", "--source", "onnxruntime", "--ops", "Abs", "--format", "json").stdout
+    [package] = json.loads(saved)["packages"]
+    assert package["limits"]["opsets"]["ai.onnx"] == newest_opset
+    assert loads(package["limits"]["ir_version"], 13)
+    assert not loads(package["limits"]["ir_version"] + 1, 13)
+    assert platform.machine().lower() in package["builds"][0]["platform"]
+
+
+@pytest.mark.network
+def test_a_schema_beyond_the_newest_loadable_opset_has_no_kernel():
+    catalog = opdocgen.load("onnxruntime==1.28.0")
+    newest = [schema for schema in catalog.schemas if (schema.domain, schema.version) == ("ai.onnx", 27)]
+    assert newest
+    assert not [found for schema in newest for found in coverage(catalog, schema)]
+    assert "1.28.0 loads opset 26 of ai.onnx at most" in refusal(
+        "list", "--source", "onnxruntime==1.28.0", "--opset", 27, "--provider", "CPU"
+    )
+
+
+def test_a_version_that_the_runtime_cannot_load_says_up_to_which_opset(newest_opset):
+    write("next.yaml", f"- {{name: Abs, version: {newest_opset + 1}, inputs: [X], outputs: [Y]}}")
+    sources = ["--source", "next.yaml", "--source", "onnxruntime", "--ops", "Abs"]
+    reach = f"up to opset {newest_opset}"
+    assert run("list", *sources, "--provider", "CPU").stdout.split("\t")[2] == f"CPU {reach}"
+    [record] = json.loads(run("list", *sources, "--format", "json").stdout)
+    assert [(each["version"], each["last_opset"]) for each in record["builds"]] == [(13, newest_opset)]
+    run("render", *sources, "-o", "out")
+    page = github(read("out/ai.onnx/Abs.md")).get_text()
+    assert f"CPU: has a kernel {reach} (version 13), in onnxruntime {onnxruntime.__version__} on " in page
+    assert f"CPU, opsets [13, {newest_opset}], in onnxruntime" in page
+    assert f"Abs ({reach})" in github(read("out/ai.onnx/README.md")).get_text()
+    assert f"loads opset {newest_opset} of ai.onnx at most" in refusal(
+        "list", *sources, "--opset", newest_opset + 1, "--provider", "CPU"
+    )
+
+
+def test_the_last_opset_with_a_kernel_is_the_last_that_loads(catalog, newest_opset):
+    [operator] = select(catalog, ops="RandomNormalLike", provider="CPU").operators
+    types = {"T1": "tensor(float)", "T2": "tensor(float)"}
+    last = max(n for n in range(7, newest_opset + 1) if load_error(replace(operator.latest, version=n), types) == "")
+    column = run("list", "--ops", "RandomNormalLike").stdout.split("\t")[2]
+    assert column == ("CPU" if last == newest_opset else f"CPU up to opset {last}")
+
+
+OLD = """\
+packages: [{name: rt, version: "1"}]
+operators: [{name: A, inputs: [{name: X, type: T}], type_constraints: [{name: T, types: [float]}]}]
+kernels: [{operator: A, provider: CPU, types: {T: [float]}}]
+"""
+NEW = """\
+packages: [{name: rt, version: "2"}]
+operators:
+  - name: A
+    inputs: [{name: X, type: T}, {name: cache, type: U}]
+    type_constraints: [{name: T, types: [float]}, {name: U, types: [float, bfloat16]}]
+kernels: [{operator: A, provider: CPU, types: {T: [float], U: [float]}}]
+"""
+
+
+def test_a_kernel_belongs_to_its_release():
+    sources = ["--source", write("new.yaml", NEW), "--source", write("old.yaml", OLD)]
+    run("render", *sources, "--format", "json", "-o", "both.json")
+    for each in (sources, ["--source", "both.json"]):
+        assert "no operator matches" in refusal("list", *each, "--provider", "CPU", "--type", "bfloat16")
+        page = run("show", "A", *each).stdout
+        assert "in rt 1:\n\n-   `T` = `tensor(float)`\n" in page
+        assert "in rt 2:\n\n-   `T` = `tensor(float)` and `U` = `tensor(float)`\n" in page
+
+
+def test_a_filtered_snapshot_denies_no_kernel_that_it_did_not_save():
+    write("gpu.yaml", "{operators: [A, B], kernels: [{operator: A, provider: GPU}, {operator: B, provider: GPU}]}")
+    run("render", "--source", "gpu.yaml", "--ops", "A", "--format", "json", "-o", "gpu.json")
+    write("cpu.yaml", "{operators: [A, B], kernels: [{operator: B, provider: CPU}]}")
+    assert "GPU" not in run("show", "B", "--source", "cpu.yaml", "--source", "gpu.json").stdout
+    assert "CPU: no kernel" in run("show", "A", "--source", "cpu.yaml", "--source", "gpu.json").stdout

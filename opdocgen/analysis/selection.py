@@ -3,27 +3,21 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
+from opdocgen.analysis.undefined import warn_of_undefined
 from opdocgen.base.errors import OpdocgenError, log, unknown
-from opdocgen.catalog import coverage as kernels
 from opdocgen.catalog import datatypes
+from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider
 from opdocgen.catalog.merged import Catalog, Operator
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name, is_standard, short_name
+from opdocgen.catalog.merging import narrowed, with_releases
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name
+from opdocgen.catalog.scope import Scope, is_named
 from opdocgen.sources.files import ModelUsage, read_usage
 
 Names = str | Iterable[str]
 Opsets = int | str | Mapping[str, int] | Iterable[int | str] | None
 """An opset of the default domain, opsets by domain, or texts such as `ai.onnx.ml=3`."""
-
-
-def _names(operator: Operator) -> tuple[str, str]:
-    return operator.name, operator.qualified_name
-
-
-def _is_named(operator: Operator, pattern: str) -> bool:
-    return any(name == pattern or fnmatchcase(name, pattern) for name in _names(operator))
 
 
 def _unknown_operator(name: str, operators: Iterable[Operator]) -> OpdocgenError:
@@ -33,7 +27,7 @@ def _unknown_operator(name: str, operators: Iterable[Operator]) -> OpdocgenError
 
 def find(catalog: Catalog, name: str) -> list[Operator]:
     """The operators of that name, qualified or not, in any letter case. The best match comes first."""
-    found = [op for op in catalog.operators if name.casefold() in map(str.casefold, _names(op))]
+    found = [op for op in catalog.operators if name.casefold() in (op.name.casefold(), op.qualified_name.casefold())]
     if not found:
         raise _unknown_operator(name, catalog.operators)
     return sorted(found, key=lambda op: (op.qualified_name != name, op.name != name))
@@ -93,21 +87,39 @@ def no_kernels() -> OpdocgenError:
 def resolve_provider(given: str, providers: Sequence[str]) -> str:
     if not providers:
         raise no_kernels()
-    return _resolve("provider", given, {s: name for name in providers for s in (kernels.short_provider(name), name)})
+    return _resolve("provider", given, {s: name for name in providers for s in (short_provider(name), name)})
 
 
-def check_opset(domain: str, opset: int, newest: int) -> None:
+def check_opset(catalog: Catalog, domain: str, opset: int) -> None:
+    newest = catalog.opsets[domain]
+    if opset > newest and any(release.scope.opsets.get(domain) == newest for release in catalog.releases):
+        raise OpdocgenError(
+            f"the snapshot ends at opset {newest} of {domain}, before {opset}; save it without --opset or --model"
+        )
     if not 1 <= opset <= newest:
         raise OpdocgenError(f"unknown opset {opset} of {domain}; the sources have opsets 1 to {newest}")
 
 
+def _check_loadable(kernels: Sequence[KernelSet], domain: str, opset: int) -> None:
+    """At an opset that no build loads, no kernel is of any use."""
+    if not any(each.loads(domain, opset) for each in kernels):
+        release = max((each.release for each in kernels), key=lambda each: each.newest_loadable_opset(domain) or 0)
+        raise OpdocgenError(
+            f"{release.label} loads opset {release.newest_loadable_opset(domain)} of {domain} at most, so it has no "
+            f"kernel at opset {opset}; choose an earlier opset, or drop --provider"
+        )
+
+
 @dataclass(frozen=True, slots=True)
 class Selection:
+    """The selection options. An operator must match all that are given."""
+
     domains: tuple[str, ...] = ()
     ops: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     support_level: SupportLevel | None = None
     deprecated: bool = True
+    """Whether deprecated operators are kept."""
     opsets: dict[str, int] = field(default_factory=dict)
     model: ModelUsage | None = None
     type: str | None = None
@@ -141,83 +153,95 @@ class Selection:
         )
 
     def checked(self, catalog: Catalog) -> "Selection":
-        """The selection in the catalog's own spelling. Any name that the catalog lacks is an error."""
-        newest = catalog.opsets
-        spellings = {domain: domain for domain in newest}
+        """Gives the selection in the catalog's own spelling. Any name that the catalog lacks is an error."""
+        spellings = {domain: domain for domain in catalog.domains}
         opsets = {_resolve("domain", domain, spellings): opset for domain, opset in self.opsets.items()}
         for domain, opset in opsets.items():
-            check_opset(domain, opset, newest[domain])
+            check_opset(catalog, domain, opset)
         for pattern in self.ops + self.exclude:
-            if not any(_is_named(operator, pattern) for operator in catalog.operators):
+            if not any(is_named(operator.key, [pattern]) for operator in catalog.operators):
                 raise _unknown_operator(pattern, catalog.operators)
         types = (type_ for schema in catalog.schemas for type_ in schema.types)
         checked = replace(
             self,
             domains=tuple(_resolve("domain", domain, spellings) for domain in self.domains),
-            opsets={**(self.model.opsets if self.model else {}), **opsets},
+            opsets=(self.model.opsets if self.model else {}) | opsets,
             type=self.type and datatypes.parse_wanted(self.type, types),
             provider=self.provider and resolve_provider(self.provider, catalog.providers),
         )
-        checked._warn_of_undefined(catalog)
+        for domain, opset in checked.opsets.items():
+            if checked.provider and checked._wants_domain(domain):
+                _check_loadable(checked._kernel_sets(catalog), domain, opset)
+        if checked.model:
+            warn_of_undefined(checked.model, checked.opsets, checked.domains, catalog)
         return checked
 
-    def _warn_of_undefined(self, catalog: Catalog) -> None:
-        if self.model is None:
-            return
-        for domain, newest in catalog.opsets.items():
-            if is_standard(domain) and (opset := self.opsets.get(domain, 0)) > newest:
-                log.warning("%s has opset %d of %s, and the sources end at %d", self.model.name, opset, domain, newest)
-        defined = {operator.key for operator in catalog.operators if self.in_effect(operator)}
-        undefined = [
-            short_name(domain, name)
-            for domain, name in sorted(self.model.nodes.keys() - defined - self.model.functions)
-            if not self.domains or domain in self.domains
-        ]
-        if undefined:
-            log.warning("%s uses operators that no source defines: %s", self.model.name, ", ".join(undefined))
-
-    def in_effect(self, operator: Operator) -> Schema | None:
-        return operator.at(self.opsets.get(operator.domain))
-
-    def accepts(self, operator: Operator) -> bool:
-        schema = self.in_effect(operator)
-        return (
-            schema is not None
-            and (not self.domains or operator.domain in self.domains)
-            and (not self.ops or any(_is_named(operator, pattern) for pattern in self.ops))
-            and not any(_is_named(operator, pattern) for pattern in self.exclude)
-            and self.support_level in (None, schema.support_level)
-            and (self.deprecated or not schema.deprecated)
-            and (self.model is None or operator.key in self.model.nodes)
-            and self._has_type_and_kernel(operator, schema)
-        )
-
-    def _has_type_and_kernel(self, operator: Operator, schema: Schema) -> bool:
-        types: Iterable[str]
-        if self.provider:
-            found = [each for each in kernels.coverage(operator, schema) if each.provider == self.provider]
-            if not found:
-                return False
-            types = (type_ for row in found[0].combinations for listed in row.values() for type_ in listed)
-        elif self.type and all(parameter.type for parameter in schema.parameters):
-            types = schema.types
-        else:
-            return True
-        return not self.type or any(datatypes.matches(type_, self.type) for type_ in types)
+    def matching(self, catalog: Catalog) -> list[Operator]:
+        """Gives the operators that match, with all their versions. The selection must be a checked one."""
+        kernels = self._kernel_sets(catalog)
+        found = []
+        for operator in catalog.operators:
+            schema = operator.at(self.opsets.get(operator.domain))
+            if not (schema and self._wants_name(operator) and self._wants_status(schema)):
+                continue
+            if self._has_kernel(operator, schema, kernels) if self.provider else self._allows_type(schema):
+                found.append(operator)
+        return found
 
     def apply(self, catalog: Catalog) -> Catalog:
         """Each operator ends at its version in effect, and keeps the earlier ones as its history."""
         checked = self.checked(catalog)
         for domain in self.opsets:
-            if checked.domains and domain not in checked.domains:
+            if not checked._wants_domain(domain):
                 log.warning("the opset of %s has no effect; for another domain, write DOMAIN=N", domain)
+        scope = checked._scope()
         operators = []
-        for operator in filter(checked.accepts, catalog.operators):
-            last = checked.opsets.get(operator.domain, operator.latest.version)
-            operators.append(replace(operator, versions=tuple(s for s in operator.versions if s.version <= last)))
+        for operator in checked.matching(catalog):
+            versions = tuple(each for each in operator.versions if scope.covers_version(each.domain, each.version))
+            operators.append(replace(operator, versions=versions))
         if not operators:
             raise nothing_selected()
-        return narrowed(catalog, operators)
+        return narrowed(catalog, operators, scope)
+
+    def _scope(self) -> Scope:
+        names = self.ops or None
+        if self.model and not self.ops:
+            names = tuple(".".join(key) for key in sorted(self.model.nodes))
+        return Scope(domains=self.domains or None, names=names, excluded=self.exclude, opsets=self.opsets)
+
+    def _kernel_sets(self, catalog: Catalog) -> list[KernelSet]:
+        return [each for each in kernel_sets(catalog.releases) if each.provider == self.provider]
+
+    def _wants_domain(self, domain: str) -> bool:
+        return not self.domains or domain in self.domains
+
+    def _wants_name(self, operator: Operator) -> bool:
+        return (
+            self._wants_domain(operator.domain)
+            and (not self.ops or is_named(operator.key, self.ops))
+            and not is_named(operator.key, self.exclude)
+            and (self.model is None or operator.key in self.model.nodes)
+        )
+
+    def _wants_status(self, schema: Schema) -> bool:
+        return self.support_level in (None, schema.support_level) and (self.deprecated or not schema.deprecated)
+
+    def _wants_one_of(self, types: Iterable[str]) -> bool:
+        return not self.type or any(datatypes.matches(type_, self.type) for type_ in types)
+
+    def _allows_type(self, schema: Schema) -> bool:
+        takes_any_type = not all(parameter.type for parameter in schema.parameters)
+        return not self.type or takes_any_type or self._wants_one_of(schema.types)
+
+    def _has_kernel(self, operator: Operator, schema: Schema, kernels: Sequence[KernelSet]) -> bool:
+        """With no opset, the last version that has a kernel counts, since a runtime lags behind the standard."""
+        opset = self.opsets.get(operator.domain)
+        for kernel_set in kernels:
+            for found in kernel_set.newest_coverage(operator, schema):
+                types = (type_ for row in found.combinations for listed in row.values() for type_ in listed)
+                if (opset is None or found.includes(opset)) and self._wants_one_of(types):
+                    return True
+        return False
 
 
 def nothing_selected() -> OpdocgenError:
@@ -225,30 +249,22 @@ def nothing_selected() -> OpdocgenError:
 
 
 def operators_across(catalog: Catalog, selection: Selection, opsets: Sequence[int]) -> list[Operator]:
-    """The operators to compare between opsets. These are the default domain's unless another is asked for."""
+    """Gives the operators to compare between opsets. These are the default domain's unless another is asked for."""
     selection = selection.checked(catalog)
     # An operator counts if it matches at any of the points, so that a filter hides no change of its own field.
-    at_points = [replace(selection, opsets=dict.fromkeys(catalog.domains, opset)) for opset in opsets]
-    named = replace(selection, opsets={})
-    operators = [op for op in catalog.operators if any(each.accepts(op) for each in (named, *at_points))]
-    domains = list(dict.fromkeys(operator.domain for operator in operators))
+    keys = {operator.key for operator in replace(selection, opsets={}).matching(catalog)}
+    for opset in opsets:
+        at_point = replace(selection, opsets=dict.fromkeys(catalog.domains, opset))
+        keys.update(operator.key for operator in at_point.matching(catalog))
+    domains = {domain for domain, _ in keys}
     if not domains:
         raise nothing_selected()
     if not selection.domains and DEFAULT_DOMAIN in domains:
-        domains, operators = [DEFAULT_DOMAIN], [op for op in operators if op.domain == DEFAULT_DOMAIN]
-    newest = catalog.opsets
-    longest = max(domains, key=newest.__getitem__)
+        domains = {DEFAULT_DOMAIN}
+    longest = max(sorted(domains), key=catalog.opsets.__getitem__)
     for opset in opsets:
-        check_opset(longest, opset, newest[longest])
-    return operators
-
-
-def narrowed(catalog: Catalog, operators: Sequence[Operator]) -> Catalog:
-    """A catalog of these operators, with only the packages that say something about them."""
-    sources = {schema.source for operator in operators for schema in operator.versions}
-    wants_kernels = "onnx" in sources or any(operator.kernels for operator in operators)
-    packages = (each for each in catalog.packages if each.name in sources or (each.providers and wants_kernels))
-    return Catalog(tuple(operators), tuple(packages))
+        check_opset(catalog, longest, opset)
+    return [operator for operator in catalog.operators if operator.key in keys and operator.domain in domains]
 
 
 def select(
@@ -276,4 +292,4 @@ def select(
         type=type,
         provider=provider,
     )
-    return selection.apply(catalog)
+    return selection.apply(with_releases(catalog))

@@ -9,3 +9,8 @@ def parse_version(text: str) -> Version | None:
         return Version(text)
     except InvalidVersion:
         return None
+
+
+def version_order(text: str) -> Version:
+    """Sorts oldest first, with whatever is no version number at the start."""
+    return parse_version(text) or Version("0")

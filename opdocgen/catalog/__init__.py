@@ -1,1 +1,1 @@
-"""What is known about operators. Nothing after the sources sees an onnx or onnxruntime object."""
+"""What is known about operators, as plain data. Nothing here does I/O, or sees an onnx or onnxruntime object."""

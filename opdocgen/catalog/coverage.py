@@ -1,106 +1,146 @@
-"""Which kernels serve a version of an operator, and for exactly which combinations of types."""
+"""Which kernels serve a version of an operator: in which build, at which opsets, and for exactly which types."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby
 
-from opdocgen.catalog import datatypes
+from opdocgen.catalog.combinations import Combination, compact
 from opdocgen.catalog.merged import Operator
-from opdocgen.catalog.release import Kernel
-from opdocgen.catalog.schema import Schema
+from opdocgen.catalog.release import Build, Kernel, Release
+from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 
-Combination = dict[str, tuple[str, ...]]
-"""Any one of the listed types for each type variable."""
+
+def short_provider(provider: str) -> str:
+    return provider.removesuffix("ExecutionProvider") or provider
 
 
 @dataclass(frozen=True, slots=True)
 class Coverage:
-    """The kernels of one provider for one version. `missing` has the allowed types that none of them takes."""
+    """What the kernels of one provider in one build do for one version of an operator."""
 
     provider: str
+    """The provider's full name."""
+    build: str
+    """The label of the build."""
+    schema: Schema
+    """The version as the build's own release has it. The variables below are those of this schema."""
+    first_opset: int
+    """The first opset at which the kernels are used."""
+    last_opset: int | None
+    """The last such opset, or None if no end is known."""
     combinations: tuple[Combination, ...]
+    """The mixes of types that have a kernel."""
     missing: Combination
+    """The allowed types that no kernel takes."""
 
     def types(self, variable: str) -> set[str]:
         return {type_ for combination in self.combinations for type_ in combination.get(variable, ())}
 
+    def includes(self, opset: int) -> bool:
+        return self.first_opset <= opset and (self.last_opset is None or opset <= self.last_opset)
+
 
 def serves(kernel: Kernel, schema: Schema) -> bool:
-    """onnxruntime's rule: an open range serves only the version that it starts at."""
+    """Applies onnxruntime's rule: an open range serves only the version that it starts at."""
     if kernel.last is None:
         return kernel.first == schema.version
     return kernel.first <= schema.version <= kernel.last
 
 
 def variables(schema: Schema) -> Combination:
-    """The types allowed for each type variable. A parameter of a fixed type counts as one, by its own name."""
+    """Gives the types allowed for each type variable. A parameter of a fixed type counts as one, by its own name."""
     used = {parameter.type for parameter in schema.parameters}
-    fixed = {p.name: (p.type,) for p in schema.parameters if p.type and not schema.constraint(p.type)}
-    constraints = {each.name: each.types for each in schema.type_constraints if each.name in used}
-    return {**constraints, **{name: types for name, types in fixed.items() if name not in constraints}}
+    allowed = {each.name: each.types for each in schema.type_constraints if each.name in used}
+    for parameter in schema.parameters:
+        if parameter.type and not schema.constraint(parameter.type):
+            allowed.setdefault(parameter.name, (parameter.type,))
+    return allowed
 
 
 def _combination(kernel: Kernel, schema: Schema, allowed: Combination) -> Combination | None:
-    """What the kernel takes of what the schema allows. A variable that it does not name is left free."""
+    """Gives what the kernel takes of what the schema allows, or None if that leaves no valid node."""
     combination = dict(allowed)
-    for key, types in kernel.types.items():
-        if key not in allowed:
-            key = next((p.type for p in schema.parameters if p.name == key), key)
-        combination[key] = tuple(type_ for type_ in combination.get(key, types) if type_ in types)
+    for variable, types in kernel.types.items():
+        if variable not in allowed:  # a kernel may name a parameter instead of its variable
+            variable = next((each.type for each in schema.parameters if each.name == variable), variable)
+        combination[variable] = tuple(type_ for type_ in combination.get(variable, types) if type_ in types)
     # A variable of optional parameters only may be left without a type.
-    needed = {name for p in schema.parameters if p.fewest for name in (p.type, p.name)}
-    return combination if all(types or key not in needed for key, types in combination.items()) else None
+    needed = {name for each in schema.parameters if each.fewest for name in (each.type, each.name)}
+    if any(variable in needed and not types for variable, types in combination.items()):
+        return None
+    return combination
 
 
-def compact(combinations: Iterable[Combination]) -> tuple[Combination, ...]:
-    """Joins only combinations that differ in one variable, so that no new combination is invented."""
-    rows = list(combinations)
-    before = None
-    while len(rows) != before:
-        before = len(rows)
-        for key in dict.fromkeys(key for row in rows for key in row):
-            joined: dict[object, Combination] = {}
-            for row in rows:
-                rest = frozenset((name, None if name == key else types) for name, types in row.items())
-                if rest in joined and key in row:
-                    row = {**row, key: datatypes.ordered(joined[rest][key] + row[key])}
-                joined[rest] = row
-            rows = list(joined.values())
-    return tuple(rows)
+def _missing(allowed: Combination, rows: Iterable[Combination]) -> Combination:
+    missing = dict(allowed)
+    for row in rows:
+        for variable, types in missing.items():
+            missing[variable] = tuple(type_ for type_ in types if type_ not in row[variable])
+    return {variable: types for variable, types in missing.items() if types}
 
 
-def _without(row: Combination, removed: Combination) -> Iterator[Combination]:
-    shared = {key: tuple(t for t in types if t in removed[key]) for key, types in row.items()}
-    if any(types and not shared[key] for key, types in row.items()):
-        yield row
-        return
-    for key, types in row.items():
-        if outside := tuple(type_ for type_ in types if type_ not in shared[key]):
-            yield {**row, key: outside}
-        row = {**row, key: shared[key]}
+def _earliest(*opsets: int | None) -> int | None:
+    return min((opset for opset in opsets if opset is not None), default=None)
 
 
-def subtract(rows: Iterable[Combination], removed: Iterable[Combination]) -> tuple[Combination, ...]:
-    """The combinations in `rows` that are in none of `removed`. All have the same variables."""
-    for other in removed:
-        rows = [piece for row in rows for piece in _without(row, other)]
-    return compact(rows)
+@dataclass(frozen=True, slots=True)
+class KernelSet:
+    """The kernels of one provider in one build. Every claim about a kernel is made by one of these."""
+
+    release: Release
+    build: Build
+    provider: str
+
+    def kernels(self, key: OperatorKey) -> list[Kernel]:
+        return [each for each in self.build.kernels_by_operator.get(key, ()) if each.provider == self.provider]
+
+    def knows(self, schema: Schema) -> bool:
+        """Tells whether a kernel for this version would have been saved. If not, its absence means nothing."""
+        scope = self.release.scope
+        return scope.covers(schema.key) and scope.covers_version(schema.domain, schema.version)
+
+    def loads(self, domain: str, opset: int) -> bool:
+        newest = self.release.newest_loadable_opset(domain)
+        return newest is None or opset <= newest
+
+    def coverage(self, schema: Schema) -> list[Coverage]:
+        """Gives one item for each range of opsets in which this version has kernels."""
+        kernels = [kernel for kernel in self.kernels(schema.key) if serves(kernel, schema)]
+        own = self._own_copy(schema)
+        if not (kernels and own and self.loads(schema.domain, schema.version)):
+            return []
+        allowed = variables(own)
+        last_opset = _earliest(schema.until, self.release.newest_loadable_opset(schema.domain))
+        rows = compact(row for kernel in kernels if (row := _combination(kernel, own, allowed)) is not None)
+        if not rows:
+            return []
+        missing = _missing(allowed, rows)
+        return [Coverage(self.provider, self.build.label, own, schema.version, last_opset, rows, missing)]
+
+    def newest_coverage(self, operator: Operator, schema: Schema) -> list[Coverage]:
+        """Gives the coverage of this version or, if it has none, that of the last earlier version that has some."""
+        for candidate in reversed(operator.versions):
+            if candidate.version <= schema.version and (found := self.coverage(candidate)):
+                return found
+        return []
+
+    def _own_copy(self, schema: Schema) -> Schema | None:
+        """Another release may have more type variables, for which a kernel of this one would seem to take any type."""
+        own = self.release.versions_by_operator.get(schema.key, {}).get(schema.version)
+        if own is None and self.release.package not in PACKAGES:
+            return schema  # a typed file can list kernels for another source's operators
+        return own
 
 
-def coverage(operator: Operator, schema: Schema) -> list[Coverage]:
-    """One entry for each provider that has a kernel for the version."""
-    result = []
-    allowed = variables(schema) if operator.kernels else {}
-    for provider, kernels in groupby(operator.kernels, lambda kernel: kernel.provider):
-        found = (_combination(kernel, schema, allowed) for kernel in kernels if serves(kernel, schema))
-        if rows := compact(row for row in found if row is not None):
-            missing = {
-                key: tuple(type_ for type_ in types if not any(type_ in row[key] for row in rows))
-                for key, types in allowed.items()
-            }
-            result.append(Coverage(provider, rows, {key: types for key, types in missing.items() if types}))
-    return result
+def kernel_sets(releases: Iterable[Release]) -> list[KernelSet]:
+    """Sorts them by provider, and those of one provider in the order of the sources."""
+    found = []
+    for release in releases:
+        for build in release.builds:
+            found += [KernelSet(release, build, provider) for provider in build.providers]
+    return sorted(found, key=lambda each: each.provider)
 
 
-def short_provider(provider: str) -> str:
-    return provider.removesuffix("ExecutionProvider") or provider
+def last_opset(found: Iterable[Coverage]) -> int | None:
+    """Gives the last opset at which any of these has a kernel, or None if one has no end."""
+    ends = [each.last_opset for each in found]
+    return None if None in ends else max(end for end in ends if end is not None)

@@ -1,21 +1,24 @@
-"""The catalog: the operators of all sources, merged into one list."""
+"""The catalog: one list of operators, as a view over the releases that were read."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from opdocgen.catalog.release import Example, Kernel, Package
+from opdocgen.catalog.release import Example, Release
 from opdocgen.catalog.schema import OperatorKey, Schema, short_name
 
 
 @dataclass(frozen=True, slots=True)
 class Operator:
-    """All versions of one operator, oldest first."""
+    """All versions of one operator."""
 
     domain: str
+    """The operator set that it belongs to."""
     name: str
+    """The name that a node gives as its `op_type`."""
     versions: tuple[Schema, ...]
-    kernels: tuple[Kernel, ...] = ()
+    """One schema for each version, oldest first, from the first source that has it."""
     examples: tuple[Example, ...] = ()
+    """The examples of all sources, sorted by name."""
 
     @property
     def key(self) -> OperatorKey:
@@ -34,23 +37,25 @@ class Operator:
         return self.versions[-1]
 
     def at(self, opset: int | None) -> Schema | None:
-        """The version in effect at an opset, or the newest one."""
+        """Gives the version in effect at an opset, or the newest one if no opset is given."""
         if opset is None:
             return self.latest
         return next((schema for schema in reversed(self.versions) if schema.version <= opset), None)
 
 
 def without_extensions(operator: Operator) -> Operator:
-    """May leave no version at all."""
+    """Keeps the standard's own versions. An operator that only onnxruntime has is left with none."""
     return replace(operator, versions=tuple(schema for schema in operator.versions if not schema.extension))
 
 
 @dataclass(frozen=True, slots=True)
 class Catalog:
-    """Operators, sorted by domain and name, and the packages that they came from."""
+    """The operators of one or more sources."""
 
     operators: tuple[Operator, ...] = ()
-    packages: tuple[Package, ...] = ()
+    """The operators, sorted by domain and name."""
+    releases: tuple[Release, ...] = ()
+    """What each source said, in the order of the sources. Kernels are only found here."""
 
     @property
     def schemas(self) -> Iterator[Schema]:
@@ -65,13 +70,13 @@ class Catalog:
 
     @property
     def providers(self) -> tuple[str, ...]:
-        return tuple(sorted({provider for package in self.packages for provider in package.providers}))
+        return tuple(sorted({provider for release in self.releases for provider in release.providers}))
 
     @property
     def opsets(self) -> dict[str, int]:
-        """The newest opset of each domain."""
+        """The newest opset of each domain that the sources know."""
         newest = {}
         for domain, operators in self.domains.items():
             versions = [operator.latest.version for operator in operators]
-            newest[domain] = max(versions + [package.opsets.get(domain, 0) for package in self.packages])
+            newest[domain] = max(versions + [release.newest_saved_opset(domain) for release in self.releases])
         return newest

@@ -1,20 +1,36 @@
-"""What one source holds besides its schemas."""
+"""One release of one package, kept whole: its schemas, its limits, and the kernels of its builds."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from opdocgen.catalog.schema import DEFAULT_DOMAIN
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, OperatorKey, Schema, operator_order
+from opdocgen.catalog.scope import Scope
 
 
 @dataclass(frozen=True, slots=True)
 class Kernel:
-    """One registration of an implementation. It takes any one of the listed types for each key."""
+    """One registered implementation of an operator."""
 
     operator: str
+    """The operator's name."""
     provider: str
+    """The execution provider, by its full name, such as `CPUExecutionProvider`."""
     domain: str = DEFAULT_DOMAIN
+    """The operator's domain."""
     first: int = 1
+    """The first version of the operator that it serves."""
     last: int | None = None
+    """The last version that it serves. If that is None, it serves only the version `first`."""
     types: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    """It takes any one of the listed types for each type variable, and every allowed type for one that is not here."""
+
+    @property
+    def key(self) -> OperatorKey:
+        return self.domain, self.operator
+
+
+def kernel_order(kernel: Kernel) -> tuple[object, ...]:
+    return operator_order(kernel.key), kernel.provider, kernel.first, kernel.last or 0, sorted(kernel.types.items())
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,17 +38,102 @@ class Example:
     """Python code that shows an operator in use."""
 
     operator: str
+    """The operator's name."""
     name: str
+    """The title, which is unique among the operator's examples."""
     code: str
+    """The Python source."""
     domain: str = DEFAULT_DOMAIN
+    """The operator's domain."""
+
+    @property
+    def key(self) -> OperatorKey:
+        return self.domain, self.operator
+
+
+@dataclass(frozen=True)
+class Build:
+    """One compiled form of a release. Builds of one release differ in their providers and kernels."""
+
+    name: str
+    """The distribution and its version, as in `onnxruntime-gpu 1.23.2`, or the name of a typed file."""
+    platform: str = ""
+    """The system and processor, as in `linux-x86_64`. It is empty where that is not known."""
+    providers: tuple[str, ...] = ()
+    """The providers whose kernels were listed. Of any other provider, nothing is known."""
+    kernels: tuple[Kernel, ...] = ()
+    """The kernels of all those providers, in `kernel_order`."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} on {self.platform}" if self.platform else self.name
+
+    @cached_property
+    def kernels_by_operator(self) -> dict[OperatorKey, list[Kernel]]:
+        grouped: dict[OperatorKey, list[Kernel]] = {}
+        for kernel in self.kernels:
+            grouped.setdefault((kernel.domain, kernel.operator), []).append(kernel)
+        return grouped
 
 
 @dataclass(frozen=True, slots=True)
-class Package:
-    """A source that was read: the providers whose kernels it listed, and its newest opset per domain."""
+class Limits:
+    """What a runtime refuses to load, as it says itself."""
 
-    name: str
-    version: str = ""
-    providers: tuple[str, ...] = ()
+    ir_version: int | None = None
+    """The newest IR version that a model may have, if that is known."""
     opsets: dict[str, int] = field(default_factory=dict, hash=False)
+    """The newest opset of each domain that a model may import. A runtime can have schemas beyond it."""
+
+
+@dataclass(frozen=True)
+class Release:
+    """What was read from one source. A user's file or code is a release too, mostly with no version."""
+
+    package: str
+    """`onnx`, `onnxruntime`, or the name of a user's file, module or package."""
+    version: str = ""
+    """The version number, if there is one."""
+    schemas: tuple[Schema, ...] = ()
+    """Its own copy of each version of each operator, sorted by operator and then by version."""
+    builds: tuple[Build, ...] = ()
+    """The builds whose kernels are known."""
+    examples: tuple[Example, ...] = ()
+    """The examples that come with it."""
+    opsets: dict[str, int] = field(default_factory=dict, hash=False)
+    """The newest version of any schema in each domain of the whole release, whatever the scope."""
+    limits: Limits = field(default_factory=Limits)
+    """What it can load, if it is a runtime."""
+    scope: Scope = field(default_factory=Scope)
+    """Which part of the release this is."""
     has_text: bool = True
+    """False for a wheel that was built without the descriptions of operators, inputs and outputs."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.package} {self.version}".strip()
+
+    @property
+    def providers(self) -> tuple[str, ...]:
+        return tuple(sorted({provider for build in self.builds for provider in build.providers}))
+
+    @cached_property
+    def versions_by_operator(self) -> dict[OperatorKey, dict[int, Schema]]:
+        grouped: dict[OperatorKey, dict[int, Schema]] = {}
+        for schema in self.schemas:
+            grouped.setdefault((schema.domain, schema.name), {})[schema.version] = schema
+        return grouped
+
+    def newest_saved_opset(self, domain: str) -> int:
+        """Gives the last opset of the domain that this reading knows, or 0."""
+        if not self.scope.covers_domain(domain):
+            return 0
+        bounds = (self.opsets.get(domain), self.scope.opsets.get(domain))
+        return min((bound for bound in bounds if bound is not None), default=0)
+
+    def newest_loadable_opset(self, domain: str) -> int | None:
+        """Gives the opset past which none of its kernels can be used, or None if there is no such bound."""
+        if domain in self.limits.opsets:
+            return self.limits.opsets[domain]
+        # A reading with no limits is an old snapshot. No onnxruntime loads an opset that it has no schemas for.
+        return self.opsets.get(domain) if self.package == "onnxruntime" else None

@@ -12,6 +12,12 @@ OperatorKey = tuple[str, str]
 """A domain and a name."""
 
 
+def operator_order(key: OperatorKey) -> tuple[bool, str, str, str]:
+    """Sorts by domain, with the default one first, and then by name in any letter case."""
+    domain, name = key
+    return domain != DEFAULT_DOMAIN, domain, name.lower(), name
+
+
 def domain_name(domain: str) -> str:
     return domain or DEFAULT_DOMAIN
 
@@ -73,23 +79,35 @@ class Attribute:
     """A named constant of a node."""
 
     name: str
+    """The name by which a node sets it."""
     type: AttributeType = AttributeType.UNDEFINED
+    """The kind of value. `UNDEFINED` allows any."""
     required: bool = False
+    """Whether every node must set it."""
     default: Default | None = None
+    """The value for a node that does not set it, if the schema has one."""
     description: str = ""
+    """The schema's text, which is almost Markdown."""
 
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
-    """An input or an output. Its type names a type constraint, is a type itself, or is empty for any."""
+    """An input or an output. Nodes bind these by position."""
 
     name: str
+    """The name in the schema, which no node refers to."""
     type: str = ""
+    """The name of a type constraint, a type such as `tensor(float)`, or the empty string for any type."""
     option: ParameterOption = ParameterOption.SINGLE
+    """Whether a node gives exactly one value, may leave it out, or gives any number."""
     homogeneous: bool = True
+    """Whether all values of a variadic parameter must have one type. Any other parameter is homogeneous."""
     min_arity: int = 1
+    """The fewest values of a variadic parameter. It is 1 for any other."""
     differentiable: bool | None = None
+    """None where the schema leaves that undefined. onnxruntime never tells."""
     description: str = ""
+    """The schema's text, which is almost Markdown."""
 
     @property
     def fewest(self) -> int:
@@ -102,8 +120,11 @@ class TypeConstraint:
     """A type variable. All parameters that use it have the same one of its types."""
 
     name: str
+    """The name that parameters use as their type, such as `T`."""
     types: tuple[str, ...]
+    """The allowed types, in the spelling and order of `datatypes`."""
     description: str = ""
+    """The schema's text, which is almost Markdown."""
 
 
 Member = Attribute | Parameter | TypeConstraint
@@ -114,41 +135,76 @@ class BodyNode:
     """One node of a function body."""
 
     operator: str
+    """The name of its operator."""
     inputs: tuple[str, ...] = ()
+    """The names of the values that it reads. An empty name is an input that is left out."""
     outputs: tuple[str, ...] = ()
+    """The names of the values that it writes."""
 
 
 @dataclass(frozen=True, slots=True)
 class FunctionBody:
-    """What an operator expands to from an opset on. A body that depends on the node has no text."""
+    """The nodes that a runtime can put in the place of an operator for which it has no kernel."""
 
     opset: int
+    """The first opset at which this body is valid."""
     depends_on_node: bool = False
+    """Whether onnx builds the body from a node's attributes and types. Then the other fields are empty."""
     text: str = ""
+    """The body in ONNX's text syntax."""
     inputs: tuple[str, ...] = ()
+    """The names that the body gives to the operator's inputs."""
     outputs: tuple[str, ...] = ()
+    """The names that the body gives to the operator's outputs."""
     nodes: tuple[BodyNode, ...] = ()
+    """The nodes at the top level, in order, from which a diagram is drawn."""
 
 
 @dataclass(frozen=True, slots=True)
 class Schema:
-    """One version of an operator, in effect from the opset `version` to the opset `until`."""
+    """One version of an operator."""
 
     name: str
+    """The name that a node gives as its `op_type`."""
     domain: str = DEFAULT_DOMAIN
+    """The operator set. The one that ONNX spells as the empty string is called `ai.onnx` here."""
     version: int = 1
+    """The first opset in which this version is in effect."""
     until: int | None = None
+    """The last opset in which it is in effect, or None if no later version is known."""
     source: str = ""
+    """The package or file that it was read from. `defined_by` tells who wrote it."""
     extension: bool = False
+    """Whether onnxruntime added it to a standard domain, where onnx does not have it."""
     support_level: SupportLevel = SupportLevel.COMMON
+    """Whether it is marked as experimental."""
     deprecated: bool = False
+    """Whether this version withdraws the operator."""
     determinism: Determinism | None = None
+    """Whether the same inputs give the same outputs, or None where the source cannot tell."""
     doc: str = ""
+    """The description, which is almost Markdown."""
     attributes: tuple[Attribute, ...] = ()
+    """The attributes, sorted by name."""
     inputs: tuple[Parameter, ...] = ()
+    """The inputs, in the order of their positions."""
     outputs: tuple[Parameter, ...] = ()
+    """The outputs, in the order of their positions."""
     type_constraints: tuple[TypeConstraint, ...] = ()
+    """The type variables that the inputs and outputs use."""
     bodies: tuple[FunctionBody, ...] = ()
+    """The function bodies, oldest first. onnxruntime exposes none."""
+
+    @property
+    def key(self) -> OperatorKey:
+        return self.domain, self.name
+
+    @property
+    def defined_by(self) -> str:
+        """Who wrote the schema. onnxruntime compiles onnx's schemas in, and exposes them beside its own."""
+        if self.source == "onnxruntime" and is_standard(self.domain) and not self.extension:
+            return "onnx"
+        return self.source
 
     @property
     def short_name(self) -> str:
@@ -184,9 +240,10 @@ class Schema:
         return next((each for each in self.type_constraints if each.name == name), None)
 
     def resolve(self, type_: str) -> tuple[str, ...]:
-        """The types that a parameter's `type` stands for; none if it is not restricted."""
-        constraint = self.constraint(type_)
-        return constraint.types if constraint else (type_,) if type_ else ()
+        """Gives the types that a parameter's `type` stands for, and none if it is not restricted."""
+        if constraint := self.constraint(type_):
+            return constraint.types
+        return (type_,) if type_ else ()
 
 
 def unused_constraints(schema: Schema) -> list[TypeConstraint]:

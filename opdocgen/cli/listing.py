@@ -2,43 +2,74 @@
 
 import json
 import sys
+from itertools import groupby
 from typing import Any
 
 import click
 
-from opdocgen.catalog import coverage as kernels
+from opdocgen.catalog.combinations import Combination
+from opdocgen.catalog.coverage import Coverage, kernel_sets, last_opset, short_provider
 from opdocgen.catalog.merged import Operator
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write
 from opdocgen.rendering.prose.tree import one_line, plain
 
 
-def _record(operator: Operator, nodes: int | None) -> dict[str, Any]:
-    from opdocgen.rendering.prose.parser import parse
-    from opdocgen.rendering.prose.summary import summarise
+def _kernel_record(found: Coverage) -> dict[str, Any]:
+    return {
+        "provider": found.provider,
+        "build": found.build,
+        "version": found.schema.version,
+        "first_opset": found.first_opset,
+        "last_opset": found.last_opset,
+        "combinations": found.combinations,
+    }
+
+
+def _record(operator: Operator, coverage: list[Coverage], nodes: int | None) -> dict[str, Any]:
+    from opdocgen.rendering.pages.texts import summary
 
     schema = operator.latest
-    return {
+    record: dict[str, Any] = {
         "qualified_name": operator.qualified_name,
         "domain": operator.domain,
         "name": operator.name,
         "version": schema.version,
-        **({} if nodes is None else {"nodes": nodes}),
+    }
+    if nodes is not None:
+        record["nodes"] = nodes
+    combinations: dict[str, list[Combination]] = {}
+    for found in coverage:
+        listed = combinations.setdefault(found.provider, [])
+        listed += [row for row in found.combinations if row not in listed]
+    return record | {
         "support_level": schema.support_level,
         "deprecated": schema.deprecated,
         "extension": schema.extension,
-        "kernels": {each.provider: each.combinations for each in kernels.coverage(operator, schema)},
-        "summary": plain(summarise(parse(schema.doc))),
+        "kernels": combinations,
+        "builds": list(map(_kernel_record, coverage)),
+        "summary": plain(summary(schema)),
     }
 
 
-def _columns(record: dict[str, Any]) -> dict[str, str]:
+def _providers(operator: Operator, coverage: list[Coverage], opset: int | None) -> str:
+    """Names the providers with a kernel, and the last opset of any whose kernels end before the version shown."""
+    names = []
+    for provider, group in groupby(coverage, lambda found: found.provider):
+        name, last = short_provider(provider), last_opset(group)
+        if last is not None and last < (opset or operator.latest.version):
+            name += f" up to opset {last}"
+        names.append(name)
+    return ",".join(names) or "-"
+
+
+def _columns(record: dict[str, Any], providers: str) -> dict[str, str]:
     marks = [mark for mark in ("deprecated", "extension") if record[mark]]
-    columns = {
-        "Operator": record["qualified_name"],
-        "Version": record["version"],
-        **({"Nodes": record["nodes"]} if "nodes" in record else {}),
-        "Kernels": ",".join(map(kernels.short_provider, record["kernels"])) or "-",
+    columns = {"Operator": record["qualified_name"], "Version": record["version"]}
+    if "nodes" in record:
+        columns["Nodes"] = record["nodes"]
+    columns |= {
+        "Kernels": providers,
         "Status": ",".join([record["support_level"], *marks]),
         "Summary": record["summary"],
     }
@@ -65,12 +96,18 @@ def list_operators(output_format: str, **values: Any) -> int:
     """Print the operators that match the filters: a table on a terminal, tab-separated in a pipe."""
     with progress():
         catalog, selection, _, _ = shared.load(values)
-        operators = selection.apply(catalog).operators
-    records = [_record(op, selection.model.nodes[op.key] if selection.model else None) for op in operators]
+        catalog = selection.apply(catalog)
+    kernels = kernel_sets(catalog.releases)
+    opsets = catalog.releases[0].scope.opsets
+    records, rows = [], []
+    for operator in catalog.operators:
+        coverage = [found for each in kernels for found in each.newest_coverage(operator, operator.latest)]
+        records.append(_record(operator, coverage, selection.model.nodes[operator.key] if selection.model else None))
+        rows.append(_columns(records[-1], _providers(operator, coverage, opsets.get(operator.domain))))
     if output_format == "json":
         write(json.dumps(records, indent=2, ensure_ascii=False) + "\n")
     elif sys.stdout.isatty():
-        _draw_table([_columns(record) for record in records])
+        _draw_table(rows)
     else:
-        write("".join("\t".join(_columns(record).values()) + "\n" for record in records))
+        write("".join("\t".join(row.values()) + "\n" for row in rows))
     return 0

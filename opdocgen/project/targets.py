@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from opdocgen.analysis.selection import Selection, narrowed, resolve_provider
+from opdocgen.analysis.selection import Selection, resolve_provider
 from opdocgen.base import cache
 from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.merging import narrowed, only_providers
 from opdocgen.catalog.schema import PACKAGES, domain_name, is_standard
 from opdocgen.output.file import plan_file
 from opdocgen.output.folder import MANIFEST, plan_folder
@@ -46,14 +47,6 @@ def load_for(options: Options, selection: Selection, loader: Loader) -> Catalog:
     if selection.domains and not any(is_standard(domain.lower()) for domain in domains):
         sources = tuple(source for source in sources if source != "onnx") or sources
     return loader.load(sources, options.python)
-
-
-def _only_providers(catalog: Catalog, given: Sequence[str]) -> Catalog:
-    kept = {resolve_provider(name, catalog.providers) for name in given}
-    return Catalog(
-        tuple(replace(op, kernels=tuple(k for k in op.kernels if k.provider in kept)) for op in catalog.operators),
-        tuple(replace(each, providers=tuple(sorted(kept & {*each.providers}))) for each in catalog.packages),
-    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +99,8 @@ def gather(target: Target, loader: Loader) -> tuple[Catalog, list[Catalog]]:
     if target.format.covers and not selection.domains:
         catalog = narrowed(catalog, list(filter(target.format.covers, catalog.operators)) or catalog.operators)
     if options.providers:
-        catalog = _only_providers(catalog, split_names(options.providers))
+        providers = {resolve_provider(name, catalog.providers) for name in split_names(options.providers)}
+        catalog = only_providers(catalog, providers)
     return catalog, loader.load_each(options.history or (), options.python)
 
 
@@ -127,7 +121,9 @@ def render_target(target: Target, loader: Loader) -> dict[str, str]:
             templates = target.format.templates(target.options.templates)
             target.format.prepare(templates)
         catalog, history = gathering.result()
-    inputs = cache.digest(catalog, history, cache.templates_digest(target.options.templates))
+    inputs = cache.digest(
+        [each.releases for each in (catalog, *history)], cache.templates_digest(target.options.templates)
+    )
     if last is None or last.inputs != inputs:
         log.info("Rendering %d operators", len(catalog.operators))
         last = _Rendering(

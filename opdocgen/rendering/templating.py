@@ -12,7 +12,6 @@ from jinja2.bccache import Bucket
 
 from opdocgen.base import cache
 from opdocgen.base.errors import OpdocgenError, log, unknown
-from opdocgen.catalog import coverage as kernels
 from opdocgen.catalog.defaults import literal
 from opdocgen.rendering.markups import Markup
 from opdocgen.rendering.pages import legend, phrases, texts
@@ -62,9 +61,6 @@ def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environmen
         signature=phrases.signature,
         type_list=phrases.type_list,
         reference=reference,
-        opset_range=phrases.opset_range,
-        combination=phrases.combination,
-        provider=kernels.short_provider,
     )
     return environment
 

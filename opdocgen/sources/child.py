@@ -27,6 +27,8 @@ main()
 def walk(subject: str, job: list[str], python: str | None = None, extra_path: Path | None = None) -> Record:
     """The walker's records, with `crash` set if it died after it had given the schemas."""
     environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
+    # With this set to 0, onnxruntime loads opsets that it does not support, and so hides its limits.
+    environment.pop("ALLOW_RELEASED_ONNX_OPSET_ONLY", None)
     flags = []
     if extra_path:
         environment["PYTHONPATH"], flags = str(extra_path), ["-S"]

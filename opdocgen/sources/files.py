@@ -6,12 +6,14 @@ from pathlib import Path
 
 from opdocgen.base import documents, limits
 from opdocgen.base.errors import OpdocgenError, file_error, unknown
-from opdocgen.catalog.release import Example, Kernel
+from opdocgen.catalog.release import Example, Kernel, Release
 from opdocgen.catalog.schema import OperatorKey, Schema, domain_name
 from opdocgen.sources.child import walk
+from opdocgen.sources.migration import from_format_1
 from opdocgen.sources.normalise import normalise
-from opdocgen.sources.records import to_snapshot
+from opdocgen.sources.records import to_release
 from opdocgen.sources.snapshot import FORMAT_VERSION, Snapshot
+from opdocgen.sources.unpacking import unpack
 from opdocgen.sources.walker import Record
 
 
@@ -45,7 +47,7 @@ def _check_references(snapshot: Snapshot) -> None:
                     raise OpdocgenError(f"at `$.{key}[{i}].types`: {unknown('type constraint', name, known)}")
 
 
-def read_data(path: Path) -> Snapshot:
+def read_data(path: Path) -> tuple[Release, ...]:
     data = documents.read(path)
     with documents.located(path):
         if not isinstance(data, dict | list):
@@ -60,7 +62,9 @@ def read_data(path: Path) -> Snapshot:
         snapshot = normalise(typed, path.name)
         if not typed.packages:  # a person wrote it, and not opdocgen
             _check_references(snapshot)
-        return snapshot
+        if snapshot.format_version == 1:
+            snapshot = from_format_1(snapshot)
+        return unpack(snapshot)
 
 
 def _size(path: Path) -> int:
@@ -71,18 +75,18 @@ def _size(path: Path) -> int:
         raise file_error("read", path, error) from None
 
 
-def _snapshot(records: Record, name: str) -> Snapshot:
+def _release(records: Record, name: str) -> Release:
     with documents.located(name):
-        return to_snapshot(records, name)
+        return to_release(records, name)
 
 
-def read_script(path: Path, python: str | None) -> Snapshot:
+def read_script(path: Path, python: str | None) -> Release:
     _size(path)
-    return _snapshot(walk(str(path), ["script", str(path)], python), path.name)
+    return _release(walk(str(path), ["script", str(path)], python), path.name)
 
 
-def read_module(name: str, folders: list[str], python: str | None) -> Snapshot:
-    return _snapshot(walk(f"module:{name}", ["module", name, *folders], python), name)
+def read_module(name: str, folders: list[str], python: str | None) -> Release:
+    return _release(walk(f"module:{name}", ["module", name, *folders], python), name)
 
 
 def _walk_model(path: Path, wanted: str) -> Record:
@@ -91,11 +95,11 @@ def _walk_model(path: Path, wanted: str) -> Record:
     return walk(str(path), ["model", str(path), str(limits.SUBGRAPH_NESTING), wanted])
 
 
-def read_functions(path: Path) -> Snapshot:
+def read_functions(path: Path) -> Release:
     records = _walk_model(path, "functions")
     if not records["schemas"]:
         raise OpdocgenError(f"{path} defines no local function; for the operators that it uses, write --model")
-    return _snapshot(records, path.name)
+    return _release(records, path.name)
 
 
 def read_usage(path: Path) -> ModelUsage:

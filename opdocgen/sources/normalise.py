@@ -1,6 +1,7 @@
 """The one place where schemas get their canonical spelling and order, whatever their source."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -10,7 +11,7 @@ from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import short_provider
 from opdocgen.catalog.defaults import Default, Scalar, Verbatim, literal, shortest_float32
-from opdocgen.catalog.release import Example, Kernel, Package
+from opdocgen.catalog.release import Example, Kernel
 from opdocgen.catalog.schema import (
     Attribute,
     AttributeType,
@@ -20,7 +21,8 @@ from opdocgen.catalog.schema import (
     TypeConstraint,
     domain_name,
 )
-from opdocgen.sources.snapshot import Snapshot
+from opdocgen.sources.snapshot import Package, Snapshot
+from opdocgen.sources.unpacking import saved_builds
 
 _INFERRED = {int: AttributeType.INT, float: AttributeType.FLOAT, str: AttributeType.STRING}
 
@@ -145,23 +147,46 @@ def _example(example: Example) -> Example:
     return Example(_name(example.operator), _name(example.name), _text(example.code), domain)
 
 
+def _providers(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(map(_provider, names))))
+
+
+def _packages(snapshot: Snapshot, kernels: Iterable[Kernel], source: str) -> tuple[Package, ...]:
+    """Gives each package its builds. Kernels of a provider that none of them lists belong to the first package."""
+    packages = []
+    for package in snapshot.packages or [Package(source)]:
+        builds = tuple(replace(build, providers=_providers(build.providers)) for build in saved_builds(package))
+        packages.append(replace(package, providers=_providers(package.providers), builds=builds))
+    listed = {provider for package in packages for build in package.builds for provider in build.providers}
+    if unlisted := {kernel.provider for kernel in kernels} - listed:
+        first = replace(packages[0], providers=_providers([*packages[0].providers, *unlisted]))
+        build, *other_builds = saved_builds(first)
+        build = replace(build, providers=_providers([*build.providers, *unlisted]))
+        packages[0] = replace(first, builds=(build, *other_builds))
+    return tuple(packages)
+
+
+def _schemas(schemas: Iterable[Schema], source: str) -> tuple[Schema, ...]:
+    normalised = []
+    for schema in schemas:
+        with located(f"operator {schema.name[:80]!r}"):
+            normalised.append(_schema(schema, source))
+    return tuple(normalised)
+
+
 def normalise(snapshot: Snapshot, source: str) -> Snapshot:
     """An operator with no source of its own belongs to the first package, which is `source` if there is none."""
-    packages = [replace(each, providers=tuple(map(_provider, each.providers))) for each in snapshot.packages]
-    first, *others = packages or [Package(source)]
-    schemas = []
-    for schema in snapshot.operators:
-        with located(f"operator {schema.name[:80]!r}"):
-            schemas.append(_schema(schema, first.name))
-    for (name, version), count in Counter((s.short_name, s.version) for s in schemas).most_common(1):
+    kernels = tuple(map(_kernel, snapshot.kernels))
+    packages = _packages(snapshot, kernels, source)
+    operators = _schemas(snapshot.operators, packages[0].name)
+    for (name, version), count in Counter((each.short_name, each.version) for each in operators).items():
         if count > 1:
             raise OpdocgenError(f"version {version} of {name!r} stands twice; renumber or remove one")
-    kernels = tuple(map(_kernel, snapshot.kernels))
-    listed = {provider for package in (first, *others) for provider in package.providers}
-    providers = tuple(sorted({*first.providers, *({kernel.provider for kernel in kernels} - listed)}))
-    return Snapshot(
-        operators=tuple(schemas),
-        packages=(replace(first, providers=providers), *others),
+    return replace(
+        snapshot,
+        operators=operators,
+        packages=packages,
         kernels=kernels,
         examples=tuple(map(_example, snapshot.examples)),
+        other_operators=_schemas(snapshot.other_operators, packages[0].name),
     )

@@ -12,37 +12,37 @@ from packaging.version import Version
 
 from opdocgen.base import cache
 from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.catalog.release import Release
 from opdocgen.sources.child import walk
-from opdocgen.sources.records import to_snapshot
-from opdocgen.sources.snapshot import Snapshot
+from opdocgen.sources.records import to_release
 from opdocgen.sources.walker import file_states
 
 
 @dataclass(frozen=True, slots=True)
 class _Reading:
-    snapshot: Snapshot
+    release: Release
     watched: dict[str, str]
     warning: str
 
 
 def _read(package: str, python: str | None = None, folder: Path | None = None) -> _Reading:
     records = walk(package, [package], python, folder)
-    snapshot, warning = to_snapshot(records, package), ""
+    release, warning = to_release(records, package), ""
     if "crash" in records:
-        missing = [name for name in records.get("providers", []) if name not in snapshot.packages[0].providers]
+        missing = [name for name in records.get("providers", []) if name not in release.providers]
         warning = (
             f"{package} {records['version']} stopped with {records['crash']} while listing its kernels, so "
             f"those of {', '.join(missing) or 'some providers'} are missing; to include them, add a "
             "snapshot from a machine that has their libraries with --source"
         )
-    return _Reading(snapshot, records["watched"], warning)
+    return _Reading(release, records["watched"], warning)
 
 
 def _interpreter(python: str | None) -> Path:
     return Path(shutil.which(python or sys.executable) or str(python)).absolute()
 
 
-def read_installed(package: str, python: str | None) -> Snapshot:
+def read_installed(package: str, python: str | None) -> Release:
     interpreter = _interpreter(python)
     # A shim such as pyenv's picks its interpreter anew each time, so only our own is known to be the same.
     cacheable = interpreter == Path(sys.executable)
@@ -55,7 +55,7 @@ def read_installed(package: str, python: str | None) -> Snapshot:
             log.warning(reading.warning)
         elif cacheable:
             cache.write(slot, reading)
-    return reading.snapshot
+    return reading.release
 
 
 def _requirements(distribution: str, version: str) -> list[str]:
@@ -87,7 +87,7 @@ def _install(requirements: list[str], folder: Path, interpreter: Path) -> None:
     raise OpdocgenError(f"cannot install {requirements[0]}: {reason}")
 
 
-def read_release(distribution: str, version: str, python: str | None) -> Snapshot:
+def read_release(distribution: str, version: str, python: str | None) -> Release:
     requirement = f"{distribution}=={version}"
     slot = ("release", requirement, sys.platform)
     reading = cache.read(slot, _Reading)
@@ -100,4 +100,4 @@ def read_release(distribution: str, version: str, python: str | None) -> Snapsho
         cache.write(slot, reading)
     if reading.warning:
         log.warning(reading.warning)
-    return reading.snapshot
+    return reading.release

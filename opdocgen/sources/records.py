@@ -1,15 +1,17 @@
-"""Turns the walker's records into a snapshot."""
+"""Turns the walker's records into a release."""
 
 import re
+from dataclasses import replace
 
 import msgspec
 
 from opdocgen.catalog.defaults import Verbatim
-from opdocgen.catalog.release import Package
+from opdocgen.catalog.release import Limits, Release
 from opdocgen.catalog.schema import AttributeType, domain_name, is_standard
 from opdocgen.sources import attribute_bytes
 from opdocgen.sources.normalise import normalise
-from opdocgen.sources.snapshot import Snapshot
+from opdocgen.sources.snapshot import Package, SavedBuild, Snapshot
+from opdocgen.sources.unpacking import unpack
 from opdocgen.sources.walker import Record
 
 _NO_LIMIT = 2**31 - 1
@@ -27,27 +29,46 @@ def _default(type_: AttributeType, serialized: bytes, texts: list[str]) -> objec
     return values if type_.is_list else next(iter(values), None)
 
 
-def to_snapshot(records: Record, name: str) -> Snapshot:
-    schemas, kernels = records["schemas"], records.get("kernels", [])
-    for schema in schemas:
-        # onnxruntime compiles onnx's definitions in; only the file tells its own additions from them.
-        own = name == "onnxruntime" and not _ONNX_SOURCE_FILE.search(schema["file"])
-        schema["extension"] = own and is_standard(domain_name(schema["domain"]))
-        for attribute in schema["attributes"]:
-            type_ = attribute["type"] = _ATTRIBUTE_TYPES[attribute["type"]]
-            if serialized := bytes.fromhex(attribute.pop("default", "")):
-                attribute["default"] = _default(type_, serialized, attribute.get("default_texts", []))
-    for kernel in kernels:
-        kernel["last"] = None if kernel["last"] >= _NO_LIMIT else kernel["last"]
+def _complete_schema(schema: Record, package: str) -> None:
+    """Fills in, in place, what the walker leaves to us."""
+    # onnxruntime compiles onnx's definitions in; only the file tells its own additions from them.
+    is_own = package == "onnxruntime" and not _ONNX_SOURCE_FILE.search(schema["file"])
+    schema["extension"] = is_own and is_standard(domain_name(schema["domain"]))
+    for attribute in schema["attributes"]:
+        attribute["type"] = _ATTRIBUTE_TYPES[attribute["type"]]
+        if serialized := bytes.fromhex(attribute.pop("default", "")):
+            attribute["default"] = _default(attribute["type"], serialized, attribute.get("default_texts", []))
+
+
+def _package(records: Record, name: str) -> Package:
+    schemas, version = records["schemas"], records.get("version", "")
     opsets: dict[str, int] = {}
-    for domain, version in sorted((domain_name(schema["domain"]), schema["version"]) for schema in schemas):
-        opsets[domain] = version
-    package = Package(
+    for domain, number in sorted((domain_name(schema["domain"]), schema["version"]) for schema in schemas):
+        opsets[domain] = number
+    loadable = {domain_name(domain): opset for domain, opset in records.get("loadable_opsets", {}).items()}
+    builds = []
+    if providers := tuple({kernel["provider"] for kernel in records.get("kernels", [])}):
+        builds.append(SavedBuild(f"{records['distribution']} {version}", records["platform"], providers))
+    # Older onnxruntime wheels were built without the descriptions of operators, inputs and outputs.
+    described = sum(bool(schema["doc"]) for schema in schemas)
+    return Package(
         name,
-        records.get("version", ""),
+        version,
         opsets=opsets,
-        # Older onnxruntime wheels were built without the descriptions of operators, inputs and outputs.
-        has_text=name != "onnxruntime" or 2 * sum(bool(schema["doc"]) for schema in schemas) > len(schemas),
+        has_text=name != "onnxruntime" or described > len(schemas) / 2,
+        limits=Limits(records.get("ir_version"), dict(sorted(loadable.items()))),
+        builds=tuple(builds),
     )
-    data = {"operators": schemas, "kernels": kernels, "examples": records.get("examples", [])}
-    return normalise(msgspec.convert({**data, "packages": [package]}, Snapshot), name)
+
+
+def to_release(records: Record, name: str) -> Release:
+    for schema in records["schemas"]:
+        _complete_schema(schema, name)
+    kernels = records.get("kernels", [])
+    for kernel in kernels:
+        if kernel["last"] >= _NO_LIMIT:
+            kernel["last"] = None
+    data = {"operators": records["schemas"], "kernels": kernels, "examples": records.get("examples", [])}
+    snapshot = replace(msgspec.convert(data, Snapshot), packages=(_package(records, name),))
+    [release] = unpack(normalise(snapshot, name))
+    return release

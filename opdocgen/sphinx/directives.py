@@ -21,7 +21,7 @@ from opdocgen.rendering.pages.names import fingerprint
 from opdocgen.rendering.prose.tree import one_line
 from opdocgen.sphinx.inventory import Place, inventory_of
 from opdocgen.sphinx.library import library_of, logger
-from opdocgen.sphinx.requests import ChangelogRequest, OperatorRequest, Request, TableRequest
+from opdocgen.sphinx.requests import ChangelogRequest, OperatorRequest, ReleaseRequest, Request, TableRequest
 
 _SELECTION = (
     "domains",
@@ -201,3 +201,13 @@ class ChangelogDirective(_Directive):
         if len(opsets) == 1:
             opsets = (max(opsets[0] - 1, 0), opsets[0])
         return ChangelogRequest(opsets, self.selection())
+
+
+class ReleaseDirective(_Directive):
+    """Serves the generated changelog, which alone has earlier releases to read."""
+
+    required_arguments = 2
+    known_options = ()
+
+    def request(self) -> Request:
+        return ReleaseRequest(*map(unquote, self.arguments))

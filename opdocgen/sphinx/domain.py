@@ -28,6 +28,7 @@ class OnnxDomain(Domain):
         "operator": directives.OperatorDirective,
         "operators": directives.OperatorsDirective,
         "changelog": directives.ChangelogDirective,
+        "release": directives.ReleaseDirective,
         "kernels": directives.KernelsDirective,
         "types": directives.TypesDirective,
         "fold": figures.FoldDirective,

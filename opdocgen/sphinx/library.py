@@ -81,7 +81,7 @@ class Library:
         snapshot = self._snapshot(docname)
         if snapshot not in self._states:
             site = self._site_or_error(snapshot)
-            content = str(site) if isinstance(site, OpdocgenError) else (site.catalog, site.earlier)
+            content = str(site) if isinstance(site, OpdocgenError) else site.releases
             templates = cache.templates_digest(self._overrides)
             self._states[snapshot] = cache.digest(content, templates, cache.code_digest())
         return self._states[snapshot]

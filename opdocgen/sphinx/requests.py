@@ -21,7 +21,7 @@ class OperatorRequest:
     def resolve(self, site: Site) -> tuple[Operator, Schema]:
         operator = site.by_name.get(self.name) or find(site.catalog, self.name)[0]
         if self.opset is not None and self.opset > operator.latest.version:
-            check_opset(operator.domain, self.opset, site.catalog.opsets[operator.domain])
+            check_opset(site.catalog, operator.domain, self.opset)
         return operator, version_at(operator, self.opset)
 
     def render(self, site: Site, templates: Templates) -> str:
@@ -53,4 +53,16 @@ class ChangelogRequest:
         return templates.render("sphinx/changelog.rst.jinja", site=site, reports=reports)
 
 
-Request = OperatorRequest | TableRequest | ChangelogRequest
+@dataclass(frozen=True, slots=True)
+class ReleaseRequest:
+    """What one release did to one domain."""
+
+    domain: str
+    release: str
+
+    def render(self, site: Site, templates: Templates) -> str:
+        reports = [each for each in site.changelog(self.domain).releases if each.new == self.release]
+        return templates.render("sphinx/changelog.rst.jinja", site=site, reports=reports)
+
+
+Request = OperatorRequest | TableRequest | ChangelogRequest | ReleaseRequest

@@ -1,13 +1,15 @@
 from collections import Counter
 from itertools import pairwise
 
+import onnx
 import pytest
 from hypothesis import given
 
 import opdocgen
 from opdocgen.analysis.changes.kinds import KINDS
+from opdocgen.analysis.changes.releases import between_releases
 from opdocgen.analysis.changes.schemas import compare
-from opdocgen.analysis.changes.steps import between_opsets, between_releases
+from opdocgen.analysis.changes.steps import between_opsets
 from opdocgen.rendering.pages.wording import message
 from tests import strategies
 from tests.support import key, schemas_by_key, write
@@ -26,6 +28,12 @@ ROWS = [
     ("attributes: [{name: a, type: int}]", "attributes: [{name: a, default: 0}]", ["default-added"]),
     ("attributes: [{name: a, default: 0.0}]", "attributes: [{name: a, default: -0.0}]", ["default-changed"]),
     ("attributes: [{name: a, default: .nan}]", "attributes: [{name: a, default: .nan}]", []),
+    ("attributes: [{name: a, default: 2.0}]", "attributes: [{name: a, default: 2}]", ["attribute-retyped"]),
+    (
+        "attributes: [{name: a, default: 2.5}]",
+        "attributes: [{name: a, default: 2}]",
+        ["attribute-retyped", "default-changed"],
+    ),
     ("attributes: [k]", "inputs: [K]", ["attribute-to-input"]),
     *(
         (old.replace("side", f"{side}s"), new.replace("side", f"{side}s"), [k.format(side) for k in kinds])
@@ -111,6 +119,10 @@ def test_real_opsets_mirror(catalog):
         assert counted(forward.entries) == counted(back.entries, mirrored=True)
 
 
+def default(attribute):
+    return onnx.helper.get_attribute_value(attribute.default_value) if attribute._default_value else None
+
+
 def raw_facts(live):
     """What we document of a live schema, by the kinds of change that may report it."""
     constraints = {c.type_param_str: c for c in live.type_constraints}
@@ -127,7 +139,7 @@ def raw_facts(live):
         named |= {
             ("attribute", name, "retyped"): a.type,
             ("attribute", name, "made"): a.required,
-            ("attribute", name, "default"): a._default_value,
+            ("attribute", name, "default"): default(a),
             ("attribute", name, "text"): a.description.split(),
         }
     for side, parameters in (("input", live.inputs), ("output", live.outputs)):

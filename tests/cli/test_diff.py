@@ -101,7 +101,7 @@ def test_a_snapshot_of_both_packages_is_compared_with_one_on_that_one():
     assert "No changes." in run("diff", "saved.json", "onnx", "--fail-on", "review").stdout
     done = run("diff", "saved.json", "onnxruntime", "--fail-on", "review")
     assert "No changes." in done.stdout
-    assert "--source onnxruntime" in done.stderr
+    assert done.stderr == ""
     saved = json.loads(read("saved.json"))
     saved["kernels"] = [kernel for kernel in saved["kernels"] if kernel["operator"] != "Abs"]
     found = changes(write("less.json", json.dumps(saved)), "onnxruntime")

@@ -51,9 +51,11 @@ def test_marks(files):
     assert "(https://github.com/onnx/onnx/blob/main/docs/Broadcasting.md)" in files["ai.onnx/Add.md"]
 
 
-def test_package_versions_stand_only_in_the_index(files):
-    for version in (f"onnx {onnx.__version__}", f"onnxruntime {onnxruntime.__version__}"):
-        assert [path for path, text in files.items() if version in text] == ["README.md"]
+def test_a_package_version_stands_only_in_the_index_and_beside_kernels(files):
+    assert [path for path, text in files.items() if f"onnx {onnx.__version__}" in text] == ["README.md"]
+    lines = [line for line in files["ai.onnx/Abs.md"].splitlines() if f"onnxruntime {onnxruntime.__version__}" in line]
+    assert len(lines) == 3
+    assert all("CPU" in line for line in lines)
 
 
 def test_the_promotion_table_is_numpys(files):
@@ -68,3 +70,9 @@ def test_the_promotion_table_is_numpys(files):
     assert len(rows) == 14
     for name, *cells in rows:
         assert list(map(dtype, cells)) == [np.result_type(dtype(name), dtype(other)) for other in head[1:]]
+
+
+def test_the_promotion_table_promises_no_cast_that_onnx_lacks(files):
+    castable = {type_ for each in onnx.defs.get_schema("Cast").type_constraints for type_ in each.allowed_type_strs}
+    assert not [type_ for type_ in castable if "complex" in type_]
+    assert "Cast converts neither from nor to a complex type" in files["types.md"]

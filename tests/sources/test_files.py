@@ -4,6 +4,7 @@ import json
 import sys
 
 import onnx
+import onnxruntime
 import pytest
 from onnx import TensorProto, helper
 
@@ -178,3 +179,27 @@ def test_subgraphs_have_a_nesting_limit():
     for _ in range(limits.SUBGRAPH_NESTING + 1):
         node = branch(node)
     assert "nested more than" in refusal("list", "--model", save_model([node]))
+
+
+def test_an_operator_that_starts_later_is_not_called_undefined():
+    text = '<ir_version: 8, opset_import: ["": 17]> g (float[2] x) => (float[2] y) { t = Gelu(x) y = Abs(t) }'
+    onnx.save(onnx.parser.parse_model(text), "m.onnx")
+    said = "m.onnx uses Gelu at opset 17, but it starts at opset 20, and com.microsoft has one"
+    assert run("list", "--model", "m.onnx").stderr == f"opdocgen: warning: {said}\n"
+
+
+@pytest.mark.parametrize(
+    "body", ["Relu(a)", "Clip(a, b)", "Add(a, b)", "com.microsoft.FastGelu(a, b)", "l.Inner(a, b)", "l.Inner(b, a)"]
+)
+def test_a_functions_new_last_input_breaks_only_what_the_runtime_refuses(body):
+    imports = 'opset_import: ["": 17, "l": 1, "com.microsoft": 1]'
+    text = f"""<ir_version: 8, {imports}> g (float[2] x) => (float[2] y) {{ y = l.F(x) }}
+        <domain: "l", {imports}> Inner (p, q) => (r) {{ r = Clip(p, q) }}
+        <domain: "l", {imports}> F (%s) => (c) {{ c = %s }}"""
+    onnx.save(onnx.parser.parse_model(text % ("a", "Relu(a)")), "old.onnx")
+    onnx.save(onnx.parser.parse_model(text % ("a, b", body)), "new.onnx")
+    try:
+        old_call_runs = bool(onnxruntime.InferenceSession("new.onnx"))
+    except Exception:
+        old_call_runs = False
+    run("diff", "old.onnx", "new.onnx", "--fail-on", "breaking", status=0 if old_call_runs else 1)

@@ -1,87 +1,118 @@
-"""What earlier releases tell about operators that change in place."""
+"""Sorts earlier releases into one timeline for each package that is being documented."""
 
-import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
 
-from opdocgen.analysis.changes.pairing import match
-from opdocgen.analysis.changes.steps import Step, between_releases
+from opdocgen.analysis.changes.side import Side
+from opdocgen.analysis.changes.steps import Entry, Step
+from opdocgen.analysis.changes.timeline import Arrival, Event, MemberPlace, Point, Timeline
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.merged import Catalog, Operator
-from opdocgen.catalog.schema import Schema, is_standard
+from opdocgen.catalog.release import Release
+from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 
 
-def _check_order(catalogs: Sequence[Catalog]) -> None:
+def _likeness(earlier: Release, current: Release) -> tuple[int, int]:
+    """Counts the operators, and then the domains, that both have."""
+    then, now = earlier.versions_by_operator.keys(), current.versions_by_operator.keys()
+    return len(then & now), len({domain for domain, _ in then} & {domain for domain, _ in now})
+
+
+def _successor(earlier: Release, current: Sequence[Release]) -> Release | None:
+    """Finds the documented release that an earlier one is the past of.
+
+    A file with no version has no package name but its own, which changes, so it is told by its operators.
+    """
+    for release in current:
+        if release.package == earlier.package and (release.version or release.package in PACKAGES):
+            return release
+    if earlier.package in PACKAGES:
+        return None
+    candidates = [each for each in current if each.package not in PACKAGES and not (each.version and earlier.version)]
+    best = max(candidates, key=lambda each: _likeness(earlier, each), default=None)
+    if best is None or (len(candidates) > 1 and not any(_likeness(earlier, best))):
+        return None
+    return best
+
+
+def _oldest_first(catalog: Catalog) -> list[Release]:
+    """One snapshot can hold several releases of a package, in the order of its sources."""
+    releases: list[Release] = []
+    for release in catalog.releases:
+        # Of a second release, format 1 saved nothing that could be told from the first.
+        if not (release.scope.borrowed and any(each.package == release.package for each in releases)):
+            releases.append(release)
+    return sorted(releases, key=lambda release: version_order(release.version))
+
+
+def _check_order(releases: Sequence[Release]) -> None:
     """In any other order, "since" would name the wrong release."""
-    newest: dict[str, tuple[list[int], str]] = {}
-    for catalog in catalogs:
-        # Of several builds of one package, the first defines the schemas.
-        for name, version in {each.name: each.version for each in reversed(catalog.packages) if each.version}.items():
-            number = [int(part) for part in re.findall(r"\d{1,9}", version)[:3]]
-            if name in newest and number < newest[name][0]:
-                raise OpdocgenError(
-                    f"{name} {newest[name][1]} comes before {version}; give --history earlier releases, oldest first"
-                )
-            newest[name] = number, version
+    for first, second in pairwise(release for release in releases if release.version):
+        before, after = parse_version(first.version), parse_version(second.version)
+        if before and after and after < before:
+            raise OpdocgenError(
+                f"{first.label} comes before {second.version}; give --history earlier releases, oldest first"
+            )
+
+
+def _timeline(earlier: Sequence[Release], current: Release, catalog: Catalog) -> Timeline:
+    _check_order([*earlier, current])
+    points = []
+    # Readings of one version, such as those of its CPU and GPU wheels, are one point.
+    for _, readings in groupby(earlier, key=lambda release: release.version or id(release)):
+        side = Side(list(readings))
+        points.append(Point(side.releases[0].label, side))
+    readings_now = [each for each in catalog.releases if each.label == current.label] if current.version else [current]
+    points.append(Point(current.label if current.version else "the current release", Side(readings_now)))
+    return Timeline(points)
 
 
 class History:
-    """Earlier catalogs, oldest first, followed by the current one."""
+    """What earlier releases tell about the operators that change in place, which are all but the standard's."""
 
     def __init__(self, earlier: Sequence[Catalog], current: Catalog) -> None:
-        self._catalogs = [*earlier, current] if earlier else []
-        _check_order(self._catalogs)
-        self._operators = [{op.key: op for op in catalog.operators} for catalog in self._catalogs]
+        """`earlier` is oldest first."""
+        self._sources = {operator.key: {each.source for each in operator.versions} for operator in current.operators}
+        pasts: dict[int, list[Release]] = {}
+        for catalog in earlier:
+            for release in _oldest_first(catalog):
+                if successor := _successor(release, current.releases):
+                    pasts.setdefault(id(successor), []).append(release)
+        self.timelines: dict[str, Timeline] = {}
+        for release in current.releases:
+            if id(release) in pasts:
+                self.timelines.setdefault(release.package, _timeline(pasts[id(release)], release, current))
 
-    def _name(self, position: int, operator: Operator) -> str:
-        packages = self._catalogs[position].packages
-        package = next((each for each in packages if each.name == operator.latest.source), packages[0])
-        if position == len(self._catalogs) - 1 and not package.version:
-            return "the current release"
-        return f"{package.name} {package.version}".strip()
+    def _keys(self, package: str) -> list[OperatorKey]:
+        """An operator that another source defines by now has moved there, and was not removed."""
+        return [key for key in self.timelines[package].keys if package in self._sources.get(key, {package})]
 
-    def _covers(self, operator: Operator) -> bool:
-        """The standard's operators change by opset, and a release knows nothing of others' domains."""
-        in_place = operator.latest.extension or not is_standard(operator.domain)
-        return in_place and any(
-            operator.key in operators or any(operator.domain in package.opsets for package in catalog.packages)
-            for catalog, operators in zip(self._catalogs[:-1], self._operators, strict=False)
-        )
+    def domains(self) -> list[str]:
+        """Gives the domains that have a history, among them any that no longer has an operator."""
+        return list(dict.fromkeys(domain for package in self.timelines for domain, _ in self._keys(package)))
 
-    def steps(self, operators: Sequence[Operator]) -> list[Step]:
-        """Newest first, and only the releases that changed one of the operators."""
-        covered = [operator for operator in operators if self._covers(operator)]
-        if not covered:
-            return []
-        narrowed = [
-            Catalog(tuple(known[op.key] for op in covered if op.key in known), catalog.packages)
-            for catalog, known in zip(self._catalogs, self._operators, strict=True)
-        ]
-        steps = [
-            Step(self._name(i, covered[0]), self._name(i + 1, covered[0]), tuple(between_releases(*pair)))
-            for i, pair in enumerate(pairwise(narrowed))
-        ]
-        return [step for step in reversed(steps) if step.entries]
+    def events(self, operator: Operator) -> list[Event]:
+        """Gives the releases that changed the operator, newest first."""
+        events: list[Event] = []
+        for package, timeline in self.timelines.items():
+            if package in self._sources[operator.key]:
+                events += timeline.events(operator.key)
+        return events[::-1]
 
-    def since(self, operator: Operator, schema: Schema) -> dict[tuple[str, int], str]:
-        """By kind and position, the first release that has each member. A renamed input is the same input."""
-        if not self._covers(operator):
+    def steps(self, domain: str) -> Iterable[Step]:
+        """Gives the releases that changed any operator of the domain, newest first."""
+        for package, timeline in self.timelines.items():
+            by_release: dict[Point, list[Entry]] = {}
+            for key in sorted(key for key in self._keys(package) if key[0] == domain):
+                for event in timeline.events(key):
+                    by_release.setdefault(event.arrival.point, []).extend(event.entries)
+            for before, point in reversed(list(pairwise(timeline.points))):
+                if point in by_release:
+                    yield Step(before.name, point.name, tuple(by_release[point]))
+
+    def member_arrivals(self, schema: Schema) -> dict[MemberPlace, Arrival]:
+        timeline = self.timelines.get(schema.source)
+        if timeline is None or schema.defined_by == "onnx":
             return {}
-        last = len(self._catalogs) - 1
-        members = {"attributes": schema.attributes, "inputs": schema.inputs, "outputs": schema.outputs}
-        first = {(kind, i): last for kind, each in members.items() for i in range(len(each))}
-        places = {key: key[1] for key in first}
-        for position in reversed(range(last)):
-            known = self._operators[position].get(operator.key)
-            if not (earlier := known and known.at(schema.version)):
-                break
-            names = {attribute.name: i for i, attribute in enumerate(earlier.attributes)}
-            moves = {
-                "attributes": {i: names[a.name] for i, a in enumerate(schema.attributes) if a.name in names},
-                "inputs": match(schema.inputs, earlier.inputs),
-                "outputs": match(schema.outputs, earlier.outputs),
-            }
-            places = {key: moves[key[0]][place] for key, place in places.items() if place in moves[key[0]]}
-            first.update(dict.fromkeys(places, position))
-            schema = earlier
-        return {key: self._name(at, operator) + (" or earlier" if at == 0 else "") for key, at in first.items()}
+        return timeline.member_arrivals(schema)

@@ -1,11 +1,11 @@
 """Kernels gained and lost between two builds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from opdocgen.analysis.changes.kinds import Change, KernelTypes
 from opdocgen.analysis.changes.pairing import pairs
-from opdocgen.catalog.coverage import Combination, coverage, short_provider, subtract
-from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.combinations import Combination, subtract
+from opdocgen.catalog.coverage import KernelSet, short_provider
 from opdocgen.catalog.schema import Parameter, Schema
 
 
@@ -13,9 +13,24 @@ def _variable(schema: Schema, parameter: Parameter) -> str:
     return parameter.type if schema.constraint(parameter.type) else parameter.name
 
 
-def _rows(operator: Operator, schema: Schema, provider: str, names: dict[str, str]) -> list[Combination]:
-    found = (each.combinations for each in coverage(operator, schema) if each.provider == provider)
-    return [{name: row.get(key, ()) for key, name in names.items()} for row in next(found, ())]
+def _renamed_variables(before: Schema, after: Schema) -> dict[str, str]:
+    """Maps old variables to new ones through their parameters, since releases rename them."""
+    renamed: dict[str, str] = {}
+    for pair in pairs(before, after):
+        new_name = _variable(after, pair.new)
+        if new_name not in renamed.values():
+            renamed.setdefault(_variable(before, pair.old), new_name)
+    return renamed
+
+
+def _rows(kernel_sets: Iterable[KernelSet], schema: Schema, names: dict[str, str]) -> list[Combination]:
+    """Gives the combinations that have a kernel, with each variable under the name that `names` maps it to."""
+    rows = []
+    for kernel_set in kernel_sets:
+        for found in kernel_set.coverage(schema):
+            for row in found.combinations:
+                rows.append({name: row.get(variable, ()) for variable, name in names.items()})
+    return rows
 
 
 def _open_types(rows: Iterable[Combination], schema: Schema) -> KernelTypes:
@@ -25,21 +40,23 @@ def _open_types(rows: Iterable[Combination], schema: Schema) -> KernelTypes:
     return KernelTypes(tuple(combinations))
 
 
+def _state(kernel_sets: Iterable[KernelSet], schema: Schema) -> list[object]:
+    """While this and the schema stay the same, so do the types that have a kernel."""
+    return [(each.kernels(schema.key), each.loads(schema.domain, schema.version)) for each in kernel_sets]
+
+
 def kernel_changes(
-    old: Operator, new: Operator, before: Schema, after: Schema, providers: Iterable[str]
+    old: Sequence[KernelSet], new: Sequence[KernelSet], before: Schema, after: Schema
 ) -> Iterator[Change]:
-    if before == after and old.kernels == new.kernels:
+    """Compares the kernels of one provider for one version of an operator."""
+    if _state(old, before) == _state(new, after) and before == after:
         return
-    # Variables are matched through their parameters, since releases rename them.
-    renamed: dict[str, str] = {}
-    for pair in pairs(before, after):
-        if (name := _variable(after, pair.new)) not in renamed.values():
-            renamed.setdefault(_variable(before, pair.old), name)
-    for provider in providers:
-        old_rows = _rows(old, before, provider, renamed)
-        new_rows = _rows(new, after, provider, {name: name for name in renamed.values()})
-        role = short_provider(provider)
-        if lost := subtract(old_rows, new_rows):
-            yield Change("kernel-lost", provider, old=lost, role=role, detail=_open_types(lost, after))
-        if gained := subtract(new_rows, old_rows):
-            yield Change("kernel-gained", provider, new=gained, role=role, detail=_open_types(gained, after))
+    provider = new[0].provider
+    renamed = _renamed_variables(before, after)
+    old_rows = _rows(old, before, renamed)
+    new_rows = _rows(new, after, {name: name for name in renamed.values()})
+    role = short_provider(provider)
+    if lost := subtract(old_rows, new_rows):
+        yield Change("kernel-lost", provider, old=lost, role=role, detail=_open_types(lost, after))
+    if gained := subtract(new_rows, old_rows):
+        yield Change("kernel-gained", provider, new=gained, role=role, detail=_open_types(gained, after))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from opdocgen.catalog.coverage import Combination
+from opdocgen.catalog.combinations import Combination
 from opdocgen.catalog.schema import Attribute, Parameter, Schema
 
 

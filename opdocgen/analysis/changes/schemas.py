@@ -41,6 +41,8 @@ def _attribute(old: Attribute, new: Attribute) -> Iterator[Change]:
     before, after = _json(old.default), _json(new.default)
     if repr(before) == repr(after):  # `==` would take 0.0 for -0.0
         return
+    if old.type != new.type and before == after:  # 2.0 becomes 2 only because the type changes
+        return
     if before is None:
         yield Change("default-added", new.name, before, after)
     elif after is None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from opdocgen.base.errors import unknown
 from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.merging import with_releases
 from opdocgen.rendering.formats import autodoc, docfx, json, markdown, sphinx, upstream
 from opdocgen.rendering.markups import MARKDOWN, RST, Markup
 
@@ -78,4 +79,4 @@ def render(
 ) -> dict[str, str]:
     """Gives the text of each file, by its relative path. Nothing is written."""
     chosen = get_format(format)
-    return chosen.run(catalog, history, chosen.templates(templates))
+    return chosen.run(with_releases(catalog), list(map(with_releases, history)), chosen.templates(templates))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from opdocgen.sources.snapshot import to_json
+from opdocgen.sources.packing import to_json
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from opdocgen.catalog.merged import Catalog
-from opdocgen.sources.snapshot import to_json
+from opdocgen.catalog.merging import merge, narrowed_release
+from opdocgen.catalog.scope import Scope
+from opdocgen.sources.packing import to_json
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site
@@ -33,7 +34,8 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
             page = templates.render("sphinx/pages/operator.rst.jinja", site=site, operator=operator)
             yield f"{site.path(operator)}.rst", page
     yield SNAPSHOT, to_json(site.catalog)
-    selected = {operator.key for operator in site.catalog.operators}
-    for i, catalog in enumerate(site.earlier):
-        operators = [operator for operator in catalog.operators if operator.key in selected]
-        yield EARLIER.format(i), to_json(Catalog(tuple(operators), catalog.packages))
+    # An operator that is gone is kept as well, for the changelog to say so.
+    documented = site.documented_keys()
+    for position, catalog in enumerate(site.earlier):
+        releases = [narrowed_release(release, documented, Scope()) for release in catalog.releases]
+        yield EARLIER.format(position), to_json(merge(releases))

@@ -38,7 +38,7 @@ def contrib(site: Site, templates: Templates) -> str:
 
 
 def kernels(site: Site, templates: Templates) -> str:
-    if not site.providers:
+    if not site.catalog.providers:
         raise no_kernels()
     return templates.render("upstream/kernels.md.jinja", site=site)
 

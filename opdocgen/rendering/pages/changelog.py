@@ -19,7 +19,7 @@ class DomainChangelog:
 
     @cached_property
     def releases(self) -> list[Report]:
-        return [report(step) for step in self._history.steps(self._operators)]
+        return [report(step) for step in self._history.steps(self.domain)]
 
     @cached_property
     def new_versions(self) -> dict[int, list[tuple[Operator, Schema]]]:

@@ -46,9 +46,9 @@ def version_changes(operator: Operator, schema: Schema) -> VersionChanges:
 def history_section(operator: Operator, last: Schema, history: History) -> HistorySection:
     """Tells the operator's past up to the version `last`."""
     releases = []
-    for step in history.steps([operator]):
-        changes = [change for entry in step.entries for change in entry.changes]
-        releases.append(ReleaseChanges(f"In {step.new}", lines(changes)))
+    for event in history.events(operator):
+        changes = [change for entry in event.entries for change in entry.changes]
+        releases.append(ReleaseChanges(f"In {event.arrival.point.name}", lines(changes)))
     versions = []
     for schema in reversed(operator.versions):
         if schema.version <= last.version:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from opdocgen.catalog.merged import Catalog, Operator
-from opdocgen.catalog.schema import SupportLevel
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, SupportLevel
 from opdocgen.rendering.pages import texts
 from opdocgen.rendering.prose.tree import Inline
 
@@ -29,7 +29,7 @@ class OperatorRow:
 class SourceRow:
     name: str
     description: str
-    """The name, and the providers whose kernels the source lists."""
+    """The name, the providers whose kernels the source lists, and its limits."""
 
 
 def domain_row(domain: str, operators: list[Operator]) -> DomainRow:
@@ -51,9 +51,18 @@ def operator_row(operator: Operator) -> OperatorRow:
 
 def source_rows(catalog: Catalog) -> list[SourceRow]:
     rows = []
-    for package in catalog.packages:
-        name = description = f"{package.name} {package.version}".strip()
-        if package.providers:
-            description += f", with the kernels of {', '.join(package.providers)}"
-        rows.append(SourceRow(name, description))
-    return rows
+    for release in catalog.releases:
+        description = release.label
+        for position, build in enumerate(release.builds):
+            description += " and" if position else ", with the kernels of"
+            description += f" {', '.join(build.providers)}"
+            if build.name != release.label:
+                description += f" in {build.name}"
+            if build.platform:
+                description += f" on {build.platform}"
+        if release.limits.ir_version:
+            description += f". It loads models up to IR version {release.limits.ir_version}"
+            if opset := release.limits.opsets.get(DEFAULT_DOMAIN):
+                description += f" and opset {opset} of {DEFAULT_DOMAIN}"
+        rows.append(SourceRow(release.label, description))
+    return list(dict.fromkeys(rows))

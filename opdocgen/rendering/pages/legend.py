@@ -23,11 +23,13 @@ LEVELS = phrase(
 )
 MATRIX = (
     "For the version in effect, ✓ marks a type with a registered kernel, and · an allowed type with no kernel "
-    "registered in this build. Not every mix of marked types has a kernel: an operator's page has the exact "
+    "registered in this build. A row with an opset after the name is that of the last version that has a kernel. "
+    "Not every mix of marked types has a kernel: an operator's page has the exact "
     "combinations."
 )
 PROMOTION = (
     "ONNX never promotes: operands that share a type variable must have the same type. This table, computed by "
-    "NumPy, gives the type to Cast two operands to. A 64-bit integer can lose precision on the way to double. Types "
-    "that NumPy itself lacks are left out."
+    "NumPy, gives the type to Cast two operands to. Cast converts neither from nor to a complex type, so those cells "
+    "only show what NumPy does. A 64-bit integer can lose precision on the way to double. Types that NumPy itself "
+    "lacks are left out."
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import literal
 from opdocgen.catalog.schema import Attribute, Parameter, ParameterOption, Schema
-from opdocgen.rendering.prose.tree import Inline, Span, listing, one_line
+from opdocgen.rendering.prose.tree import Inline, Span, code, joined, listing, one_line, phrase
 
 _WIDTH = 80
 _SPELLED_OUT = 4
@@ -54,10 +54,10 @@ def signature(schema: Schema) -> str:
     return "\n".join([f"{name}(", *_wrapped(inputs), *_wrapped(attributes), *ending])
 
 
-def opset_range(schema: Schema) -> str:
-    if schema.until is None:
-        return f"{schema.version}+"
-    return str(schema.version) if schema.until == schema.version else f"[{schema.version}, {schema.until}]"
+def opset_range(first: int, last: int | None) -> str:
+    if last is None:
+        return f"{first}+"
+    return str(first) if first == last else f"[{first}, {last}]"
 
 
 def type_list(types: Iterable[str]) -> Inline:
@@ -79,14 +79,10 @@ def type_list(types: Iterable[str]) -> Inline:
     return tuple(spans[1:])
 
 
-def combination(types: Mapping[str, tuple[str, ...]], schema: Schema, joiner: str = " and ") -> Inline:
-    """The types of each variable. Parameters of a fixed type are named only if there is nothing else."""
-    variable = {key: listed for key, listed in types.items() if schema.constraint(key)} or types
-    spans: list[Span] = []
-    for key, listed in variable.items():
-        spans += (
-            Span("break") if joiner == "\n" else Span("text", joiner),
-            Span("code", key),
-            *((Span("text", " = "), *type_list(listed)) if listed else (Span("text", " left out"),)),
-        )
-    return tuple(spans[1:]) or (Span("text", "any"),)
+def combination(types: Mapping[str, tuple[str, ...]], schema: Schema, separator: str | Inline = " and ") -> Inline:
+    """Lists the types of each variable. Parameters of a fixed type are named only if there is nothing else."""
+    variables = {name: listed for name, listed in types.items() if schema.constraint(name)} or types
+    parts = []
+    for name, listed in variables.items():
+        parts.append(phrase(code(name), " = ", type_list(listed)) if listed else phrase(code(name), " left out"))
+    return joined(parts, separator) or phrase("any")

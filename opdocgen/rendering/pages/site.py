@@ -5,13 +5,17 @@ from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
-from opdocgen.analysis.selection import narrowed
-from opdocgen.catalog import coverage as kernels
+from opdocgen.catalog.coverage import Coverage, kernel_sets
 from opdocgen.catalog.merged import Catalog, Operator
-from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
-from opdocgen.rendering.pages import indexes, tables
+from opdocgen.catalog.merging import narrowed
+from opdocgen.catalog.release import Release
+from opdocgen.catalog.schema import OperatorKey, Schema
+from opdocgen.rendering.pages import indexes
 from opdocgen.rendering.pages.changelog import DomainChangelog
 from opdocgen.rendering.pages.history import HistorySection, VersionChanges, history_section, version_changes
+from opdocgen.rendering.pages.kernel_table import KernelTable, kernel_table
+from opdocgen.rendering.pages.kernels import expected_kernel_sets
+from opdocgen.rendering.pages.matrix import Matrix, matrices
 from opdocgen.rendering.pages.names import file_names
 from opdocgen.rendering.pages.types import TypesPage, types_page
 from opdocgen.rendering.pages.version import VersionPage
@@ -26,12 +30,24 @@ class Site:
         self.catalog = catalog
         self.earlier = earlier
         self.domains = catalog.domains
-        self.providers = catalog.providers
+        self._kernel_sets = kernel_sets(catalog.releases)
         self._history = History(earlier, catalog)
 
     @cached_property
     def by_name(self) -> dict[str, Operator]:
         return {operator.qualified_name: operator for operator in self.catalog.operators}
+
+    @property
+    def releases(self) -> list[tuple[Release, ...]]:
+        """Everything that the pages are made from."""
+        return [catalog.releases for catalog in (*self.earlier, self.catalog)]
+
+    def documented_keys(self) -> set[OperatorKey]:
+        """Gives the operators that have a page, and those that the changelog names because they are gone."""
+        keys = {operator.key for operator in self.catalog.operators}
+        for timeline in self._history.timelines.values():
+            keys.update(timeline.keys)
+        return keys
 
     def narrowed(self, operators: Sequence[Operator]) -> "Site":
         """Gives a site of these operators alone, with no earlier releases."""
@@ -64,7 +80,7 @@ class Site:
     # One operator
 
     def version_page(self, operator: Operator, schema: Schema) -> VersionPage:
-        return VersionPage(operator, schema, self._history)
+        return VersionPage(operator, schema, self._history, self._kernel_sets)
 
     def history(self, operator: Operator, last: Schema) -> HistorySection:
         return history_section(operator, last, self._history)
@@ -76,8 +92,8 @@ class Site:
         """Tells how a version differs from the one before it."""
         return lines(version_entry(operator, schema).changes)
 
-    def kernels(self, operator: Operator, schema: Schema) -> list[kernels.Coverage]:
-        return kernels.coverage(operator, schema)
+    def kernels(self, operator: Operator, schema: Schema) -> list[Coverage]:
+        return [found for kernel_set in self._kernel_sets for found in kernel_set.coverage(schema)]
 
     # Many operators
 
@@ -90,16 +106,27 @@ class Site:
     def source_rows(self) -> list[indexes.SourceRow]:
         return indexes.source_rows(self.catalog)
 
+    def changelog(self, domain: str) -> DomainChangelog:
+        return DomainChangelog(domain, self.domains.get(domain, []), self._history)
+
     def changelogs(self) -> list[DomainChangelog]:
-        return [DomainChangelog(domain, operators, self._history) for domain, operators in self.domains.items()]
+        """A domain whose operators are all gone has a changelog too."""
+        changelogs = map(self.changelog, dict.fromkeys([*self.domains, *self._history.domains()]))
+        return [each for each in changelogs if each.domain in self.domains or each.releases]
 
     def types_page(self) -> TypesPage:
         return types_page(self.catalog)
 
-    def providers_for(self, operators: Sequence[Operator]) -> tuple[str, ...]:
-        """None for a user's own operators with no kernels: a build was never expected to have any."""
-        expected = any(operator.kernels or operator.latest.source in PACKAGES for operator in operators)
-        return self.providers if expected else ()
+    def has_matrices(self, operators: Sequence[Operator]) -> bool:
+        expected = expected_kernel_sets(self._kernel_sets, operators)
+        return any(each.knows(operator.versions[0]) for each in expected for operator in operators)
 
-    def matrices(self, operators: Sequence[Operator]) -> list[tables.Matrix]:
-        return tables.matrices(self.providers_for(operators), operators)
+    def matrices(self, operators: Sequence[Operator]) -> list[Matrix]:
+        return matrices(expected_kernel_sets(self._kernel_sets, operators), operators)
+
+    def kernel_tables(self) -> dict[str, list[KernelTable]]:
+        """Gives the tables of each provider, one for each build."""
+        tables: dict[str, list[KernelTable]] = {}
+        for kernel_set in self._kernel_sets:
+            tables.setdefault(kernel_set.provider, []).append(kernel_table(kernel_set, self.catalog.operators))
+        return tables

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
+from opdocgen.analysis.changes.timeline import Arrival, MemberPlace
+from opdocgen.catalog.coverage import KernelSet
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Determinism, FunctionBody, Member, Parameter, Schema, SupportLevel
 from opdocgen.rendering.pages import diagram, phrases, texts
+from opdocgen.rendering.pages.kernels import kernel_section
 from opdocgen.rendering.pages.members import MemberEntry, MemberSection, attribute_facts, counted_title, parameter_facts
 from opdocgen.rendering.prose.tree import Block, Inline, code, phrase, strong
 
@@ -47,10 +50,11 @@ def _opsets_in_effect(schema: Schema) -> str:
 class VersionPage:
     """Each part is worked out when a template first asks for it, since most formats show only some."""
 
-    def __init__(self, operator: Operator, schema: Schema, history: History) -> None:
+    def __init__(self, operator: Operator, schema: Schema, history: History, kernel_sets: Sequence[KernelSet]) -> None:
         self.operator = operator
         self.schema = schema
         self._history = history
+        self._kernel_sets = kernel_sets
 
     @property
     def status(self) -> Inline:
@@ -64,7 +68,10 @@ class VersionPage:
         if schema.extension:
             parts += strong("An onnxruntime extension"), ", not part of the ONNX standard. "
         parts += f"In effect {_opsets_in_effect(schema)} of ", code(schema.domain)
-        parts.append(f". Defined by {schema.source}.")
+        origin = schema.defined_by
+        if schema.source != origin:
+            origin += f", read from {schema.source}"
+        parts.append(f". Defined by {origin}.")
         if schema.determinism is Determinism.NON_DETERMINISTIC:
             parts.append(" Marked as non-deterministic.")
         return phrase(*parts)
@@ -105,6 +112,10 @@ class VersionPage:
         return MemberSection("Type Constraints", entries)
 
     @cached_property
+    def kernels(self) -> list[Block]:
+        return kernel_section(self._kernel_sets, self.operator, self.schema)
+
+    @cached_property
     def bodies(self) -> list[BodyEntry]:
         return [_body_entry(body) for body in self.schema.bodies]
 
@@ -119,9 +130,11 @@ class VersionPage:
         return MemberEntry(member.name, facts, texts.prose(member.description, self.schema))
 
     @cached_property
-    def _first_releases(self) -> dict[tuple[str, int], str]:
-        return self._history.since(self.operator, self.schema)
+    def _arrivals(self) -> dict[MemberPlace, Arrival]:
+        return self._history.member_arrivals(self.schema)
 
     def _since(self, kind: str, position: int) -> str:
-        release = self._first_releases.get((kind, position))
-        return f", since {release}" if release else ""
+        arrival = self._arrivals.get((kind, position))
+        if arrival is None:
+            return ""
+        return f", since {arrival.point.name}" + ("" if arrival.before else " or earlier")

@@ -92,7 +92,7 @@ def phrase(*parts: str | Inline) -> Inline:
     return tuple(spans)
 
 
-def joined(phrases: Iterable[str | Inline], separator: str = ", ") -> Inline:
+def joined(phrases: Iterable[str | Inline], separator: str | Inline = ", ") -> Inline:
     parts: list[str | Inline] = []
     for each in phrases:
         parts += separator, each

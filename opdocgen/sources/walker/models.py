@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from . import Record, RefusalError
+from .graphs import OptionalInputs, all_nodes
 from .packages import find, skip_onnx_init
 from .schemas import body_record, default_record, protos
-
-
-def _nodes(nodes: Iterable[Any], levels_left: int) -> Iterator[Any]:
-    for node in nodes:
-        yield node
-        for attribute in node.attribute:
-            for graph in [attribute.g] if attribute.HasField("g") else attribute.graphs:
-                if not levels_left:
-                    raise RecursionError
-                yield from _nodes(graph.node, levels_left - 1)
 
 
 def _type(proto: Any) -> str:
@@ -39,31 +30,29 @@ def _name(name: str, owner: Any) -> str:
     return f"{name}:{overload}" if overload else name
 
 
-def _function_record(function: Any, version: int, nodes: list[Any]) -> Record:
+def _function_record(function: Any, version: int, nodes: list[Any], optional_inputs: set[int]) -> Record:
     # An attribute with no default has a type only where the body refers to it.
     types = {each.ref_attr_name: each.type for node in nodes for each in node.attribute}
     values = {value.name: value for value in getattr(function, "value_info", ())}
 
-    def parameter(name: str) -> Record:
+    def parameter(name: str, optional: bool = False) -> Record:
         value = values.get(name, protos().ValueInfoProto())
-        return {"name": name, "type": _type(value.type), "description": value.doc_string}
+        option = "optional" if optional else "single"
+        return {"name": name, "type": _type(value.type), "option": option, "description": value.doc_string}
 
+    attributes = [{"name": name, "type": types.get(name, 0)} for name in function.attribute]
+    for attribute in function.attribute_proto:
+        default = default_record(attribute.SerializeToString(), attribute.type)
+        attributes.append(
+            {"name": attribute.name, "type": attribute.type, "description": attribute.doc_string, **default}
+        )
     return {
         "name": _name(function.name, function),
         "domain": function.domain,
         "version": version,
         "doc": function.doc_string,
-        "attributes": [{"name": name, "type": types.get(name, 0)} for name in function.attribute]
-        + [
-            {
-                "name": attribute.name,
-                "type": attribute.type,
-                "description": attribute.doc_string,
-                **default_record(attribute.SerializeToString(), attribute.type),
-            }
-            for attribute in function.attribute_proto
-        ],
-        "inputs": [parameter(name) for name in function.input],
+        "attributes": attributes,
+        "inputs": [parameter(name, position in optional_inputs) for position, name in enumerate(function.input)],
         "outputs": [parameter(name) for name in function.output],
         "bodies": [body_record(function, version)],
     }
@@ -78,8 +67,8 @@ def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
     no_model = RefusalError(f"{path} is not an ONNX model, or has {too_deep}; name a file that onnx.save wrote")
     try:
         model = protos().ModelProto.FromString(Path(path).read_bytes())
-        in_graph = list(_nodes(model.graph.node, int(max_nesting)))
-        in_functions = [list(_nodes(function.node, int(max_nesting))) for function in model.functions]
+        in_graph = list(all_nodes(model.graph.node, int(max_nesting)))
+        in_functions = [list(all_nodes(function.node, int(max_nesting))) for function in model.functions]
     except import_module("google.protobuf.message").DecodeError:
         raise no_model from None
     except RecursionError:
@@ -88,12 +77,12 @@ def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
         raise no_model
     opsets = {each.domain: each.version for owner in (*model.functions, model) for each in owner.opset_import}
     if wanted == "functions":
-        yield {
-            "schemas": [
-                _function_record(function, opsets.get(function.domain, 1), nodes)
-                for function, nodes in zip(model.functions, in_functions, strict=True)
-            ]
-        }
+        functions = list(zip(model.functions, in_functions, strict=True))
+        optional = OptionalInputs(functions)
+        schemas = []
+        for function, nodes in functions:
+            schemas.append(_function_record(function, opsets.get(function.domain, 1), nodes, optional.of(function)))
+        yield {"schemas": schemas}
         return
     counts = Counter((n.domain, _name(n.op_type, n)) for nodes in (in_graph, *in_functions) for n in nodes)
     yield {

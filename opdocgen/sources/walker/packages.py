@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import platform
 import sys
 from collections.abc import Iterable, Iterator
 from importlib import import_module
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from . import Record, RefusalError, file_states
+from .loading_limits import loading_limits
 from .schemas import schema_record
 
 _CPU = "CPUExecutionProvider"
@@ -74,20 +76,31 @@ def _kernels(definitions: Iterable[Any]) -> Record:
     }
 
 
+def _distribution(folder: Path, version: str) -> str:
+    """Gives the name of the wheel that the package came from, such as onnxruntime-gpu."""
+    names = sorted(path.name.partition("-")[0] for path in folder.parent.glob(f"onnxruntime*-{version}*.dist-info"))
+    # Wheels that are installed over each other leave several folders, and a build folder has none.
+    return names[0].replace("_", "-") if len(names) == 1 else "onnxruntime"
+
+
 def walk_onnxruntime() -> Iterator[Record]:
     folder = Path(str(find("onnxruntime").origin)).parent
     yield _watched(folder, folder / "capi")
-    version = import_module("onnxruntime").__version__
+    onnxruntime = import_module("onnxruntime")
     native = import_module("onnxruntime.capi.onnxruntime_pybind11_state")
     if not hasattr(native, "get_all_operator_schema"):
         raise RefusalError("this onnxruntime build exposes no schemas; build it with --gen_doc")
     # The Azure provider only forwards calls, and has no kernels that could be missed.
     providers = [name for name in native.get_available_providers() if name != "AzureExecutionProvider"]
+    schemas = [schema_record(schema, with_onnx=False) for schema in native.get_all_operator_schema()]
     yield {
-        "version": version,
+        "version": onnxruntime.__version__,
+        "distribution": _distribution(folder, onnxruntime.__version__),
+        "platform": f"{sys.platform}-{platform.machine().lower()}",
         "providers": providers,
-        "schemas": [schema_record(schema, with_onnx=False) for schema in native.get_all_operator_schema()],
+        "schemas": schemas,
     }
+    yield loading_limits(onnxruntime, {schema["domain"] for schema in schemas})
     # Listing all kernels crashes where a provider's libraries are missing, so the CPU's are saved first.
     if providers != [_CPU] and hasattr(native, "get_registered_ep_kernel_defs"):
         yield _kernels(native.get_registered_ep_kernel_defs(_CPU))

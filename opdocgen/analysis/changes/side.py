@@ -1,0 +1,64 @@
+"""One side of a comparison between releases."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from opdocgen.catalog.coverage import KernelSet, kernel_sets
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.merging import merged_versions
+from opdocgen.catalog.release import Release
+from opdocgen.catalog.schema import OperatorKey, Schema
+
+
+class Side:
+    """One release of each of some packages, with what was and what was not saved of them."""
+
+    def __init__(self, releases: Sequence[Release]) -> None:
+        """A later source that is another release of the same package is left out: it is no part of this point."""
+        versions: dict[str, str] = {}
+        self.releases = [each for each in releases if versions.setdefault(each.package, each.version) == each.version]
+        self._packages = list(versions)
+
+    def operator(self, key: OperatorKey, last_opset: int | None = None) -> Operator | None:
+        """Gives the operator with its versions up to an opset, or None if that leaves none."""
+        versions = merged_versions(self.releases, key)
+        if last_opset is not None:
+            versions = tuple(schema for schema in versions if schema.version <= last_opset)
+        return Operator(*key, versions) if versions else None
+
+    def knows(self, key: OperatorKey) -> bool:
+        """Tells whether this side has the operator, or else is known not to have it."""
+        if any(key in release.versions_by_operator for release in self.releases):
+            return True
+        covering = {release.package for release in self.releases if release.scope.covers(key)}
+        return len(covering) == len(self._packages)
+
+    def last_saved_opset(self, domain: str) -> int | None:
+        """Gives the opset at which the domain was cut short, if it was."""
+        ends = [each.scope.opsets.get(domain) for each in self.releases if each.scope.covers_domain(domain)]
+        return None if None in ends else max((end for end in ends if end is not None), default=None)
+
+    def has_opset(self, domain: str, opset: int) -> bool:
+        for release in self.releases:
+            if opset <= release.newest_saved_opset(domain):
+                return True
+            if any(schema.domain == domain and schema.version >= opset for schema in release.schemas):
+                return True
+        return False
+
+    def lacks_text(self, schema: Schema) -> bool:
+        return any(not release.has_text and release.package == schema.source for release in self.releases)
+
+    def is_borrowed(self, schema: Schema) -> bool:
+        """Tells whether the schema is only a stand-in for the release's own copy, which was not saved."""
+        if schema.defined_by != "onnx":
+            return False
+        return any(release.scope.borrowed and release.package == schema.source for release in self.releases)
+
+    @cached_property
+    def kernel_sets(self) -> dict[str, list[KernelSet]]:
+        """The kernels of each provider."""
+        by_provider: dict[str, list[KernelSet]] = {}
+        for kernel_set in kernel_sets(self.releases):
+            by_provider.setdefault(kernel_set.provider, []).append(kernel_set)
+        return by_provider

@@ -1,0 +1,27 @@
+"""Sets of whole numbers as short texts, such as `0-4,7`."""
+
+import re
+from collections.abc import Iterable
+
+from opdocgen.base.errors import OpdocgenError
+
+_RANGE = re.compile(r"(\d{1,10})(?:-(\d{1,10}))?", re.ASCII)
+
+
+def write_ranges(numbers: Iterable[int]) -> str:
+    runs: list[list[int]] = []
+    for number in sorted(set(numbers)):
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def read_ranges(text: str) -> list[range]:
+    ranges = []
+    for part in filter(None, text.split(",")):
+        if not (match := _RANGE.fullmatch(part.strip())):
+            raise OpdocgenError(f"{text[:80]!r} is no list of numbers; write it as in 0-4,7")
+        ranges.append(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return ranges

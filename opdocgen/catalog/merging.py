@@ -1,0 +1,174 @@
+"""Builds the catalog's view over releases, and narrows both together."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.release import Build, Example, Release
+from opdocgen.catalog.schema import OperatorKey, Schema, operator_order
+from opdocgen.catalog.scope import Scope
+
+
+def sorted_schemas(schemas: Iterable[Schema]) -> tuple[Schema, ...]:
+    return tuple(sorted(schemas, key=lambda schema: (operator_order(schema.key), schema.version)))
+
+
+def _as_one_release(first: Release, second: Release) -> Release | None:
+    """Joins two readings of one release, such as those of its CPU and GPU wheels, unless they disagree."""
+    if first == second:
+        return first
+    same_release = bool(first.version) and first.label == second.label
+    if not same_release or first.scope != second.scope:
+        return None
+    schemas = list(first.schemas)
+    for schema in second.schemas:
+        known = first.versions_by_operator.get(schema.key, {}).get(schema.version)
+        if known is None:
+            schemas.append(schema)
+        elif replace(known, until=schema.until) != schema:
+            return None
+    return replace(
+        first,
+        schemas=sorted_schemas(schemas),
+        builds=first.builds + tuple(build for build in second.builds if build not in first.builds),
+        examples=tuple(dict.fromkeys(first.examples + second.examples)),
+        opsets=second.opsets | first.opsets,
+        limits=first.limits if first.limits.ir_version else second.limits,
+    )
+
+
+def _distinct(releases: Iterable[Release]) -> list[Release]:
+    distinct: list[Release] = []
+    for release in releases:
+        for position, known in enumerate(distinct):
+            if joined := _as_one_release(known, release):
+                distinct[position] = joined
+                break
+        else:
+            distinct.append(release)
+    return distinct
+
+
+def _with_ends(releases: Sequence[Release]) -> list[Release]:
+    """Ends each version where the next begins in any release, or earlier if its source knew of another."""
+    numbers: dict[OperatorKey, set[int]] = {}
+    ends: dict[tuple[OperatorKey, int], int] = {}
+    for release in releases:
+        for schema in release.schemas:
+            numbers.setdefault(schema.key, set()).add(schema.version)
+            if schema.until is not None:
+                ends.setdefault((schema.key, schema.version), schema.until)
+    for key, versions in numbers.items():
+        for version, following in pairwise(sorted(versions)):
+            ends[key, version] = min(following - 1, ends.get((key, version), following))
+
+    ended = []
+    for release in releases:
+        schemas = []
+        for schema in release.schemas:
+            until = ends.get((schema.key, schema.version))
+            schemas.append(schema if schema.until == until else replace(schema, until=until))
+        ended.append(replace(release, schemas=tuple(schemas)))
+    return ended
+
+
+def merged_versions(releases: Iterable[Release], key: OperatorKey) -> tuple[Schema, ...]:
+    """Gives each version of an operator, oldest first, from the first release that has it."""
+    by_number: dict[int, Schema] = {}
+    for release in releases:
+        by_number = release.versions_by_operator.get(key, {}) | by_number
+    return tuple(by_number[number] for number in sorted(by_number))
+
+
+def operator_keys(releases: Iterable[Release]) -> list[OperatorKey]:
+    keys: set[OperatorKey] = set()
+    for release in releases:
+        keys.update(release.versions_by_operator)
+    return sorted(keys, key=operator_order)
+
+
+def merge(releases: Iterable[Release]) -> Catalog:
+    """The first source of a version or an example wins in the view. Every release keeps its own."""
+    releases = _with_ends(_distinct(releases))
+    examples: dict[OperatorKey, dict[str, Example]] = {}
+    for release in releases:
+        for example in release.examples:
+            examples.setdefault(example.key, {}).setdefault(example.name, example)
+    operators = []
+    for key in operator_keys(releases):
+        by_name = examples.get(key, {})
+        operators.append(
+            Operator(*key, merged_versions(releases, key), tuple(map(by_name.__getitem__, sorted(by_name))))
+        )
+    return Catalog(tuple(operators), tuple(releases))
+
+
+def with_releases(catalog: Catalog) -> Catalog:
+    """Makes the releases agree with the operators, which a program may have built or replaced itself."""
+    if merge(catalog.releases).operators == catalog.operators:
+        return catalog
+    releases = {release.package: release for release in reversed(catalog.releases)}
+    schemas: dict[str, list[Schema]] = {release.package: [] for release in catalog.releases}
+    for schema in catalog.schemas:
+        schemas.setdefault(schema.source, []).append(schema)
+    rebuilt = []
+    for package, own in schemas.items():
+        release = releases.get(package, Release(package))
+        for schema in catalog.schemas:
+            # A copy that the view hides is what the release's kernels belong to, so it stays.
+            hidden = release.versions_by_operator.get(schema.key, {}).get(schema.version)
+            if hidden and schema.source != package:
+                own.append(hidden)
+        rebuilt.append(replace(release, schemas=sorted_schemas(own)))
+    return Catalog(catalog.operators, tuple(rebuilt))
+
+
+def narrowed_release(release: Release, keys: Collection[OperatorKey], wanted: Scope) -> Release:
+    """Keeps what the release says about these operators, and records in its scope what it no longer says."""
+    scope = release.scope.within(wanted)
+    in_opsets = [schema for schema in release.schemas if scope.covers_version(schema.domain, schema.version)]
+    mentioned = {schema.key for schema in in_opsets}
+    builds = []
+    for build in release.builds:
+        builds.append(replace(build, kernels=tuple(kernel for kernel in build.kernels if kernel.key in keys)))
+        if not release.opsets:  # a typed file can have kernels for another source's operators
+            mentioned.update(build.kernels_by_operator)
+    left_out = tuple(".".join(key) for key in mentioned if key not in keys and scope.covers(key))
+    return replace(
+        release,
+        schemas=tuple(schema for schema in in_opsets if schema.key in keys),
+        builds=tuple(builds),
+        examples=tuple(example for example in release.examples if example.key in keys),
+        scope=scope.within(Scope(left_out=left_out)),
+    )
+
+
+def narrowed(catalog: Catalog, operators: Sequence[Operator], wanted: Scope | None = None) -> Catalog:
+    """Gives a catalog of these operators, with only the releases that say something about them."""
+    keys = {operator.key for operator in operators}
+    releases = [narrowed_release(release, keys, wanted or Scope()) for release in catalog.releases]
+    # That a build has no kernel is worth saying of the standard's operators, and where another build has one.
+    is_standard = any(schema.source == "onnx" for operator in operators for schema in operator.versions)
+    wants_kernels = is_standard or any(build.kernels for release in releases for build in release.builds)
+    kept = [
+        release for release in releases if release.schemas or release.examples or (release.builds and wants_kernels)
+    ]
+    return Catalog(tuple(operators), tuple(kept))
+
+
+def _with_providers(build: Build, providers: Collection[str]) -> Build:
+    return replace(
+        build,
+        providers=tuple(name for name in build.providers if name in providers),
+        kernels=tuple(kernel for kernel in build.kernels if kernel.provider in providers),
+    )
+
+
+def only_providers(catalog: Catalog, providers: Collection[str]) -> Catalog:
+    """Forgets the kernels of every other provider."""
+    releases = []
+    for release in catalog.releases:
+        builds = (_with_providers(build, providers) for build in release.builds)
+        releases.append(replace(release, builds=tuple(build for build in builds if build.providers)))
+    return Catalog(catalog.operators, tuple(releases))

@@ -1,0 +1,70 @@
+"""Which part of a release was kept."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from opdocgen.catalog.schema import OperatorKey
+
+
+def is_named(key: OperatorKey, patterns: Iterable[str]) -> bool:
+    """Tells whether one of the names or globs, qualified or not, matches the operator."""
+    domain, name = key
+    for pattern in patterns:
+        for spelling in (name, f"{domain}.{name}"):
+            if spelling == pattern or fnmatchcase(spelling, pattern):
+                return True
+    return False
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a reading can speak of. It tells an operator that a release lacks from one that was not saved."""
+
+    domains: tuple[str, ...] | None = None
+    """The domains that were kept, or None for all."""
+    names: tuple[str, ...] | None = None
+    """The names or globs of the operators that were kept, or None for all."""
+    excluded: tuple[str, ...] = ()
+    """The names or globs of operators that were not kept."""
+    left_out: tuple[str, ...] = ()
+    """The qualified names of operators that some other filter dropped, such as one by type."""
+    opsets: dict[str, int] = field(default_factory=dict, hash=False)
+    """The last opset that was kept, for each domain that was cut short."""
+    borrowed: bool = False
+    """Whether the release holds another's copy of the schemas that both have, since format 1 saved only one copy."""
+
+    @cached_property
+    def _left_out(self) -> frozenset[str]:
+        return frozenset(self.left_out)
+
+    def covers_domain(self, domain: str) -> bool:
+        return self.domains is None or domain in self.domains
+
+    def covers(self, key: OperatorKey) -> bool:
+        """Tells whether the reading holds this operator if the release has it."""
+        domain, name = key
+        if not self.covers_domain(domain) or f"{domain}.{name}" in self._left_out:
+            return False
+        return (self.names is None or is_named(key, self.names)) and not is_named(key, self.excluded)
+
+    def covers_version(self, domain: str, version: int) -> bool:
+        return version <= self.opsets.get(domain, version)
+
+    def within(self, other: "Scope") -> "Scope":
+        """Narrows this scope by a further filter. Two lists of globs cannot be joined, so the earlier one stays."""
+        domains = self.domains
+        if other.domains is not None:
+            domains = tuple(filter(self.covers_domain, other.domains))
+        opsets = dict(self.opsets)
+        for domain, opset in other.opsets.items():
+            opsets[domain] = min(opset, opsets.get(domain, opset))
+        return Scope(
+            domains=domains,
+            names=other.names if self.names is None else self.names,
+            excluded=tuple(dict.fromkeys(self.excluded + other.excluded)),
+            left_out=tuple(sorted({*self.left_out, *other.left_out})),
+            opsets=opsets,
+            borrowed=self.borrowed,
+        )

@@ -1,0 +1,78 @@
+"""The tables of onnxruntime's OperatorKernels.md: every kernel of every version, by provider."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from opdocgen.catalog.coverage import Coverage, KernelSet
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.schema import Schema
+from opdocgen.rendering.pages import phrases
+from opdocgen.rendering.prose.tree import Inline, Span, joined, phrase, strong
+
+_BREAK = (Span("break"),)
+
+
+@dataclass(frozen=True, slots=True)
+class KernelRow:
+    """The name and the parameters are empty where they are those of the row above."""
+
+    name: str
+    parameters: Inline
+    opsets: str
+    types: Inline
+
+
+@dataclass(frozen=True, slots=True)
+class KernelTable:
+    """The kernels of one provider in one build."""
+
+    provider: str
+    build: str
+    """The sentence that names the build, and says where its open ranges end."""
+    domains: dict[str, list[KernelRow]]
+
+
+def _parameters(schema: Schema) -> Inline:
+    lines = []
+    for side, parameters in (("in", schema.inputs), ("out", schema.outputs)):
+        for each in parameters:
+            lines.append(
+                phrase((Span("em"), Span("text", side), Span("/em")), f" {each.name}:", strong(each.type or "any"))
+            )
+    return joined(lines, _BREAK)
+
+
+def _opsets(found: Coverage, schema: Schema, kernel_set: KernelSet) -> str:
+    """As in the original, the range of the newest version is open. The sentence above the table gives its end."""
+    ends_at_the_limit = found.last_opset == kernel_set.release.newest_loadable_opset(schema.domain)
+    is_open = schema.until is None and ends_at_the_limit
+    return phrases.opset_range(found.first_opset, None if is_open else found.last_opset)
+
+
+def _rows(kernel_set: KernelSet, operator: Operator) -> list[KernelRow]:
+    rows: list[KernelRow] = []
+    parameters_above = None
+    for schema in reversed(operator.versions):
+        for found in kernel_set.coverage(schema):
+            parameters, opsets = _parameters(found.schema), _opsets(found, schema, kernel_set)
+            for combination in found.combinations:
+                types = phrases.combination(combination, found.schema, _BREAK)
+                name = "" if rows else operator.name
+                rows.append(KernelRow(name, () if parameters == parameters_above else parameters, opsets, types))
+                parameters_above = parameters
+    return rows
+
+
+def kernel_table(kernel_set: KernelSet, operators: Sequence[Operator]) -> KernelTable:
+    domains: dict[str, list[KernelRow]] = {}
+    for operator in operators:
+        if rows := _rows(kernel_set, operator):
+            domains.setdefault(operator.domain, []).extend(rows)
+    limits = []
+    for domain in domains:
+        if newest := kernel_set.release.newest_loadable_opset(domain):
+            limits.append(f"{newest} of {domain}")
+    build = f"The build is {kernel_set.build.label}."
+    if limits:
+        build += f" An open range ends at the newest opset that it loads: {', '.join(limits)}."
+    return KernelTable(kernel_set.provider, build, domains)

@@ -1,0 +1,63 @@
+"""What a page says about the kernels of one version."""
+
+from collections.abc import Sequence
+
+from opdocgen.catalog.coverage import Coverage, KernelSet, last_opset, short_provider
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.schema import PACKAGES, Schema
+from opdocgen.rendering.pages import phrases
+from opdocgen.rendering.prose.tree import Block, Inline, ItemList, Paragraph, phrase, strong
+
+
+def expected_kernel_sets(kernel_sets: Sequence[KernelSet], operators: Sequence[Operator]) -> Sequence[KernelSet]:
+    """Gives none for a user's own operators with no kernels: no build was ever expected to have any."""
+    for operator in operators:
+        if operator.latest.source in PACKAGES or any(each.kernels(operator.key) for each in kernel_sets):
+            return kernel_sets
+    return []
+
+
+def _claim(found: Coverage) -> list[Block]:
+    noun = "opset" if found.first_opset == found.last_opset else "opsets"
+    words = f", {noun} {phrases.opset_range(found.first_opset, found.last_opset)}, in {found.build}"
+    if len(found.combinations) > 1:
+        words += ", in these combinations"
+    items = tuple((Paragraph(phrases.combination(row, found.schema)),) for row in found.combinations)
+    return [Paragraph(phrase(strong(short_provider(found.provider)), f"{words}:")), ItemList(items)]
+
+
+def _missing_types(found: Coverage) -> Block:
+    types = phrases.combination(found.missing, found.schema, ", or ")
+    return Paragraph(phrase("Allowed, but with no kernel registered in this build: ", types, "."))
+
+
+def _without_kernel(kernel_set: KernelSet, operator: Operator, schema: Schema) -> Inline:
+    """Says why a build has nothing for this version, and up to which opset it does have a kernel."""
+    provider, build = short_provider(kernel_set.provider), kernel_set.build.label
+    loads = kernel_set.loads(schema.domain, schema.version)
+    limit = f"loads opset {kernel_set.release.newest_loadable_opset(schema.domain)} at most"
+    earlier = kernel_set.newest_coverage(operator, schema)
+    if not earlier:
+        return phrase(f"{provider}: no kernel registered in {build}" + ("." if loads else f", which {limit}."))
+    reach = f": has a kernel up to opset {last_opset(earlier)} (version {earlier[0].schema.version}), in {build}."
+    return phrase(strong(provider), reach, " This version has none there." if loads else f" That release {limit}.")
+
+
+def kernel_section(kernel_sets: Sequence[KernelSet], operator: Operator, schema: Schema) -> list[Block]:
+    """Tells what each build has, and then which builds have nothing."""
+    claims: list[Block] = []
+    remarks: list[Inline] = []
+    body_may_be_needed = False
+    for kernel_set in expected_kernel_sets(kernel_sets, [operator]):
+        if coverage := kernel_set.coverage(schema):
+            for found in coverage:
+                claims += _claim(found)
+            if coverage[-1].missing:
+                claims.append(_missing_types(coverage[-1]))
+                body_may_be_needed = True
+        elif kernel_set.knows(schema):
+            remarks.append(_without_kernel(kernel_set, operator, schema))
+            body_may_be_needed = True
+    if schema.bodies and body_may_be_needed:
+        remarks.append(phrase("Where it has no kernel, a runtime can expand the function body below."))
+    return [*claims, *map(Paragraph, remarks)]

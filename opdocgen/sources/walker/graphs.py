@@ -1,0 +1,81 @@
+"""Walks the nodes of a graph, and finds out which values they cannot do without."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+
+def subgraphs(node: Any) -> Iterator[Any]:
+    for attribute in node.attribute:
+        yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
+
+
+def all_nodes(nodes: Iterable[Any], levels_left: int) -> Iterator[Any]:
+    """Gives the nodes and those of their subgraphs. Raises RecursionError if these are nested too deeply."""
+    for node in nodes:
+        yield node
+        for graph in subgraphs(node):
+            if not levels_left:
+                raise RecursionError
+            yield from all_nodes(graph.node, levels_left - 1)
+
+
+@cache
+def _runtime_schemas() -> list[Any]:
+    if find_spec("onnxruntime") is None:
+        return []
+    return list(import_module("onnxruntime.capi.onnxruntime_pybind11_state").get_all_operator_schema())
+
+
+@cache
+def _formal_inputs(domain: str, name: str, opset: int) -> list[Any]:
+    """Gives the inputs of an operator of onnx or onnxruntime, and none for any other."""
+    defs = import_module("onnx.defs")
+    domain = "" if domain == "ai.onnx" else domain
+    try:
+        return list(defs.get_schema(name, opset, domain).inputs)
+    except defs.SchemaError:
+        versions = [s for s in _runtime_schemas() if (s.domain, s.name) == (domain, name) and s.since_version <= opset]
+        return list(max(versions, key=lambda schema: schema.since_version).inputs) if versions else []
+
+
+class OptionalInputs:
+    """A call may leave out an input of a local function if the body passes it only to inputs that are optional."""
+
+    def __init__(self, functions: Iterable[tuple[Any, list[Any]]]) -> None:
+        """Each function comes with all its nodes."""
+        self._functions = {self._key(function, function.name): (function, nodes) for function, nodes in functions}
+        self._found: dict[tuple[str, str, str], set[int]] = {}
+
+    @staticmethod
+    def _key(owner: Any, name: str) -> tuple[str, str, str]:
+        return owner.domain, name, getattr(owner, "overload", "")
+
+    def of(self, function: Any) -> set[int]:
+        """Gives the positions of the function's optional inputs."""
+        key = self._key(function, function.name)
+        if key not in self._found:
+            self._found[key] = set()  # what a function that calls itself sees
+            needed = self._needed_values(*self._functions[key])
+            self._found[key] = {position for position, name in enumerate(function.input) if name not in needed}
+        return self._found[key]
+
+    def _needed_values(self, function: Any, nodes: list[Any]) -> set[str]:
+        opsets = {each.domain: each.version for each in function.opset_import}
+        needed = set(function.output)
+        for node in nodes:
+            optional = self._optional_positions(node, opsets.get(node.domain, 1))
+            needed.update(name for position, name in enumerate(node.input) if position not in optional)
+            for graph in subgraphs(node):
+                needed.update(output.name for output in graph.output)
+        return needed
+
+    def _optional_positions(self, node: Any, opset: int) -> set[int]:
+        if called := self._functions.get(self._key(node, node.op_type)):
+            return self.of(called[0])
+        formal = _formal_inputs(node.domain, node.op_type, opset)
+        return {position for position, each in enumerate(formal) if each.option.name == "Optional"}
