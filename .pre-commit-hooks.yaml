@@ -7,6 +7,8 @@
   language: python
   always_run: true
   pass_filenames: false
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0
 - id: opdocgen-check
   name: opdocgen (check)
   description: Fail if the operator docs are stale, and write nothing.
@@ -14,6 +16,8 @@
   language: python
   always_run: true
   pass_filenames: false
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0
 - id: opdocgen-system
   name: opdocgen (system)
   description: Regenerate the operator docs with the opdocgen, onnx and onnxruntime of your own environment.
@@ -21,3 +25,5 @@
   language: system
   always_run: true
   pass_filenames: false
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0

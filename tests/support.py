@@ -1,5 +1,7 @@
 """Helpers that several test files share. None of them asks opdocgen for an expected value."""
 
+import copy
+import itertools
 import os
 import re
 import subprocess
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import cmarkgfm
 import onnx
+import pytest
 from bs4 import BeautifulSoup
 from cmarkgfm.cmark import Options
 
@@ -18,6 +21,7 @@ SMALL = DATA / "small.yaml"
 HOSTILE = DATA / "hostile.yaml"
 NETWORKS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "light"
 COMMAND = [sys.executable, "-m", "opdocgen"]
+old_wheels = pytest.mark.skipif(sys.version_info >= (3, 13), reason="these releases have no wheel for this Python")
 
 
 def run(*arguments, status=0, env=None, **options):
@@ -66,7 +70,8 @@ def html(markup):
 
 def github(markdown):
     """Rendered by GitHub's renderer, with raw HTML let through so that any of it shows up."""
-    return html(cmarkgfm.github_flavored_markdown_to_html(markdown, options=Options.CMARK_OPT_UNSAFE))
+    options = Options.CMARK_OPT_UNSAFE | Options.CMARK_OPT_FOOTNOTES
+    return html(cmarkgfm.github_flavored_markdown_to_html(markdown, options=options))
 
 
 def anchors(page):
@@ -87,25 +92,47 @@ def texts_of(schema):
     return [text for text in [schema.doc, *(member.description for member in members)] if text and text.strip()]
 
 
+# What each group of these matches is markup in some places and text in others, so a page may show it or not.
 _MARKUP = [
-    (r"(?m)^\s*```\w*\s*$", ""),
-    (r"<br ?/?>|</?i>", ""),
-    (r"\[([^\[\]]+)\]\((?:https?://|\w+\.md)[^\s]*?\)", r"\1"),
-    (r"(?m)^\s*\|[-:| ]+$", ""),
-    (r"(?m)^\s*\|.*\|\s*$", lambda row: row[0].replace("|", "")),
-    (r"(?m)^\s*(?:[-*]|\d+[.)]) +", ""),
-    (r"(?<![^\s(])(\*\*?)([A-Za-z\"][^*]*?[^\s*]|[a-z])\1(?![^\s.,;:)\"])", r"\2"),
-    (r"\\([\[\]<\"])", r"\1"),
-    (r"[`$\s]", ""),
+    r"(?m)^\s*(```\w*)\s*$",
+    r"(<br ?/?>|</?i>)",
+    r"(\[)[^\[\]]+(\]\((?:https?://|\w+\.md)[^\s]*?\))",
+    r"(?m)^\s*(\|[-:| ]+)$",
+    r"(?m)^\s*([-*]|\d+[.)]) +",
+    r"(?<![^\s(])(\*\*?)(?:[A-Za-z\"][^*]*?[^\s*]|[a-z])(\1)(?![^\s.,;:)\"])",
+    r"(\\)[\[\]<\"]",
 ]
+_TABLE_ROW = r"(?m)^\s*\|.*\|\s*$"
+_NOT_COMPARED = r"[`$\s]"
+
+
+def _pieces(source):
+    """The source as patterns in a row, each of them for text that must be shown or for markup that may be."""
+    markup = {}
+    for row in re.finditer(_TABLE_ROW, source):
+        markup |= {i: i for i in range(*row.span()) if source[i] == "|"}
+    for match in (match for pattern in _MARKUP for match in re.finditer(pattern, source)):
+        for start, end in match.regs[1:]:
+            markup |= dict.fromkeys(range(start, end), start)
+    for start, places in itertools.groupby(range(len(source)), markup.get):
+        signs = re.escape(re.sub(_NOT_COMPARED, "", "".join(source[i] for i in places)))
+        yield signs if start is None else f"(?:{signs})?"
 
 
 def lost_from(source, shown):
-    """Where the first word or sign of `source` is missing from `shown`, or None. Markup may go."""
-    for pattern, replacement in _MARKUP:
-        source = re.sub(pattern, replacement, source)
-    remaining = iter(shown)
-    return next((source[max(i - 30, 0) : i + 30] for i, sign in enumerate(source) if sign not in remaining), None)
+    """The first part of `source` that does not follow the one before it in `shown`, or None."""
+    pieces, shown = list(_pieces(source)), re.sub(_NOT_COMPARED, "", shown)
+    if re.search("".join(pieces), shown):
+        return None
+    return next(piece for i, piece in enumerate(pieces) if not re.search("".join(pieces[: i + 1]), shown))
+
+
+def text_of(element):
+    """Without the delimiters that Sphinx puts around math."""
+    element = copy.copy(element)
+    for math in element.select(".math"):
+        math.string = math.get_text().strip()[2:-2]
+    return element.get_text()
 
 
 def sphinx_project(pages, conf="", folder="site"):

@@ -110,3 +110,9 @@ def test_the_check_writes_nothing_and_passes_on_a_crlf_checkout(install):
     git("clone", "-c", "core.autocrlf=true", ".", "windows")
     assert b"\r\n" in Path("windows", PAGE).read_bytes()
     call(sys.executable, "-m", "pre_commit", "run", "opdocgen-check", cwd="windows")
+
+
+def test_no_hook_runs_on_a_checkout_or_a_commit_message():
+    for hook in yaml.safe_load(read(ROOT / ".pre-commit-hooks.yaml")):
+        assert "pre-commit" in hook["stages"]
+        assert not {"commit-msg", "prepare-commit-msg", "post-checkout"} & set(hook["stages"])

@@ -1,6 +1,8 @@
 import itertools
 import json
 import platform
+import random
+import re
 from dataclasses import replace
 
 import onnx
@@ -30,7 +32,45 @@ def expanded(rows):
 @given(_ROWS, _ROWS)
 def test_compacting_and_subtracting_are_exact(rows, others):
     assert expanded(combinations.compact(rows)) == expanded(rows)
-    assert expanded(combinations.subtract(rows, others)) == expanded(rows) - expanded(others)
+    assert expanded(combinations.subtract(rows, others).exact) == expanded(rows) - expanded(others)
+
+
+@given(_ROWS, _ROWS)
+def test_a_row_is_partly_left_exactly_if_a_mix_of_it_is(rows, others):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(combinations, "_MOST_PIECES", -1)
+        left = combinations.subtract(rows, others)
+    assert expanded(left.exact + left.partly) == expanded(row for row in rows if expanded([row]) - expanded(others))
+
+
+def test_many_overlapping_kernels_are_compared_at_once():
+    types = [
+        "float",
+        "double",
+        "float16",
+        "bfloat16",
+        "int8",
+        "int16",
+        "int32",
+        "int64",
+        "uint8",
+        "uint16",
+        "uint32",
+        "uint64",
+    ]
+    names, chance = [f"T{n}" for n in range(6)], random.Random(1)
+    operator = {
+        "name": "A",
+        "inputs": [{"name": f"x{name}", "type": name} for name in names],
+        "type_constraints": [{"name": name, "types": types} for name in names],
+    }
+    for file in ("old.json", "new.json"):
+        mixes = [{name: chance.sample(types, 8) for name in names} for _ in range(20)]
+        kernels = [{"operator": "A", "provider": "CPU", "types": mix} for mix in mixes]
+        write(file, json.dumps({"operators": [operator], "kernels": kernels}))
+    said = run("diff", "old.json", "new.json", timeout=120).stdout
+    assert "loses a CPU kernel for some of" in said
+    assert len(said) < 50_000
 
 
 def test_combinations_are_not_merged(catalog):
@@ -183,3 +223,33 @@ def test_a_filtered_snapshot_denies_no_kernel_that_it_did_not_save():
     write("cpu.yaml", "{operators: [A, B], kernels: [{operator: B, provider: CPU}]}")
     assert "GPU" not in run("show", "B", "--source", "cpu.yaml", "--source", "gpu.json").stdout
     assert "CPU: no kernel" in run("show", "A", "--source", "cpu.yaml", "--source", "gpu.json").stdout
+
+
+def typed_kernel(fields):
+    return ["--source", "onnx", "--source", write("npu.yaml", f"kernels: [{{provider: NPU, {fields}}}]")]
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ("operator: Comv, first: 11", "`$.kernels[0]`: unknown operator 'Comv'; did you mean 'Conv'?"),
+        ("operator: Conv, first: 11, types: {T1: float}", "unknown type constraint 'T1'; did you mean"),
+        ("operator: Conv, first: 11, types: {T: flaot}", "did you mean 'float'?"),
+        ("operator: Conv, first: 11, last: 1", "comes before `first`"),
+    ],
+)
+def test_a_slip_in_a_typed_kernel_of_another_sources_operator(fields, said):
+    assert said in refusal("list", *typed_kernel(fields))
+
+
+def test_a_typed_kernel_names_the_versions_that_it_leaves_out():
+    assert "serves version 1 alone, and not 11, 22" in run("list", *typed_kernel("operator: Conv")).stderr
+    assert "serves none of the versions 1, 11, 22" in run("list", *typed_kernel("operator: Conv, first: 12")).stderr
+    assert run("list", *typed_kernel("operator: Conv, first: 1")).stderr == ""
+
+
+def test_a_closed_range_of_a_typed_kernel_is_not_open():
+    page = run("show", "Conv", *typed_kernel("operator: Conv, first: 1, last: 99, types: {T: 'float, double'}")).stdout
+    assert re.search(
+        r"NPU\*\*, opsets \[\d+, 99\], in npu.yaml:\n\n-   `T` = `tensor\(float\)`, `tensor\(double\)`", page
+    )

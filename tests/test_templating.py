@@ -1,4 +1,7 @@
+import os
 import re
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -47,7 +50,8 @@ def test_a_misplaced_override_is_named():
 
 def test_a_misspelled_block_is_named():
     write(PAGE, "{% extends 'default/markdown/operator.md.jinja' %}{% block foter %}x{% endblock %}")
-    assert "did you mean 'footer'" in run("render", "--source", SMALL, "--templates", "templates").stderr
+    for _ in range(2):
+        assert "did you mean 'footer'" in run("render", "--source", SMALL, "--templates", "templates").stderr
 
 
 def documented_templates():
@@ -128,3 +132,17 @@ def test_a_file_name_does_not_choose_the_markup():
     write(PAGE, "{% include 'part.html.jinja' %}")
     write("templates/part.html.jinja", "{{ operator.name | code }}")
     assert opdocgen.render(opdocgen.load(SMALL), templates="templates")["com.example/Blend.md"] == "`Blend`\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+def test_the_check_sees_every_template_that_was_read_and_no_other_file():
+    write("elsewhere/operator.md.jinja", "{% include 'parts/a.txt' %}{% include 'b.txt' ignore missing %}")
+    write("templates/parts/a.txt", "first")
+    Path("templates/markdown").symlink_to("../elsewhere")
+    os.mkfifo("templates/never-read")
+    arguments = ["render", "--source", SMALL, "--templates", "templates"]
+    for name in ("templates/parts/a.txt", "templates/b.txt", "elsewhere/operator.md.jinja", "elsewhere/types.md.jinja"):
+        run(*arguments)
+        run(*arguments, "--check")
+        write(name, f"edited {name}")
+        run(*arguments, "--check", status=1)

@@ -5,40 +5,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from opdocgen.analysis.naming import unknown_operator, with_dots
 from opdocgen.analysis.undefined import warn_of_undefined
 from opdocgen.base.errors import OpdocgenError, log, unknown
+from opdocgen.base.paths import expanded
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import narrowed, with_releases
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name
 from opdocgen.catalog.scope import Scope, is_named
-from opdocgen.sources.files import ModelUsage, read_usage
+from opdocgen.sources.models import ModelUsage, read_usage
 
 Names = str | Iterable[str]
 Opsets = int | str | Mapping[str, int] | Iterable[int | str] | None
 """An opset of the default domain, opsets by domain, or texts such as `ai.onnx.ml=3`."""
-
-
-def _unknown_operator(name: str, operators: Iterable[Operator]) -> OpdocgenError:
-    known = (each.qualified_name if "." in name else each.name for each in operators)
-    return unknown("operator", name, known, "`opdocgen list` prints the known ones")
-
-
-def find(catalog: Catalog, name: str) -> list[Operator]:
-    """The operators of that name, qualified or not, in any letter case. The best match comes first."""
-    found = [op for op in catalog.operators if name.casefold() in (op.name.casefold(), op.qualified_name.casefold())]
-    if not found:
-        raise _unknown_operator(name, catalog.operators)
-    return sorted(found, key=lambda op: (op.qualified_name != name, op.name != name))
-
-
-def version_at(operator: Operator, opset: int | None) -> Schema:
-    schema = operator.at(opset)
-    if schema is None:
-        first = operator.versions[0].version
-        raise OpdocgenError(f"{operator.short_name} does not exist at opset {opset}; its first version is {first}")
-    return schema
 
 
 def is_opset(text: str) -> bool:
@@ -84,10 +65,29 @@ def no_kernels() -> OpdocgenError:
     return OpdocgenError("no source lists kernels; add --source onnxruntime, or a snapshot that has them")
 
 
-def resolve_provider(given: str, providers: Sequence[str]) -> str:
-    if not providers:
+def _provider_spellings(providers: Iterable[str]) -> dict[str, str]:
+    return {spelling: name for name in providers for spelling in (short_provider(name), name)}
+
+
+def resolve_provider(given: str, catalog: Catalog) -> str:
+    listed = _provider_spellings(catalog.providers)
+    for release in catalog.releases:
+        for spelling, provider in _provider_spellings(release.unlisted_providers).items():
+            if spelling.casefold() == given.casefold() and spelling not in listed:
+                raise OpdocgenError(
+                    f"{release.label} could not list the kernels of {provider} here; add a snapshot that has them "
+                    "with --source"
+                )
+    if not listed:
         raise no_kernels()
-    return _resolve("provider", given, {s: name for name in providers for s in (short_provider(name), name)})
+    return _resolve("provider", given, listed)
+
+
+def _resolve_pattern(pattern: str, catalog: Catalog) -> str:
+    for spelling in (pattern, with_dots(pattern)):
+        if any(is_named(operator.key, [spelling]) for operator in catalog.operators):
+            return spelling
+    raise unknown_operator(pattern, catalog.operators)
 
 
 def check_opset(catalog: Catalog, domain: str, opset: int) -> None:
@@ -147,7 +147,7 @@ class Selection:
             support_level=_parse_support_level(support_level),
             deprecated=deprecated,
             opsets=_parse_opsets(opset),
-            model=read_usage(Path(model)) if model else None,
+            model=read_usage(Path(expanded(model))) if model else None,
             type=type and type.strip(),
             provider=provider and provider.strip(),
         )
@@ -158,16 +158,15 @@ class Selection:
         opsets = {_resolve("domain", domain, spellings): opset for domain, opset in self.opsets.items()}
         for domain, opset in opsets.items():
             check_opset(catalog, domain, opset)
-        for pattern in self.ops + self.exclude:
-            if not any(is_named(operator.key, [pattern]) for operator in catalog.operators):
-                raise _unknown_operator(pattern, catalog.operators)
         types = (type_ for schema in catalog.schemas for type_ in schema.types)
         checked = replace(
             self,
             domains=tuple(_resolve("domain", domain, spellings) for domain in self.domains),
+            ops=tuple(_resolve_pattern(pattern, catalog) for pattern in self.ops),
+            exclude=tuple(_resolve_pattern(pattern, catalog) for pattern in self.exclude),
             opsets=(self.model.opsets if self.model else {}) | opsets,
             type=self.type and datatypes.parse_wanted(self.type, types),
-            provider=self.provider and resolve_provider(self.provider, catalog.providers),
+            provider=self.provider and resolve_provider(self.provider, catalog),
         )
         for domain, opset in checked.opsets.items():
             if checked.provider and checked._wants_domain(domain):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from opdocgen.base.errors import log
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.schema import OperatorKey, is_standard, short_name
-from opdocgen.sources.files import ModelUsage
+from opdocgen.sources.models import ModelUsage
 
 
 def namesake_remark(key: OperatorKey, operators: Collection[Operator]) -> str:

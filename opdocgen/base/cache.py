@@ -2,68 +2,85 @@
 
 import hashlib
 import os
+import re
 import tempfile
 from contextlib import suppress
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 import platformdirs
 
+from opdocgen.base import limits
+
 T = TypeVar("T")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+# The folder may be one that the user keeps other files in. Lasting entries have another name.
+_PRUNABLE = re.compile(r"[0-9a-f]{32}")
 
 
 def digest(*values: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(values)).hexdigest()
 
 
-def _digest_folder(folder: Path, pattern: str) -> str:
+def digest_folder(folder: Path, pattern: str) -> str:
     paths = sorted(path for path in folder.rglob(pattern) if path.is_file())
     return digest([(bytes(path.relative_to(folder)), path.read_bytes()) for path in paths])
-
-
-def built_in_templates() -> Path:
-    return Path(str(import_module("opdocgen.templates").__file__)).parent
-
-
-def templates_digest(overrides: str | Path | None) -> str:
-    own = overrides and (Path(overrides).is_dir(), _digest_folder(Path(overrides), "*"))
-    return digest(_digest_folder(built_in_templates(), "*.jinja"), own)
 
 
 @cache
 def code_digest() -> str:
     """Differs between any two states of opdocgen's code, whatever their version numbers."""
-    return _digest_folder(Path(__file__).parent.parent, "*.py")
+    return digest_folder(Path(__file__).parent.parent, "*.py")
 
 
-def _path(slot: object) -> Path:
-    folder = os.environ.get("OPDOCGEN_CACHE_DIR") or platformdirs.user_cache_dir("opdocgen")
-    return Path(folder, digest(slot)[:32])
+def _folder() -> Path:
+    return Path(os.environ.get("OPDOCGEN_CACHE_DIR") or platformdirs.user_cache_dir("opdocgen"))
 
 
-def _checksum(payload: bytes) -> bytes:
+def _path(slot: object, lasting: bool) -> Path:
+    name = digest(ascii(slot))[:32]  # a slot may hold a path that is not UTF-8
+    return _folder() / (f"lasting-{name}" if lasting else name)
+
+
+def _checksum(payload: bytes, lasting: bool) -> bytes:
     # With the code in it, an entry from another opdocgen is as invalid as a damaged one.
-    return hashlib.sha256(code_digest().encode() + payload).digest()
+    return hashlib.sha256((b"" if lasting else code_digest().encode()) + payload).digest()
 
 
-def read(slot: object, type_: type[T]) -> T | None:
+def read(slot: object, type_: type[T], *, lasting: bool = False) -> T | None:
+    """An entry that is `lasting` survives pruning and upgrades, so its slot must name the version of its layout."""
+    path = _path(slot, lasting)
     try:
-        entry = _path(slot).read_bytes()
+        entry = path.read_bytes()
     except OSError:
         return None
     checksum, payload = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
-    return msgspec.msgpack.decode(payload, type=type_) if checksum == _checksum(payload) else None
+    if checksum != _checksum(payload, lasting):
+        return None
+    with suppress(OSError):
+        os.utime(path)  # pruning goes by the last use
+    return msgspec.msgpack.decode(payload, type=type_)
 
 
-def write(slot: object, value: object) -> None:
-    path, payload = _path(slot), msgspec.msgpack.encode(value)
+def write(slot: object, value: object, *, lasting: bool = False) -> None:
+    path, payload = _path(slot, lasting), msgspec.msgpack.encode(value)
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as staging:
             staged = Path(staging, "entry")
-            staged.write_bytes(_checksum(payload) + payload)
+            staged.write_bytes(_checksum(payload, lasting) + payload)
             staged.replace(path)
+
+
+def prune() -> None:
+    """Removes the entries that were used longest ago, until the rest fit the limit. The newest always stays."""
+    with suppress(OSError):
+        states = {path: path.stat() for path in _folder().iterdir() if _PRUNABLE.fullmatch(path.name)}
+        total = 0
+        for path in sorted(states, key=lambda path: states[path].st_mtime_ns, reverse=True):
+            is_newest = total == 0
+            total += states[path].st_size
+            if total > limits.CACHE_BYTES and not is_newest:
+                path.unlink()

@@ -14,3 +14,5 @@ TEXT_CHARACTERS = 100_000
 NAME_CHARACTERS = 256
 MEMBERS = 1000  # attributes, inputs, outputs or type constraints of one operator
 WALKER_SECONDS = 60
+KERNEL_COMPARISON_STEPS = 20_000_000  # for one version of one operator
+CACHE_BYTES = 48 * MEBIBYTE  # without the downloaded releases

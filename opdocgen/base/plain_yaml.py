@@ -1,6 +1,7 @@
 """YAML with bounded size, and without YAML 1.1's surprises: `no` is text, `1e-5` a number, `010` ten."""
 
 import re
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import yaml
@@ -20,39 +21,98 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-for _tag, _pattern in {
+_CORE = "tag:yaml.org,2002:"
+_PATTERNS = {
     "null": r"~|null|",
     "bool": r"true|false",
     "int": r"[-+]?\d+",
     "float": r"[-+]?(\d+\.\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?|[-+]?\.inf|\.nan",
     "merge": r"<<",
-}.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?ai:{_pattern})\\Z"), None)
-_Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
+}
+for _tag, _pattern in _PATTERNS.items():
+    _Loader.add_implicit_resolver(_CORE + _tag, re.compile(f"(?ai:{_pattern})\\Z"), None)
+_Loader.add_constructor(f"{_CORE}int", lambda _, node: int(node.value))
+# What a value must look like if its tag is written out.
+_TAGGED = {
+    **_PATTERNS,
+    "str": "(?s:.*)",
+    "bool": "true|false|yes|no|on|off",
+    "float": f"{_PATTERNS['float']}|{_PATTERNS['int']}",
+}
 
 
-def _check_size(data: bytes) -> None:
-    """Measures the document from its events, before anything is built or an alias is followed."""
-    values = characters = 0
-    anchors: dict[str | None, tuple[int, int]] = {}
-    unclosed: list[tuple[str | None, int, int]] = []
+def _line(item: Any) -> str:
+    return f"line {item.start_mark.line + 1}"
+
+
+def _check_tag(event: yaml.Event) -> None:
+    """PyYAML's constructors take it on trust that a value fits its tag."""
+    tag = getattr(event, "tag", None)
+    if tag in (None, "!"):
+        return
+    name = str(tag).removeprefix(_CORE)
+    if isinstance(event, yaml.ScalarEvent):
+        fits = name in _TAGGED and bool(re.fullmatch(f"(?ai:{_TAGGED[name]})", event.value))
+    else:
+        fits = name == ("map" if isinstance(event, yaml.MappingStartEvent) else "seq")
+    if not fits:
+        raise ValueError(f"{_line(event)}: the value cannot have the tag {str(tag).replace(_CORE, '!!')[:60]}")
+
+
+def _check_commas(data: bytes) -> None:
+    """In `{description: The input, differentiable}` the comma ends the text, and its last word becomes an empty key."""
+    brackets: list[yaml.Token] = []
+    previous = None
+    for token in yaml.scan(data, _Loader):
+        if isinstance(token, yaml.FlowMappingStartToken | yaml.FlowSequenceStartToken):
+            brackets.append(token)
+        elif isinstance(token, yaml.FlowMappingEndToken | yaml.FlowSequenceEndToken):
+            del brackets[-1:]
+        # Before a real key, the scanner puts a token of its own.
+        elif isinstance(token, yaml.ScalarToken) and isinstance(previous, yaml.FlowEntryToken):
+            in_mapping = brackets and isinstance(brackets[-1], yaml.FlowMappingStartToken)
+            if in_mapping:
+                raise ValueError(
+                    f"{_line(token)}: {token.value[:40]!r} has no value, and inside braces a text with a comma "
+                    "needs quotes"
+                )
+        previous = token
+
+
+@dataclass(frozen=True, slots=True)
+class _Size:
+    values: int = 0
+    characters: int = 0
+
+    def __add__(self, other: "_Size") -> "_Size":
+        return _Size(self.values + other.values, self.characters + other.characters)
+
+    def __sub__(self, other: "_Size") -> "_Size":
+        return _Size(self.values - other.values, self.characters - other.characters)
+
+
+def _check_events(data: bytes) -> None:
+    """Measures the file and checks its tags, before anything is built or an alias is followed."""
+    total = _Size()
+    anchors: dict[str | None, _Size] = {}
+    unclosed: list[tuple[str | None, _Size]] = []  # each open collection's anchor, and the total at its start
     for event in yaml.parse(data, _Loader):
-        added = (0, 0)
+        _check_tag(event)
         if isinstance(event, yaml.CollectionStartEvent):
-            unclosed.append((event.anchor, values, characters))
-            # Until the collection ends, an alias of it is a cycle.
-            anchors[event.anchor], added = (limits.YAML_VALUES, 0), (1, 0)
+            unclosed.append((event.anchor, total))
+            anchors[event.anchor] = _Size(limits.YAML_VALUES)  # until it ends, an alias of it is a cycle
+            total += _Size(1)
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, values_before, characters_before = unclosed.pop()
-            anchors[anchor] = (values - values_before, characters - characters_before)
+            anchor, at_start = unclosed.pop()
+            anchors[anchor] = total - at_start
         elif isinstance(event, yaml.ScalarEvent):
-            anchors[event.anchor] = added = (1, len(event.value))
+            anchors[event.anchor] = _Size(1, len(event.value))
+            total += anchors[event.anchor]
         elif isinstance(event, yaml.AliasEvent):
-            added = anchors.get(event.anchor, added)
-        values, characters = values + added[0], characters + added[1]
+            total += anchors.get(event.anchor, _Size())
         if len(unclosed) > limits.NESTING:
             raise ValueError(f"it is nested more than {limits.NESTING} levels deep")
-        if values > limits.YAML_VALUES or characters > limits.YAML_BYTES:
+        if total.values > limits.YAML_VALUES or total.characters > limits.YAML_BYTES:
             raise ValueError(
                 f"with its aliases expanded it is over the limit of {limits.YAML_VALUES:,} values "
                 f"or {limits.YAML_BYTES // limits.MEBIBYTE} MiB"
@@ -65,11 +125,12 @@ def _place(data: bytes, index: int) -> str:
     return f"line {index + 1}{''.join(quoted)}: "
 
 
-def parse(data: bytes) -> Any:
-    """Raises ValueError with the line of the fault."""
+def parse(data: bytes) -> list[Any]:
+    """Gives each document that is not empty. Raises ValueError with the line of the fault."""
     try:
-        _check_size(data)
-        return yaml.load(data, _Loader)
+        _check_events(data)
+        _check_commas(data)
+        return [document for document in yaml.load_all(data, _Loader) if document is not None]
     except yaml.MarkedYAMLError as error:
         place = _place(data, error.problem_mark.line) if error.problem_mark else ""
         raise ValueError(place + " ".join(filter(None, [error.problem, error.context]))) from None

@@ -1,8 +1,14 @@
 """Exact arithmetic on combinations of types."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
+from opdocgen.base import limits
+from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog import datatypes
+
+_MOST_PIECES = 50
+_STEPS_PER_CUT = 50  # cutting a row takes as long as so many operations on bit masks
 
 Combination = dict[str, tuple[str, ...]]
 """Any one of the listed types for each type variable."""
@@ -42,8 +48,64 @@ def _without(row: Combination, removed: Combination) -> Iterator[Combination]:
         row = {**row, name: shared[name]}
 
 
-def subtract(rows: Iterable[Combination], removed: Iterable[Combination]) -> tuple[Combination, ...]:
-    """Gives the combinations in `rows` that are in none of `removed`. All have the same variables."""
-    for other in removed:
-        rows = [piece for row in rows for piece in _without(row, other)]
-    return compact(rows)
+@dataclass(frozen=True, slots=True)
+class Remainder:
+    """What is left of some combinations once others are taken away."""
+
+    exact: tuple[Combination, ...]
+    """Every mix in these is left."""
+    partly: tuple[Combination, ...]
+    """Some mixes in each of these are left. Listing exactly which would take too many lines."""
+
+
+class _Subtraction:
+    def __init__(self, removed: Iterable[Combination]) -> None:
+        self._removed = list(removed)
+        self._steps = 0
+
+    def _count(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > limits.KERNEL_COMPARISON_STEPS:
+            raise OpdocgenError("the kernels overlap in too many ways to be compared; list each mix of types once")
+
+    def pieces(self, row: Combination) -> list[Combination] | None:
+        """Gives what is left of a row, or None if it falls into too many pieces."""
+        if row in self._removed:
+            return []
+        pieces = [row]
+        for other in self._removed:
+            self._count(len(pieces) * _STEPS_PER_CUT)
+            pieces = [piece for each in pieces for piece in _without(each, other)]
+            if len(pieces) > _MOST_PIECES:
+                return None
+        return pieces
+
+    def leaves_any(self, row: Combination) -> bool:
+        """Chooses a type for one variable after another, and follows which removed rows still fit the choice."""
+        # Choices that leave the same rows are alike from there on, so only the sets of rows are kept, as bit masks.
+        fitting = {(1 << len(self._removed)) - 1}
+        for variable, types in row.items():
+            if not types:
+                continue
+            masks = set()
+            for type_ in types:
+                masks.add(sum(1 << i for i, other in enumerate(self._removed) if type_ in other[variable]))
+            self._count(len(fitting) * len(masks) + len(types) * len(self._removed))
+            fitting = {before & mask for before in fitting for mask in masks}
+            if 0 in fitting:
+                return True
+        return False
+
+
+def subtract(rows: Iterable[Combination], removed: Iterable[Combination]) -> Remainder:
+    """Finds the combinations in `rows` that are in none of `removed`. All have the same variables."""
+    subtraction = _Subtraction(removed)
+    exact: list[Combination] = []
+    partly = []
+    for row in rows:
+        pieces = subtraction.pieces(row)
+        if pieces is not None:
+            exact += pieces
+        elif subtraction.leaves_any(row):
+            partly.append(row)
+    return Remainder(compact(exact), tuple(partly))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 from opdocgen.catalog.combinations import Combination, compact
 from opdocgen.catalog.merged import Operator
@@ -109,12 +110,17 @@ class KernelSet:
         if not (kernels and own and self.loads(schema.domain, schema.version)):
             return []
         allowed = variables(own)
-        last_opset = _earliest(schema.until, self.release.newest_loadable_opset(schema.domain))
-        rows = compact(row for kernel in kernels if (row := _combination(kernel, own, allowed)) is not None)
-        if not rows:
-            return []
-        missing = _missing(allowed, rows)
-        return [Coverage(self.provider, self.build.label, own, schema.version, last_opset, rows, missing)]
+        end = _earliest(schema.until, self.release.newest_loadable_opset(schema.domain))
+        rows_by_end: dict[int | None, list[Combination]] = {}
+        for kernel in kernels:
+            if (row := _combination(kernel, own, allowed)) is not None:
+                # Where the version has no known end, a closed range says how far the kernel was promised.
+                rows_by_end.setdefault(kernel.last if end is None else end, []).append(row)
+        missing = _missing(allowed, chain(*rows_by_end.values()))
+        return [
+            Coverage(self.provider, self.build.label, own, schema.version, last, compact(rows), missing)
+            for last, rows in rows_by_end.items()
+        ]
 
     def newest_coverage(self, operator: Operator, schema: Schema) -> list[Coverage]:
         """Gives the coverage of this version or, if it has none, that of the last earlier version that has some."""

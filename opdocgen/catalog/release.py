@@ -108,6 +108,8 @@ class Release:
     """Which part of the release this is."""
     has_text: bool = True
     """False for a wheel that was built without the descriptions of operators, inputs and outputs."""
+    unlisted_providers: tuple[str, ...] = ()
+    """Providers that the build has, but whose kernels it could not list on this machine. Snapshots do not keep this."""
 
     @property
     def label(self) -> str:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 
@@ -29,7 +30,11 @@ def main() -> None:
     # The thread that drains the walker's pipe would otherwise wait 5 ms for its turn at each of many reads.
     sys.setswitchinterval(0.0005)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.stderr is None:  # closed, as by `2>&-`
+        sys.stderr = io.StringIO()
     try:
+        if sys.stdout is None:
+            raise OpdocgenError("standard output is closed; redirect it to /dev/null instead")
         sys.exit(cli.main(prog_name="opdocgen", standalone_mode=False, windows_expand_args=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
@@ -40,6 +45,8 @@ def main() -> None:
         )
     except (OpdocgenError, OSError) as error:
         say("error", str(error))
+    except MemoryError:
+        say("error", "there is not enough memory; free some, or select fewer operators")
     except click.Abort:
         sys.exit(130)
     sys.exit(2)

@@ -8,8 +8,9 @@ from opdocgen.analysis.selection import is_opset
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
-from opdocgen.project.targets import load_for, selection_of
+from opdocgen.project.loading import load_for, selection_of
 from opdocgen.rendering.markups import MARKDOWN
+from opdocgen.rendering.overrides import overrides_in
 from opdocgen.sources import Loader
 
 
@@ -43,7 +44,7 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, **val
         raise OpdocgenError("the points already say what --source would; drop it")
     options, loader = given.over(config.shared), Loader(config.folder)
     with progress():
-        selection = selection_of(options)
+        selection, overrides = selection_of(options), overrides_in(options.templates)
         if numbers:
             steps = opset_steps(load_for(options, selection, loader), selection, numbers)
         else:
@@ -52,7 +53,7 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, **val
     if output_format == "json":
         write(to_json(steps, nodes))
     else:
-        write_markdown(to_markdown(steps, nodes, Templates(MARKDOWN, options.templates)))
+        write_markdown(to_markdown(steps, nodes, Templates(MARKDOWN, overrides)))
     threshold = fail_on or config.fail_on
     levels = {change.level for step in steps for entry in step.entries for change in entry.changes}
     return int(threshold is not None and bool(levels & {"breaking", threshold}))

@@ -9,7 +9,7 @@ import click
 from opdocgen.catalog.schema import short_name
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
-from opdocgen.project.targets import split_names
+from opdocgen.project.loading import split_names
 from opdocgen.rendering.prose.tree import one_line
 
 

@@ -82,9 +82,15 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
 
     table = Table(box=None, pad_edge=False, expand=True)
     for name in rows[0]:
-        table.add_column(name, no_wrap=True, ratio=1 if name == "Summary" else None)
+        if name == "Summary":
+            table.add_column(name, no_wrap=True, ratio=1, width=len(name))
+        elif name in ("Kernels", "Status"):
+            table.add_column(name, overflow="fold")  # on a narrow terminal these wrap, and lose nothing
+        else:
+            table.add_column(name, no_wrap=True)
     for row in rows:
-        table.add_row(*map(Text, row.values()))
+        lists = {name: row[name].replace(",", ", ") for name in ("Kernels", "Status")}
+        table.add_row(*map(Text, (row | lists).values()))
     draw(table)
 
 

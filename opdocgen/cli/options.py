@@ -9,7 +9,7 @@ from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.schema import SupportLevel
 from opdocgen.project.config import Config, Options, find_config
-from opdocgen.project.targets import load_for, selection_of
+from opdocgen.project.loading import load_for, selection_of
 from opdocgen.sources import Loader
 
 F = TypeVar("F", bound=Callable[..., Any])

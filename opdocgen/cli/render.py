@@ -14,33 +14,33 @@ from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
 from opdocgen.output.commit import commit, locked
 from opdocgen.output.plan import Plan, describe
+from opdocgen.project import planning
 from opdocgen.project.config import Config, Options
-from opdocgen.project.targets import Target, make_target, refuse_overlap, render_target
+from opdocgen.project.renderings import Rendering, render_target
+from opdocgen.project.targets import make_target
 from opdocgen.rendering.formats import FORMATS
+from opdocgen.rendering.prose.tree import visible
 from opdocgen.sources import Loader
 
 # Any other option chooses a source, a selection, a format or an output, and so a target of its own.
 _ADJUSTMENTS = {"python", "templates", "history", "inject", "force"}
 
 
-def _render_all(given: Options, config: Config) -> list[tuple[Target, dict[str, str]]]:
-    loader = Loader(config.folder)
+def _render_all(given: Options, config: Config, loader: Loader) -> list[Rendering]:
     if not (config.targets and given.given().keys() <= _ADJUSTMENTS):
-        target = make_target(given.over(config.shared), Path())
-        return [(target, render_target(target, loader))]
-    rendered = []
+        return [render_target(make_target(given.over(config.shared), Path()), loader)]
+    renderings = []
     for number, options in enumerate(config.targets, start=1):
         with located(f"{config.path}, target {number}"):
-            target = make_target(given.over(options), config.folder)
-            rendered.append((target, render_target(target, loader)))
-    return rendered
+            renderings.append(render_target(make_target(given.over(options), config.folder), loader))
+    return renderings
 
 
 def _count(number: int) -> str:
     return "1 file" if number == 1 else f"{number} files"
 
 
-def _outcome(output: Path | None, plan: Plan) -> str:
+def _outcome(output: Path, plan: Plan) -> str:
     edits = plan.reported_edits
     removed = sum(edit.new is None for edit in edits)
     done = []
@@ -55,7 +55,7 @@ def _check(plans: Sequence[Plan]) -> int:
     stale = [edit for plan in plans for edit in plan.reported_edits]
     if stale:
         verdict = f"{_count(len(stale))} out of date; run the same command without --check"
-        write("".join(f"{line}\n" for line in (*describe(stale), verdict)))
+        write("".join(f"{visible(line)}\n" for line in (*describe(stale), verdict)))
     return int(bool(stale))
 
 
@@ -82,21 +82,24 @@ def render(check: bool, exit_code: bool, **values: Any) -> int:
     """Write documentation in one format, or every target of the config file."""
     given, config = shared.read_options(values)
     check, exit_code = check or config.check, exit_code or config.exit_code
+    loader = Loader(config.folder)
     with progress():
-        rendered = _render_all(given, config)
-        refuse_overlap(rendered)
-        to_disk = [(target, texts) for target, texts in rendered if target.output]
-        if (check or exit_code) and len(to_disk) < len(rendered):
+        renderings = _render_all(given, config, loader)
+        planning.refuse_overlap(renderings)
+        to_disk = [each for each in renderings if each.target.output]
+        outputs = [each.target.output for each in renderings if each.target.output]
+        documents = [each.texts[each.target.format.file] for each in renderings if not each.target.output]
+        if (check or exit_code) and documents:
             raise OpdocgenError("--check and --exit-code need a file to compare with; give --output")
         log.info("Comparing" if check else "Writing")
-        with nullcontext() if check else locked(target.output for target, _ in to_disk if target.output):
-            plans = [target.plan(texts) for target, texts in to_disk]
+        with nullcontext() if check else locked(outputs):
+            plans = [planning.plan(each, loader, config.path, check=check) for each in to_disk]
             if not check:
                 commit(plans)
     if check:
         return _check(plans)
-    outcomes = "".join(_outcome(target.output, plan) for (target, _), plan in zip(to_disk, plans, strict=True))
-    if documents := [texts[target.format.file] for target, texts in rendered if not target.output]:
+    outcomes = "".join(map(_outcome, outputs, plans))
+    if documents:
         sys.stderr.write(outcomes)
     write("".join(documents) or outcomes)
     return int(exit_code and any(plan.edits for plan in plans))

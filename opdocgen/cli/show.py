@@ -5,11 +5,14 @@ from typing import Any
 
 import click
 
-from opdocgen.analysis.selection import find, version_at
+from opdocgen.analysis.naming import find, version_at
+from opdocgen.analysis.selection import check_opset
+from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.schema import DEFAULT_DOMAIN
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write_markdown
 from opdocgen.rendering.markups import MARKDOWN
+from opdocgen.rendering.overrides import overrides_in
 
 
 @click.command(cls=shared.Command, fewest_arguments=1, short_help="Print one operator.")
@@ -21,17 +24,24 @@ from opdocgen.rendering.markups import MARKDOWN
 def show(name: str, **values: Any) -> int:
     """Print one operator: formatted on a terminal, and as Markdown in a pipe.
 
-    NAME may be qualified, and in any letter case. A bare --opset number is one of the operator's own domain.
+    NAME may be qualified, in any letter case, and end in a version, as in Conv-11.
+    A bare --opset number is one of the operator's own domain.
     """
     from opdocgen.rendering.pages.site import Site
     from opdocgen.rendering.templating import Templates
 
     with progress():
         catalog, selection, options, _ = shared.load(values)
-        checked = selection.checked(catalog)
+        checked, overrides = selection.checked(catalog), overrides_in(options.templates)
     in_domains = tuple(op for op in catalog.operators if not checked.domains or op.domain in checked.domains)
-    operator, *namesakes = find(replace(catalog, operators=in_domains), name)
-    schema = version_at(operator, checked.opsets.get(operator.domain, selection.opsets.get(DEFAULT_DOMAIN)))
+    (operator, *namesakes), named_opset = find(replace(catalog, operators=in_domains), name)
+    opset = checked.opsets.get(operator.domain, selection.opsets.get(DEFAULT_DOMAIN))
+    if named_opset is not None:
+        check_opset(catalog, operator.domain, named_opset)
+        if opset is not None and operator.at(opset) is not operator.at(named_opset):
+            raise OpdocgenError(f"{name} is not the version in effect at opset {opset}; drop one of the two")
+        opset = named_opset
+    schema = version_at(operator, opset)
     variables = {"site": Site(catalog), "operator": operator, "schema": schema, "namesakes": namesakes}
-    write_markdown(Templates(MARKDOWN, options.templates).render("markdown/show.md.jinja", **variables))
+    write_markdown(Templates(MARKDOWN, overrides).render("markdown/show.md.jinja", **variables))
     return 0

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from opdocgen.base.cache import digest
 from opdocgen.base.errors import OpdocgenError, file_error
+from opdocgen.base.paths import real
 from opdocgen.output.plan import Plan
 
 _LOCK_SECONDS = 600
@@ -26,7 +27,7 @@ def locked(outputs: Iterable[Path]) -> Iterator[None]:
     """Makes other runs on the same outputs wait. The lock files lie outside, where git never sees them."""
     from filelock import FileLock  # slow to import, and --check takes no lock
 
-    names = {digest(os.fsencode(path.resolve()), os.fsencode(Path.home())) for path in outputs}
+    names = {digest(os.fsencode(real(path)), os.fsencode(Path.home())) for path in outputs}
     with ExitStack() as stack:
         # All runs take their locks in one order, so that no two can wait for each other.
         for name in sorted(names):

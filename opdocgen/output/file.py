@@ -1,41 +1,40 @@
 """Plans a one-file format: the whole file, or the part of one between the markers."""
 
-import re
+from collections.abc import Callable
 from pathlib import Path
 
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.base.paths import real
+from opdocgen.output import markers
 from opdocgen.output.plan import Edit, Plan, read, with_plain_line_ends
 
-START, END = "<!-- opdocgen:start -->", "<!-- opdocgen:end -->"
-_MARKER = re.compile(rb"<!--[ \t]*opdocgen:[ \t]*(start|end)[ \t]*-->", re.IGNORECASE)
+
+def _plan(path: Path, old: bytes | None, new: bytes) -> Plan:
+    unchanged = old is not None and new in (old, with_plain_line_ends(old))
+    # The user named this very path, so a link there is followed and kept.
+    if path.is_symlink():
+        path = real(path)
+    return Plan(path.parent, f".{path.name[:100]}.opdocgen-", () if unchanged else (Edit(path, old, new),))
 
 
-def _inject(path: Path, old: bytes | None, text: bytes) -> bytes:
-    if old is None:
-        raise OpdocgenError(f"{path} does not exist; create it with the lines {START} and {END}")
-    markers = list(_MARKER.finditer(old))
-    found = [marker[1].lower() for marker in markers]
-    if found != [b"start", b"end"]:
-        raise OpdocgenError(
-            f"{path} has {found.count(b'start')} start and {found.count(b'end')} end markers; "
-            f"it must be UTF-8 with one {START} and, after it, one {END}"
-        )
-    start, end = markers[0].end(), markers[1].start()
-    # A marker quoted in a description would be taken for a real one next time.
-    inside = b"\n\n" + _MARKER.sub(lambda marker: marker[0].replace(b":", b" :"), text) + b"\n"
-    if with_plain_line_ends(old[start:end]) == inside:
-        return old
-    return old[:start] + (inside.replace(b"\n", b"\r\n") if b"\r\n" in old else inside) + old[end:]
-
-
-def plan_file(path: Path, text: str, inject: bool, force: bool) -> Plan:
+def plan_injection(path: Path, text: str) -> Plan:
     old = read(path)
-    new = _inject(path, old, text.encode()) if inject else text.encode()
-    if old and _MARKER.search(old) and not (inject or force or _MARKER.search(new)):
+    return _plan(path, old, markers.inject(path, old, text.encode()))
+
+
+def plan_file(path: Path, text: str, may_replace: Callable[[str], bool] | None) -> Plan:
+    """`may_replace` judges the text that the file has now. Without it, any file is replaced."""
+    old, new = read(path), text.encode()
+    plan = _plan(path, old, new)
+    if not (plan.edits and old and may_replace):
+        return plan
+    if markers.find_markers(old) and not markers.find_markers(new):
         raise OpdocgenError(
             f"{path} has opdocgen's markers; pass --inject to fill them, or --force to overwrite it all"
         )
-    unchanged = old is not None and new in (old, with_plain_line_ends(old))
-    # The user named this very path, so a link there is followed and kept.
-    path = path.resolve() if path.is_symlink() else path
-    return Plan(path.parent, f".{path.name[:100]}.opdocgen-", () if unchanged else (Edit(path, old, new),))
+    old_text = with_plain_line_ends(old).decode("utf-8-sig", errors="replace")
+    if old_text.strip() and not may_replace(old_text):
+        raise OpdocgenError(
+            f"{path} is not the output of this format; choose another --output, or pass --force to overwrite it"
+        )
+    return plan

@@ -1,54 +1,17 @@
-"""Plans a folder format. A manifest in the folder tells opdocgen's files from the user's."""
+"""Plans a folder format."""
 
-import hashlib
-import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 
-from opdocgen.base import documents
 from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.base.paths import real
+from opdocgen.output.manifest import MANIFEST, Manifest, checksum, encode, read_manifest
 from opdocgen.output.plan import Edit, Plan, read, with_plain_line_ends
 
-MANIFEST = ".opdocgen-manifest.json"
-FORMAT_VERSION = 1
 # Every name that a format makes is of this shape, which cannot lead out of the folder.
 _OWN_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)
-
-
-@dataclass(frozen=True, slots=True)
-class Manifest:
-    """Checksums by path. `pending` is what a run that may have been killed was about to write."""
-
-    format_version: int
-    files: dict[str, str]
-    pending: dict[str, str] = field(default_factory=dict)
-
-
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(with_plain_line_ends(content)).hexdigest()[:32]
-
-
-def _encode(files: Mapping[str, str], pending: Mapping[str, str] | None = None) -> bytes:
-    data = {"format_version": FORMAT_VERSION, "files": dict(sorted(files.items()))}
-    return json.dumps({**data, "pending": pending} if pending else data, indent=1).encode() + b"\n"
-
-
-def _read_manifest(path: Path, force: bool) -> Manifest:
-    if path.is_symlink() or not path.exists():
-        return Manifest(FORMAT_VERSION, {})
-    try:
-        data = documents.read(path)
-        version = data.get("format_version") if isinstance(data, dict) else None
-        if not (isinstance(version, int) and version > FORMAT_VERSION):
-            return documents.convert(data, Manifest)
-    except OpdocgenError:
-        if force:
-            return Manifest(FORMAT_VERSION, {})
-        raise OpdocgenError(f"{path} is damaged; restore it, or pass --force to write it anew") from None
-    raise OpdocgenError(f"{path} was written by a newer opdocgen; upgrade opdocgen")
 
 
 class _Folder:
@@ -57,42 +20,59 @@ class _Folder:
         self.linked_folder = cache(self._linked_folder)
 
     def _linked_folder(self, folder: Path) -> Path | None:
+        """Finds a link on the way from the root to a folder inside it."""
         if folder == self.root:
             return None
-        is_link = folder.exists() and folder.resolve() != folder.parent.resolve() / folder.name
-        return folder if is_link or folder.is_symlink() else self.linked_folder(folder.parent)
+        is_junction = folder.exists() and real(folder) != real(folder.parent) / folder.name
+        return folder if is_junction or folder.is_symlink() else self.linked_folder(folder.parent)
 
     def own_content(self, name: str) -> bytes | None:
-        """Of a plain file that really lies inside the folder."""
+        """Reads a plain file that really lies inside the folder, and nothing else."""
         path = self.root / name
         inside = _OWN_NAME.fullmatch(name) and len(name) < 255 and not self.linked_folder(path.parent)
         return read(path) if inside and path.is_file() and not path.is_symlink() else None
 
 
-def plan_folder(root: Path, texts: Mapping[str, str], force: bool) -> Plan:
-    if root.exists() and not root.is_dir():
-        raise OpdocgenError(f"{root} is a file, and this format writes a folder; choose another --output")
-    folder, manifest_path = _Folder(root), root / MANIFEST
-    manifest = _read_manifest(manifest_path, force)
+def _owned(folder: _Folder, manifest: Manifest) -> dict[str, str]:
     owned = dict(manifest.files)
-    for name, checksum in manifest.pending.items():
-        if (content := folder.own_content(name)) is not None and _checksum(content) == checksum:
-            owned[name] = checksum
+    for name, expected in manifest.possible:
+        content = folder.own_content(name)
+        if content is not None and checksum(content) == expected:
+            owned[name] = expected
+    return owned
 
+
+def _removals(folder: _Folder, owned: Mapping[str, str], kept: Collection[str]) -> list[Edit]:
     edits = []
-    for name in sorted(owned.keys() - texts.keys()):
-        if (content := folder.own_content(name)) is None:
+    for name in sorted(owned):
+        if name in kept or (content := folder.own_content(name)) is None:
             continue
-        if _checksum(content) == owned[name]:
-            edits.append(Edit(root / name, content, None))
+        if checksum(content) == owned[name]:
+            edits.append(Edit(folder.root / name, content, None))
         else:
-            log.warning("%s is no longer generated, but was edited, so it stays", root / name)
+            log.warning("%s is no longer generated, but was edited, so it stays", folder.root / name)
+    return edits
+
+
+def _warn_of_orphans(folder: _Folder, known: Collection[str], mark: str) -> None:
+    """Without a manifest, an old page can be recognised, but it cannot be told whether the user edited it."""
+    for path in sorted(folder.root.glob("*/*")):
+        name = path.relative_to(folder.root).as_posix()
+        in_another_output = path.with_name(MANIFEST).exists()
+        if name in known or in_another_output or path.suffix not in (".md", ".rst", ".py", ".yml", ".html"):
+            continue
+        if mark.encode() in (folder.own_content(name) or b"")[:500]:
+            log.warning("%s looks generated, but no longer is, and no manifest lists it; remove it", path)
+
+
+def _writes(
+    folder: _Folder, texts: Mapping[str, str], owned: Collection[str], removals: list[Edit], force: bool
+) -> list[Edit]:
     # Where letter case is ignored, a page whose name changed only in case is the file about to be removed.
-    removed = {str(edit.path).lower(): edit.old for edit in edits}
-    checksums = {}
+    removed = {str(edit.path).lower(): edit.old for edit in removals}
+    edits = []
     for name, text in texts.items():
-        path, new = root / name, text.encode()
-        checksums[name] = _checksum(new)
+        path, new = folder.root / name, text.encode()
         if link := folder.linked_folder(path.parent):
             raise OpdocgenError(f"{link} is a link, which opdocgen does not write through; remove it")
         old = b"" if path.is_symlink() else read(path)
@@ -103,11 +83,27 @@ def plan_folder(root: Path, texts: Mapping[str, str], force: bool) -> Plan:
         if old is not None and not force and (name not in owned or path.is_symlink()):
             raise OpdocgenError(f"{path} was not written by opdocgen; move it, or pass --force to overwrite it")
         edits.append(Edit(path, old, new))
+    return edits
 
+
+def plan_folder(root: Path, texts: Mapping[str, str], force: bool, mark: str) -> Plan:
+    """`mark` is the text near the top of a page that shows it to be generated."""
+    if root.exists() and not root.is_dir():
+        raise OpdocgenError(f"{root} is a file, and this format writes a folder; choose another --output")
+    folder, manifest_path = _Folder(root), root / MANIFEST
+    manifest = read_manifest(manifest_path, force)
+    owned = _owned(folder, manifest)
+    edits = _removals(folder, owned, texts)
+    edits += _writes(folder, texts, owned, edits, force)
+    if not manifest.is_whole and root.is_dir():
+        _warn_of_orphans(folder, owned.keys() | texts.keys(), mark)
+
+    checksums = {name: checksum(text.encode()) for name, text in texts.items()}
     old_manifest = None if manifest_path.is_symlink() else read(manifest_path)
-    final = Edit(manifest_path, old_manifest, _encode(checksums))
+    final = Edit(manifest_path, old_manifest, encode(checksums))
     if edits:
-        edits = [Edit(manifest_path, old_manifest, _encode(owned, checksums)), *edits, final]
+        # The first edit announces the others, so that the next run can finish one that was killed.
+        edits = [Edit(manifest_path, old_manifest, encode(owned, checksums)), *edits, final]
     elif with_plain_line_ends(old_manifest or b"") != final.new:
         edits = [final]
     return Plan(root, ".opdocgen-", tuple(edits), manifest_path)

@@ -6,8 +6,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from opdocgen.base import documents
+from opdocgen.base import conversion, documents
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.base.paths import expanded
 from opdocgen.catalog.schema import SupportLevel
 from opdocgen.sources.specs import anchor_spec
 
@@ -81,10 +82,11 @@ def _anchored(options: Options, folder: Path) -> Options:
     if "output_path" in given:
         given["output"] = given.pop("output_path")
     for name in given.keys() & {"model", "output", "templates", "python"}:
-        path = given[name].strip().replace("\\", "/")
+        path = expanded(given[name].strip().replace("\\", "/"))
         # `python3` is a command to look up, and `-` is standard output.
-        is_path = path != "-" and (name != "python" or "/" in path)
-        given[name] = str(folder / path) if is_path else path
+        if path != "-" and (name != "python" or "/" in path):
+            path = str(folder / path) + ("/" if path.endswith("/") else "")
+        given[name] = path
     for name in given.keys() & {"source", "history"}:
         given[name] = tuple(anchor_spec(spec.replace("\\", "/"), folder) for spec in given[name])
     return Options(**given)
@@ -100,7 +102,7 @@ def _read(path: Path) -> Config | None:
     elif path.name.lower() == "pyproject.toml":
         return None
     with documents.located(path):
-        table = documents.convert(data, _Table)
+        table = conversion.convert(data, _Table)
         top = _anchored(table, path.parent)
         targets = tuple(_anchored(target, path.parent).over(top) for target in table.targets)
     shared = Options(source=top.source, python=top.python, templates=top.templates)
@@ -110,7 +112,7 @@ def _read(path: Path) -> Config | None:
 def find_config(named: str | None) -> Config:
     """The named file, or the nearest one up to the top of the repository."""
     if named is not None:
-        if config := _read(Path(named)):
+        if config := _read(Path(expanded(named))):
             return config
         raise OpdocgenError(f"{named} has no [tool.opdocgen] table; add one, or name another file")
     for folder in (Path.cwd(), *Path.cwd().parents):

@@ -1,24 +1,24 @@
 """Jinja, with the user's overrides, the filters of one markup, and errors that name a template's line."""
 
-import os
-import re
 import sys
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import jinja2
 from jinja2.bccache import Bucket
+from jinja2.loaders import split_template_path
 
 from opdocgen.base import cache
-from opdocgen.base.errors import OpdocgenError, log, unknown
+from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.defaults import literal
 from opdocgen.rendering.markups import Markup
+from opdocgen.rendering.overrides import Overrides, built_in_folder
 from opdocgen.rendering.pages import legend, phrases, texts
 from opdocgen.rendering.pages.names import reference
 from opdocgen.rendering.prose import markdown, rst
-
-_BLOCK = re.compile(rb"\{%[-+]?\s*block\s+(\w+)")
+from opdocgen.rendering.prose.tree import one_line
 
 
 class _CompiledTemplates(jinja2.BytecodeCache):
@@ -32,6 +32,17 @@ class _CompiledTemplates(jinja2.BytecodeCache):
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         cache.write((*self._slot, bucket.key), bucket.bytecode_to_string())
+
+
+class _NotingLoader(jinja2.FileSystemLoader):
+    def __init__(self, overrides: Overrides, states: dict[str, str]) -> None:
+        super().__init__(overrides.folder, encoding="utf-8-sig")
+        self._overrides = overrides
+        self._states = states
+
+    def get_source(self, environment: jinja2.Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
+        self._states.update(self._overrides.states(["/".join(split_template_path(template))]))
+        return super().get_source(environment, template)
 
 
 def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environment:
@@ -57,6 +68,7 @@ def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environmen
         summary=lambda schema: markup.inline(texts.summary(schema)),
         cell=markdown.cell,
         role_text=rst.role_text,
+        one_line=one_line,
         literal=literal,
         signature=phrases.signature,
         type_list=phrases.type_list,
@@ -68,18 +80,15 @@ def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environmen
 class Templates:
     """The built-in templates under a user's overrides, all writing one markup."""
 
-    def __init__(self, markup: Markup, folder: str | os.PathLike[str] | None = None) -> None:
-        overrides = Path(folder) if folder else None
-        built_in = jinja2.FileSystemLoader(cache.built_in_templates())
+    def __init__(self, markup: Markup, overrides: Overrides | None = None) -> None:
+        built_in = jinja2.FileSystemLoader(built_in_folder())
         loaders: list[jinja2.BaseLoader] = [jinja2.PrefixLoader({"default": built_in}), built_in]
-        self._folders = [str(cache.built_in_templates())]
-        if overrides is not None:
-            if not overrides.is_dir():
-                raise OpdocgenError(f"the template folder {overrides} does not exist; check its path")
-            own = jinja2.FileSystemLoader(overrides, encoding="utf-8-sig")
-            _check_overrides(overrides, own.list_templates(), built_in.list_templates())
-            loaders.insert(0, own)
-            self._folders.insert(0, str(overrides))
+        self._folders = [str(built_in_folder())]
+        self.override_states: dict[str, str] = {}
+        """What the user's folder held under each name that was looked up. No other file can affect the output."""
+        if overrides:
+            loaders.insert(0, _NotingLoader(overrides, self.override_states))
+            self._folders.insert(0, str(overrides.folder))
         self._environment = _environment(markup, jinja2.ChoiceLoader(loaders))
 
     def compile_ahead(self, name: str) -> None:
@@ -114,20 +123,3 @@ class Templates:
         else:
             cause = f"{error}; correct the template"
         return f"{places[-1] if places else name}: {cause}"
-
-
-def _check_overrides(folder: Path, own: list[str], built_in: list[str]) -> None:
-    if own and not set(own) & set(built_in):
-        log.warning(
-            "nothing in %s overrides a template: %s",
-            folder,
-            unknown("name", own[0], built_in, "see the manual"),
-        )
-    for name in sorted(set(own) & set(built_in)):
-        ours, theirs = ((top / name).read_bytes() for top in (cache.built_in_templates(), folder))
-        known = [block.decode() for block in _BLOCK.findall(ours)]
-        # Jinja passes over a block that the parent lacks without a word.
-        if f"default/{name}".encode() in theirs and b"{% extends" not in ours:
-            for block in map(bytes.decode, _BLOCK.findall(theirs)):
-                if block not in known:
-                    log.warning("%s: %s", folder / name, unknown("block", block, known))

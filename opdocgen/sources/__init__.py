@@ -3,15 +3,16 @@
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from pathlib import Path
 
+from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.merging import merge
-from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import PACKAGES
-from opdocgen.sources import files, packages
+from opdocgen.sources import files, models, packages
+from opdocgen.sources.references import check_references
 from opdocgen.sources.specs import Kind, Spec, parse_spec
+from opdocgen.sources.typed import Reading
 
 StrPath = str | os.PathLike[str]
 
@@ -21,37 +22,52 @@ class Loader:
 
     def __init__(self, root: Path | None = None) -> None:
         """`module:` sources are also looked for in `root`."""
-        self._import_folders = [str(folder.resolve()) for folder in (root, Path.cwd()) if folder]
-        self._read_before: dict[tuple[Spec, str | None], tuple[Release, ...]] = {}
+        self._import_folders = [str(real(folder)) for folder in (root, Path.cwd()) if folder]
+        self._readings: dict[tuple[Spec, str | None], Reading] = {}
 
     def load(self, sources: Sequence[str], python: str | None = None) -> Catalog:
-        return merge(chain(*self._read_all(sources or PACKAGES, python)))
+        return _merged(self._read_all(sources or PACKAGES, python), is_complete=True)
 
     def load_each(self, sources: Sequence[str], python: str | None = None) -> list[Catalog]:
-        return [merge(releases) for releases in self._read_all(sources, python)]
+        return [_merged([reading], is_complete=False) for reading in self._read_all(sources, python)]
 
-    def _read_all(self, sources: Sequence[str], python: str | None) -> list[tuple[Release, ...]]:
+    def input_files(self, sources: Sequence[str], python: str | None = None) -> list[Path]:
+        """Gives the user's files that the sources are read from."""
+        specs = map(parse_spec, sources)
+        named = [Path(spec.name) for spec in specs if spec.is_path]
+        imported = [Path(name) for reading in self._read_all(sources, python) for name in reading.files]
+        return named + imported
+
+    def _read_all(self, sources: Sequence[str], python: str | None) -> list[Reading]:
         specs = [parse_spec(source) for source in sources]
-        unread = [spec for spec in dict.fromkeys(specs) if (spec, python) not in self._read_before]
+        unread = [spec for spec in dict.fromkeys(specs) if (spec, python) not in self._readings]
         with ThreadPoolExecutor(max_workers=4) as pool:
-            for spec, releases in zip(unread, pool.map(lambda spec: self._read(spec, python), unread), strict=True):
-                self._read_before[spec, python] = releases
-        return [self._read_before[spec, python] for spec in specs]
+            for spec, reading in zip(unread, pool.map(lambda spec: self._read(spec, python), unread), strict=True):
+                self._readings[spec, python] = reading
+        return [self._readings[spec, python] for spec in specs]
 
-    def _read(self, spec: Spec, python: str | None) -> tuple[Release, ...]:
+    def _read(self, spec: Spec, python: str | None) -> Reading:
+        python = python and expanded(python)
         match spec.kind:
             case Kind.INSTALLED:
-                return (packages.read_installed(spec.name, python),)
+                return Reading((packages.read_installed(spec.name, python),))
             case Kind.RELEASE:
-                return (packages.read_release(spec.name, spec.version, python),)
+                return Reading((packages.read_release(spec.name, spec.version, python),))
             case Kind.DATA:
                 return files.read_data(Path(spec.name))
             case Kind.SCRIPT:
-                return (files.read_script(Path(spec.name), python),)
+                return files.read_script(Path(spec.name), python)
             case Kind.MODULE:
-                return (files.read_module(spec.name, self._import_folders, python),)
+                return files.read_module(spec.name, self._import_folders, python)
             case Kind.MODEL:
-                return (files.read_functions(Path(spec.name)),)
+                return Reading((models.read_functions(Path(spec.name)),))
+
+
+def _merged(readings: Sequence[Reading], *, is_complete: bool) -> Catalog:
+    catalog = merge(release for reading in readings for release in reading.releases)
+    if references := [reference for reading in readings for reference in reading.references]:
+        check_references(references, catalog, is_complete=is_complete)
+    return catalog
 
 
 def load(sources: StrPath | Iterable[StrPath] = PACKAGES, *, python: StrPath | None = None) -> Catalog:

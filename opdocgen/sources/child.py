@@ -11,6 +11,7 @@ from opdocgen.base.errors import OpdocgenError
 from opdocgen.sources import walker
 from opdocgen.sources.walker import Record
 
+_SIGKILL = 9
 # Imports the walker by its folder alone, and keeps the working folder from shadowing a package.
 _BOOTSTRAP = """\
 import sys
@@ -24,8 +25,14 @@ main()
 """
 
 
-def walk(subject: str, job: list[str], python: str | None = None, extra_path: Path | None = None) -> Record:
-    """The walker's records, with `crash` set if it died after it had given the schemas."""
+def walk(
+    subject: str,
+    job: list[str],
+    python: str | None = None,
+    extra_path: Path | None = None,
+    if_out_of_memory: str = "free some",
+) -> Record:
+    """Gives the walker's records, with `crash` set if it died after it had given the schemas."""
     environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
     # With this set to 0, onnxruntime loads opsets that it does not support, and so hides its limits.
     environment.pop("ALLOW_RELEASED_ONNX_OPSET_ONLY", None)
@@ -54,6 +61,9 @@ def walk(subject: str, job: list[str], python: str | None = None, extra_path: Pa
     for line in done.stdout.split(b"\n")[:-1]:
         if line.startswith(b'{"'):
             records.update(json.loads(line))
+    # The system kills a process that takes too much memory.
+    if "out_of_memory" in records or (done.returncode == -_SIGKILL and "schemas" not in records):
+        raise OpdocgenError(f"there is not enough memory to read {subject}; {if_out_of_memory}")
     if "error" in records:
         raise OpdocgenError(records["error"])
     ending = f"signal {-done.returncode}" if done.returncode < 0 else f"exit status {done.returncode}"

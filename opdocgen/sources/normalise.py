@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
+import msgspec
+
 from opdocgen.base import limits
 from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError
@@ -48,9 +50,22 @@ def _type(spelling: str) -> str:
     return datatypes.canonical(_name(spelling))
 
 
+def _split_types(text: str) -> list[str]:
+    """Splits at the commas that stand in no parentheses."""
+    parts = [""]
+    for piece in _name(text).split(","):
+        is_open = parts[-1].count("(") > parts[-1].count(")")
+        if is_open:
+            parts[-1] += f",{piece}"
+        else:
+            parts.append(piece)
+    return parts[1:]
+
+
 @lru_cache(maxsize=1024)
 def _types(spellings: tuple[str, ...]) -> tuple[str, ...]:
-    return datatypes.ordered(map(_type, spellings))
+    """`float, double` is two types, even where YAML takes it for one text."""
+    return datatypes.ordered(_type(part) for spelling in spellings for part in _split_types(spelling))
 
 
 def _scalar(value: Scalar, type_: AttributeType) -> Scalar:
@@ -147,6 +162,14 @@ def _example(example: Example) -> Example:
     return Example(_name(example.operator), _name(example.name), _text(example.code), domain)
 
 
+def _check_writable(value: object) -> None:
+    """Covers the texts that `_bounded` does not mend."""
+    try:
+        msgspec.msgpack.encode(value)
+    except UnicodeEncodeError:
+        raise OpdocgenError("a text holds half of a surrogate pair, such as \\ud800; remove it") from None
+
+
 def _providers(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set(map(_provider, names))))
 
@@ -154,7 +177,7 @@ def _providers(names: Iterable[str]) -> tuple[str, ...]:
 def _packages(snapshot: Snapshot, kernels: Iterable[Kernel], source: str) -> tuple[Package, ...]:
     """Gives each package its builds. Kernels of a provider that none of them lists belong to the first package."""
     packages = []
-    for package in snapshot.packages or [Package(source)]:
+    for package in snapshot.packages or [Package(_name(source))]:
         builds = tuple(replace(build, providers=_providers(build.providers)) for build in saved_builds(package))
         packages.append(replace(package, providers=_providers(package.providers), builds=builds))
     listed = {provider for package in packages for build in package.builds for provider in build.providers}
@@ -171,6 +194,7 @@ def _schemas(schemas: Iterable[Schema], source: str) -> tuple[Schema, ...]:
     for schema in schemas:
         with located(f"operator {schema.name[:80]!r}"):
             normalised.append(_schema(schema, source))
+            _check_writable(schema.bodies)
     return tuple(normalised)
 
 
@@ -178,6 +202,7 @@ def normalise(snapshot: Snapshot, source: str) -> Snapshot:
     """An operator with no source of its own belongs to the first package, which is `source` if there is none."""
     kernels = tuple(map(_kernel, snapshot.kernels))
     packages = _packages(snapshot, kernels, source)
+    _check_writable(packages)
     operators = _schemas(snapshot.operators, packages[0].name)
     for (name, version), count in Counter((each.short_name, each.version) for each in operators).items():
         if count > 1:

@@ -1,103 +1,107 @@
 """onnx and onnxruntime as sources: installed, or a release that uv fetches. Both are cached."""
 
 import os
+import platform
 import shutil
-import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.version import Version
+import msgspec
 
 from opdocgen.base import cache
-from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.base.errors import log
+from opdocgen.base.paths import same_file
 from opdocgen.catalog.release import Release
 from opdocgen.sources.child import walk
 from opdocgen.sources.records import to_release
-from opdocgen.sources.walker import file_states
+from opdocgen.sources.walker import RECORDS_VERSION, Record, file_states
 
 
 @dataclass(frozen=True, slots=True)
-class _Reading:
+class _Installed:
     release: Release
+    folder: str
+    """Where the package lies."""
     watched: dict[str, str]
-    warning: str
+    """The states of the files that must stay as they are for the reading to hold."""
 
 
-def _read(package: str, python: str | None = None, folder: Path | None = None) -> _Reading:
-    records = walk(package, [package], python, folder)
-    release, warning = to_release(records, package), ""
-    if "crash" in records:
-        missing = [name for name in records.get("providers", []) if name not in release.providers]
-        warning = (
-            f"{package} {records['version']} stopped with {records['crash']} while listing its kernels, so "
-            f"those of {', '.join(missing) or 'some providers'} are missing; to include them, add a "
-            "snapshot from a machine that has their libraries with --source"
+@dataclass(frozen=True, slots=True)
+class _Download:
+    """The walker's records outlive an upgrade of opdocgen, so that it needs no download."""
+
+    records: bytes
+    code: str
+    """The digest of the code that made `release` from the records."""
+    release: bytes
+    crash: str
+
+
+def _warn_of_crash(release: Release, crash: str) -> None:
+    if crash:
+        log.warning(
+            "%s stopped with %s while listing its kernels, so those of %s are missing; to include them, add a "
+            "snapshot from a machine that has their libraries with --source",
+            release.label,
+            crash,
+            ", ".join(release.unlisted_providers) or "some providers",
         )
-    return _Reading(release, records["watched"], warning)
 
 
-def _interpreter(python: str | None) -> Path:
+def _warn_of_local_package(package: str, folder_read: str) -> None:
+    """The upstream scripts run in a build folder, and read the package that lies there."""
+    if Path(package, "__init__.py").is_file() and not same_file(Path(package), Path(folder_read)):
+        log.warning(
+            "the installed %s is read, and not the one in the working folder; to read that one, set PYTHONPATH=.",
+            package,
+        )
+
+
+def interpreter_path(python: str | None) -> Path:
     return Path(shutil.which(python or sys.executable) or str(python)).absolute()
 
 
 def read_installed(package: str, python: str | None) -> Release:
-    interpreter = _interpreter(python)
+    interpreter = interpreter_path(python)
     # A shim such as pyenv's picks its interpreter anew each time, so only our own is known to be the same.
     cacheable = interpreter == Path(sys.executable)
     search_path = [str(Path(each).absolute()) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
     slot = ("installed", package, str(interpreter), search_path)
-    reading = cache.read(slot, _Reading) if cacheable else None
+    reading = cache.read(slot, _Installed) if cacheable else None
     if reading is None or file_states(reading.watched) != reading.watched:
-        reading = _read(package, python)
-        if reading.warning:
-            log.warning(reading.warning)
-        elif cacheable:
+        records = walk(package, [package], python)
+        reading = _Installed(to_release(records, package), records["folder"], records["watched"])
+        _warn_of_crash(reading.release, records.get("crash", ""))
+        # After a crash the user may install the missing libraries, which no watched file would show.
+        if cacheable and "crash" not in records:
             cache.write(slot, reading)
+    _warn_of_local_package(package, reading.folder)
     return reading.release
 
 
-def _requirements(distribution: str, version: str) -> list[str]:
-    # onnxruntime was built for numpy 1 up to 1.18, and not all of those releases say so.
-    requirements = [f"{distribution}=={version}"]
-    if distribution != "onnx" and Version(version) < Version("1.19"):
-        requirements.append("numpy<2")
-    return requirements
+def fetch_records(distribution: str, version: str, python: str | None) -> Record:
+    from opdocgen.sources import wheels  # slow to import, and most runs download nothing
 
-
-def _install(requirements: list[str], folder: Path, interpreter: Path) -> None:
-    command = [sys.executable, "-m", "uv", "pip", "install", "--python", str(interpreter), "--target", str(folder)]
-    # Run from the empty folder, so that the overrides of the user's project cannot change the release.
-    done = subprocess.run(
-        [*command, "--only-binary", ":all:", "--color", "never", "--quiet", *requirements],
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-    )
-    if done.returncode == 0:
-        return
-    said = " ".join(done.stderr.decode(errors="replace").split())
-    if "no version of" in said:
-        reason = "the package index has no such release; check the version number"
-    elif "wheel" in said and "No solution" in said:
-        reason = "it has no wheel for this Python on this platform; name a Python that it supports with --python"
-    else:
-        reason = f"uv says: {said[:300]}; check the network and uv's index settings"
-    raise OpdocgenError(f"cannot install {requirements[0]}: {reason}")
+    log.info("Installing %s==%s", distribution, version)
+    with wheels.installed(distribution, version, interpreter_path(python)) as folder:
+        log.info("Reading %s==%s", distribution, version)
+        package = distribution.partition("-")[0]
+        records = walk(f"{distribution} {version}", [package], python, folder)
+    del records["folder"], records["watched"]
+    return records
 
 
 def read_release(distribution: str, version: str, python: str | None) -> Release:
-    requirement = f"{distribution}=={version}"
-    slot = ("release", requirement, sys.platform)
-    reading = cache.read(slot, _Reading)
-    if reading is None:
-        log.info("Installing %s", requirement)
-        with tempfile.TemporaryDirectory(prefix="opdocgen-") as folder:
-            _install(_requirements(distribution, version), Path(folder), _interpreter(python))
-            log.info("Reading %s", requirement)
-            reading = _read(distribution.partition("-")[0], python, Path(folder))
-        cache.write(slot, reading)
-    if reading.warning:
-        log.warning(reading.warning)
-    return reading.release
+    slot = (distribution, version, sys.platform, platform.machine(), RECORDS_VERSION)
+    download = cache.read(slot, _Download, lasting=True)
+    if download and download.code == cache.code_digest():
+        release = msgspec.msgpack.decode(download.release, type=Release)
+    else:
+        encoded = download.records if download else msgspec.msgpack.encode(fetch_records(distribution, version, python))
+        records = msgspec.msgpack.decode(encoded)
+        release = to_release(records, distribution.partition("-")[0])
+        download = _Download(encoded, cache.code_digest(), msgspec.msgpack.encode(release), records.get("crash", ""))
+        cache.write(slot, download, lasting=True)
+    _warn_of_crash(release, download.crash)
+    return release

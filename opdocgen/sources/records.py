@@ -71,4 +71,7 @@ def to_release(records: Record, name: str) -> Release:
     data = {"operators": records["schemas"], "kernels": kernels, "examples": records.get("examples", [])}
     snapshot = replace(msgspec.convert(data, Snapshot), packages=(_package(records, name),))
     [release] = unpack(normalise(snapshot, name))
-    return release
+    unlisted = [provider for provider in records.get("providers", []) if provider not in release.providers]
+    if release.builds and "crash" not in records:
+        return release  # a provider that the listing passes over has no kernels that could be missed
+    return replace(release, unlisted_providers=tuple(unlisted))

@@ -72,7 +72,7 @@ def _svg(boxes: list[tuple[str, bool, list[int]]]) -> str:
         shapes.append(f'<text x="{x}" y="{y + 17}">{escape(label)}</text>')
     size = f'width="{width}" viewBox="0 0 {width} {max(rows) * _ROW_HEIGHT + _BOX_HEIGHT + 4}"'
     about = 'class="onnx-diagram" role="img" aria-label="The function body, from top to bottom"'
-    return f"<svg {about} {size}>{''.join(edges + shapes)}</svg>"
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {about} {size}>{"".join(edges + shapes)}</svg>'
 
 
 def _visit_diagram(translator: HTML5Translator, node: Diagram) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import uuid
 from collections.abc import Collection
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
@@ -12,8 +13,10 @@ from sphinx.util import logging
 
 from opdocgen.base import cache
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.base.paths import expanded
 from opdocgen.rendering.formats.sphinx import EARLIER, SNAPSHOT, page_names
 from opdocgen.rendering.markups import RST
+from opdocgen.rendering.overrides import built_in_digest, overrides_in
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 from opdocgen.sources import Loader
@@ -31,14 +34,15 @@ class Library:
         self._source_folder, self._conf_folder = Path(app.srcdir), Path(app.confdir or app.srcdir)
         sources = app.config.opdocgen_sources
         self._sources = [sources] if isinstance(sources, str) else [os.fspath(each) for each in sources]
-        self._overrides = app.config.opdocgen_templates and self._conf_folder / app.config.opdocgen_templates
+        templates = app.config.opdocgen_templates
+        self._overrides = self._conf_folder / expanded(templates) if templates else None
         self._sites: dict[Path | None, Site | OpdocgenError] = {}
         self._states: dict[Path | None, str] = {}
         self._page_names = lru_cache(maxsize=None)(page_names)
 
     @cached_property
     def templates(self) -> Templates:
-        return Templates(RST, self._overrides)
+        return Templates(RST, overrides_in(self._overrides))
 
     def _snapshot(self, docname: str) -> Path | None:
         """Generated pages bring their own schemas, so that they need no setting."""
@@ -82,7 +86,8 @@ class Library:
         if snapshot not in self._states:
             site = self._site_or_error(snapshot)
             content = str(site) if isinstance(site, OpdocgenError) else site.releases
-            templates = cache.templates_digest(self._overrides)
+            # Only rendering shows which of a user's files it reads, so with any, each build asks every request again.
+            templates = uuid.uuid4().hex if self._overrides else built_in_digest()
             self._states[snapshot] = cache.digest(content, templates, cache.code_digest())
         return self._states[snapshot]
 

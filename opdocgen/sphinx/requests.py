@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from opdocgen.analysis.changes.steps import between_opsets
-from opdocgen.analysis.selection import Selection, check_opset, find, operators_across, version_at
+from opdocgen.analysis.naming import find, version_at
+from opdocgen.analysis.selection import Selection, check_opset, operators_across
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages.report import report
@@ -19,10 +20,13 @@ class OperatorRequest:
     brief: bool
 
     def resolve(self, site: Site) -> tuple[Operator, Schema]:
-        operator = site.by_name.get(self.name) or find(site.catalog, self.name)[0]
-        if self.opset is not None and self.opset > operator.latest.version:
-            check_opset(site.catalog, operator.domain, self.opset)
-        return operator, version_at(operator, self.opset)
+        operator, opset = site.by_name.get(self.name), self.opset
+        if operator is None:
+            (operator, *_), named_opset = find(site.catalog, self.name)
+            opset = named_opset if opset is None else opset
+        if opset is not None and opset > operator.latest.version:
+            check_opset(site.catalog, operator.domain, opset)
+        return operator, version_at(operator, opset)
 
     def render(self, site: Site, templates: Templates) -> str:
         operator, schema = self.resolve(site)

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import pytest
 
-from tests.support import COMMAND, SMALL, refusal, run, tree
+from tests.support import COMMAND, SMALL, refusal, run, tree, write
 
 
 def test_the_main_job(live_ort):
@@ -45,6 +45,7 @@ def test_show():
     [
         (["show", "Comv"], "did you mean 'Conv'?"),
         (["show", "ai.onnx.Gelu", "--opset", "11"], "its first version is 20"),
+        (["show", "Conv-11", "--opset", "1"], "drop one of the two"),
         (["render", "--domains", "com.microsft"], "did you mean 'com.microsoft'?"),
         (["render", "--opset", "new"], "is no opset"),
         (["render", "--format", "markdwon"], "did you mean 'markdown'?"),
@@ -80,3 +81,39 @@ def test_a_terminal_gets_formatting_and_progress(command, shown):
             raise EOFError
     assert all(part in output for part in (shown, b"\x1b[1", b"Reading the schemas"))
     assert b"**" not in output
+
+
+@pytest.mark.parametrize(
+    ("name", "title"),
+    [
+        ("Conv-11", "Conv-11"),
+        ("Conv(11)", "Conv-11"),
+        ("ai.onnx::conv-12", "Conv-11"),
+        ("com.microsoft:Attention", "com.microsoft.Attention-1"),
+        ("com.microsoft:Attention(1)", "com.microsoft.Attention-1"),
+    ],
+)
+def test_show_takes_a_name_as_pages_and_errors_write_it(name, title):
+    assert run("show", name).stdout.startswith(f"# {title}\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+@pytest.mark.parametrize(
+    "arguments",
+    [["-o", "loop.json"], ["--format", "json", "-o", "loop.json"], ["--source", "loop.json"], ["--model", "loop.json"]],
+)
+def test_a_loop_of_links(arguments):
+    os.symlink("loop.json", "loop.json")  # noqa: PTH211
+    assert "loop.json" in refusal("render", "--source", SMALL, *arguments)
+
+
+@pytest.mark.parametrize("key", ["source", "output", "templates", "python", "model", "history"])
+def test_a_nul_in_a_path(key):
+    write("opdocgen.toml", f'{key} = "a\\u0000.json"')
+    assert "NUL" in refusal("render")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs preexec_fn")
+def test_closed_streams():
+    assert "standard output is closed" in refusal("list", "--source", SMALL, preexec_fn=lambda: os.close(1))
+    assert "Blend" in run("list", "--source", SMALL, preexec_fn=lambda: os.close(2)).stdout

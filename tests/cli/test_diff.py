@@ -1,15 +1,13 @@
 """The known right answers, through the command."""
 
 import json
-import sys
 
 import onnx
 import pytest
 
 import opdocgen
-from tests.support import NETWORKS, SMALL, github, read, refusal, run, write
+from tests.support import NETWORKS, SMALL, github, old_wheels, read, refusal, run, write
 
-old_wheels = pytest.mark.skipif(sys.version_info >= (3, 13), reason="these releases have no wheel for this Python")
 erf_lost_integers = pytest.mark.skipif(
     "tensor(int32)" in onnx.defs.get_schema("Erf", 13).type_constraints[0].allowed_type_strs,
     reason="in this onnx, Erf-13 still takes integers",

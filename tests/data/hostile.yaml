@@ -1,4 +1,6 @@
-# Names and texts that must stay text in every format.
+# Names and texts that must stay text in every format. It is marked as a snapshot, where a name may be empty.
+format_version: 2
+packages: [{name: hostile.yaml}]
 operators:
   - name: ../x
     domain: ../up

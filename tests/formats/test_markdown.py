@@ -76,3 +76,8 @@ def test_the_promotion_table_promises_no_cast_that_onnx_lacks(files):
     castable = {type_ for each in onnx.defs.get_schema("Cast").type_constraints for type_ in each.allowed_type_strs}
     assert not [type_ for type_ in castable if "complex" in type_]
     assert "Cast converts neither from nor to a complex type" in files["types.md"]
+
+
+def test_an_examples_name_drives_no_terminal():
+    catalog = opdocgen.load(write("ops.yaml", '{operators: [A], examples: [{operator: A, name: "a\\e[2J", code: x}]}'))
+    assert r"<summary>a\x1b[2J</summary>" in opdocgen.render(catalog)["ai.onnx/A.md"]

@@ -1,8 +1,12 @@
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support import HOSTILE, SMALL, read, refusal, run, write
+from opdocgen.rendering.formats import FORMATS
+from tests.support import COMMAND, HOSTILE, SMALL, read, refusal, run, tree, write
 
 INJECT = ["render", "--source", SMALL, "--format", "summary", "-o", "README.md", "--inject"]
 START, END = b"<!-- opdocgen:start -->", b"<!-- opdocgen:end -->"
@@ -51,3 +55,109 @@ def test_a_typed_source_is_never_the_output(name):
         "render", "--source", "ops.yaml", "--format", name, "-o", "ops.yaml"
     )
     assert read("ops.yaml") == read(SMALL)
+
+
+ONE_FILE = [name for name, each in FORMATS.items() if each.file]
+
+
+@pytest.mark.parametrize("name", ONE_FILE)
+def test_a_written_file_is_replaced_only_by_force(name):
+    arguments, mine = (
+        ["render", "--source", SMALL, "--format", name, "-o", "README.md"],
+        "# Mine\n\nWritten with care.\n",
+    )
+    write("README.md", mine)
+    assert "--force" in refusal(*arguments)
+    run(*arguments, "--check", status=1)
+    assert read("README.md") == mine
+    run(*arguments, "--force")
+    write("README.md", "\ufeff" + read("README.md").replace("\n", "\r\n"))
+    assert "wrote 1 file" in run(*arguments, "--ops", "Blend").stdout
+
+
+def test_text_below_the_summary_is_the_users():
+    run(*INJECT[:-1])
+    write("README.md", read("README.md") + "\nMine.\n")
+    assert "--force" in refusal(*INJECT[:-1])
+
+
+def test_a_snapshot_with_sorted_keys_is_still_ours_and_a_typed_file_is_not():
+    arguments = ["render", "--source", SMALL, "--format", "json", "-o", "saved.json"]
+    write("saved.json", json.dumps(json.loads(run(*arguments[:-2]).stdout), sort_keys=True))
+    run(*arguments)
+    write("saved.json", '{"operators": [{"name": "Mine"}]}')
+    assert "--force" in refusal(*arguments)
+
+
+def test_an_upstream_layout_replaces_its_original():
+    write("any.md", "<!--- SPDX-License-Identifier: Apache-2.0 -->\n## Operator Schemas\n*This file is generated*\n")
+    run("render", "--source", SMALL, "--format", "onnx-operators", "-o", "any.md")
+    assert "Blend" in read("any.md")
+
+
+def test_the_output_of_own_templates_is_replaced_unless_it_is_read_only():
+    write("templates/markdown/summary.md.jinja", "{{ operators | length }} operators")
+    arguments = [*INJECT[:-1], "--templates", "templates"]
+    run(*arguments, "--ops", "Blend")
+    run(*arguments)
+    assert read("README.md") == "2 operators\n"
+    Path("README.md").chmod(0o444)
+    assert "--force" in refusal(*arguments, "--ops", "Blend")
+
+
+@pytest.mark.parametrize("output", ["m.py", "helper.py", "opdocgen.toml"])
+def test_no_input_is_replaced_even_by_force(output):
+    write("m.py", "import helper")
+    write("helper.py", "from onnx.defs import *\nregister_schema(OpSchema('Mine', 'my', 1))")
+    write("opdocgen.toml", "source = 'module:m'")
+    before = tree(".")
+    assert "both an input and the output" in refusal("render", "--format", "json", "-o", output, "--force")
+    assert tree(".") == before
+
+
+def test_a_renewal_loses_nothing():
+    arguments = ["render", "--source", write("ops.json", '["A", "B"]'), "--format", "json", "-o", "ops.json"]
+    assert "would lose what it says about B" in refusal(*arguments, "--ops", "A")
+    assert read("ops.json") == '["A", "B"]'
+    run(*arguments, "--source", SMALL)
+    assert [each["name"] for each in json.loads(read("ops.json"))["operators"]] == [
+        "A",
+        "B",
+        "Blend",
+        "Blend",
+        "Gather",
+    ]
+    assert "would lose" in refusal(*arguments, "--opset", "com.example=1")
+
+
+@pytest.mark.parametrize(
+    "mention", [b"Put `%s` and, later, `%s` in.", b"```html\n%s\nmine\n%s\n```", b"    %s\n    %s"]
+)
+def test_markers_in_code_are_only_mentioned(mention):
+    mine = b"# Mine\n\n" + mention % (START, END) + b"\n\n"
+    write("README.md", mine)
+    assert "0 start and 0 end markers outside of code" in refusal(*INJECT)
+    write("README.md", mine + START + END)
+    run(*INJECT)
+    assert read("README.md").startswith(f"{mine.decode()}{START.decode()}\n\n| Operator |")
+
+
+def test_reversed_markers_are_called_that():
+    write("README.md", END + b"\n" + START)
+    assert "in the wrong order" in refusal(*INJECT)
+
+
+def test_a_home_folder_and_a_final_slash():
+    write("opdocgen.toml", "[[targets]]\noutput = '~/d'\n[[targets]]\nformat = 'changelog'\noutput = 'new/'")
+    write("opdocgen.toml", "source = '~/ops.yaml'\n" + read("opdocgen.toml"))
+    write("home/ops.yaml", read(SMALL))
+    run("render", env={"HOME": str(Path("home").resolve())})
+    assert {"home/d/README.md", "new/CHANGELOG.md"} <= tree(".").keys()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/stdout")
+def test_standard_output_by_its_path_is_appended_to():
+    with write("log", "earlier\n").open("a") as log:
+        subprocess.run([*COMMAND, *map(str, INJECT[:-2]), "/dev/stdout"], stdout=log, check=True)
+    assert read("log").startswith("earlier\n| Operator |")
+    assert "is an open stream" in refusal(*INJECT[:-2], "/dev/stderr")

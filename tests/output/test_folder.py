@@ -159,3 +159,20 @@ def test_no_lock_file_stays():
     Path("temporary").mkdir()
     run(*RENDER, env={"TMPDIR": str(Path("temporary").resolve())})
     assert tree("temporary") == {}
+
+
+def test_a_merge_conflict_in_the_manifest_leaves_no_orphan():
+    run(*FEWER)
+    ours = read(MANIFEST)
+    run(*RENDER)
+    write(MANIFEST, f"<<<<<<< HEAD\n{ours}=======\n{read(MANIFEST)}>>>>>>> theirs\n")
+    run(*FEWER, "--force")
+    assert not Path("out/com.example/Gather.md").exists()
+
+
+def test_a_page_that_no_manifest_lists_is_named():
+    run(*RENDER)
+    write(MANIFEST, "damaged")
+    write("out/com.example/Mine.md", "mine")
+    [warning] = run(*FEWER, "--force").stderr.splitlines()
+    assert "Gather.md looks generated, but no longer is" in warning

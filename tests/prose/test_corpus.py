@@ -7,12 +7,15 @@ from docutils import nodes
 from docutils.core import publish_doctree
 from docutils.parsers.rst import Directive, directives
 from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown import markdown as python_markdown
 from sphinx.util.docutils import docutils_namespace
 
 from opdocgen.rendering.prose import markdown, rst
 from opdocgen.rendering.prose.parser import parse
+from opdocgen.rendering.prose.tree import Span
 from tests import strategies
-from tests.support import github, lost_from, texts_of
+from tests.support import github, html, lost_from, texts_of
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +31,14 @@ def test_no_word_or_sign_is_lost_or_added(corpus):
         assert lost_from(text, shown) is None
         for sign in "\\&<*_":
             assert shown.count(sign) <= text.count(sign), text
+
+
+def test_the_comparison_notices_any_deleted_word(corpus):
+    for text, page in corpus.items():
+        shown = page.get_text()
+        words = list(re.finditer(r"[A-Za-z]{2,}", shown))
+        for word in words[:: len(words) // 3 + 1]:
+            assert lost_from(text, shown[: word.start()] + shown[word.end() :]) is not None, (text, word)
 
 
 def test_fenced_code_keeps_its_lines(corpus):
@@ -78,3 +89,29 @@ def test_any_text_survives_both_writers(text):
         document = publish_doctree(rst.write(blocks), settings_overrides={"halt_level": 2, "report_level": 2})
     assert re.findall(r"W\d+w", document.astext()) == words
     assert not any(comment.astext() for comment in document.findall(nodes.comment))
+
+
+def visible_text(page):
+    return " ".join(page.get_text().split())
+
+
+SIGNS = st.lists(st.sampled_from([*"[]^!{}:=#.*_a ", "[^", "[!", "]:", "{.", "a-z"]), max_size=12).map("".join)
+
+
+@settings(max_examples=500)
+@given(SIGNS, SIGNS, SIGNS)
+def test_signs_beside_markup_stay_text_in_both_markdowns(before, after, label):
+    spans = [Span("text", f"A {before}"), Span("code", "c"), Span("text", after), Span("link", f"{label}l", "x.md")]
+    for kept in (spans[:1], spans[:3], [*spans, Span("text", after)]):
+        line, expected = markdown.inline(kept), " ".join("".join(span.text for span in kept).split())
+        for text in (line, f"| {line} |\n| --- |"):
+            for page in (github(text), html(python_markdown(text, extensions=["attr_list", "footnotes", "tables"]))):
+                assert visible_text(page) == expected
+                assert {name for tag in page.find_all() for name in tag.attrs} <= {"href"}
+
+
+@given(st.sampled_from(["", "> ", "> > ", "  "]), st.lists(st.integers(1, 4), min_size=1, max_size=3))
+def test_no_cell_of_a_table_is_dropped_wherever_it_stands(prefix, widths):
+    rows = [["Wa", "Wb"], ["-", "-"], *([f"W{row}x{cell}" for cell in range(n)] for row, n in enumerate(widths))]
+    text = "- item\n\n" + "".join(f"{prefix}| {' | '.join(cells)} |\n" for cells in rows)
+    assert re.findall(r"W\w+", github(markdown.write(parse(text))).get_text()) == re.findall(r"W\w+", text)

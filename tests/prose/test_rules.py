@@ -48,6 +48,7 @@ RULES = {
     "box": ("+--+\n|a |\n+--+", "<pre>+--+\n|a |\n+--+</pre>"),
     "underline": ("More\n----\ntext", "<p><strong>More</strong></p><p>text</p>"),
     "inequality": ("$0<x<1$", "<p>$<code>0&lt;x&lt;1</code>$</p>"),
+    "footnote": ("Splits at [^a-z] characters.", "<p>Splits at [^a-z] characters.</p>"),
     "tab": ("one\ttwo", "<p>one two</p>"),
     "control": ("a\x1b[31m", r"<p>a\x1b[31m</p>"),
 }

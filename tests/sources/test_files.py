@@ -11,7 +11,7 @@ from onnx import TensorProto, helper
 import opdocgen
 from opdocgen.base import limits
 from opdocgen.catalog.defaults import literal
-from tests.support import SMALL, read, refusal, run, write
+from tests.support import NETWORKS, SMALL, read, refusal, run, write
 
 SCRIPT = """\
 import os, threading, time
@@ -50,6 +50,7 @@ def test_only_what_code_registers_is_documented(spec):
         ("\n\ndef f(:", "bad.py:3: SyntaxError"),
         ("raise SystemExit('no')", "bad.py:1: SystemExit: no"),
         ("import os\nos.abort()", "stopped with"),
+        ("import absent_library", "No module named 'absent_library'; install it for"),
         ("x = 1", "registers no schema"),
     ],
 )
@@ -97,7 +98,21 @@ BAD_FILES = {
     "twice.yaml": ("- name: A\n  name: B", "line 2: the key 'name' stands twice"),
     "double.yaml": ("[A, A]", "version 1 of 'A' stands twice"),
     "domain.yaml": (read(SMALL).replace("Blend, domain: com.example, name", "Blend, name"), "domain to com.example"),
-    "kernel.yaml": (read(SMALL).replace("{T: [double]}", "{T1: [double]}"), "`$.kernels[2].types`: unknown type"),
+    "kernel.yaml": (read(SMALL).replace("{T: [double]}", "{T1: [double]}"), "`$.kernels[2]`: unknown type"),
+    "comma.yaml": ("- {name: A, inputs: [{name: X, description: The input, differentiable}]}", "needs quotes"),
+    "nameless.yaml": ("- {name: A, inputs: [{name: ' '}]}", "`$.operators[0].inputs[0]`: the name is empty"),
+    **{
+        f"tag{number}.yaml": (f"- name: A\n  doc: {value}", "line 2: the value cannot have the tag")
+        for number, value in enumerate(["!!bool x", "!!int [1]", '!!float ""', "!!timestamp x", "!!map [1]"])
+    },
+    "last.yaml": (f"{{operators: [A], kernels: [{{operator: A, provider: P, last: {2**64}}}]}}", "64 bits"),
+    "arity.yaml": (f"- {{name: A, inputs: [{{name: X, option: variadic, min_arity: {2**64}}}]}}", "64 bits"),
+    "body.json": (r'[{"name": "A", "bodies": [{"opset": 1, "text": "\ud800"}]}]', "surrogate"),
+    "package.json": (r'{"packages": [{"name": "a", "version": "\ud800"}], "operators": []}', "surrogate"),
+    "lfs.onnx": ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "Git LFS pointer"),
+    "lfs.json": ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "Git LFS pointer"),
+    "text.onnxtxt": ("no model", "not an ONNX model"),
+    "text.textproto": ("no model", "not an ONNX model"),
     "empty.yaml": ("", "holds no operators"),
     "latin.yaml": ("- name: é".encode("latin-1"), "UTF-8"),
     "tag.yaml": ("- !!python/object/apply:os.abort []", "line 1"),
@@ -203,3 +218,76 @@ def test_a_functions_new_last_input_breaks_only_what_the_runtime_refuses(body):
     except Exception:
         old_call_runs = False
     run("diff", "old.onnx", "new.onnx", "--fail-on", "breaking", status=0 if old_call_runs else 1)
+
+
+LONG_FORM = """\
+operators:
+  - name: A
+    domain: my.ops
+    version: 2
+    attributes: [{name: on, default: 1}]
+    inputs: [{name: X, type: T}]
+    outputs: [{name: Y}, {name: Z}]
+    type_constraints: [{name: T, types: [float]}]
+kernels: [{operator: A, domain: my.ops, provider: CPU, first: 2}]
+"""
+ONNX_NAMES = """\
+name: A
+domain: my.ops
+since_version: 2
+attributes: [{name: on, default: true}]
+inputs: [{name: X, type_str: T}]
+outputs: Y, Z
+type_constraints: [{type_param_str: T, allowed_type_strs: [tensor(float)]}]
+---
+domain: my.ops
+kernels: [{operator: A, provider: CPU, first: 2}]
+---
+"""
+
+
+def test_forms_that_people_type():
+    long = opdocgen.load(write("ops.yaml", LONG_FORM))
+    assert opdocgen.load(write("ops.yaml", ONNX_NAMES)) == long
+    one_domain = "domain: my.ops\n" + LONG_FORM.replace("    domain: my.ops\n", "").replace("domain: my.ops, ", "")
+    assert opdocgen.load(write("ops.yaml", one_domain)) == long
+
+
+def test_a_module_that_is_not_there():
+    assert "check its name" in refusal("list", "--source", "module:absent.ops")
+
+
+@pytest.mark.parametrize("suffix", [".onnxtxt", ".textproto", ".json"])
+def test_a_model_in_any_format_that_onnx_saves(suffix):
+    text = """<ir_version: 8, opset_import: ["": 17, "l": 1]> g (float[2] x) => (float[2] y) { y = l.F(x) }
+        <domain: "l", opset_import: ["": 17]> F (a) => (b) { b = Abs(a) }"""
+    onnx.save(onnx.parser.parse_model(text), f"m{suffix}")
+    write(f"M{suffix.upper()}", "\ufeff" + read(f"m{suffix}").replace("\n", "\r\n"))
+    for name in (f"m{suffix}", f"M{suffix.upper()}"):
+        assert run("list", "--model", name).stdout.startswith("ai.onnx.Abs\t13\t1\t")
+    assert run("list", "--source", f"m{suffix}").stdout.startswith("l.F\t")
+
+
+def test_an_ort_file_is_called_that():
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath, options.log_severity_level = "m.ort", 4
+    onnxruntime.InferenceSession(NETWORKS / "light_squeezenet.onnx", options)
+    for option in ("--model", "--source"):
+        assert "ORT format" in refusal("list", option, "m.ort")
+
+
+def test_training_graphs_count_and_a_model_with_no_imports_is_at_opset_1():
+    model = helper.make_model(helper.make_graph([helper.make_node("Abs", ["x"], ["y"])], "g", [], []), ir_version=2)
+    del model.opset_import[:]
+    model.training_info.add().algorithm.node.append(helper.make_node("Neg", ["x"], ["y"]))
+    rows = run("list", "--model", write("m.onnx", model.SerializeToString())).stdout.splitlines()
+    assert [row.split("\t")[:2] for row in rows] == [["ai.onnx.Abs", "1"], ["ai.onnx.Neg", "1"]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
+def test_a_model_that_is_too_large_for_memory():
+    with write("m.onnx", "").open("wb") as file:
+        file.truncate(1500 * 2**20)
+    assert "not enough memory to read m.onnx; save its weights" in refusal(
+        "list", "--model", "m.onnx", preexec_fn=cap_memory
+    )

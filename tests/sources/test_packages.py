@@ -1,6 +1,7 @@
 """The installed packages, their cache, and releases."""
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -8,9 +9,11 @@ from pathlib import Path
 
 import onnx
 import pytest
+from onnxruntime.capi import onnxruntime_pybind11_state as native
 
 import opdocgen
-from tests.support import COMMAND, refusal, run, tree, write
+from opdocgen.base import cache, limits
+from tests.support import COMMAND, SMALL, old_wheels, read, refusal, run, tree, write
 
 # Stands in front of the real onnxruntime, and hands over to it.
 WRAPPER = """\
@@ -61,6 +64,59 @@ def test_a_crash_while_listing_kernels_keeps_the_schemas():
     assert "those of CUDAExecutionProvider" in done.stderr
 
 
+def test_a_crash_while_listing_kernels_wipes_no_rows():
+    providers = "native.get_available_providers = lambda: ['DmlExecutionProvider', 'CPUExecutionProvider']"
+    write("wrap/onnxruntime/__init__.py", f"{WRAPPER}{providers}\nnative.get_all_opkernel_def = os.abort")
+    write("dml.yaml", "kernels: [{operator: Abs, provider: Dml, first: 13}]")
+    arguments = ["render", "--source", "onnxruntime", "--ops", "Abs", "--format", "onnxruntime-kernels", "-o", "k.md"]
+    run(*arguments, "--source", "dml.yaml")
+    for more in ([], ["--providers", "CPU", "Dml"]):
+        error = run(*arguments, *more, env={"PYTHONPATH": "wrap"}, status=2).stderr.splitlines()[-1]
+        assert "add a snapshot" in error or "or a snapshot" in error
+        assert "DmlExecutionProvider" in read("k.md")
+
+
+def test_a_provider_with_no_registry_costs_no_cpu_kernel_and_no_warning():
+    providers = "native.get_available_providers = lambda: ['CoreMLExecutionProvider', 'CPUExecutionProvider']"
+    write("wrap/onnxruntime/__init__.py", f"{WRAPPER}{providers}\nnative.get_all_opkernel_def = os.abort")
+    first, second = list_wrapped(), list_wrapped()
+    assert (first.stderr, second.stdout, read("walks")) == ("", first.stdout, "1")
+    assert first.stdout.split("\t")[2] == ("CPU" if hasattr(native, "get_registered_ep_kernel_defs") else "-")
+
+
+@pytest.mark.network
+@pytest.mark.skipif(sys.platform != "linux" or platform.machine() != "x86_64", reason="has no wheel here")
+def test_the_real_openvino_wheel():
+    install = ["pip", "install", "--quiet", "--target", "wheel", "onnxruntime-openvino==1.24.1"]
+    subprocess.run([sys.executable, "-m", "uv", *install], check=True)
+    arguments = ["list", "--source", "onnxruntime", "--ops", "FastGelu"]
+    env = {"PYTHONPATH": str(Path("wheel").resolve()), "OPDOCGEN_CACHE_DIR": "cache", "PYTHONDONTWRITEBYTECODE": "1"}
+    done = run(*arguments, env=env)
+    assert (done.stdout.split("\t")[0], done.stderr) == ("com.microsoft.FastGelu", "")
+    [entry] = Path("cache").iterdir()
+    written = entry.stat().st_ino
+    assert (run(*arguments, env=env).stdout, entry.stat().st_ino) == (done.stdout, written)
+
+
+def test_a_package_in_the_working_folder_is_pointed_out():
+    write("onnxruntime/__init__.py", "raise SystemExit('the local one')")
+    for _ in range(2):
+        assert "set PYTHONPATH=." in run("list", "--ops", "Abs").stderr
+    assert "the local one" in refusal("list", "--ops", "Abs", env={"PYTHONPATH": "."})
+
+
+def test_the_cache_is_pruned_of_its_own_oldest_entries(monkeypatch):
+    monkeypatch.setenv("OPDOCGEN_CACHE_DIR", "cache")
+    write("cache/mine.txt", "mine")
+    cache.write("release", b"kept", lasting=True)
+    for number in range(20):
+        cache.write(number, bytes(limits.CACHE_BYTES // 10))
+    run("render", "--source", SMALL)
+    assert sum(map(len, tree("cache").values())) <= limits.CACHE_BYTES
+    assert [cache.read(number, bytes) is not None for number in (0, 19)] == [False, True]
+    assert (cache.read("release", bytes, lasting=True), read("cache/mine.txt")) == (b"kept", "mine")
+
+
 def test_a_crash_before_the_schemas_is_one_line():
     write("wrap/onnxruntime/__init__.py", "import os\nos.abort()")
     assert "reads onnxruntime stopped with" in refusal("render", env={"PYTHONPATH": "wrap"})
@@ -100,9 +156,21 @@ def test_a_release_is_fetched_once_even_by_two_at_a_time():
     assert len(tree("cache")) == 1
     offline = {**env, "UV_OFFLINE": "1", "UV_NO_CACHE": "1"}
     assert run(*arguments, env=offline).stdout.startswith("ai.onnx.Conv\t22")
+    shutil.copytree(Path(opdocgen.__file__).parent, "opdocgen")
+    write("opdocgen/upgrade.py", "")
+    assert run(*arguments, env=offline).stdout.startswith("ai.onnx.Conv\t22")
 
 
 @pytest.mark.network
-@pytest.mark.parametrize(("spec", "said"), [("onnx==0.0.99", "no such release"), ("onnx==1.8.0", "no wheel")])
+@pytest.mark.parametrize(
+    ("spec", "said"),
+    [
+        ("onnx==0.0.99", "no such release"),
+        ("onnx==1.8.0", "no wheel"),
+        ("onnxruntime-training-cpu==0.0.99", "no such release"),
+        ("onnxruntime-extensions==0.15.2", "is not a build of onnxruntime"),
+        pytest.param("onnxruntime==1.15.1", "1.15.1 exposes no schemas; use a release from 1.16.0", marks=old_wheels),
+    ],
+)
 def test_a_release_that_cannot_be_had(spec, said):
     assert said in refusal("list", "--source", spec)

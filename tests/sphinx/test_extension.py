@@ -32,7 +32,7 @@ def test_directives_roles_index_and_intersphinx():
     sphinx_build()
     assert "A Tensor<T>." in body("ops").get_text()
     assert body("ops").select("details pre")
-    assert body("ops").select("svg.onnx-diagram")
+    assert body("ops").select_one("svg.onnx-diagram")["xmlns"] == "http://www.w3.org/2000/svg"
     assert [a["href"] for a in body("uses").select("table a")] == ["ops.html#com.example.Blend-3"]
     assert [a["href"][-7:] for a in body("uses").select("a.internal")][-2:] == ["Blend-1", "Blend-3"]
     assert "the default of ratio goes from 0.5 to 1e-12" in body("uses").get_text()

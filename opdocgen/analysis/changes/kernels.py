@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from opdocgen.analysis.changes.kinds import Change, KernelTypes
 from opdocgen.analysis.changes.pairing import pairs
+from opdocgen.base.documents import located
 from opdocgen.catalog.combinations import Combination, subtract
 from opdocgen.catalog.coverage import KernelSet, short_provider
 from opdocgen.catalog.schema import Parameter, Schema
@@ -33,11 +34,11 @@ def _rows(kernel_sets: Iterable[KernelSet], schema: Schema, names: dict[str, str
     return rows
 
 
-def _open_types(rows: Iterable[Combination], schema: Schema) -> KernelTypes:
+def _open_types(rows: Iterable[Combination], schema: Schema, partly: bool) -> KernelTypes:
     combinations = []
     for row in rows:
         combinations.append({name: types for name, types in row.items() if types and len(schema.resolve(name)) > 1})
-    return KernelTypes(tuple(combinations))
+    return KernelTypes(tuple(combinations), partly)
 
 
 def _state(kernel_sets: Iterable[KernelSet], schema: Schema) -> list[object]:
@@ -56,7 +57,11 @@ def kernel_changes(
     old_rows = _rows(old, before, renamed)
     new_rows = _rows(new, after, {name: name for name in renamed.values()})
     role = short_provider(provider)
-    if lost := subtract(old_rows, new_rows):
-        yield Change("kernel-lost", provider, old=lost, role=role, detail=_open_types(lost, after))
-    if gained := subtract(new_rows, old_rows):
-        yield Change("kernel-gained", provider, new=gained, role=role, detail=_open_types(gained, after))
+    with located(after.short_name):
+        lost, gained = subtract(old_rows, new_rows), subtract(new_rows, old_rows)
+    for rows, partly in ((lost.exact, False), (lost.partly, True)):
+        if rows:
+            yield Change("kernel-lost", provider, old=rows, role=role, detail=_open_types(rows, after, partly))
+    for rows, partly in ((gained.exact, False), (gained.partly, True)):
+        if rows:
+            yield Change("kernel-gained", provider, new=rows, role=role, detail=_open_types(rows, after, partly))

@@ -122,6 +122,8 @@ class KernelTypes:
     """The combinations of types that gain or lose a kernel, without the variables that allow only one type."""
 
     combinations: tuple[Combination, ...]
+    partly: bool
+    """Whether only some of the mixes in each combination are meant."""
 
 
 Detail = Attribute | PlacedParameter | TurnedMember | KernelTypes | Schema

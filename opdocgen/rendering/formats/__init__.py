@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opdocgen.base.errors import unknown
@@ -16,6 +17,7 @@ from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import with_releases
 from opdocgen.rendering.formats import autodoc, docfx, json, markdown, sphinx, upstream
 from opdocgen.rendering.markups import MARKDOWN, RST, Markup
+from opdocgen.rendering.overrides import Overrides, overrides_in
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site
@@ -31,12 +33,14 @@ class Format:
     """What the filters of its templates write."""
     file: str = ""
     """The usual name of a one-file format's file. It is empty for a folder."""
+    wrote: Callable[[Path, str], bool] | None = None
+    """Tells whether a file and its text are this one-file format's to replace."""
     covers: Callable[[Operator], bool] | None = None
     """Picks the operators to show, unless `--domains` does."""
     prepare: Callable[[Templates], None] | None = None
     """Does the part of the work that needs no schemas, for a caller that is waiting for them anyway."""
 
-    def templates(self, overrides: str | os.PathLike[str] | None) -> Templates:
+    def templates(self, overrides: Overrides | None) -> Templates:
         from opdocgen.rendering.templating import Templates
 
         return Templates(self.markup, overrides)
@@ -50,16 +54,39 @@ class Format:
 
 _ALL = (
     Format("markdown", markdown.render, MARKDOWN, prepare=markdown.prepare),
-    Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md"),
-    Format("summary", markdown.summary, MARKDOWN, "SUMMARY.md"),
-    Format("json", json.render, MARKDOWN, "operators.json"),  # it has no template, so any markup will do
+    Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md", markdown.is_changelog),
+    Format("summary", markdown.summary, MARKDOWN, "SUMMARY.md", markdown.is_summary),
+    Format(
+        "json", json.render, MARKDOWN, "operators.json", json.is_snapshot
+    ),  # it has no template, so any markup will do
     Format("sphinx", sphinx.render, RST),
     Format("autodoc", autodoc.render, RST),
     Format("docfx", docfx.render, MARKDOWN),
-    Format("onnxruntime-contrib", upstream.contrib, MARKDOWN, "ContribOperators.md", upstream.is_contrib),
-    Format("onnxruntime-kernels", upstream.kernels, MARKDOWN, "OperatorKernels.md"),
-    Format("onnx-operators", upstream.operators, MARKDOWN, "Operators.md", upstream.is_in_onnx_docs),
-    Format("onnx-changelog", upstream.changelog, MARKDOWN, "Changelog.md", upstream.is_in_onnx_docs),
+    Format(
+        "onnxruntime-contrib",
+        upstream.contrib,
+        MARKDOWN,
+        "ContribOperators.md",
+        upstream.is_contrib_file,
+        upstream.is_contrib,
+    ),
+    Format("onnxruntime-kernels", upstream.kernels, MARKDOWN, "OperatorKernels.md", upstream.is_kernels_file),
+    Format(
+        "onnx-operators",
+        upstream.operators,
+        MARKDOWN,
+        "Operators.md",
+        upstream.is_operators_file,
+        upstream.is_in_onnx_docs,
+    ),
+    Format(
+        "onnx-changelog",
+        upstream.changelog,
+        MARKDOWN,
+        "Changelog.md",
+        upstream.is_changelog_file,
+        upstream.is_in_onnx_docs,
+    ),
 )
 FORMATS = {each.name: each for each in _ALL}
 
@@ -78,5 +105,5 @@ def render(
     history: Sequence[Catalog] = (),
 ) -> dict[str, str]:
     """Gives the text of each file, by its relative path. Nothing is written."""
-    chosen = get_format(format)
-    return chosen.run(with_releases(catalog), list(map(with_releases, history)), chosen.templates(templates))
+    chosen, overrides = get_format(format), overrides_in(templates)
+    return chosen.run(with_releases(catalog), list(map(with_releases, history)), chosen.templates(overrides))

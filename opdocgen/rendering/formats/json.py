@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+import re
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opdocgen.sources.packing import to_json
@@ -13,3 +16,14 @@ if TYPE_CHECKING:
 
 def render(site: Site, _: Templates) -> str:
     return to_json(site.catalog)
+
+
+def is_snapshot(_: Path, text: str) -> bool:
+    """A typed file has no format version. The start alone is enough, since a merge may have damaged the rest."""
+    if re.match(r'\s*\{\s*"format_version": *\d+,\s*"packages": *\[', text):
+        return True
+    try:
+        data = json.loads(text)  # a formatter may have sorted the keys
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(data, dict) and {"format_version", "packages"} <= data.keys()

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from opdocgen.rendering.pages import legend
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site
@@ -37,3 +40,13 @@ def changelog(site: Site, templates: Templates) -> str:
 
 def summary(site: Site, templates: Templates) -> str:
     return templates.render("markdown/summary.md.jinja", site=site, operators=site.catalog.operators)
+
+
+def is_changelog(_: Path, text: str) -> bool:
+    return text.split("\n")[:3] == [f"<!-- {legend.NOTICE} -->", "", "# Operator changelog"]
+
+
+def is_summary(_: Path, text: str) -> bool:
+    """The table has no notice, since it is made to be injected. So the file must hold the table and nothing else."""
+    head, *rows = text.strip().split("\n")
+    return head == "| Operator | Version | Summary |" and all(row.startswith("|") for row in rows)

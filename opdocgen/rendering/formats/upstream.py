@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opdocgen.analysis.selection import no_kernels
@@ -50,3 +51,24 @@ def operators(site: Site, templates: Templates) -> str:
 
 def changelog(site: Site, templates: Templates) -> str:
     return templates.render("upstream/changelog.md.jinja", site=_standard(site))
+
+
+def _is_layout(path: Path, text: str, title: str, names: tuple[str, ...]) -> bool:
+    """An original may start with a licence line, and is also told by its name."""
+    return path.name in names or f"## {title}" in map(str.strip, text.split("\n", 5)[:5])
+
+
+def is_contrib_file(path: Path, text: str) -> bool:
+    return _is_layout(path, text, "Contrib Operator Schemas", ("ContribOperators.md",))
+
+
+def is_kernels_file(path: Path, text: str) -> bool:
+    return _is_layout(path, text, "Supported Operators and Data Types", ("OperatorKernels.md",))
+
+
+def is_operators_file(path: Path, text: str) -> bool:
+    return _is_layout(path, text, "Operator Schemas", ("Operators.md", "Operators-ml.md"))
+
+
+def is_changelog_file(path: Path, text: str) -> bool:
+    return _is_layout(path, text, "Operator Changelog", ("Changelog-ml.md",))  # many a project writes a Changelog.md

@@ -80,7 +80,9 @@ def _kernel_types(kernel_types: KernelTypes) -> Inline:
         variables = [f"{name} = {', '.join(datatypes.compact(types))}" for name, types in combination.items()]
         if variables:
             described.append(", ".join(variables))
-    return phrase("for ", listing(described) if described else "its fixed types")
+    return phrase(
+        "for some of " if kernel_types.partly else "for ", listing(described) if described else "its fixed types"
+    )
 
 
 def _detail(change: Change) -> Inline:

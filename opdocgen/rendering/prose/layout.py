@@ -74,7 +74,7 @@ def _is_equation(text: str) -> bool:
     return bool(_ASSIGNMENT.match(text)) and not _has_markup(text)
 
 
-def _cell_count(text: str) -> int:
+def cell_count(text: str) -> int:
     return len(_CELL_BORDER.findall(text.removeprefix("|").removesuffix("|"))) + 1
 
 
@@ -160,7 +160,7 @@ class _Layout:
         while "|" in self.at(end).text:
             end += 1
         rows = self.lines[i:end]
-        if {_cell_count(row.text) for row in rows} == {_cell_count(rule)} and not _MARKER.match(head.text):
+        if {cell_count(row.text) for row in rows} == {cell_count(rule)} and not _MARKER.match(head.text):
             self.out += ["", *(str(_Line(head.indent, row.text)) for row in rows), ""]
         else:
             self.fence(rows, head.indent)

@@ -18,11 +18,18 @@ from opdocgen.rendering.prose.tree import (
     visible,
 )
 
-_SIGN = re.compile(
-    r"(?=[^\w ]|_)(?:"  # skips letters and spaces quickly
-    r"[\\`$~|]|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|<(?![ =])|&(?=#?\w+;|#?\w*$)|\](?=[(:])|"
-    r"(?<=\{)[{%#]|(?<=\[)[!^]|!$|(?<=\bwww)\.|:(?=//)|(?<!\w)@(?=\w))"
+_SIGNS = (
+    r"[\\`$~|]",  # markup wherever they stand
+    r"(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])",  # emphasis
+    r"<(?![ =])|&(?=#?\w+;|#?\w*$)",  # HTML
+    r"\](?=[(:])|!$",  # links and images
+    r"\[(?=\^)|(?<=\[)[!^]",  # GitHub's footnotes and alerts
+    r"(?<=\{)[{%#]",  # Liquid and Jinja, which some sites run over their pages
+    r"(?<=\bwww)\.|:(?=//)|(?<!\w)@(?=\w)",  # what GitHub links by itself
 )
+_SKIP_WORDS = r"(?=[^\w ]|_)"  # makes the search quick
+_SIGN = re.compile(f"{_SKIP_WORDS}(?:{'|'.join(_SIGNS)})")
+_SIGN_OR_BRACE = re.compile(f"{_SKIP_WORDS}(?:{'|'.join(_SIGNS)}|[{{])")
 _BLOCK_START = re.compile(r"^(?:[-+*#>=\[]|\d+[.)](?= |$))")
 # Python-Markdown knows no backslash escape for these.
 _ENTITIES = {"<": "&lt;", "&": "&amp;", **{sign: f"&#{ord(sign)};" for sign in "$~|%^:@="}}
@@ -41,7 +48,9 @@ def text(value: object) -> str:
 
 
 def _words(value: str) -> str:
-    return _SIGN.sub(_escaped, one_line(value))
+    # Python-Markdown's attr_list makes HTML attributes of braces that follow markup or end a line.
+    could_be_attributes = value.startswith("{") or value.rstrip().endswith("}")
+    return (_SIGN_OR_BRACE if could_be_attributes else _SIGN).sub(_escaped, one_line(value))
 
 
 def backticks(value: str, fewest: int) -> str:

@@ -46,12 +46,27 @@ def _shallow(rule: BlockRule) -> BlockRule:
     return lambda state, start, end, silent: state.level < _MAX_LEVEL and rule(state, start, end, silent)
 
 
+def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Markdown drops the cells that a row has beyond its heading, so such a table is kept as code."""
+    first_token = len(state.tokens)
+    if not rules_block.table(state, start, end, silent):
+        return False
+    if silent:
+        return True
+    lines = [state.src[state.bMarks[i] + state.tShift[i] : state.eMarks[i]].strip() for i in range(start, state.line)]
+    if any(layout.cell_count(line) > layout.cell_count(lines[1]) for line in lines):
+        del state.tokens[first_token:]
+        state.push("fence", "code", 0).content = "\n".join(lines)
+    return True
+
+
 @cache
 def _markdown() -> MarkdownIt:
     markdown = MarkdownIt("zero").enable(["fence", "table", "heading", "list", "blockquote", "newline", "entity"])
     interrupts = ["paragraph", "blockquote"]
     markdown.block.ruler.at("list", _shallow(rules_block.list_block), {"alt": interrupts})
     markdown.block.ruler.at("blockquote", _shallow(rules_block.blockquote), {"alt": [*interrupts, "list"]})
+    markdown.block.ruler.at("table", _whole_table, {"alt": ["paragraph"]})
     for name, rule in inline_rules.RULES.items():
         markdown.enable(name).inline.ruler.at(name, rule)
     return markdown

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 Record = dict[str, Any]
+RECORDS_VERSION = 1
+"""Raise this when the records of onnx or onnxruntime change. Every cached release is then downloaded again."""
 
 
 class RefusalError(Exception):

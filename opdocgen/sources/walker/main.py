@@ -29,4 +29,6 @@ def main() -> None:
                 print(json.dumps(record), file=records, flush=True)
         except RefusalError as error:
             print(json.dumps({"error": str(error)}), file=records)
+        except MemoryError:
+            print(json.dumps({"out_of_memory": True}), file=records)
     os._exit(0)  # a thread that user code left running must not hold us up

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
@@ -10,7 +12,7 @@ from typing import Any
 
 from . import Record, RefusalError
 from .graphs import OptionalInputs, all_nodes
-from .packages import find, skip_onnx_init
+from .packages import find
 from .schemas import body_record, default_record, protos
 
 
@@ -58,24 +60,50 @@ def _function_record(function: Any, version: int, nodes: list[Any], optional_inp
     }
 
 
-def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
-    if wanted == "functions":
-        find("onnx")  # tensor defaults need all of it
-    else:
-        skip_onnx_init()
-    too_deep = f"subgraphs nested more than {max_nesting} levels deep"
-    no_model = RefusalError(f"{path} is not an ONNX model, or has {too_deep}; name a file that onnx.save wrote")
+def load_model(path: str) -> Any:
+    """Loads any format that onnx.save writes, without external weights."""
+    find("onnx")
+    onnx = import_module("onnx")
+    format_ = onnx.serialization.registry.get_format_from_file_extension(Path(path).suffix.lower()) or "protobuf"
+    parse_errors = (
+        import_module("google.protobuf.message").DecodeError,
+        import_module("google.protobuf.text_format").ParseError,
+        import_module("google.protobuf.json_format").ParseError,
+        import_module("onnx.parser").ParseError,
+        UnicodeDecodeError,
+        RecursionError,
+    )
     try:
-        model = protos().ModelProto.FromString(Path(path).read_bytes())
-        in_graph = list(all_nodes(model.graph.node, int(max_nesting)))
-        in_functions = [list(all_nodes(function.node, int(max_nesting))) for function in model.functions]
-    except import_module("google.protobuf.message").DecodeError:
-        raise no_model from None
-    except RecursionError:
-        raise RefusalError(f"{path} has {too_deep}; flatten them") from None
+        file = path if format_ == "protobuf" else io.BytesIO(Path(path).read_text(encoding="utf-8-sig").encode())
+        model = onnx.load(file, format=format_, load_external_data=False)
+    except parse_errors as error:
+        if re.search("out of memory|arena alloc failed", str(error), re.IGNORECASE):
+            raise MemoryError from None
+        reason = " ".join(str(error).split())[:160]
+        raise RefusalError(f"{path} is not an ONNX model ({reason}); name a file that onnx.save wrote") from None
     if not (model.ir_version and model.HasField("graph")):
-        raise no_model
+        raise RefusalError(f"{path} is not an ONNX model; name a file that onnx.save wrote")
+    return model
+
+
+def imported_opsets(model: Any) -> dict[str, int]:
     opsets = {each.domain: each.version for owner in (*model.functions, model) for each in owner.opset_import}
+    if model.ir_version < 3 and not opsets:
+        return {"": 1}  # imports came with IR version 3
+    return opsets
+
+
+def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
+    model = load_model(path)
+    graphs = [model.graph]
+    for training in model.training_info:
+        graphs += training.initialization, training.algorithm
+    try:
+        in_graph = [node for graph in graphs for node in all_nodes(graph.node, int(max_nesting))]
+        in_functions = [list(all_nodes(function.node, int(max_nesting))) for function in model.functions]
+    except RecursionError:
+        raise RefusalError(f"{path} has subgraphs nested more than {max_nesting} levels deep; flatten them") from None
+    opsets = imported_opsets(model)
     if wanted == "functions":
         functions = list(zip(model.functions, in_functions, strict=True))
         optional = OptionalInputs(functions)

@@ -16,6 +16,11 @@ from .loading_limits import loading_limits
 from .schemas import schema_record
 
 _CPU = "CPUExecutionProvider"
+# These compile whole subgraphs or forward calls, and register no kernels. onnxruntime's listing of all kernels asks
+# them for their registry all the same, and crashes.
+_WITHOUT_REGISTRY = {f"{name}ExecutionProvider" for name in ("CoreML", "Nnapi", "OpenVINO", "Rknpu", "VSINPU")}
+# These register no kernels that could be missed, and do the listing no harm.
+_WITHOUT_KERNELS = {f"{name}ExecutionProvider" for name in ("Azure", "QNN", "WebNN")}
 
 
 def find(package: str) -> ModuleSpec:
@@ -37,7 +42,7 @@ def skip_onnx_init() -> Path:
 def _watched(*folders: Path) -> Record:
     """What must stay as it is for a cached result to hold. A new install shows in a folder of sys.path."""
     files = [str(path) for folder in folders for path in (folder, *folder.glob("*.*"))]
-    return {"watched": file_states([*sys.path, *files])}
+    return {"folder": str(folders[0]), "watched": file_states([*sys.path, *files])}
 
 
 def _onnx_version() -> str:
@@ -89,19 +94,22 @@ def walk_onnxruntime() -> Iterator[Record]:
     onnxruntime = import_module("onnxruntime")
     native = import_module("onnxruntime.capi.onnxruntime_pybind11_state")
     if not hasattr(native, "get_all_operator_schema"):
-        raise RefusalError("this onnxruntime build exposes no schemas; build it with --gen_doc")
-    # The Azure provider only forwards calls, and has no kernels that could be missed.
-    providers = [name for name in native.get_available_providers() if name != "AzureExecutionProvider"]
+        raise RefusalError(
+            f"onnxruntime {onnxruntime.__version__} exposes no schemas; use a release from 1.16.0 on, or a build of "
+            "your own with --gen_doc"
+        )
+    providers = native.get_available_providers()
     schemas = [schema_record(schema, with_onnx=False) for schema in native.get_all_operator_schema()]
     yield {
         "version": onnxruntime.__version__,
         "distribution": _distribution(folder, onnxruntime.__version__),
         "platform": f"{sys.platform}-{platform.machine().lower()}",
-        "providers": providers,
+        "providers": [name for name in providers if name not in _WITHOUT_REGISTRY | _WITHOUT_KERNELS],
         "schemas": schemas,
     }
     yield loading_limits(onnxruntime, {schema["domain"] for schema in schemas})
-    # Listing all kernels crashes where a provider's libraries are missing, so the CPU's are saved first.
-    if providers != [_CPU] and hasattr(native, "get_registered_ep_kernel_defs"):
+    # Listing all kernels also crashes where a provider's libraries are missing, so the CPU's are saved first.
+    if set(providers) - _WITHOUT_KERNELS != {_CPU} and hasattr(native, "get_registered_ep_kernel_defs"):
         yield _kernels(native.get_registered_ep_kernel_defs(_CPU))
-    yield _kernels(native.get_all_opkernel_def())
+    if not _WITHOUT_REGISTRY.intersection(providers):
+        yield _kernels(native.get_all_opkernel_def())

@@ -26,10 +26,21 @@ def _describe(error: BaseException, name: str, folders: list[str]) -> str:
     return f"{place}: {type(error).__name__}: {error}"
 
 
+def _advice(error: BaseException, name: str) -> str:
+    if isinstance(error, MemoryError):
+        return "free some memory"
+    if not isinstance(error, ModuleNotFoundError):
+        return "correct the code"
+    if f"{name}.".startswith(f"module:{error.name}."):
+        return "check its name, or run opdocgen in the folder that holds it"
+    return f"install it for {sys.executable}, or name an interpreter that has it with --python"
+
+
 def _walk(name: str, folders: list[str], run: Callable[[], object]) -> Iterator[Record]:
     find("onnx")
     all_schemas = import_module("onnx.defs").get_all_schemas_with_history
     before = {(schema.domain, schema.name, schema.since_version) for schema in all_schemas()}
+    modules_before = set(sys.modules)
     sys.path[:0] = folders
     sys.argv[:] = [name]
     sys.dont_write_bytecode = True  # a hook must leave no __pycache__ in the user's repository
@@ -40,11 +51,16 @@ def _walk(name: str, folders: list[str], run: Callable[[], object]) -> Iterator[
         run()
     except BaseException as error:
         if not (isinstance(error, SystemExit) and not error.code):
-            raise RefusalError(f"{_describe(error, name, folders)}; correct the code") from None
+            raise RefusalError(f"{_describe(error, name, folders)}; {_advice(error, name)}") from None
     added = [s for s in all_schemas() if (s.domain, s.name, s.since_version) not in before]
     if not added:
         raise RefusalError(f"{name} registers no schema; call onnx.defs.register_schema when it is imported")
-    yield {"schemas": [schema_record(schema) for schema in added]}
+    # Not getattr, which would wake a lazy module up.
+    files = [getattr(sys.modules[each], "__dict__", {}).get("__file__") for each in sys.modules.keys() - modules_before]
+    yield {
+        "schemas": [schema_record(schema) for schema in added],
+        "files": [file for file in files if isinstance(file, str)],
+    }
 
 
 def walk_script(path: str) -> Iterator[Record]:

@@ -1,0 +1,120 @@
+"""Turns plain data into dataclasses. It forgives what people type differently, and names the place of a fault."""
+
+import re
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from opdocgen.base.errors import OpdocgenError, unknown
+
+T = TypeVar("T")
+# Most are onnx's own names. One counts only where the field that it stands for exists, and it is no field itself.
+_SYNONYMS = {
+    "description": ("doc",),
+    "doc": ("description",),
+    "doc_string": ("doc", "description"),
+    "since_version": ("version",),
+    "op_type": ("operator", "name"),
+    "type_str": ("type",),
+    "type_param_str": ("name",),
+    "allowed_type_strs": ("types",),
+    "is_homogeneous": ("homogeneous",),
+    "default_value": ("default",),
+}
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+
+
+def tidy(data: object, type_: type) -> Any:
+    """Gives the same data with every key and fixed word in the spelling of `type_`."""
+    return _tidy(data, inspect.type_info(type_), "$")
+
+
+def build(tidied: object, type_: type[T]) -> T:
+    try:
+        return msgspec.convert(tidied, type_)
+    except msgspec.ValidationError as error:
+        raise OpdocgenError(f"{error}; correct that value") from None
+    except UnicodeEncodeError:
+        raise OpdocgenError("a key holds half of a surrogate pair; remove it") from None
+
+
+def convert(data: object, type_: type[T]) -> T:
+    return build(tidy(data, type_), type_)
+
+
+def fold(word: object) -> str:
+    return str(word).strip().lower().replace("-", "_").replace(" ", "_")
+
+
+@cache
+def _fields(cls: type) -> dict[str, inspect.Type]:
+    info = inspect.type_info(cls)
+    assert isinstance(info, inspect.DataclassType)
+    return {field.name: field.type for field in info.fields}
+
+
+def _items(value: Any, item_type: inspect.Type) -> list[Any]:
+    """A lone item stands for a list, and `A, B` for two entries that have only a name."""
+    if isinstance(value, list | tuple):
+        return list(value)
+    if isinstance(value, str) and isinstance(item_type, inspect.DataclassType):
+        return list(value.split(","))
+    return [value]
+
+
+def _tidy(value: Any, expected: inspect.Type, place: str) -> Any:
+    """Forgives letter case, stray spaces and a quoted number. msgspec judges what is left."""
+    if isinstance(expected, inspect.UnionType):
+        choices = [choice for choice in expected.types if not isinstance(choice, inspect.NoneType)]
+        return _tidy(value, choices[0], place) if len(choices) == 1 else value
+    if isinstance(expected, inspect.VarTupleType):
+        items = _items(value, expected.item_type)
+        return [_tidy(item, expected.item_type, f"{place}[{i}]") for i, item in enumerate(items)]
+    if isinstance(expected, inspect.DictType) and isinstance(value, dict):
+        return {key: _tidy(item, expected.value_type, f"{place}.{key}") for key, item in value.items()}
+    if isinstance(expected, inspect.DataclassType):
+        return _tidy_fields(value, _fields(expected.cls), place)
+    if isinstance(expected, inspect.EnumType):
+        members = {fold(member.value): member.value for member in expected.cls}
+        if fold(value) not in members:
+            raise OpdocgenError(f"at `{place}`: {unknown('value', str(value)[:80], members.values())}")
+        return members[fold(value)]
+    if isinstance(expected, inspect.BoolType) and isinstance(value, str):
+        return _TRUTHS.get(fold(value), value)
+    if isinstance(expected, inspect.IntType):
+        return _tidy_number(value, place)
+    return value
+
+
+def _tidy_number(value: Any, place: str) -> Any:
+    if isinstance(value, str) and re.fullmatch(r" *\d{1,10} *", value):
+        return int(value)
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise OpdocgenError(f"at `{place}`: the number does not fit in 64 bits; write a smaller one")
+    return value
+
+
+def _field_name(key: object, fields: dict[str, inspect.Type], place: str) -> str:
+    if isinstance(key, str) and key in fields:
+        return key
+    for name in (fold(key), *_SYNONYMS.get(fold(key), ())):
+        if name in fields:
+            return name
+    raise OpdocgenError(f"at `{place}`: {unknown('key', str(key), fields)}")
+
+
+def _tidy_fields(value: Any, fields: dict[str, inspect.Type], place: str) -> Any:
+    if isinstance(value, str) and "name" in fields:
+        return {"name": value}
+    if not isinstance(value, dict):
+        return value
+    result = {}
+    for key, item in value.items():
+        name = _field_name(key, fields, place)
+        if name in result:
+            raise OpdocgenError(f"at `{place}`: the key {name!r} stands twice; remove one")
+        if item is not None:
+            result[name] = _tidy(item, fields[name], f"{place}.{key}")
+    return result

@@ -1,0 +1,37 @@
+"""From options to a selection and a catalog."""
+
+from collections.abc import Iterable
+
+from opdocgen.analysis.selection import Selection
+from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.schema import PACKAGES, domain_name, is_standard
+from opdocgen.project.config import Options
+from opdocgen.sources import Loader
+
+
+def split_names(values: Iterable[object] | None) -> tuple[str, ...]:
+    return tuple(name.strip() for value in values or () for name in str(value).split(",") if name.strip())
+
+
+def selection_of(options: Options) -> Selection:
+    return Selection.of(
+        # onnx spells its default domain as the empty string, which splitting would drop.
+        domains=split_names(map(domain_name, options.domains or ())),
+        ops=split_names(options.ops),
+        exclude=split_names(options.exclude),
+        support_level=options.support_level,
+        deprecated=not options.no_deprecated,
+        opset=split_names(options.opset),
+        model=options.model,
+        type=options.type,
+        provider=options.provider,
+    )
+
+
+def load_for(options: Options, selection: Selection, loader: Loader) -> Catalog:
+    sources = options.source or PACKAGES
+    # onnx defines the standard domains only, so it need not be read for any other. A typed kernel may refer to it.
+    domains = [*selection.domains, *selection.opsets]
+    if selection.domains and set(sources) == set(PACKAGES) and not any(is_standard(each.lower()) for each in domains):
+        sources = ("onnxruntime",)
+    return loader.load(sources, options.python)

@@ -1,0 +1,65 @@
+"""Renders a target, or reuses its last rendering while all its inputs are the same, which is a hook's usual case."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from opdocgen.base import cache
+from opdocgen.base.errors import log
+from opdocgen.base.paths import real
+from opdocgen.catalog.merged import Catalog
+from opdocgen.project.targets import Target
+from opdocgen.rendering.overrides import Overrides, built_in_digest, overrides_in
+from opdocgen.sources import Loader
+from opdocgen.sources.walker import file_states
+
+# An upgrade of one of these can change a page.
+_LIBRARIES = ("jinja2", "markdown_it", "numpy", "yaml")
+
+
+@dataclass(frozen=True, slots=True)
+class Rendering:
+    target: Target
+    catalog: Catalog
+    texts: dict[str, str]
+    """The text of each file, by its relative path."""
+    is_overridden: bool
+    """Whether any of the user's templates had a part in it."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Stored:
+    inputs: str
+    override_states: dict[str, str]
+    texts: dict[str, str]
+
+
+def _inputs(catalogs: list[Catalog], overrides: Overrides | None) -> str:
+    libraries = file_states(str(spec.origin) for spec in map(find_spec, _LIBRARIES) if spec)
+    releases = [catalog.releases for catalog in catalogs]
+    return cache.digest(releases, built_in_digest(), list(libraries.values()), overrides is None)
+
+
+def render_target(target: Target, loader: Loader) -> Rendering:
+    slot = ("rendering", target.format.name, target.output and real(target.output))
+    overrides = overrides_in(target.options.templates)
+    stored, templates = cache.read(slot, _Stored), None
+    with ThreadPoolExecutor(max_workers=1) as pool:
+        gathering = pool.submit(target.gather, loader)
+        if stored is None and target.format.prepare:
+            # The walker is another process, so the wait for it is free time.
+            templates = target.format.templates(overrides)
+            target.format.prepare(templates)
+        catalog, history = gathering.result()
+
+    inputs = _inputs([*history, catalog], overrides)
+    if stored and overrides and overrides.states(stored.override_states) != stored.override_states:
+        stored = None
+    if stored is None or stored.inputs != inputs:
+        log.info("Rendering %d operators", len(catalog.operators))
+        templates = templates or target.format.templates(overrides)
+        texts = target.format.run(catalog, history, templates)
+        stored = _Stored(inputs, templates.override_states, texts)
+        cache.write(slot, stored)
+        cache.prune()
+    return Rendering(target, catalog, stored.texts, any(stored.override_states.values()))

@@ -1,0 +1,147 @@
+"""The user's package index settings, gathered into a config file for uv.
+
+uv runs in an empty folder, so that a project's overrides and constraints cannot change the release that is read. There
+it would see neither the project's index nor a relative path, and it never reads pip's settings.
+"""
+
+import configparser
+import os
+import sys
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import platformdirs
+import tomli_w
+
+from opdocgen.base import documents
+from opdocgen.base.errors import OpdocgenError
+
+Settings = dict[str, Any]
+
+_LOCATION_KEYS = ("index-url", "extra-index-url", "find-links")
+_UV_KEYS = (
+    *_LOCATION_KEYS,
+    "index",
+    "no-index",
+    "index-strategy",
+    "keyring-provider",
+    "allow-insecure-host",
+    "native-tls",
+    "offline",
+)
+# uv's variables that hold locations, and what separates these.
+_UV_VARIABLES = {
+    "UV_FIND_LINKS": ",",
+    "UV_INDEX": " ",
+    "UV_EXTRA_INDEX_URL": " ",
+    "UV_DEFAULT_INDEX": "\0",
+    "UV_INDEX_URL": "\0",
+}
+
+
+def _anchored(location: str, folder: Path) -> str:
+    """Turns a relative path into an absolute one. An address stays as it is."""
+    return location if "://" in location else str(folder.absolute() / Path(location).expanduser())
+
+
+def _anchored_value(value: Any, folder: Path) -> Any:
+    if isinstance(value, list):
+        return [_anchored_value(item, folder) for item in value]
+    if isinstance(value, dict) and "url" in value:
+        return {**value, "url": _anchored_value(value["url"], folder)}
+    return _anchored(value, folder) if isinstance(value, str) else value
+
+
+def _index_keys(table: Settings, folder: Path) -> Settings:
+    settings = {key: table[key] for key in _UV_KEYS if key in table}
+    for key in settings.keys() & {*_LOCATION_KEYS, "index"}:
+        settings[key] = _anchored_value(settings[key], folder)
+    if isinstance(table.get("pip"), dict):
+        settings["pip"] = _index_keys(table["pip"], folder)
+    return settings
+
+
+def _project_settings() -> Settings:
+    """Reads the nearest uv.toml or [tool.uv], as uv would."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / "uv.toml").is_file():
+            return _index_keys(documents.read(folder / "uv.toml"), folder)
+        if (folder / "pyproject.toml").is_file():
+            table = documents.read(folder / "pyproject.toml").get("tool", {}).get("uv")
+            if isinstance(table, dict):
+                return _index_keys(table, folder)
+    return {}
+
+
+def _pip_files() -> list[Path]:
+    """Gives pip's config files. A later one wins."""
+    named = os.environ.get("PIP_CONFIG_FILE")
+    if named == os.devnull:
+        return []
+    name = "pip.ini" if sys.platform == "win32" else "pip.conf"
+    system = platformdirs.site_config_dir("pip", appauthor=False, multipath=True).split(os.pathsep)
+    folders = [*map(Path, system), Path("/etc")]
+    if named and Path(named).exists():  # it takes the place of the user's own files
+        return [*(folder / name for folder in folders), Path(sys.prefix, name), Path(named)]
+    folders += Path.home() / ".pip", Path.home() / ".config/pip"
+    folders += platformdirs.user_config_path("pip", appauthor=False, roaming=True), Path(sys.prefix)
+    return [folder / name for folder in folders]
+
+
+def _pip_options() -> dict[str, str]:
+    parser = configparser.RawConfigParser()
+    try:
+        parser.read(_pip_files(), encoding="utf-8-sig")
+    except (configparser.Error, UnicodeError) as error:
+        raise OpdocgenError(f"pip's settings cannot be read: {error}; correct the file") from None
+    given = [item for section in ("global", "install") if parser.has_section(section) for item in parser.items(section)]
+    given += [(name.removeprefix("PIP_"), value) for name, value in os.environ.items() if name.startswith("PIP_")]
+    return {key.lower().replace("_", "-"): value.strip() for key, value in given if value.strip()}
+
+
+def _is_there(location: str) -> bool:
+    """pip passes over a folder that does not exist, where uv would stop."""
+    address = urlsplit(location)
+    if address.scheme == "file":
+        return Path(url2pathname(address.path)).exists()
+    return "://" in location or Path(location).exists()
+
+
+def _pip_settings() -> Settings:
+    """Gives pip's settings under uv's names."""
+    options = _pip_options()
+    settings: Settings = {}
+    if "index-url" in options:
+        settings["index-url"] = _anchored(options["index-url"], Path())
+    for key in ("extra-index-url", "find-links"):
+        locations = [_anchored(each, Path()) for each in options.get(key, "").split()]
+        if locations := list(filter(_is_there, locations)):
+            settings[key] = locations
+    if "extra-index-url" in settings:
+        settings["index-strategy"] = "unsafe-best-match"  # pip looks at all indexes, and uv only at the first
+    if options.get("no-index", "").lower() in ("1", "true", "yes", "on"):
+        settings["no-index"] = True
+    if "trusted-host" in options:
+        settings["allow-insecure-host"] = options["trusted-host"].split()
+    return settings
+
+
+def prepare_uv(folder: Path) -> dict[str, str]:
+    """Writes the settings into the folder that uv will run in, and gives the environment to run it with."""
+    project = {} if os.environ.get("UV_NO_CONFIG") else _project_settings()
+    pip = _pip_settings()
+    if any(key in project for key in ("index", "index-url", "extra-index-url")):
+        pip = {}  # a project that names its indexes wants no others
+    (folder / "uv.toml").write_text(tomli_w.dumps(pip | project), encoding="utf-8")
+
+    environment = dict(os.environ)
+    for name, separator in _UV_VARIABLES.items():
+        if locations := environment.get(name):
+            environment[name] = separator.join(_anchored(each, Path()) for each in locations.split(separator) if each)
+    if named := environment.get("UV_CONFIG_FILE"):
+        environment["UV_CONFIG_FILE"] = _anchored(named, Path())
+    elif environment.get("UV_NO_CONFIG"):
+        environment["UV_CONFIG_FILE"] = str(folder / "uv.toml")  # which holds pip's settings alone
+    return environment

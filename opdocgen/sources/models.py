@@ -1,0 +1,69 @@
+"""Model files: the operators that one uses, and the local functions that it defines."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from opdocgen.base import documents, limits
+from opdocgen.base.errors import OpdocgenError, file_error
+from opdocgen.catalog.release import Release
+from opdocgen.catalog.schema import OperatorKey, domain_name
+from opdocgen.sources.child import walk
+from opdocgen.sources.records import to_release
+from opdocgen.sources.walker import Record
+
+
+@dataclass(frozen=True, slots=True)
+class ModelUsage:
+    """What a model needs of the operators."""
+
+    name: str
+    """The name of its file."""
+    nodes: dict[OperatorKey, int]
+    """The number of nodes of each operator."""
+    opsets: dict[str, int]
+    """The opset that it imports of each domain."""
+    functions: frozenset[OperatorKey]
+    """The operators that it defines itself."""
+
+
+def _check_file(path: Path) -> None:
+    """Names what is often taken for a model."""
+    try:
+        with path.open("rb") as file:
+            start, size = file.read(64), file.seek(0, 2)
+    except OSError as error:
+        raise file_error("read", path, error) from None
+    documents.refuse_lfs_pointer(start, path)
+    if start[4:8] == b"ORTM":
+        raise OpdocgenError(f"{path} is in onnxruntime's own ORT format; name the ONNX model that it was made from")
+    if size > limits.MODEL_BYTES:
+        raise OpdocgenError(f"{path} is over the limit of 2 GiB; save its weights as external data")
+
+
+def walk_model(path: Path, wanted: str) -> Record:
+    _check_file(path)
+    job = ["model", str(path), str(limits.SUBGRAPH_NESTING), wanted]
+    return walk(str(path), job, if_out_of_memory="save its weights as external data, which is never read")
+
+
+def read_functions(path: Path) -> Release:
+    records = walk_model(path, "functions")
+    if not records["schemas"]:
+        raise OpdocgenError(f"{path} defines no local function; for the operators that it uses, write --model")
+    with documents.located(path.name):
+        return to_release(records, path.name)
+
+
+def read_usage(path: Path) -> ModelUsage:
+    records = walk_model(path, "usage")
+    nodes: dict[OperatorKey, int] = {}
+    for domain, name, count in records["nodes"]:
+        # The default domain has two spellings, and a model may use both.
+        key = domain_name(domain), name
+        nodes[key] = nodes.get(key, 0) + count
+    return ModelUsage(
+        path.name,
+        nodes,
+        {domain_name(domain): version for domain, version in records["opsets"].items()},
+        frozenset((domain_name(domain), name) for domain, name in records["functions"]),
+    )

@@ -1,0 +1,61 @@
+"""Installs a release of onnx or onnxruntime into a temporary folder."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+
+from packaging.version import Version
+
+from opdocgen.base.errors import OpdocgenError
+from opdocgen.sources.indexes import prepare_uv
+
+
+def _requirements(distribution: str, version: str) -> list[str]:
+    requirements = [f"{distribution}=={version}"]
+    # onnxruntime was built for numpy 1 up to 1.18, and not all of those releases say so.
+    if distribution.startswith("onnxruntime") and Version("1") <= Version(version) < Version("1.19"):
+        requirements.append("numpy<2")
+    return requirements
+
+
+def _reason(said: str) -> str:
+    if "no version of" in said or "was not found in the" in said:
+        return "the package index has no such release; check the version number and your index settings"
+    if "wheel" in said and "No solution" in said:
+        return "it has no wheel for this Python on this platform; name a Python that it supports with --python"
+    return f"uv says: {said[:300]}; check the network and your index settings"
+
+
+def _check_contents(distribution: str, version: str, folder: Path) -> None:
+    """onnxruntime-extensions and the like are no builds of onnxruntime, though they may bring one along."""
+    package = distribution.partition("-")[0]
+    for found in metadata.distributions(name=distribution, path=[str(folder)]):
+        if not any(file.parts == (package, "__init__.py") for file in found.files or ()):
+            raise OpdocgenError(
+                f"{distribution} {version} is not a build of {package}, and has no schemas to read; "
+                "describe its operators in a typed file"
+            )
+
+
+@contextmanager
+def installed(distribution: str, version: str, interpreter: Path) -> Iterator[Path]:
+    """Gives the folder that holds the release and what it needs."""
+    with tempfile.TemporaryDirectory(prefix="opdocgen-") as name:
+        folder = Path(name)
+        command = [sys.executable, "-m", "uv", "pip", "install", "--python", str(interpreter), "--target", name]
+        done = subprocess.run(
+            [*command, "--only-binary", ":all:", "--color", "never", "--quiet", *_requirements(distribution, version)],
+            cwd=folder,
+            env=prepare_uv(folder),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+        if done.returncode:
+            said = " ".join(done.stderr.decode(errors="replace").split())
+            raise OpdocgenError(f"cannot install {distribution}=={version}: {_reason(said)}")
+        _check_contents(distribution, version, folder)
+        yield folder
