@@ -2,7 +2,7 @@ import onnx
 import pytest
 
 from opdocgen import OpdocgenError, select
-from tests.support import NETWORKS
+from tests.support import NETWORKS, key
 
 
 def names(catalog, **selection):
@@ -16,13 +16,16 @@ def test_domains(catalog, live_ort):
 
 def test_names_and_globs(catalog):
     assert names(catalog, ops="ai.onnx.Conv") == {"ai.onnx.Conv"}
+    assert names(catalog, ops="com.microsoft:Gelu") == {"com.microsoft.Gelu"}
     assert names(catalog, ops="Gelu") == {"ai.onnx.Gelu", "com.microsoft.Gelu"}
     assert names(catalog, ops="Gel?", exclude="com.*") == {"ai.onnx.Gelu"}
 
 
 def test_support_level_and_deprecation(catalog, live_onnx, live_ort):
-    experimental = {s.name for s in [*live_onnx, *live_ort] if s.support_level.name == "EXPERIMENTAL"}
-    assert {name.split(".")[-1] for name in names(catalog, support_level="experimental")} <= experimental
+    newest = {".".join(key(each)[:2]): each for each in sorted([*live_ort, *live_onnx], key=key)}
+    experimental = {name for name, schema in newest.items() if schema.support_level.name == "EXPERIMENTAL"}
+    assert names(catalog, support_level="experimental") == experimental
+    assert names(catalog, deprecated=False) == {name for name, schema in newest.items() if not schema.deprecated}
     assert "ai.onnx.Upsample" not in names(catalog, deprecated=False)
     assert "ai.onnx.Upsample" in names(catalog, deprecated=False, opset=9)
 

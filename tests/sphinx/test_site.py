@@ -8,7 +8,7 @@ import threading
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import html, key, lost_from, read, run, sphinx_build, sphinx_project, texts_of
+from tests.support import html, key, lost_from, read, run, sphinx_build, sphinx_project, text_of
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +20,11 @@ def site(tmp_path_factory):
     return folder / "_html"
 
 
+def items_under(entry, title):
+    rubrics = [each for each in entry.select("p.rubric") if each.get_text().startswith(title)]
+    return rubrics[0].find_next_sibling("ul").find_all("li", recursive=False) if rubrics else []
+
+
 def test_no_text_is_lost(site, live_onnx, live_ort):
     @functools.lru_cache(1)
     def page(domain, name):
@@ -27,10 +32,18 @@ def test_no_text_is_lost(site, live_onnx, live_ort):
 
     for (domain, name, version), schema in sorted({key(s): s for s in [*live_ort, *live_onnx]}.items()):
         entry = page(domain, name).find(id=f"{domain}.{name}-{version}").parent
-        shown = entry.get_text()
-        for text in texts_of(schema):
-            assert lost_from(text, shown) is None, (name, version)
-        assert "&lt;" not in shown
+        assert lost_from(schema.doc or "", text_of(entry)) is None, (name, version)
+        assert "&lt;" not in entry.get_text()
+        sections = {
+            "Attributes": sorted(schema.attributes.values(), key=lambda each: (each.name.lower(), each.name)),
+            "Inputs": schema.inputs,
+            "Outputs": schema.outputs,
+            "Type Constraints": schema.type_constraints,
+        }
+        for title, members in sections.items():
+            # Each text is looked for in its own item, since another item may say the same.
+            for member, item in zip(members, items_under(entry, title), strict=True):
+                assert lost_from(member.description, text_of(item)) is None, (name, version, title)
 
 
 def test_prose_arrives_as_real_nodes(site):
