@@ -7,7 +7,7 @@ PINS ?=
 BENCH ?= speed prose
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run test test-matrix lint docs bench
+.PHONY: run test test-matrix test-lowest lint docs bench
 
 run: $(VENV)/.ready
 	$(BIN)/opdocgen render --domains com.microsoft
@@ -19,6 +19,12 @@ test: $(VENV)/.ready
 test-matrix:
 	$(MAKE) test VENV=.venv-3.13 PYTHON=python3.13
 	$(MAKE) test VENV=.venv-oldest PINS="onnx==1.17.0 onnxruntime==1.21.0"
+
+# The main commands, with the lowest version of each dependency that pyproject.toml allows.
+test-lowest: $(VENV)/.ready
+	$(BIN)/python -m uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/python -m uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e ".[sphinx]"
+	.venv-lowest/bin/python -P tests/lowest.py </dev/null
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check .
