@@ -1,6 +1,7 @@
 """`opdocgen list`."""
 
 import json
+import shutil
 import sys
 from itertools import groupby
 from typing import Any
@@ -13,6 +14,8 @@ from opdocgen.catalog.merged import Operator
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write
 from opdocgen.rendering.prose.tree import one_line, plain
+
+_WIDE_TERMINAL = 120
 
 
 def _kernel_record(found: Coverage) -> dict[str, Any]:
@@ -84,13 +87,13 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
     for name in rows[0]:
         if name == "Summary":
             table.add_column(name, no_wrap=True, ratio=1, width=len(name))
-        elif name in ("Kernels", "Status"):
-            table.add_column(name, overflow="fold")  # on a narrow terminal these wrap, and lose nothing
         else:
             table.add_column(name, no_wrap=True)
+    is_narrow = shutil.get_terminal_size().columns < _WIDE_TERMINAL
     for row in rows:
-        lists = {name: row[name].replace(",", ", ") for name in ("Kernels", "Status")}
-        table.add_row(*map(Text, (row | lists).values()))
+        if is_narrow:
+            row = row | {"Kernels": row["Kernels"].replace(" up to opset ", "≤")}
+        table.add_row(*map(Text, row.values()))
     draw(table)
 
 
