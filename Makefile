@@ -7,7 +7,7 @@ PINS ?=
 BENCH ?= speed prose
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run test test-matrix test-lowest lint docs bench
+.PHONY: run test test-matrix test-lowest history lint docs bench
 
 run: $(VENV)/.ready
 	$(BIN)/opdocgen render --domains com.microsoft
@@ -25,6 +25,10 @@ test-lowest: $(VENV)/.ready
 	$(BIN)/python -m uv venv --quiet --clear --python $(BIN)/python .venv-lowest
 	$(BIN)/python -m uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e ".[sphinx]"
 	.venv-lowest/bin/python -P tests/lowest.py </dev/null
+
+# Adds RELEASES, as in RELEASES="1.33.0 1.33.1", to the built-in history. With none, reads every release again.
+history: $(VENV)/.ready
+	OPDOCGEN_CACHE_DIR="$$(mktemp -d)" $(BIN)/python tools/update_history.py $(RELEASES)
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check .

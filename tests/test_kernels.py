@@ -169,7 +169,7 @@ def test_a_schema_beyond_the_newest_loadable_opset_has_no_kernel():
 
 def test_a_version_that_the_runtime_cannot_load_says_up_to_which_opset(newest_opset):
     write("next.yaml", f"- {{name: Abs, version: {newest_opset + 1}, inputs: [X], outputs: [Y]}}")
-    sources = ["--source", "next.yaml", "--source", "onnxruntime", "--ops", "Abs"]
+    sources = ["--source", "next.yaml", "--source", "onnxruntime", "--ops", "Abs", "--no-history"]
     reach = f"up to opset {newest_opset}"
     assert run("list", *sources, "--provider", "CPU").stdout.split("\t")[2] == f"CPU {reach}"
     [record] = json.loads(run("list", *sources, "--format", "json").stdout)
@@ -188,7 +188,7 @@ def test_the_last_opset_with_a_kernel_is_the_last_that_loads(catalog, newest_ops
     [operator] = select(catalog, ops="RandomNormalLike", provider="CPU").operators
     types = {"T1": "tensor(float)", "T2": "tensor(float)"}
     last = max(n for n in range(7, newest_opset + 1) if load_error(replace(operator.latest, version=n), types) == "")
-    column = run("list", "--ops", "RandomNormalLike").stdout.split("\t")[2]
+    column = run("list", "--ops", "RandomNormalLike", "--no-history").stdout.split("\t")[2]
     assert column == ("CPU" if last == newest_opset else f"CPU up to opset {last}")
 
 

@@ -55,7 +55,7 @@ def test_model(catalog):
         ({"ops": "conv"}, "did you mean 'Conv'"),
         ({"opset": 999}, "unknown opset 999"),
         ({"type": "bfloat61"}, "did you mean 'bfloat16'"),
-        ({"provider": "CUDA"}, "unknown provider"),
+        ({"provider": "Acme"}, "unknown provider"),
         ({"domains": "ai.onnx.ml", "ops": "Conv"}, "no operator matches"),
     ],
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from opdocgen.analysis.naming import unknown_operator, with_dots
+from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.analysis.undefined import warn_of_undefined
 from opdocgen.base.errors import OpdocgenError, log, unknown
 from opdocgen.base.paths import expanded
@@ -13,6 +14,7 @@ from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import narrowed, with_releases
+from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name
 from opdocgen.catalog.scope import Scope, is_named
 from opdocgen.sources.models import ModelUsage, read_usage
@@ -69,9 +71,9 @@ def _provider_spellings(providers: Iterable[str]) -> dict[str, str]:
     return {spelling: name for name in providers for spelling in (short_provider(name), name)}
 
 
-def resolve_provider(given: str, catalog: Catalog) -> str:
-    listed = _provider_spellings(catalog.providers)
-    for release in catalog.releases:
+def resolve_provider(given: str, releases: Sequence[Release]) -> str:
+    listed = _provider_spellings(provider for release in releases for provider in release.providers)
+    for release in releases:
         for spelling, provider in _provider_spellings(release.unlisted_providers).items():
             if spelling.casefold() == given.casefold() and spelling not in listed:
                 raise OpdocgenError(
@@ -124,6 +126,8 @@ class Selection:
     model: ModelUsage | None = None
     type: str | None = None
     provider: str | None = None
+    history: bool = True
+    """Whether `provider` also finds the kernels that the built-in history has for a published release."""
 
     @classmethod
     def of(
@@ -138,6 +142,7 @@ class Selection:
         model: str | os.PathLike[str] | None = None,
         type: str | None = None,
         provider: str | None = None,
+        history: bool = True,
     ) -> "Selection":
         """Builds a selection from what a user gave, whether to a command, a directive or `select`."""
         return cls(
@@ -150,6 +155,7 @@ class Selection:
             model=read_usage(Path(expanded(model))) if model else None,
             type=type and type.strip(),
             provider=provider and provider.strip(),
+            history=history,
         )
 
     def checked(self, catalog: Catalog) -> "Selection":
@@ -166,7 +172,7 @@ class Selection:
             exclude=tuple(_resolve_pattern(pattern, catalog) for pattern in self.exclude),
             opsets=(self.model.opsets if self.model else {}) | opsets,
             type=self.type and datatypes.parse_wanted(self.type, types),
-            provider=self.provider and resolve_provider(self.provider, catalog),
+            provider=self.provider and resolve_provider(self.provider, kernel_releases(catalog, self.history)),
         )
         for domain, opset in checked.opsets.items():
             if checked.provider and checked._wants_domain(domain):
@@ -209,7 +215,8 @@ class Selection:
         return Scope(domains=self.domains or None, names=names, excluded=self.exclude, opsets=self.opsets)
 
     def _kernel_sets(self, catalog: Catalog) -> list[KernelSet]:
-        return [each for each in kernel_sets(catalog.releases) if each.provider == self.provider]
+        releases = kernel_releases(catalog, self.history) if self.provider else []
+        return [each for each in kernel_sets(releases) if each.provider == self.provider]
 
     def _wants_domain(self, domain: str) -> bool:
         return not self.domains or domain in self.domains

@@ -31,8 +31,9 @@ def digest_folder(folder: Path, pattern: str) -> str:
 
 @cache
 def code_digest() -> str:
-    """Differs between any two states of opdocgen's code, whatever their version numbers."""
-    return digest_folder(Path(__file__).parent.parent, "*.py")
+    """Differs between any two states of opdocgen's code and data, whatever their version numbers."""
+    package = Path(__file__).parent.parent
+    return digest(digest_folder(package, "*.py"), digest_folder(package / "data", "*"))
 
 
 def _folder() -> Path:

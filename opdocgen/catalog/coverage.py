@@ -103,10 +103,14 @@ class KernelSet:
         newest = self.release.newest_loadable_opset(domain)
         return newest is None or opset <= newest
 
+    def has_kernel(self, schema: Schema) -> bool:
+        is_served = any(serves(kernel, schema) for kernel in self.kernels(schema.key))
+        return is_served and self.own_copy(schema) is not None and self.loads(schema.domain, schema.version)
+
     def coverage(self, schema: Schema) -> list[Coverage]:
         """Gives one item for each range of opsets in which this version has kernels."""
         kernels = [kernel for kernel in self.kernels(schema.key) if serves(kernel, schema)]
-        own = self._own_copy(schema)
+        own = self.own_copy(schema)
         if not (kernels and own and self.loads(schema.domain, schema.version)):
             return []
         allowed = variables(own)
@@ -129,7 +133,7 @@ class KernelSet:
                 return found
         return []
 
-    def _own_copy(self, schema: Schema) -> Schema | None:
+    def own_copy(self, schema: Schema) -> Schema | None:
         """Another release may have more type variables, for which a kernel of this one would seem to take any type."""
         own = self.release.versions_by_operator.get(schema.key, {}).get(schema.version)
         if own is None and self.release.package not in PACKAGES:

@@ -157,7 +157,7 @@ def narrowed(catalog: Catalog, operators: Sequence[Operator], wanted: Scope | No
     return Catalog(tuple(operators), tuple(kept))
 
 
-def _with_providers(build: Build, providers: Collection[str]) -> Build:
+def with_providers(build: Build, providers: Collection[str]) -> Build:
     return replace(
         build,
         providers=tuple(name for name in build.providers if name in providers),
@@ -169,6 +169,7 @@ def only_providers(catalog: Catalog, providers: Collection[str]) -> Catalog:
     """Forgets the kernels of every other provider."""
     releases = []
     for release in catalog.releases:
-        builds = (_with_providers(build, providers) for build in release.builds)
-        releases.append(replace(release, builds=tuple(build for build in builds if build.providers)))
+        builds = (with_providers(build, providers) for build in release.builds)
+        scope = release.scope.within(Scope(providers=tuple(sorted(providers))))
+        releases.append(replace(release, builds=tuple(build for build in builds if build.providers), scope=scope))
     return Catalog(catalog.operators, tuple(releases))

@@ -6,6 +6,10 @@ from functools import cached_property
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, OperatorKey, Schema, operator_order
 from opdocgen.catalog.scope import Scope
 
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+LOCAL_BUILD = " (local build)"
+"""What follows the name of a build that is not the published one of its version."""
+
 
 @dataclass(frozen=True, slots=True)
 class Kernel:

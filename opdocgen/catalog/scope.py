@@ -32,6 +32,8 @@ class Scope:
     """The qualified names of operators that some other filter dropped, such as one by type."""
     opsets: dict[str, int] = field(default_factory=dict, hash=False)
     """The last opset that was kept, for each domain that was cut short."""
+    providers: tuple[str, ...] | None = None
+    """The providers whose kernels were kept, or None for all."""
     borrowed: bool = False
     """Whether the release holds another's copy of the schemas that both have, since format 1 saved only one copy."""
 
@@ -41,6 +43,9 @@ class Scope:
 
     def covers_domain(self, domain: str) -> bool:
         return self.domains is None or domain in self.domains
+
+    def covers_provider(self, provider: str) -> bool:
+        return self.providers is None or provider in self.providers
 
     def covers(self, key: OperatorKey) -> bool:
         """Tells whether the reading holds this operator if the release has it."""
@@ -66,5 +71,8 @@ class Scope:
             excluded=tuple(dict.fromkeys(self.excluded + other.excluded)),
             left_out=tuple(sorted({*self.left_out, *other.left_out})),
             opsets=opsets,
+            providers=self.providers
+            if other.providers is None
+            else tuple(filter(self.covers_provider, other.providers)),
             borrowed=self.borrowed,
         )

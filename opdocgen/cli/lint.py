@@ -23,8 +23,9 @@ def lint(ignore: tuple[str, ...], output_format: str, **values: Any) -> int:
     from opdocgen.analysis import lint as rules
 
     with progress():
-        catalog, selection, _, config = shared.load(values)
-        findings = rules.lint(selection.apply(catalog), split_names(name.lower() for name in ignore + config.ignore))
+        loaded = shared.load(values)
+        ignored = split_names(name.lower() for name in ignore + loaded.config.ignore)
+        findings = rules.lint(loaded.selection.apply(loaded.catalog), ignored)
     if output_format == "json":
         write(json.dumps({"findings": list(map(asdict, findings))}, indent=2, ensure_ascii=False) + "\n")
     else:

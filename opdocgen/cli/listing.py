@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.catalog.combinations import Combination
 from opdocgen.catalog.coverage import Coverage, kernel_sets, last_opset, short_provider
 from opdocgen.catalog.merged import Operator
@@ -104,9 +105,10 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
 def list_operators(output_format: str, **values: Any) -> int:
     """Print the operators that match the filters: a table on a terminal, tab-separated in a pipe."""
     with progress():
-        catalog, selection, _, _ = shared.load(values)
-        catalog = selection.apply(catalog)
-    kernels = kernel_sets(catalog.releases)
+        loaded = shared.load(values)
+        selection = loaded.selection
+        catalog = selection.apply(loaded.catalog)
+    kernels = kernel_sets(kernel_releases(catalog, selection.history))
     opsets = catalog.releases[0].scope.opsets
     records, rows = [], []
     for operator in catalog.operators:

@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import click
@@ -9,7 +10,7 @@ from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.schema import SupportLevel
 from opdocgen.project.config import Config, Options, find_config
-from opdocgen.project.loading import load_for, selection_of
+from opdocgen.project.loading import load_for, load_history, selection_of
 from opdocgen.sources import Loader
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -90,6 +91,10 @@ version_options = _together(
     click.option("--opset", multiple=True, metavar="[DOMAIN=]N", help="The versions in effect at this opset."),
     click.option("--model", metavar="FILE", help="The operators that this model uses, at its own opsets."),
 )
+no_history_option = click.option(
+    "--no-history", is_flag=True, help="Leave out the built-in history of onnxruntime, and the kernels that it adds."
+)
+history_option = many("--history", "SPEC", "Earlier releases, oldest first, in place of the built-in history.")
 selection_options = _together(
     domains_option,
     many("--ops", "NAME", "Only these operators: names or globs, qualified or not."),
@@ -99,6 +104,7 @@ selection_options = _together(
     version_options,
     click.option("--type", metavar="TYPE", help="Operators that allow this type, such as bfloat16."),
     click.option("--provider", metavar="NAME", help="Operators with a kernel (for --type) in this provider."),
+    no_history_option,
 )
 templates_option = click.option("--templates", metavar="DIR", help="Templates that override ours by name.")
 
@@ -111,9 +117,19 @@ def read_options(values: dict[str, Any]) -> tuple[Options, Config]:
     return Options(**{name: value or None for name, value in values.items()}), config
 
 
-def load(values: dict[str, Any]) -> tuple[Catalog, Selection, Options, Config]:
-    """The whole catalog, and the selection that is still to be applied to it."""
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    catalog: Catalog
+    """The whole catalog."""
+    selection: Selection
+    """The selection that is still to be applied to it."""
+    history: list[Catalog] | None
+    options: Options
+    config: Config
+
+
+def load(values: dict[str, Any]) -> Loaded:
     given, config = read_options(values)
-    options = given.over(config.shared)
+    options, loader = given.over(config.shared), Loader(config.folder)
     selection = selection_of(options)
-    return load_for(options, selection, Loader(config.folder)), selection, options, config
+    return Loaded(load_for(options, selection, loader), selection, load_history(options, loader), options, config)

@@ -8,7 +8,9 @@ import click
 from opdocgen.analysis.naming import find, version_at
 from opdocgen.analysis.selection import check_opset
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.catalog.merging import narrowed
 from opdocgen.catalog.schema import DEFAULT_DOMAIN
+from opdocgen.catalog.scope import Scope
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write_markdown
 from opdocgen.rendering.markups import MARKDOWN
@@ -20,6 +22,8 @@ from opdocgen.rendering.overrides import overrides_in
 @shared.source_options
 @shared.domains_option
 @shared.version_options
+@shared.history_option
+@shared.no_history_option
 @shared.templates_option
 def show(name: str, **values: Any) -> int:
     """Print one operator: formatted on a terminal, and as Markdown in a pipe.
@@ -31,8 +35,9 @@ def show(name: str, **values: Any) -> int:
     from opdocgen.rendering.templating import Templates
 
     with progress():
-        catalog, selection, options, _ = shared.load(values)
-        checked, overrides = selection.checked(catalog), overrides_in(options.templates)
+        loaded = shared.load(values)
+        catalog, selection = loaded.catalog, loaded.selection
+        checked, overrides = selection.checked(catalog), overrides_in(loaded.options.templates)
     in_domains = tuple(op for op in catalog.operators if not checked.domains or op.domain in checked.domains)
     (operator, *namesakes), named_opset = find(replace(catalog, operators=in_domains), name)
     opset = checked.opsets.get(operator.domain, selection.opsets.get(DEFAULT_DOMAIN))
@@ -42,6 +47,9 @@ def show(name: str, **values: Any) -> int:
             raise OpdocgenError(f"{name} is not the version in effect at opset {opset}; drop one of the two")
         opset = named_opset
     schema = version_at(operator, opset)
-    variables = {"site": Site(catalog), "operator": operator, "schema": schema, "namesakes": namesakes}
+    # A user's templates may look at other operators. Ours do not, and the history of one is quicker to load.
+    if overrides is None:
+        catalog = narrowed(catalog, [operator], Scope(names=(operator.qualified_name,)))
+    variables = {"site": Site(catalog, loaded.history), "operator": operator, "schema": schema, "namesakes": namesakes}
     write_markdown(Templates(MARKDOWN, overrides).render("markdown/show.md.jinja", **variables))
     return 0

@@ -41,6 +41,7 @@ class Options:
     output_path: str | None = None
     templates: str | None = None
     history: Names = None
+    no_history: bool | None = None
     inject: bool | None = None
     force: bool | None = None
 
@@ -49,7 +50,16 @@ class Options:
         return {name: value for name, value in values.items() if value is not None}
 
     def over(self, base: "Options") -> "Options":
-        return Options(**base.given() | self.given())
+        inherited = base.given()
+        if self.history or self.no_history:  # either one overrules both
+            inherited = {name: value for name, value in inherited.items() if name not in ("history", "no_history")}
+        return Options(**inherited | self.given())
+
+    @property
+    def has_built_in_history(self) -> bool:
+        if self.history and self.no_history:
+            raise OpdocgenError("--history and --no-history contradict each other; drop one")
+        return not (self.history or self.no_history)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +115,7 @@ def _read(path: Path) -> Config | None:
         table = conversion.convert(data, _Table)
         top = _anchored(table, path.parent)
         targets = tuple(_anchored(target, path.parent).over(top) for target in table.targets)
-    shared = Options(source=top.source, python=top.python, templates=top.templates)
+    shared = Options(source=top.source, python=top.python, templates=top.templates, no_history=top.no_history)
     return Config(path, shared, targets or (top,), table.check, table.exit_code, table.fail_on, table.ignore)
 
 

@@ -25,6 +25,7 @@ def selection_of(options: Options) -> Selection:
         model=options.model,
         type=options.type,
         provider=options.provider,
+        history=options.has_built_in_history,
     )
 
 
@@ -35,3 +36,8 @@ def load_for(options: Options, selection: Selection, loader: Loader) -> Catalog:
     if selection.domains and set(sources) == set(PACKAGES) and not any(is_standard(each.lower()) for each in domains):
         sources = ("onnxruntime",)
     return loader.load(sources, options.python)
+
+
+def load_history(options: Options, loader: Loader) -> list[Catalog] | None:
+    """Gives the catalogs of earlier releases, or None for the built-in history."""
+    return None if options.has_built_in_history else loader.load_each(options.history or (), options.python)

@@ -34,10 +34,10 @@ class _Stored:
     texts: dict[str, str]
 
 
-def _inputs(catalogs: list[Catalog], overrides: Overrides | None) -> str:
+def _inputs(catalog: Catalog, history: list[Catalog] | None, overrides: Overrides | None) -> str:
     libraries = file_states(str(spec.origin) for spec in map(find_spec, _LIBRARIES) if spec)
-    releases = [catalog.releases for catalog in catalogs]
-    return cache.digest(releases, built_in_digest(), list(libraries.values()), overrides is None)
+    earlier = None if history is None else [each.releases for each in history]
+    return cache.digest(catalog.releases, earlier, built_in_digest(), list(libraries.values()), overrides is None)
 
 
 def render_target(target: Target, loader: Loader) -> Rendering:
@@ -52,7 +52,7 @@ def render_target(target: Target, loader: Loader) -> Rendering:
             target.format.prepare(templates)
         catalog, history = gathering.result()
 
-    inputs = _inputs([*history, catalog], overrides)
+    inputs = _inputs(catalog, history, overrides)
     if stored and overrides and overrides.states(stored.override_states) != stored.override_states:
         stored = None
     if stored is None or stored.inputs != inputs:

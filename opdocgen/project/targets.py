@@ -2,16 +2,17 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.analysis.selection import resolve_provider
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.merging import narrowed, only_providers
 from opdocgen.project.config import Options
-from opdocgen.project.loading import load_for, selection_of, split_names
+from opdocgen.project.loading import load_for, load_history, selection_of, split_names
 from opdocgen.rendering.formats import Format, get_format
 from opdocgen.sources import Loader
 
@@ -27,16 +28,19 @@ class Target:
     output: Path | None
     """None for standard output."""
 
-    def gather(self, loader: Loader) -> tuple[Catalog, list[Catalog]]:
-        """Gives the selected catalog, and those of the earlier releases."""
+    def gather(self, loader: Loader) -> tuple[Catalog, list[Catalog] | None]:
+        """Gives the selected catalog, and those of the earlier releases or None for the built-in history."""
         options, selection = self.options, selection_of(self.options)
+        selection = replace(selection, history=selection.history and self.format.has_history)
         catalog = selection.apply(load_for(options, selection, loader))
         if self.format.covers and not selection.domains:
             catalog = narrowed(catalog, list(filter(self.format.covers, catalog.operators)) or catalog.operators)
         if options.providers:
-            providers = {resolve_provider(name, catalog) for name in split_names(options.providers)}
-            catalog = only_providers(catalog, providers)
-        return catalog, loader.load_each(options.history or (), options.python)
+            releases = kernel_releases(catalog, selection.history)
+            catalog = only_providers(
+                catalog, {resolve_provider(name, releases) for name in split_names(options.providers)}
+            )
+        return catalog, load_history(options, loader)
 
 
 def _descriptor(path: Path) -> str | None:

@@ -100,6 +100,8 @@ class Templates:
         """The text, with no space at the end of a line and one line end at its own, as hooks want it."""
         try:
             text = self._environment.get_template(name).render(variables)
+        except OpdocgenError:
+            raise  # a page found a fault in its input
         except Exception as error:  # a template can raise anything that Python can
             raise OpdocgenError(self._describe(error, name)) from None
         return "\n".join(map(str.rstrip, text.split("\n"))).strip("\n") + "\n"

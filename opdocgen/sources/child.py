@@ -30,12 +30,16 @@ def walk(
     job: list[str],
     python: str | None = None,
     extra_path: Path | None = None,
+    library_path: Path | None = None,
     if_out_of_memory: str = "free some",
 ) -> Record:
     """Gives the walker's records, with `crash` set if it died after it had given the schemas."""
     environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
     # With this set to 0, onnxruntime loads opsets that it does not support, and so hides its limits.
     environment.pop("ALLOW_RELEASED_ONNX_OPSET_ONLY", None)
+    if library_path:
+        others = filter(None, [environment.get("LD_LIBRARY_PATH")])
+        environment["LD_LIBRARY_PATH"] = os.pathsep.join([str(library_path), *others])
     flags = []
     if extra_path:
         environment["PYTHONPATH"], flags = str(extra_path), ["-S"]

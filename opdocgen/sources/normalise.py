@@ -89,7 +89,7 @@ def _infer_type(default: Default) -> AttributeType:
     return AttributeType(f"{item}s") if isinstance(default, tuple) else item
 
 
-def _attribute(attribute: Attribute) -> Attribute:
+def normalise_attribute(attribute: Attribute) -> Attribute:
     type_, default = attribute.type, attribute.default
     if default is not None:
         try:
@@ -139,7 +139,7 @@ def _schema(schema: Schema, source: str) -> Schema:
         domain=domain_name(_name(schema.domain)),
         source=_name(schema.source or source),
         doc=_text(schema.doc),
-        attributes=tuple(sorted(map(_attribute, schema.attributes), key=lambda a: (a.name.lower(), a.name))),
+        attributes=tuple(sorted(map(normalise_attribute, schema.attributes), key=lambda a: (a.name.lower(), a.name))),
         inputs=tuple(_parameter(each, variables) for each in schema.inputs),
         outputs=tuple(_parameter(each, variables) for each in schema.outputs),
         type_constraints=constraints,

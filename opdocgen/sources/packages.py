@@ -4,6 +4,7 @@ import os
 import platform
 import shutil
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +13,10 @@ import msgspec
 from opdocgen.base import cache
 from opdocgen.base.errors import log
 from opdocgen.base.paths import same_file
-from opdocgen.catalog.release import Release
+from opdocgen.catalog.release import CPU, CUDA, Release
+from opdocgen.sources import cuda_stand_ins
 from opdocgen.sources.child import walk
+from opdocgen.sources.published import marked_if_local
 from opdocgen.sources.records import to_release
 from opdocgen.sources.walker import RECORDS_VERSION, Record, file_states
 
@@ -36,6 +39,8 @@ class _Download:
     """The digest of the code that made `release` from the records."""
     release: bytes
     crash: str
+    had_compiler: bool
+    """A wheel that crashed with no compiler at hand is read again once there is one."""
 
 
 def _warn_of_crash(release: Release, crash: str) -> None:
@@ -58,6 +63,23 @@ def _warn_of_local_package(package: str, folder_read: str) -> None:
         )
 
 
+def _walk_package(subject: str, package: str, python: str | None, folder: Path | None = None) -> Record:
+    """Where a build for CUDA crashes for want of NVIDIA's libraries, it is read again with stand-ins for them."""
+    records = walk(subject, [package], python, folder)
+    if "crash" not in records or CUDA not in records.get("providers", ()):
+        return records
+    log.info("Building stand-ins for CUDA's libraries")
+    with tempfile.TemporaryDirectory(prefix="opdocgen-") as name:
+        if not (cuda_stand_ins.can_build() and cuda_stand_ins.build(Path(records["folder"]), Path(name))):
+            return records
+        again = walk(subject, [package], python, folder, library_path=Path(name))
+    if "crash" in again:
+        return records
+    # TensorRT compiles whole subgraphs. That it has no kernel for an operator says nothing about what it runs.
+    again["kernels"] = [kernel for kernel in again["kernels"] if kernel["provider"] in (CPU, CUDA)]
+    return again
+
+
 def interpreter_path(python: str | None) -> Path:
     return Path(shutil.which(python or sys.executable) or str(python)).absolute()
 
@@ -70,8 +92,8 @@ def read_installed(package: str, python: str | None) -> Release:
     slot = ("installed", package, str(interpreter), search_path)
     reading = cache.read(slot, _Installed) if cacheable else None
     if reading is None or file_states(reading.watched) != reading.watched:
-        records = walk(package, [package], python)
-        reading = _Installed(to_release(records, package), records["folder"], records["watched"])
+        records = _walk_package(package, package, python)
+        reading = _Installed(marked_if_local(to_release(records, package)), records["folder"], records["watched"])
         _warn_of_crash(reading.release, records.get("crash", ""))
         # After a crash the user may install the missing libraries, which no watched file would show.
         if cacheable and "crash" not in records:
@@ -87,7 +109,7 @@ def fetch_records(distribution: str, version: str, python: str | None) -> Record
     with wheels.installed(distribution, version, interpreter_path(python)) as folder:
         log.info("Reading %s==%s", distribution, version)
         package = distribution.partition("-")[0]
-        records = walk(f"{distribution} {version}", [package], python, folder)
+        records = _walk_package(f"{distribution} {version}", package, python, folder)
     del records["folder"], records["watched"]
     return records
 
@@ -95,13 +117,21 @@ def fetch_records(distribution: str, version: str, python: str | None) -> Record
 def read_release(distribution: str, version: str, python: str | None) -> Release:
     slot = (distribution, version, sys.platform, platform.machine(), RECORDS_VERSION)
     download = cache.read(slot, _Download, lasting=True)
+    if download and download.crash and not download.had_compiler and cuda_stand_ins.can_build():
+        download = None
     if download and download.code == cache.code_digest():
         release = msgspec.msgpack.decode(download.release, type=Release)
     else:
         encoded = download.records if download else msgspec.msgpack.encode(fetch_records(distribution, version, python))
         records = msgspec.msgpack.decode(encoded)
         release = to_release(records, distribution.partition("-")[0])
-        download = _Download(encoded, cache.code_digest(), msgspec.msgpack.encode(release), records.get("crash", ""))
+        download = _Download(
+            encoded,
+            cache.code_digest(),
+            msgspec.msgpack.encode(release),
+            records.get("crash", ""),
+            cuda_stand_ins.can_build(),
+        )
         cache.write(slot, download, lasting=True)
     _warn_of_crash(release, download.crash)
     return release

@@ -6,7 +6,7 @@ from dataclasses import replace
 import msgspec
 
 from opdocgen.catalog.defaults import Verbatim
-from opdocgen.catalog.release import Limits, Release
+from opdocgen.catalog.release import LOCAL_BUILD, Limits, Release
 from opdocgen.catalog.schema import AttributeType, domain_name, is_standard
 from opdocgen.sources import attribute_bytes
 from opdocgen.sources.normalise import normalise
@@ -48,7 +48,9 @@ def _package(records: Record, name: str) -> Package:
     loadable = {domain_name(domain): opset for domain, opset in records.get("loadable_opsets", {}).items()}
     builds = []
     if providers := tuple({kernel["provider"] for kernel in records.get("kernels", [])}):
-        builds.append(SavedBuild(f"{records['distribution']} {version}", records["platform"], providers))
+        distribution = records["distribution"]
+        build = f"{distribution} {version}" if distribution else f"{name} {version}{LOCAL_BUILD}"
+        builds.append(SavedBuild(build, records["platform"], providers))
     # Older onnxruntime wheels were built without the descriptions of operators, inputs and outputs.
     described = sum(bool(schema["doc"]) for schema in schemas)
     return Package(

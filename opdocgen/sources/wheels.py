@@ -14,6 +14,10 @@ from opdocgen.base.errors import OpdocgenError
 from opdocgen.sources.indexes import prepare_uv
 
 
+class NoSuchReleaseError(OpdocgenError):
+    """The package index does not have the release."""
+
+
 def _requirements(distribution: str, version: str) -> list[str]:
     requirements = [f"{distribution}=={version}"]
     # onnxruntime was built for numpy 1 up to 1.18, and not all of those releases say so.
@@ -22,12 +26,15 @@ def _requirements(distribution: str, version: str) -> list[str]:
     return requirements
 
 
-def _reason(said: str) -> str:
+def _failure(requirement: str, said: str) -> OpdocgenError:
     if "no version of" in said or "was not found in the" in said:
-        return "the package index has no such release; check the version number and your index settings"
+        fix = "check the version number and your index settings"
+        return NoSuchReleaseError(f"cannot install {requirement}: the package index has no such release; {fix}")
     if "wheel" in said and "No solution" in said:
-        return "it has no wheel for this Python on this platform; name a Python that it supports with --python"
-    return f"uv says: {said[:300]}; check the network and your index settings"
+        reason = "it has no wheel for this Python on this platform; name a Python that it supports with --python"
+    else:
+        reason = f"uv says: {said[:300]}; check the network and your index settings"
+    return OpdocgenError(f"cannot install {requirement}: {reason}")
 
 
 def _check_contents(distribution: str, version: str, folder: Path) -> None:
@@ -56,6 +63,6 @@ def installed(distribution: str, version: str, interpreter: Path) -> Iterator[Pa
         )
         if done.returncode:
             said = " ".join(done.stderr.decode(errors="replace").split())
-            raise OpdocgenError(f"cannot install {distribution}=={version}: {_reason(said)}")
+            raise _failure(f"{distribution}=={version}", said)
         _check_contents(distribution, version, folder)
         yield folder

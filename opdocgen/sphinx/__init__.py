@@ -39,9 +39,10 @@ def _trim_navigation(app: Sphinx, doctree: nodes.document) -> None:
 
 
 def setup(app: Sphinx) -> ExtensionMetadata:
-    # Neither setting forces a full rebuild: find_outdated rereads exactly the pages that they affect.
+    # No setting forces a full rebuild: find_outdated rereads exactly the pages that they affect.
     app.add_config_value("opdocgen_sources", list(PACKAGES), "", (list, tuple, str))
     app.add_config_value("opdocgen_templates", None, "", (str, Path, type(Path()), type(None)))
+    app.add_config_value("opdocgen_history", True, "", (bool, list, tuple, str))
     app.add_domain(OnnxDomain)
     figures.register(app)
     app.connect("builder-inited", _add_style)

@@ -3,7 +3,7 @@
 import os
 import re
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 
@@ -29,11 +29,15 @@ _DIRECTIVE = re.compile(rb"\.\. +onnx:|\{onnx:(?!op\})")
 _libraries: dict[Path, "Library"] = {}
 
 
+def _as_list(specs: str | Iterable[str | os.PathLike[str]]) -> list[str]:
+    return [specs] if isinstance(specs, str) else [os.fspath(each) for each in specs]
+
+
 class Library:
     def __init__(self, app: Sphinx) -> None:
         self._source_folder, self._conf_folder = Path(app.srcdir), Path(app.confdir or app.srcdir)
-        sources = app.config.opdocgen_sources
-        self._sources = [sources] if isinstance(sources, str) else [os.fspath(each) for each in sources]
+        self._sources = _as_list(app.config.opdocgen_sources)
+        self._history = app.config.opdocgen_history
         templates = app.config.opdocgen_templates
         self._overrides = self._conf_folder / expanded(templates) if templates else None
         self._sites: dict[Path | None, Site | OpdocgenError] = {}
@@ -60,10 +64,16 @@ class Library:
 
     def _load(self, snapshot: Path | None) -> Site:
         loader = Loader(self._conf_folder)
-        if snapshot is None:
-            return Site(loader.load([anchor_spec(spec, self._conf_folder) for spec in self._sources]))
-        earlier = sorted(snapshot.parent.glob(EARLIER.replace("{:03}", "*")))
-        return Site(loader.load([str(snapshot)]), loader.load_each(list(map(str, earlier))))
+        if snapshot is not None:
+            earlier = sorted(snapshot.parent.glob(EARLIER.replace("{:03}", "*")))
+            return Site(loader.load([str(snapshot)]), loader.load_each(list(map(str, earlier))) or None)
+        catalog = loader.load(self._anchored(self._sources))
+        if isinstance(self._history, bool):
+            return Site(catalog, None if self._history else ())
+        return Site(catalog, loader.load_each(self._anchored(_as_list(self._history))))
+
+    def _anchored(self, specs: list[str]) -> list[str]:
+        return [anchor_spec(spec, self._conf_folder) for spec in specs]
 
     def _site_or_error(self, snapshot: Path | None) -> Site | OpdocgenError:
         if snapshot not in self._sites:
@@ -85,7 +95,7 @@ class Library:
         snapshot = self._snapshot(docname)
         if snapshot not in self._states:
             site = self._site_or_error(snapshot)
-            content = str(site) if isinstance(site, OpdocgenError) else site.releases
+            content = str(site) if isinstance(site, OpdocgenError) else (site.releases, site.earlier is None)
             # Only rendering shows which of a user's files it reads, so with any, each build asks every request again.
             templates = uuid.uuid4().hex if self._overrides else built_in_digest()
             self._states[snapshot] = cache.digest(content, templates, cache.code_digest())

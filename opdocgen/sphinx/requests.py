@@ -1,6 +1,6 @@
 """What a directive asks for, and the reST that answers it. A request can be asked again in a later build."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from opdocgen.analysis.changes.steps import between_opsets
@@ -40,7 +40,8 @@ class TableRequest:
     selection: Selection
 
     def render(self, site: Site, templates: Templates) -> str:
-        return templates.render(self.template, site=Site(self.selection.apply(site.catalog)))
+        selection = replace(self.selection, history=site.earlier is None)
+        return templates.render(self.template, site=Site(selection.apply(site.catalog), site.earlier))
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,7 +61,9 @@ def test_one_snapshot_can_hold_the_whole_history():
 def test_the_real_packages_are_no_history_of_each_other(catalog):
     contrib = opdocgen.select(catalog, domains="com.microsoft")
     for history in ([opdocgen.load("onnxruntime"), opdocgen.load("onnx")], [contrib]):
-        assert opdocgen.render(catalog, "changelog", history=history) == opdocgen.render(catalog, "changelog")
+        assert opdocgen.render(catalog, "changelog", history=history) == opdocgen.render(
+            catalog, "changelog", history=[]
+        )
 
 
 def test_the_sphinx_changelog_has_the_releases_too():

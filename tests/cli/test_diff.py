@@ -79,7 +79,7 @@ def test_history_marks_the_first_release():
     history = ["onnxruntime==1.19.2", "onnxruntime==1.20.1"]
     run("render", "--ops", "GroupQueryAttention", "--history", *history)
     page = github(read("docs/operators/com.microsoft/GroupQueryAttention.md")).get_text()
-    assert "softcap: float, optional, since onnxruntime 1.20.1\n" in page
+    assert "softcap: float, optional, added after 1.19.2, by 1.20.1\n" in page
     assert "query: T, position 0, since onnxruntime 1.19.2 or earlier" in page
     assert "gains the attribute softcap" in page.partition("In onnxruntime 1.20.1")[2]
 

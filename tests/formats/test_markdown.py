@@ -51,7 +51,8 @@ def test_marks(files):
     assert "(https://github.com/onnx/onnx/blob/main/docs/Broadcasting.md)" in files["ai.onnx/Add.md"]
 
 
-def test_a_package_version_stands_only_in_the_index_and_beside_kernels(files):
+def test_a_package_version_stands_only_in_the_index_and_beside_kernels(catalog):
+    files = opdocgen.render(opdocgen.select(catalog, ops="ai.onnx.A*"), history=[])
     assert [path for path, text in files.items() if f"onnx {onnx.__version__}" in text] == ["README.md"]
     lines = [line for line in files["ai.onnx/Abs.md"].splitlines() if f"onnxruntime {onnxruntime.__version__}" in line]
     assert len(lines) == 3

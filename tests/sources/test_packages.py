@@ -27,9 +27,10 @@ from onnxruntime.capi import onnxruntime_pybind11_state as native
 """
 
 
-def list_wrapped(cache="cache"):
+def list_wrapped(*options, cache="cache"):
     env = {"PYTHONPATH": str(Path("wrap").resolve()), "OPDOCGEN_CACHE_DIR": cache, "ORT_DISABLE_TELEMETRY": "0"}
-    return run("list", "--source", "onnxruntime", "--ops", "FastGelu", env={**env, "PYTHONDONTWRITEBYTECODE": "1"})
+    arguments = ["list", "--source", "onnxruntime", "--ops", "FastGelu", *options]
+    return run(*arguments, env={**env, "PYTHONDONTWRITEBYTECODE": "1"})
 
 
 def test_the_cache_notices_a_rebuild_and_damage_and_telemetry_is_off():
@@ -81,7 +82,8 @@ def test_a_provider_with_no_registry_costs_no_cpu_kernel_and_no_warning():
     write("wrap/onnxruntime/__init__.py", f"{WRAPPER}{providers}\nnative.get_all_opkernel_def = os.abort")
     first, second = list_wrapped(), list_wrapped()
     assert (first.stderr, second.stdout, read("walks")) == ("", first.stdout, "1")
-    assert first.stdout.split("\t")[2] == ("CPU" if hasattr(native, "get_registered_ep_kernel_defs") else "-")
+    own = list_wrapped("--no-history")
+    assert own.stdout.split("\t")[2] == ("CPU" if hasattr(native, "get_registered_ep_kernel_defs") else "-")
 
 
 @pytest.mark.network
@@ -174,3 +176,17 @@ def test_a_release_is_fetched_once_even_by_two_at_a_time():
 )
 def test_a_release_that_cannot_be_had(spec, said):
     assert said in refusal("list", "--source", spec)
+
+
+@pytest.mark.network
+@pytest.mark.skipif(sys.platform != "linux" or platform.machine() != "x86_64", reason="has no wheel here")
+def test_the_real_gpu_wheel_lists_its_cuda_kernels_only_with_a_compiler():
+    install = ["pip", "install", "--quiet", "--target", "wheel", "onnxruntime-gpu==1.32.0"]
+    subprocess.run([sys.executable, "-m", "uv", *install], check=True)
+    arguments = ["list", "--source", "onnxruntime", "--ops", "GroupQueryAttention", "--no-history"]
+    env = {"PYTHONPATH": str(Path("wheel").resolve())}
+    without = run(*arguments, env={**env, "PATH": "nowhere"})
+    assert "CUDAExecutionProvider are missing" in without.stderr
+    assert without.stdout.split("\t")[2] == "CPU"
+    done = run(*arguments, env=env)
+    assert (done.stdout.split("\t")[2], done.stderr) == ("CPU,CUDA", "")

@@ -1,11 +1,13 @@
 """Sorts earlier releases into one timeline for each package that is being documented."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby, pairwise
 
+from opdocgen.analysis.changes.runtime_timeline import built_in_timeline, has_gap, runtime_point
 from opdocgen.analysis.changes.side import Side
-from opdocgen.analysis.changes.steps import Entry, Step
+from opdocgen.analysis.changes.steps import Entry
 from opdocgen.analysis.changes.timeline import Arrival, Event, MemberPlace, Point, Timeline
+from opdocgen.analysis.published_builds import PublishedBuilds, documented_runtime
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.merged import Catalog, Operator
@@ -56,33 +58,52 @@ def _check_order(releases: Sequence[Release]) -> None:
             )
 
 
+def _point(readings: list[Release]) -> Point:
+    release = readings[0]
+    if release.package == "onnxruntime":
+        return runtime_point(readings)
+    return Point(release.label, release.label, Side(readings))
+
+
 def _timeline(earlier: Sequence[Release], current: Release, catalog: Catalog) -> Timeline:
     _check_order([*earlier, current])
-    points = []
     # Readings of one version, such as those of its CPU and GPU wheels, are one point.
-    for _, readings in groupby(earlier, key=lambda release: release.version or id(release)):
-        side = Side(list(readings))
-        points.append(Point(side.releases[0].label, side))
-    readings_now = [each for each in catalog.releases if each.label == current.label] if current.version else [current]
-    points.append(Point(current.label if current.version else "the current release", Side(readings_now)))
-    return Timeline(points)
+    points = [_point(list(readings)) for _, readings in groupby(earlier, key=lambda each: each.version or id(each))]
+    if current.version:
+        points.append(_point([each for each in catalog.releases if each.label == current.label]))
+    else:
+        points.append(Point("the current release", "the current release", Side([current])))
+    # Only of onnxruntime is it known which releases there are.
+    return Timeline(points, has_gap) if current.package == "onnxruntime" else Timeline(points)
+
+
+def _given_timelines(earlier: Sequence[Catalog], current: Catalog) -> dict[str, Timeline]:
+    pasts: dict[int, list[Release]] = {}
+    for catalog in earlier:
+        for release in _oldest_first(catalog):
+            if successor := _successor(release, current.releases):
+                pasts.setdefault(id(successor), []).append(release)
+    timelines: dict[str, Timeline] = {}
+    for release in current.releases:
+        if id(release) in pasts:
+            timelines.setdefault(release.package, _timeline(pasts[id(release)], release, current))
+    return timelines
 
 
 class History:
     """What earlier releases tell about the operators that change in place, which are all but the standard's."""
 
-    def __init__(self, earlier: Sequence[Catalog], current: Catalog) -> None:
-        """`earlier` is oldest first."""
-        self._sources = {operator.key: {each.source for each in operator.versions} for operator in current.operators}
-        pasts: dict[int, list[Release]] = {}
-        for catalog in earlier:
-            for release in _oldest_first(catalog):
-                if successor := _successor(release, current.releases):
-                    pasts.setdefault(id(successor), []).append(release)
-        self.timelines: dict[str, Timeline] = {}
-        for release in current.releases:
-            if id(release) in pasts:
-                self.timelines.setdefault(release.package, _timeline(pasts[id(release)], release, current))
+    def __init__(self, builds: PublishedBuilds, earlier: Sequence[Catalog] | None) -> None:
+        """`earlier` is oldest first, or None for the built-in history."""
+        catalog = builds.catalog
+        self.is_built_in = earlier is None
+        self.is_on = earlier is None or any(each.operators for each in earlier)
+        self._sources = {operator.key: {each.source for each in operator.versions} for operator in catalog.operators}
+        self.timelines = _given_timelines(earlier or (), catalog)
+        self.runtime = built_in_timeline(builds) if self.is_built_in else self.timelines.get("onnxruntime")
+        """The releases of onnxruntime, which also tell where the standard's operators run."""
+        if self.runtime and documented_runtime(catalog):
+            self.timelines["onnxruntime"] = self.runtime
 
     def _keys(self, package: str) -> list[OperatorKey]:
         """An operator that another source defines by now has moved there, and was not removed."""
@@ -100,16 +121,17 @@ class History:
                 events += timeline.events(operator.key)
         return events[::-1]
 
-    def steps(self, domain: str) -> Iterable[Step]:
+    def domain_events(self, domain: str) -> list[Event]:
         """Gives the releases that changed any operator of the domain, newest first."""
+        events = []
         for package, timeline in self.timelines.items():
-            by_release: dict[Point, list[Entry]] = {}
+            entries: dict[tuple[Point, Point | None], list[Entry]] = {}
             for key in sorted(key for key in self._keys(package) if key[0] == domain):
                 for event in timeline.events(key):
-                    by_release.setdefault(event.arrival.point, []).extend(event.entries)
-            for before, point in reversed(list(pairwise(timeline.points))):
-                if point in by_release:
-                    yield Step(before.name, point.name, tuple(by_release[point]))
+                    entries.setdefault((event.point, event.after_gap), []).extend(event.entries)
+            for point, after_gap in sorted(entries, key=lambda pair: timeline.points.index(pair[0]), reverse=True):
+                events.append(Event(point, after_gap, entries[point, after_gap]))
+        return events
 
     def member_arrivals(self, schema: Schema) -> dict[MemberPlace, Arrival]:
         timeline = self.timelines.get(schema.source)

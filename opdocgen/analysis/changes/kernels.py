@@ -50,6 +50,8 @@ def kernel_changes(
     old: Sequence[KernelSet], new: Sequence[KernelSet], before: Schema, after: Schema
 ) -> Iterator[Change]:
     """Compares the kernels of one provider for one version of an operator."""
+    # The wheels of one release can differ in their schemas, and a kernel's variables are those of its own wheel.
+    before, after = old[0].own_copy(before) or before, new[0].own_copy(after) or after
     if _state(old, before) == _state(new, after) and before == after:
         return
     provider = new[0].provider

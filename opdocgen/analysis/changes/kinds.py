@@ -31,6 +31,8 @@ _B, _R, _C = Level.BREAKING, Level.REVIEW, Level.COMPATIBLE
 KINDS = {
     "operator-added": Kind(_C, "operator-removed", "is added{detail}"),
     "operator-removed": Kind(_B, "operator-added", "is removed"),
+    "platform-lacks": Kind(_R, "platform-has", "is in the build for {old}, and not in that for {new}"),
+    "platform-has": Kind(_R, "platform-lacks", "is in the build for {new}, and not in that for {old}"),
     "operator-deprecated": Kind(_B, "operator-restored", "is deprecated"),
     "operator-restored": Kind(_C, "operator-deprecated", "is no longer deprecated"),
     "version-added": Kind(_C, "version-removed", "gains version {new}"),

@@ -18,7 +18,7 @@ class Comparison:
         self._old = old
         self._new = new
 
-    def entries(self, key: OperatorKey, opset: int | None = None) -> list[Entry]:
+    def entries(self, key: OperatorKey, opset: int | None = None, *, with_kernels: bool = True) -> list[Entry]:
         """Compares one operator, as far as both sides know it. With an opset, only the version in effect counts."""
         if not (self._old.knows(key) and self._new.knows(key)):
             return []
@@ -29,17 +29,48 @@ class Comparison:
         in_effect_only = opset is not None or (old_end is not None and new_end is not None and old_end != new_end)
         old = self._old.operator(key, old_end or new_end)
         new = self._new.operator(key, new_end or old_end)
+        providers = sorted(self._old.kernel_sets.keys() & self._new.kernel_sets.keys()) if with_kernels else []
         if old and new and not in_effect_only:
-            found = list(self._version_by_version(old, new))
+            found = list(self._version_by_version(old, new, providers))
         elif old and new:
-            found = [self._between(new, old.latest, new.latest)]
+            found = [self._between(new, old.latest, new.latest, providers)]
         elif operator := old or new:
-            found = [entry_between(operator, old.latest if old else None, new.latest if new else None)]
+            found = [self._on_one_side(operator, is_new=old is None)]
         else:
             found = []
         return [entry for entry in found if entry.changes]
 
-    def _version_by_version(self, old: Operator, new: Operator) -> Iterator[Entry]:
+    def kernel_entries(self, key: OperatorKey, provider: str) -> list[Entry]:
+        """Compares only the kernels of one provider, for each version that both sides have."""
+        old, new = self._old.operator(key), self._new.operator(key)
+        entries = []
+        for after in new.versions if new else ():
+            before = old.at(after.version) if old else None
+            if new and before and before.version == after.version:
+                entries.append(Entry(new, after.version, after.version, self._kernel_changes(before, after, provider)))
+        return [entry for entry in entries if entry.changes]
+
+    def _on_one_side(self, operator: Operator, *, is_new: bool) -> Entry:
+        schema = operator.latest
+        if not self._is_up_to_the_platform(schema):
+            return entry_between(operator, None, schema) if is_new else entry_between(operator, schema, None)
+        platforms = self._old.platform or "unknown", self._new.platform or "unknown"
+        if is_new:
+            return Entry(operator, None, schema.version, (Change("platform-has", None, *platforms),))
+        return Entry(operator, schema.version, None, (Change("platform-lacks", None, *platforms),))
+
+    def _is_up_to_the_platform(self, schema: Schema) -> bool:
+        """onnxruntime leaves operators out where the processor has no use for them, as it does nchwc's on ARM."""
+        old, new = self._old, self._new
+        if schema.source != "onnxruntime" or not (old.runtime and new.runtime) or old.platform == new.platform:
+            return False
+        is_same_release = old.runtime.version == new.runtime.version
+        is_whole_domain = not (old.has_domain(schema.domain) and new.has_domain(schema.domain))
+        if old.platform and new.platform:
+            return is_same_release or is_whole_domain
+        return is_same_release and is_whole_domain  # an old snapshot does not say where it was made
+
+    def _version_by_version(self, old: Operator, new: Operator, providers: list[str]) -> Iterator[Entry]:
         before = {schema.version: schema for schema in old.versions}
         after = {schema.version: schema for schema in new.versions}
         for version in sorted(before.keys() | after.keys()):
@@ -48,7 +79,7 @@ class Comparison:
             elif version not in after:
                 yield self._version_removed(old, new, before[version])
             else:
-                yield self._between(new, before[version], after[version])
+                yield self._between(new, before[version], after[version], providers)
 
     def _differences(self, before: Schema, after: Schema) -> tuple[Change, ...]:
         if before is after:
@@ -58,13 +89,15 @@ class Comparison:
         stripped = self._old.lacks_text(before) or self._new.lacks_text(after)
         return tuple(compare(before, after, stripped=stripped))
 
-    def _between(self, operator: Operator, before: Schema, after: Schema) -> Entry:
-        changes = list(self._differences(before, after))
+    def _between(self, operator: Operator, before: Schema, after: Schema, providers: list[str]) -> Entry:
+        changes = self._differences(before, after)
         if before.version == after.version:
-            for provider, new_kernels in self._new.kernel_sets.items():
-                if old_kernels := self._old.kernel_sets.get(provider):
-                    changes += kernel_changes(old_kernels, new_kernels, before, after)
-        return Entry(operator, before.version, after.version, tuple(changes))
+            for provider in providers:
+                changes += self._kernel_changes(before, after, provider)
+        return Entry(operator, before.version, after.version, changes)
+
+    def _kernel_changes(self, before: Schema, after: Schema, provider: str) -> tuple[Change, ...]:
+        return tuple(kernel_changes(self._old.kernel_sets[provider], self._new.kernel_sets[provider], before, after))
 
     def _version_added(self, old: Operator, new: Operator, schema: Schema) -> Entry:
         replaced = old.at(schema.version)
@@ -109,6 +142,12 @@ def between_releases(
 ) -> list[Entry]:
     """Compares the operators with these keys, or all. With an opset for its domain, an operator is compared there."""
     before, after = _side(old, new), _side(new, old)
+    if before.platform and after.platform and before.platform != after.platform:
+        log.warning(
+            "onnxruntime was read on %s and on %s, whose builds differ in their kernels even within one release",
+            before.platform,
+            after.platform,
+        )
     comparison = Comparison(before, after)
     entries = []
     for key in sorted(operator_keys([*before.releases, *after.releases])):

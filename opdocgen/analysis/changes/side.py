@@ -46,6 +46,31 @@ class Side:
                 return True
         return False
 
+    def state(self, key: OperatorKey, provider: str | None) -> object:
+        """Gives a value that is the same for two sides with the same schemas or, given a provider, kernels."""
+        state: list[object] = []
+        if provider is None:
+            for release in self.releases:
+                if versions := release.versions_by_operator.get(key):
+                    return versions, release.newest_loadable_opset(key[0])
+            return state
+        for each in self.kernel_sets[provider]:
+            state += each.release.versions_by_operator.get(key), each.release.newest_loadable_opset(key[0])
+            state.append(each.build.kernels_by_operator.get(key))
+        return state
+
+    def has_domain(self, domain: str) -> bool:
+        return any(domain in release.opsets for release in self.releases)
+
+    @cached_property
+    def runtime(self) -> Release | None:
+        return next((release for release in self.releases if release.package == "onnxruntime"), None)
+
+    @property
+    def platform(self) -> str:
+        """Where onnxruntime was read, if that is known."""
+        return self.runtime.builds[0].platform if self.runtime and self.runtime.builds else ""
+
     def lacks_text(self, schema: Schema) -> bool:
         return any(not release.has_text and release.package == schema.source for release in self.releases)
 

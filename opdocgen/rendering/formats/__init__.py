@@ -37,6 +37,8 @@ class Format:
     """Tells whether a file and its text are this one-file format's to replace."""
     covers: Callable[[Operator], bool] | None = None
     """Picks the operators to show, unless `--domains` does."""
+    has_history: bool = False
+    """Whether it shows the built-in history, unless that is turned off or replaced."""
     prepare: Callable[[Templates], None] | None = None
     """Does the part of the work that needs no schemas, for a caller that is waiting for them anyway."""
 
@@ -45,23 +47,26 @@ class Format:
 
         return Templates(self.markup, overrides)
 
-    def run(self, catalog: Catalog, history: Sequence[Catalog], templates: Templates) -> dict[str, str]:
+    def run(self, catalog: Catalog, history: Sequence[Catalog] | None, templates: Templates) -> dict[str, str]:
+        """A `history` of None is the built-in one."""
         from opdocgen.rendering.pages.site import Site
 
+        if history is None and not self.has_history:
+            history = ()
         result = self.render(Site(catalog, history), templates)
         return {self.file: result} if isinstance(result, str) else dict(result)
 
 
 _ALL = (
-    Format("markdown", markdown.render, MARKDOWN, prepare=markdown.prepare),
-    Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md", markdown.is_changelog),
+    Format("markdown", markdown.render, MARKDOWN, has_history=True, prepare=markdown.prepare),
+    Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md", markdown.is_changelog, has_history=True),
     Format("summary", markdown.summary, MARKDOWN, "SUMMARY.md", markdown.is_summary),
     Format(
         "json", json.render, MARKDOWN, "operators.json", json.is_snapshot
     ),  # it has no template, so any markup will do
-    Format("sphinx", sphinx.render, RST),
-    Format("autodoc", autodoc.render, RST),
-    Format("docfx", docfx.render, MARKDOWN),
+    Format("sphinx", sphinx.render, RST, has_history=True),
+    Format("autodoc", autodoc.render, RST, has_history=True),
+    Format("docfx", docfx.render, MARKDOWN, has_history=True),
     Format(
         "onnxruntime-contrib",
         upstream.contrib,
@@ -102,8 +107,12 @@ def render(
     format: str = "markdown",
     *,
     templates: str | os.PathLike[str] | None = None,
-    history: Sequence[Catalog] = (),
+    history: Sequence[Catalog] | None = None,
 ) -> dict[str, str]:
-    """Gives the text of each file, by its relative path. Nothing is written."""
+    """Gives the text of each file, by its relative path. Nothing is written.
+
+    `history` is a list of earlier catalogs, oldest first. By default it is the built-in history of onnxruntime.
+    """
     chosen, overrides = get_format(format), overrides_in(templates)
-    return chosen.run(with_releases(catalog), list(map(with_releases, history)), chosen.templates(overrides))
+    earlier = None if history is None else [with_releases(each) for each in history]
+    return chosen.run(with_releases(catalog), earlier, chosen.templates(overrides))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.merging import merge, narrowed_release
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources.packing import to_json
@@ -34,8 +35,9 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
             page = templates.render("sphinx/pages/operator.rst.jinja", site=site, operator=operator)
             yield f"{site.path(operator)}.rst", page
     yield SNAPSHOT, to_json(site.catalog)
-    # An operator that is gone is kept as well, for the changelog to say so.
-    documented = site.documented_keys()
-    for position, catalog in enumerate(site.earlier):
-        releases = [narrowed_release(release, documented, Scope()) for release in catalog.releases]
+    if site.earlier is not None and not site.earlier:
+        yield EARLIER.format(0), to_json(Catalog())  # with no such file, the pages show the built-in history
+    for position, catalog in enumerate(site.earlier or ()):
+        # An operator that is gone is kept as well, for the changelog to say so.
+        releases = [narrowed_release(release, site.documented_keys, Scope()) for release in catalog.releases]
         yield EARLIER.format(position), to_json(merge(releases))

@@ -1,11 +1,13 @@
 """What a changelog says about one domain: its releases, and then its opsets."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
-from opdocgen.analysis.changes.steps import between_opsets
+from opdocgen.analysis.changes.steps import Step, between_opsets
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Schema
+from opdocgen.rendering.pages.compatibility import gap_words
 from opdocgen.rendering.pages.report import Report, report
 
 
@@ -19,7 +21,13 @@ class DomainChangelog:
 
     @cached_property
     def releases(self) -> list[Report]:
-        return [report(step) for step in self._history.steps(self.domain)]
+        reports = []
+        for event in self._history.domain_events(self.domain):
+            remark = ""
+            if event.after_gap:
+                remark = f"These changes came {gap_words(event.after_gap, event.point)}."
+            reports.append(replace(report(Step("", event.point.name, tuple(event.entries))), remark=remark))
+        return reports
 
     @cached_property
     def new_versions(self) -> dict[int, list[tuple[Operator, Schema]]]:

@@ -6,6 +6,7 @@ from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Schema
+from opdocgen.rendering.pages.compatibility import gap_words
 from opdocgen.rendering.pages.wording import Line, lines
 
 
@@ -43,14 +44,21 @@ def version_changes(operator: Operator, schema: Schema) -> VersionChanges:
     return VersionChanges(schema, f"{remark}.", [])
 
 
-def history_section(operator: Operator, last: Schema, history: History) -> HistorySection:
-    """Tells the operator's past up to the version `last`."""
+def release_changes(operator: Operator, history: History) -> list[ReleaseChanges]:
     releases = []
     for event in history.events(operator):
         changes = [change for entry in event.entries for change in entry.changes]
-        releases.append(ReleaseChanges(f"In {event.arrival.point.name}", lines(changes)))
+        title = f"In {event.point.name}"
+        if event.after_gap:
+            title += f" or earlier: {gap_words(event.after_gap, event.point)}"
+        releases.append(ReleaseChanges(title, lines(changes)))
+    return releases
+
+
+def history_section(operator: Operator, last: Schema, history: History) -> HistorySection:
+    """Tells the operator's past up to the version `last`."""
     versions = []
     for schema in reversed(operator.versions):
         if schema.version <= last.version:
             versions.append(version_changes(operator, schema))
-    return HistorySection(releases, versions)
+    return HistorySection(release_changes(operator, history), versions)

@@ -1,8 +1,10 @@
 """The lists that lead to the operators' pages: of domains, of operators, and of the sources that were read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, SupportLevel
 from opdocgen.rendering.pages import texts
 from opdocgen.rendering.prose.tree import Inline
@@ -49,20 +51,26 @@ def operator_row(operator: Operator) -> OperatorRow:
     return OperatorRow(operator, marks, versions, texts.summary(schema))
 
 
-def source_rows(catalog: Catalog) -> list[SourceRow]:
-    rows = []
-    for release in catalog.releases:
-        description = release.label
-        for position, build in enumerate(release.builds):
-            description += " and" if position else ", with the kernels of"
-            description += f" {', '.join(build.providers)}"
-            if build.name != release.label:
-                description += f" in {build.name}"
-            if build.platform:
-                description += f" on {build.platform}"
-        if release.limits.ir_version:
-            description += f". It loads models up to IR version {release.limits.ir_version}"
-            if opset := release.limits.opsets.get(DEFAULT_DOMAIN):
-                description += f" and opset {opset} of {DEFAULT_DOMAIN}"
-        rows.append(SourceRow(release.label, description))
-    return list(dict.fromkeys(rows))
+def _source_description(readings: list[Release]) -> str:
+    release = readings[0]
+    description = release.label
+    builds = dict.fromkeys(build for reading in readings for build in reading.builds)
+    for position, build in enumerate(builds):
+        description += " and" if position else ", with the kernels of"
+        description += f" {', '.join(build.providers)}"
+        if build.name != release.label:
+            description += f" in {build.name}"
+        if build.platform:
+            description += f" on {build.platform}"
+    if release.limits.ir_version:
+        description += f". It loads models up to IR version {release.limits.ir_version}"
+        if opset := release.limits.opsets.get(DEFAULT_DOMAIN):
+            description += f" and opset {opset} of {DEFAULT_DOMAIN}"
+    return description
+
+
+def source_rows(releases: Iterable[Release]) -> list[SourceRow]:
+    by_label: dict[str, list[Release]] = {}
+    for release in releases:
+        by_label.setdefault(release.label, []).append(release)
+    return [SourceRow(label, _source_description(readings)) for label, readings in by_label.items()]

@@ -62,6 +62,8 @@ class Report:
     old: int | str
     new: int | str
     sections: list[Section]
+    remark: str = ""
+    """A sentence that stands before the changes."""
 
     @property
     def title(self) -> str:

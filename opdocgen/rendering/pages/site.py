@@ -5,6 +5,7 @@ from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
+from opdocgen.analysis.published_builds import PublishedBuilds, published_builds
 from opdocgen.catalog.coverage import Coverage, kernel_sets
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import narrowed
@@ -12,7 +13,14 @@ from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import OperatorKey, Schema
 from opdocgen.rendering.pages import indexes
 from opdocgen.rendering.pages.changelog import DomainChangelog
-from opdocgen.rendering.pages.history import HistorySection, VersionChanges, history_section, version_changes
+from opdocgen.rendering.pages.history import (
+    HistorySection,
+    ReleaseChanges,
+    VersionChanges,
+    history_section,
+    release_changes,
+    version_changes,
+)
 from opdocgen.rendering.pages.kernel_table import KernelTable, kernel_table
 from opdocgen.rendering.pages.kernels import expected_kernel_sets
 from opdocgen.rendering.pages.matrix import Matrix, matrices
@@ -25,13 +33,17 @@ from opdocgen.rendering.pages.wording import Line, lines
 class Site:
     """`catalog`, `domains`, `path`, `changes` and `kernels` are documented, so users' templates rely on them."""
 
-    def __init__(self, catalog: Catalog, earlier: Sequence[Catalog] = ()) -> None:
-        """`earlier` are the catalogs of earlier releases, oldest first."""
-        self.catalog = catalog
+    def __init__(self, catalog: Catalog, earlier: Sequence[Catalog] | None = None) -> None:
+        """`earlier` are the catalogs of earlier releases, oldest first, or None for the built-in history."""
+        self._builds = published_builds(catalog) if earlier is None else PublishedBuilds(catalog)
+        self.catalog = self._builds.catalog
         self.earlier = earlier
         self.domains = catalog.domains
-        self._kernel_sets = kernel_sets(catalog.releases)
-        self._history = History(earlier, catalog)
+        self._kernel_sets = kernel_sets(self._builds.releases)
+
+    @cached_property
+    def _history(self) -> History:
+        return History(self._builds, self.earlier)
 
     @cached_property
     def by_name(self) -> dict[str, Operator]:
@@ -40,10 +52,11 @@ class Site:
     @property
     def releases(self) -> list[tuple[Release, ...]]:
         """Everything that the pages are made from."""
-        return [catalog.releases for catalog in (*self.earlier, self.catalog)]
+        return [catalog.releases for catalog in (*(self.earlier or ()), self.catalog)]
 
+    @cached_property
     def documented_keys(self) -> set[OperatorKey]:
-        """Gives the operators that have a page, and those that the changelog names because they are gone."""
+        """The operators that have a page, and those that the changelog names because they are gone."""
         keys = {operator.key for operator in self.catalog.operators}
         for timeline in self._history.timelines.values():
             keys.update(timeline.keys)
@@ -51,7 +64,7 @@ class Site:
 
     def narrowed(self, operators: Sequence[Operator]) -> "Site":
         """Gives a site of these operators alone, with no earlier releases."""
-        return Site(narrowed(self.catalog, operators))
+        return Site(narrowed(self.catalog, operators), earlier=())
 
     # Where pages lie
 
@@ -85,6 +98,9 @@ class Site:
     def history(self, operator: Operator, last: Schema) -> HistorySection:
         return history_section(operator, last, self._history)
 
+    def release_changes(self, operator: Operator) -> list[ReleaseChanges]:
+        return release_changes(operator, self._history)
+
     def version_changes(self, operator: Operator, schema: Schema) -> VersionChanges:
         return version_changes(operator, schema)
 
@@ -104,7 +120,7 @@ class Site:
         return [indexes.operator_row(operator) for operator in operators]
 
     def source_rows(self) -> list[indexes.SourceRow]:
-        return indexes.source_rows(self.catalog)
+        return indexes.source_rows(self._builds.releases)
 
     def changelog(self, domain: str) -> DomainChangelog:
         return DomainChangelog(domain, self.domains.get(domain, []), self._history)

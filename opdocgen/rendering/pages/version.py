@@ -10,6 +10,7 @@ from opdocgen.catalog.coverage import KernelSet
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Determinism, FunctionBody, Member, Parameter, Schema, SupportLevel
 from opdocgen.rendering.pages import diagram, phrases, texts
+from opdocgen.rendering.pages.compatibility import compatibility_table, member_since
 from opdocgen.rendering.pages.kernels import kernel_section
 from opdocgen.rendering.pages.members import MemberEntry, MemberSection, attribute_facts, counted_title, parameter_facts
 from opdocgen.rendering.prose.tree import Block, Inline, code, phrase, strong
@@ -76,6 +77,10 @@ class VersionPage:
             parts.append(" Marked as non-deterministic.")
         return phrase(*parts)
 
+    @cached_property
+    def compatibility(self) -> list[Block]:
+        return compatibility_table(self._history, self.operator, self.schema)
+
     @property
     def signature(self) -> str:
         return phrases.signature(self.schema)
@@ -131,10 +136,16 @@ class VersionPage:
 
     @cached_property
     def _arrivals(self) -> dict[MemberPlace, Arrival]:
-        return self._history.member_arrivals(self.schema)
+        arrivals = self._history.member_arrivals(self.schema)
+        if not self._history.is_built_in:
+            return arrivals
+        # The table says when the operator came, so only what came later is marked.
+        return {
+            place: arrival
+            for place, arrival in arrivals.items()
+            if arrival.before and arrival.before.side.operator(self.schema.key, self.schema.version)
+        }
 
     def _since(self, kind: str, position: int) -> str:
         arrival = self._arrivals.get((kind, position))
-        if arrival is None:
-            return ""
-        return f", since {arrival.point.name}" + ("" if arrival.before else " or earlier")
+        return member_since(arrival, self._history) if arrival else ""

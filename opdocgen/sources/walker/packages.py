@@ -81,11 +81,12 @@ def _kernels(definitions: Iterable[Any]) -> Record:
     }
 
 
-def _distribution(folder: Path, version: str) -> str:
-    """Gives the name of the wheel that the package came from, such as onnxruntime-gpu."""
-    names = sorted(path.name.partition("-")[0] for path in folder.parent.glob(f"onnxruntime*-{version}*.dist-info"))
-    # Wheels that are installed over each other leave several folders, and a build folder has none.
-    return names[0].replace("_", "-") if len(names) == 1 else "onnxruntime"
+def _distribution(onnxruntime: Any) -> str | None:
+    """Gives the name of the wheel that the package came from, such as onnxruntime-gpu. A build folder has none."""
+    installed = Path(onnxruntime.__file__).parent.parent.glob(f"onnxruntime*-{onnxruntime.__version__}*.dist-info")
+    # Of wheels that were installed over each other, the last one's files are there.
+    names = [path.name.partition("-")[0] for path in sorted(installed, key=lambda path: path.stat().st_mtime)]
+    return names[-1].replace("_", "-") if names else None
 
 
 def walk_onnxruntime() -> Iterator[Record]:
@@ -102,7 +103,7 @@ def walk_onnxruntime() -> Iterator[Record]:
     schemas = [schema_record(schema, with_onnx=False) for schema in native.get_all_operator_schema()]
     yield {
         "version": onnxruntime.__version__,
-        "distribution": _distribution(folder, onnxruntime.__version__),
+        "distribution": _distribution(onnxruntime),
         "platform": f"{sys.platform}-{platform.machine().lower()}",
         "providers": [name for name in providers if name not in _WITHOUT_REGISTRY | _WITHOUT_KERNELS],
         "schemas": schemas,

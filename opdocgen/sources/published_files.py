@@ -1,0 +1,202 @@
+"""The files of the built-in release history: what the published wheels of onnxruntime hold, without any text.
+
+Each line is one JSON array. A signature or kernel is written once, and ends in the wheels that have it, as in
+`1.16.0-1.19.2 1.21.0-`. An open range includes the newest wheel, so a new release changes only the lines that differ.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from opdocgen.catalog import datatypes
+from opdocgen.catalog.defaults import Default
+from opdocgen.catalog.release import CPU, CUDA, Kernel
+from opdocgen.catalog.schema import (
+    Attribute,
+    AttributeType,
+    Parameter,
+    ParameterOption,
+    Schema,
+    SupportLevel,
+    TypeConstraint,
+)
+from opdocgen.sources.normalise import normalise_attribute
+from opdocgen.sources.packing import to_plain
+
+T = TypeVar("T")
+
+FOLDER = Path(__file__).parent.parent / "data" / "history"
+WHEELS = "wheels.jsonl"
+OPSETS = "onnx-opsets.jsonl"
+PLATFORM = "linux-x86_64"
+PROVIDERS = {"onnxruntime": CPU, "onnxruntime-gpu": CUDA}
+"""The distributions that the history holds, and the provider whose kernels it takes from each."""
+
+
+class WheelLine(msgspec.Struct, array_like=True):
+    distribution: str
+    version: str
+    ir_version: int | None
+    loadable_opsets: dict[str, int]
+    newest_schemas: dict[str, int]
+
+
+class OpsetLine(msgspec.Struct, array_like=True):
+    """The first release of onnx that has an opset."""
+
+    domain: str
+    opset: int
+    release: str
+    ir_version: int
+
+
+class _Attribute(msgspec.Struct, array_like=True):
+    name: str
+    type: AttributeType
+    default: Default | None
+    required: bool
+
+
+class _Parameter(msgspec.Struct, array_like=True):
+    name: str
+    type: str
+    option: ParameterOption
+    min_arity: int
+    homogeneous: bool
+
+
+class SchemaLine(msgspec.Struct, array_like=True):
+    name: str
+    version: int
+    marks: list[str]
+    """Any of `extension`, `deprecated` and `experimental`."""
+    attributes: list[_Attribute]
+    inputs: list[_Parameter]
+    outputs: list[_Parameter]
+    constraints: list[tuple[str, str]]
+    wheels: list[str]
+    """The ranges for each of `PROVIDERS`. The wheels of one release do not always have the same schemas."""
+
+
+class KernelLine(msgspec.Struct, array_like=True):
+    name: str
+    first: int
+    last: int | None
+    types: dict[str, str]
+    wheels: str
+
+
+def schemas_file(domain: str) -> str:
+    return f"{domain}.schemas.jsonl"
+
+
+def kernels_file(domain: str, distribution: str) -> str:
+    return f"{domain}.{distribution}.jsonl"
+
+
+def write_types(types: Iterable[str]) -> str:
+    """Gives `float|double;seq(tensor(float))` for three types. A bare element type is a tensor."""
+    groups = []
+    for container, alternatives in datatypes.by_container(types).items():
+        elements = alternatives.replace(" ", "")
+        groups.append(elements if container == "tensor(*)" else datatypes.join(container, elements))
+    return ";".join(groups)
+
+
+@cache
+def read_types(text: str) -> tuple[str, ...]:
+    types = []
+    for group in filter(None, text.split(";")):
+        container, elements = datatypes.split(group) if "(" in group else ("tensor(*)", group)
+        types += [datatypes.join(container, element) for element in elements.split("|")]
+    return tuple(types)
+
+
+def write_wheels(versions: Sequence[str], having: set[str]) -> str:
+    """`versions` are all those of one distribution, oldest first."""
+    runs: list[list[str]] = []
+    for position, version in enumerate(versions):
+        if version in having and position > 0 and versions[position - 1] in having:
+            runs[-1].append(version)
+        elif version in having:
+            runs.append([version])
+    return " ".join(f"{run[0]}-{'' if run[-1] == versions[-1] else run[-1]}" for run in runs)
+
+
+@cache
+def read_wheels(versions: tuple[str, ...], text: str) -> tuple[str, ...]:
+    having: list[str] = []
+    for run in text.split():
+        first, _, last = run.partition("-")
+        having += versions[versions.index(first) : versions.index(last or versions[-1]) + 1]
+    return tuple(having)
+
+
+def _parameter_lines(parameters: Iterable[Parameter]) -> list[_Parameter]:
+    return [_Parameter(each.name, each.type, each.option, each.min_arity, each.homogeneous) for each in parameters]
+
+
+def _parameters(lines: Iterable[_Parameter]) -> tuple[Parameter, ...]:
+    return tuple(Parameter(each.name, each.type, each.option, each.homogeneous, each.min_arity) for each in lines)
+
+
+def schema_line(schema: Schema) -> SchemaLine:
+    """Keeps the signature alone, and leaves the wheels to be filled in."""
+    marks = {
+        "extension": schema.extension,
+        "deprecated": schema.deprecated,
+        "experimental": schema.support_level is SupportLevel.EXPERIMENTAL,
+    }
+    return SchemaLine(
+        name=schema.name,
+        version=schema.version,
+        marks=[mark for mark, holds in marks.items() if holds],
+        attributes=[
+            _Attribute(each.name, each.type, to_plain(each.default), each.required) for each in schema.attributes
+        ],
+        inputs=_parameter_lines(schema.inputs),
+        outputs=_parameter_lines(schema.outputs),
+        constraints=[(each.name, write_types(each.types)) for each in schema.type_constraints],
+        wheels=[],
+    )
+
+
+def to_schema(domain: str, line: SchemaLine) -> Schema:
+    attributes = (Attribute(each.name, each.type, each.required, each.default) for each in line.attributes)
+    return Schema(
+        name=line.name,
+        domain=domain,
+        version=line.version,
+        source="onnxruntime",
+        extension="extension" in line.marks,
+        support_level=SupportLevel.EXPERIMENTAL if "experimental" in line.marks else SupportLevel.COMMON,
+        deprecated="deprecated" in line.marks,
+        attributes=tuple(map(_with_exact_default, attributes)),
+        inputs=_parameters(line.inputs),
+        outputs=_parameters(line.outputs),
+        type_constraints=tuple(TypeConstraint(name, read_types(types)) for name, types in line.constraints),
+    )
+
+
+def _with_exact_default(attribute: Attribute) -> Attribute:
+    """JSON has no infinite numbers, so such a default was written as text."""
+    may_be_infinite = attribute.type.item is AttributeType.FLOAT and isinstance(attribute.default, str | tuple)
+    return normalise_attribute(attribute) if may_be_infinite else attribute
+
+
+def kernel_line(kernel: Kernel) -> KernelLine:
+    types = {variable: write_types(listed) for variable, listed in kernel.types.items()}
+    return KernelLine(kernel.operator, kernel.first, kernel.last, types, wheels="")
+
+
+def to_kernel(domain: str, provider: str, line: KernelLine) -> Kernel:
+    types = {variable: read_types(text) for variable, text in line.types.items()}
+    return Kernel(line.name, provider, domain, line.first, line.last, types)
+
+
+def read_lines(name: str, type_: type[T]) -> list[T]:
+    path = FOLDER / name
+    return msgspec.json.Decoder(type_).decode_lines(path.read_bytes()) if path.exists() else []
