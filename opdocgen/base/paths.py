@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import limits
+from opdocgen.base.errors import OpdocgenError, file_error
 
 
 def expanded(path: str | os.PathLike[str]) -> str:
@@ -25,3 +26,18 @@ def same_file(first: Path, second: Path) -> bool:
         return first.samefile(second)
     except OSError:
         return False
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Lists the files at any depth, sorted, without those that are hidden or in a hidden folder."""
+
+    def refuse(error: OSError) -> None:
+        raise file_error("read", error.filename, error)
+
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+        if len(found) > limits.FOLDER_FILES:
+            raise OpdocgenError(f"{folder} is over the limit of {limits.FOLDER_FILES:,} files; name a folder inside it")
+    return sorted(path for path in found if path.is_file())

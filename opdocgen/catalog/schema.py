@@ -194,6 +194,8 @@ class Schema:
     """The type variables that the inputs and outputs use."""
     bodies: tuple[FunctionBody, ...] = ()
     """The function bodies, oldest first. onnxruntime exposes none."""
+    any_attribute: bool = False
+    """Whether a node may set attributes that are not listed. A custom-op library lists none."""
 
     @property
     def key(self) -> OperatorKey:

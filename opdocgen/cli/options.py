@@ -12,6 +12,7 @@ from opdocgen.catalog.schema import SupportLevel
 from opdocgen.project.config import Config, Options, find_config
 from opdocgen.project.loading import load_for, load_history, selection_of
 from opdocgen.sources import Loader
+from opdocgen.sources.specs import FORMS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -80,8 +81,7 @@ source_options = _together(
         "--source",
         multiple=True,
         metavar="SPEC",
-        help="onnx, onnxruntime, onnxruntime==VERSION, module:NAME, or a .json, .yaml, .py or .onnx file. "
-        "Can be repeated; the first wins. [default: onnx and onnxruntime]",
+        help=f"{FORMS}. Can be repeated; the first wins. [default: onnx and onnxruntime]",
     ),
     click.option("--python", metavar="PATH", help="The interpreter whose packages are read."),
     click.option("--config", metavar="FILE", help="The config file. [default: the nearest one]"),

@@ -9,8 +9,8 @@ from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.schema import PACKAGES
-from opdocgen.sources import files, models, packages
-from opdocgen.sources.references import check_references
+from opdocgen.sources import files, folders, git, models, packages
+from opdocgen.sources.references import check_references, warn_of_bare_entries
 from opdocgen.sources.specs import Kind, Spec, parse_spec
 from opdocgen.sources.typed import Reading
 
@@ -34,7 +34,7 @@ class Loader:
     def input_files(self, sources: Sequence[str], python: str | None = None) -> list[Path]:
         """Gives the user's files that the sources are read from."""
         specs = map(parse_spec, sources)
-        named = [Path(spec.name) for spec in specs if spec.is_path]
+        named = [Path(spec.name) for spec in specs if spec.is_file]
         imported = [Path(name) for reading in self._read_all(sources, python) for name in reading.files]
         return named + imported
 
@@ -56,9 +56,15 @@ class Loader:
             case Kind.DATA:
                 return files.read_data(Path(spec.name))
             case Kind.SCRIPT:
-                return files.read_script(Path(spec.name), python)
+                return files.read_script(Path(spec.name), spec.function, python)
             case Kind.MODULE:
-                return files.read_module(spec.name, self._import_folders, python)
+                return files.read_module(spec.name, spec.function, self._import_folders, python)
+            case Kind.FOLDER:
+                return folders.read_folder(Path(spec.name))
+            case Kind.COMMITTED:
+                return git.read_committed(spec.version, Path(spec.name))
+            case Kind.LIBRARY:
+                return files.read_library(Path(spec.name), python)
             case Kind.MODEL:
                 return Reading((models.read_functions(Path(spec.name)),))
 
@@ -67,6 +73,7 @@ def _merged(readings: Sequence[Reading], *, is_complete: bool) -> Catalog:
     catalog = merge(release for reading in readings for release in reading.releases)
     if references := [reference for reading in readings for reference in reading.references]:
         check_references(references, catalog, is_complete=is_complete)
+    warn_of_bare_entries(catalog.releases)
     return catalog
 
 

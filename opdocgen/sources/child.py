@@ -32,6 +32,7 @@ def walk(
     extra_path: Path | None = None,
     library_path: Path | None = None,
     if_out_of_memory: str = "free some",
+    if_crashed: str = "",
 ) -> Record:
     """Gives the walker's records, with `crash` set if it died after it had given the schemas."""
     environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -73,8 +74,8 @@ def walk(
     ending = f"signal {-done.returncode}" if done.returncode < 0 else f"exit status {done.returncode}"
     if not records.keys() & {"schemas", "nodes"}:
         last_words = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
+        advice = if_crashed or f"check that {command[0]} can load it"
         raise OpdocgenError(
-            f"the process that reads {subject} stopped with {': '.join([ending, *last_words])}; "
-            f"check that {command[0]} can load it"
+            f"the process that reads {subject} stopped with {': '.join([ending, *last_words])}; {advice}"
         )
     return {**records, "crash": ending} if done.returncode else records

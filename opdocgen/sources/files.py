@@ -1,10 +1,11 @@
-"""A user's own sources: data files and Python code."""
+"""A user's own sources: data files, Python code and custom-op libraries."""
 
 from pathlib import Path
 
-from opdocgen.base import documents
+from opdocgen.base import documents, limits
 from opdocgen.base.errors import file_error
 from opdocgen.sources.child import walk
+from opdocgen.sources.docstrings import with_docstrings
 from opdocgen.sources.models import read_functions
 from opdocgen.sources.records import to_release
 from opdocgen.sources.typed import Reading, from_documents
@@ -24,18 +25,31 @@ def read_data(path: Path) -> Reading:
         return from_documents(found, path.name, str(path))
 
 
-def _reading(records: Record, name: str) -> Reading:
-    with documents.located(name):
-        return Reading((to_release(records, name),), files=tuple(records["files"]))
-
-
-def read_script(path: Path, python: str | None) -> Reading:
+def _check_readable(path: Path) -> None:
     try:
-        path.open("rb").close()
+        with path.open("rb") as file:
+            documents.refuse_lfs_pointer(file.read(64), path)
     except OSError as error:
         raise file_error("read", path, error) from None
-    return _reading(walk(str(path), ["script", str(path)], python), path.name)
 
 
-def read_module(name: str, folders: list[str], python: str | None) -> Reading:
-    return _reading(walk(f"module:{name}", ["module", name, *folders], python), name)
+def _reading(records: Record, name: str) -> Reading:
+    with documents.located(name):
+        return Reading((with_docstrings(to_release(records, name)),), files=tuple(records["files"]))
+
+
+def read_script(path: Path, function: str, python: str | None) -> Reading:
+    _check_readable(path)
+    return _reading(walk(str(path), ["script", str(path), function], python), path.name)
+
+
+def read_module(name: str, function: str, folders: list[str], python: str | None) -> Reading:
+    return _reading(walk(f"module:{name}", ["module", name, function, *folders], python), name)
+
+
+def read_library(path: Path, python: str | None) -> Reading:
+    _check_readable(path)
+    advice = "check that onnxruntime can load it, or describe its operators in a typed file"
+    records = walk(str(path), ["library", str(path), str(limits.MEMBERS)], python, if_crashed=advice)
+    with documents.located(path.name):
+        return Reading((to_release(records, path.name),))

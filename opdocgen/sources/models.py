@@ -8,6 +8,7 @@ from opdocgen.base.errors import OpdocgenError, file_error
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import OperatorKey, domain_name
 from opdocgen.sources.child import walk
+from opdocgen.sources.docstrings import with_docstrings
 from opdocgen.sources.records import to_release
 from opdocgen.sources.walker import Record
 
@@ -51,7 +52,7 @@ def read_functions(path: Path) -> Release:
     if not records["schemas"]:
         raise OpdocgenError(f"{path} defines no local function; for the operators that it uses, write --model")
     with documents.located(path.name):
-        return to_release(records, path.name)
+        return with_docstrings(to_release(records, path.name))
 
 
 def read_usage(path: Path) -> ModelUsage:

@@ -47,12 +47,15 @@ def _package(records: Record, name: str) -> Package:
         opsets[domain] = number
     loadable = {domain_name(domain): opset for domain, opset in records.get("loadable_opsets", {}).items()}
     builds = []
-    if providers := tuple({kernel["provider"] for kernel in records.get("kernels", [])}):
+    providers = tuple({kernel["provider"] for kernel in records.get("kernels", [])})
+    if providers and name != "onnxruntime":
+        builds.append(SavedBuild(name, providers=providers))
+    elif providers:
         distribution = records["distribution"]
         build = f"{distribution} {version}" if distribution else f"{name} {version}{LOCAL_BUILD}"
         builds.append(SavedBuild(build, records["platform"], providers))
     # Older onnxruntime wheels were built without the descriptions of operators, inputs and outputs.
-    described = sum(bool(schema["doc"]) for schema in schemas)
+    described = sum(bool(schema.get("doc")) for schema in schemas)
     return Package(
         name,
         version,

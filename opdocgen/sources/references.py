@@ -10,8 +10,8 @@ from opdocgen.base.errors import OpdocgenError, log, unknown
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import serves
 from opdocgen.catalog.merged import Catalog, Operator
-from opdocgen.catalog.release import Example, Kernel
-from opdocgen.catalog.schema import OperatorKey
+from opdocgen.catalog.release import Example, Kernel, Release
+from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 from opdocgen.sources.typed import Reference
 
 
@@ -72,3 +72,26 @@ def check_references(references: Sequence[Reference], catalog: Catalog, *, is_co
             if operator and isinstance(entry, Kernel):
                 _check_kernel(entry, operator)
                 _warn_of_versions(reference, entry, operator, kernels[entry.key])
+
+
+def _is_bare(schema: Schema) -> bool:
+    return not (schema.inputs or schema.outputs)
+
+
+def warn_of_bare_entries(releases: Sequence[Release]) -> None:
+    """An entry with no signature, for another source's operator, was most likely meant to add a sentence to it."""
+    for position, release in enumerate(releases):
+        if release.package in PACKAGES:
+            continue
+        for schema in filter(_is_bare, release.schemas):
+            for other_position, other in enumerate(releases):
+                twin = other.versions_by_operator.get(schema.key, {}).get(schema.version)
+                if twin is None or _is_bare(twin):
+                    continue
+                effect = "hides" if position < other_position else "is hidden by"
+                log.warning(
+                    "%s-%d in %s has no inputs or outputs, and %s the schema of %s; to add text to an operator, "
+                    "write it in DIR/%s/%s.md and pass --notes DIR",
+                    *(schema.short_name, schema.version, release.package, effect, other.package, *schema.key),
+                )
+                break

@@ -1,5 +1,6 @@
 """What the text of a `--source` means."""
 
+import os
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -15,11 +16,15 @@ class Kind(Enum):
     INSTALLED = auto()
     RELEASE = auto()
     DATA = auto()
+    FOLDER = auto()
+    COMMITTED = auto()
     SCRIPT = auto()
     MODULE = auto()
     MODEL = auto()
+    LIBRARY = auto()
 
 
+DATA_SUFFIXES = (".json", ".yaml", ".yml")
 # The suffixes that onnx.save knows, and that of onnxruntime's own format, which gets a message of its own.
 _MODEL_SUFFIXES = (
     ".onnx",
@@ -34,13 +39,17 @@ _MODEL_SUFFIXES = (
     ".ort",
 )
 _FILE_KINDS = {
-    ".json": Kind.DATA,
-    ".yaml": Kind.DATA,
-    ".yml": Kind.DATA,
     ".py": Kind.SCRIPT,
+    **dict.fromkeys(DATA_SUFFIXES, Kind.DATA),
     **dict.fromkeys(_MODEL_SUFFIXES, Kind.MODEL),
 }
+_LIBRARY = re.compile(r".*\.(?:so(?:\.\d+)*|dylib|dll)", re.IGNORECASE)
+_SCRIPT_WITH_FUNCTION = re.compile(r"(.*\.py) *: *(\w+)(?:\(\))?", re.IGNORECASE)
 _RELEASE = re.compile(r"((?:onnx|onnxruntime)(?:[-_][a-z0-9]+)*)\s*==\s*(.*)")
+FORMS = (
+    "onnx, onnxruntime, onnxruntime==VERSION, module:NAME, git:REV:PATH, a folder, "
+    "or a .json, .yaml, .py, .onnx or .so file"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,33 +58,62 @@ class Spec:
     name: str
     """The package, module or path."""
     version: str = ""
+    """The version of a package, or git's revision."""
+    function: str = ""
+    """What to call once a script or module is imported."""
 
     @property
     def is_own(self) -> bool:
         return self.kind not in (Kind.INSTALLED, Kind.RELEASE)
 
     @property
-    def is_path(self) -> bool:
-        return self.kind in _FILE_KINDS.values()
+    def is_file(self) -> bool:
+        return self.kind in (Kind.DATA, Kind.SCRIPT, Kind.MODEL, Kind.LIBRARY)
 
 
-def parse_spec(text: str) -> Spec:
+def _with_prefix(text: str) -> Spec | None:
+    prefix, _, rest = text.partition(":")
+    first, _, second = (part.strip() for part in rest.partition(":"))
+    if rest and prefix.lower() == "module":
+        return Spec(Kind.MODULE, first, function=second.removesuffix("()"))
+    if rest and prefix.lower() == "git":
+        if not (first and second):
+            raise OpdocgenError(f"{text!r} lacks a revision or a path; write it as in git:main:ops.yaml")
+        return Spec(Kind.COMMITTED, expanded(second), version=first)
+    return None
+
+
+def parse_spec(text: str, folder: Path = Path()) -> Spec:
+    """A relative path is looked for in `folder`."""
     text = expanded(text.strip())
-    if text.lower().startswith("module:"):
-        return Spec(Kind.MODULE, text.partition(":")[2].strip())
-    if kind := _FILE_KINDS.get(Path(text).suffix.lower()):
-        return Spec(kind, text)
+    if spec := _with_prefix(text):
+        return spec
     if text.lower() in PACKAGES:
         return Spec(Kind.INSTALLED, text.lower())
+    # Unlike Path.is_dir, this takes a name that is too long for no folder.
+    if text.endswith(("/", os.sep)) or (text and os.path.isdir(folder / text)):  # noqa: PTH112
+        return Spec(Kind.FOLDER, text)
+    if match := _SCRIPT_WITH_FUNCTION.fullmatch(text):
+        return Spec(Kind.SCRIPT, match[1], function=match[2])
+    if kind := _FILE_KINDS.get(Path(text).suffix.lower()):
+        return Spec(kind, text)
+    if _LIBRARY.fullmatch(text):
+        return Spec(Kind.LIBRARY, text)
     if match := _RELEASE.fullmatch(text.lower()):
         if parse_version(match[2]) is None:
             raise OpdocgenError(f"{text!r} names no release; write it as {match[1]}==1.22.1")
         return Spec(Kind.RELEASE, match[1].replace("_", "-"), match[2])
-    forms = "write onnx, onnxruntime, onnxruntime==VERSION, module:NAME, or a .json, .yaml, .py or .onnx file"
-    raise unknown("source", text, PACKAGES, forms)
+    raise unknown("source", text, PACKAGES, f"write {FORMS}")
 
 
 def anchor_spec(text: str, folder: Path) -> str:
     """Gives the same source, with a relative path taken from `folder`."""
-    spec = parse_spec(text)
-    return str(folder / spec.name) if spec.is_path else text
+    spec = parse_spec(text, folder)
+    path = folder / spec.name
+    if spec.kind is Kind.COMMITTED:
+        return f"git:{spec.version}:{path}"
+    if spec.kind is Kind.FOLDER:
+        return f"{path}/"  # so that ./onnx is not taken for the package
+    if not spec.is_file:
+        return text
+    return f"{path}:{spec.function}" if spec.function else str(path)

@@ -44,7 +44,7 @@ def _check_contents(distribution: str, version: str, folder: Path) -> None:
         if not any(file.parts == (package, "__init__.py") for file in found.files or ()):
             raise OpdocgenError(
                 f"{distribution} {version} is not a build of {package}, and has no schemas to read; "
-                "describe its operators in a typed file"
+                "if it holds a custom-op library, install it and name that file with --source"
             )
 
 

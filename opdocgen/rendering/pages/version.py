@@ -75,6 +75,8 @@ class VersionPage:
         parts.append(f". Defined by {origin}.")
         if schema.determinism is Determinism.NON_DETERMINISTIC:
             parts.append(" Marked as non-deterministic.")
+        if schema.any_attribute:
+            parts.append(" The source does not list its attributes, so a node may need some that are not shown.")
         return phrase(*parts)
 
     @cached_property

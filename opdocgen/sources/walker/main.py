@@ -7,13 +7,14 @@ import json
 import os
 import sys
 
-from . import RefusalError, models, packages, user_code
+from . import RefusalError, custom_ops, models, packages, user_code
 
 JOBS = {
     "onnx": packages.walk_onnx,
     "onnxruntime": packages.walk_onnxruntime,
     "script": user_code.walk_script,
     "module": user_code.walk_module,
+    "library": custom_ops.walk_library,
     "model": models.walk_model,
 }
 

@@ -16,15 +16,15 @@ from .packages import find
 from .schemas import body_record, default_record, protos
 
 
-def _type(proto: Any) -> str:
+def type_text(proto: Any) -> str:
     kind = proto.WhichOneof("value")
     name = protos().TensorProto.DataType.Name
     if kind in ("tensor_type", "sparse_tensor_type"):
         return f"{kind.removesuffix('_type')}({name(getattr(proto, kind).elem_type).lower()})"
     if kind == "map_type":
-        return f"map({name(proto.map_type.key_type).lower()}, {_type(proto.map_type.value_type)})"
+        return f"map({name(proto.map_type.key_type).lower()}, {type_text(proto.map_type.value_type)})"
     container = {"sequence_type": "seq", "optional_type": "optional"}.get(kind)
-    return f"{container}({_type(getattr(proto, kind).elem_type)})" if container else ""
+    return f"{container}({type_text(getattr(proto, kind).elem_type)})" if container else ""
 
 
 def _name(name: str, owner: Any) -> str:
@@ -32,7 +32,7 @@ def _name(name: str, owner: Any) -> str:
     return f"{name}:{overload}" if overload else name
 
 
-def _function_record(function: Any, version: int, nodes: list[Any], optional_inputs: set[int]) -> Record:
+def function_record(function: Any, version: int, nodes: list[Any], optional_inputs: set[int]) -> Record:
     # An attribute with no default has a type only where the body refers to it.
     types = {each.ref_attr_name: each.type for node in nodes for each in node.attribute}
     values = {value.name: value for value in getattr(function, "value_info", ())}
@@ -40,7 +40,7 @@ def _function_record(function: Any, version: int, nodes: list[Any], optional_inp
     def parameter(name: str, optional: bool = False) -> Record:
         value = values.get(name, protos().ValueInfoProto())
         option = "optional" if optional else "single"
-        return {"name": name, "type": _type(value.type), "option": option, "description": value.doc_string}
+        return {"name": name, "type": type_text(value.type), "option": option, "description": value.doc_string}
 
     attributes = [{"name": name, "type": types.get(name, 0)} for name in function.attribute]
     for attribute in function.attribute_proto:
@@ -109,7 +109,7 @@ def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
         optional = OptionalInputs(functions)
         schemas = []
         for function, nodes in functions:
-            schemas.append(_function_record(function, opsets.get(function.domain, 1), nodes, optional.of(function)))
+            schemas.append(function_record(function, opsets.get(function.domain, 1), nodes, optional.of(function)))
         yield {"schemas": schemas}
         return
     counts = Counter((n.domain, _name(n.op_type, n)) for nodes in (in_graph, *in_functions) for n in nodes)

@@ -1,18 +1,24 @@
-"""Runs a user's code, and walks the schemas that it registered."""
+"""Runs a user's code, and walks the schemas and onnxscript functions that it registers or holds."""
 
 from __future__ import annotations
 
+import importlib.util
 import os
-import runpy
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from . import Record, RefusalError
 from .packages import find
 from .schemas import schema_record
+from .script_functions import script_record
+
+_CONTAINER_LEVELS = 3
 
 
 def _describe(error: BaseException, name: str, folders: list[str]) -> str:
@@ -36,7 +42,69 @@ def _advice(error: BaseException, name: str) -> str:
     return f"install it for {sys.executable}, or name an interpreter that has it with --python"
 
 
-def _walk(name: str, folders: list[str], run: Callable[[], object]) -> Iterator[Record]:
+def _file_of(module: object) -> str:
+    # Not getattr, which would wake a lazy module up.
+    file = getattr(module, "__dict__", {}).get("__file__")
+    return file if isinstance(file, str) else ""
+
+
+def _own_modules(main: ModuleType, imported: dict[str, ModuleType]) -> list[ModuleType]:
+    """Gives the module that was named, and those that it imported from its own package or folder."""
+    folder = Path(_file_of(main)).absolute().parent
+    is_installed = folder.name in ("site-packages", "dist-packages")
+    own = [main]
+    for name, module in sorted(imported.items()):
+        top = name.partition(".")[0]
+        is_beside = Path(_file_of(sys.modules.get(top))).parent in (folder, folder / top) and not is_installed
+        if name.startswith(f"{main.__name__}.") or (is_beside and main.__package__ in ("", None)):
+            own.append(module)
+    return own
+
+
+def _with_contents(values: Iterable[object], levels_left: int = _CONTAINER_LEVELS) -> Iterator[object]:
+    for value in list(values):
+        yield value
+        if levels_left and issubclass(type(value), dict | list | tuple | set):
+            items: Any = value.values() if isinstance(value, dict) else value
+            yield from _with_contents(items, levels_left - 1)
+
+
+def _held_records(values: Iterable[object]) -> Iterator[Record]:
+    schema_class = import_module("onnx.defs").OpSchema
+    function_class = getattr(sys.modules.get("onnxscript"), "OnnxFunction", ())
+    for value in {id(each): each for each in _with_contents(values)}.values():
+        if issubclass(type(value), schema_class):
+            yield schema_record(value)
+        elif issubclass(type(value), function_class):
+            yield script_record(value)
+
+
+def _call(module: ModuleType, function: str, name: str) -> object:
+    if not callable(getattr(module, function, None)):
+        own = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
+        raise RefusalError(f"{name} has no function {function!r}; choose from {', '.join(own) or 'none'}")
+    return getattr(module, function)()
+
+
+def _run(name: str, function: str, folders: list[str], load: Callable[[], ModuleType]) -> list[Record]:
+    """Gives the records of what the code holds, or what the function returns."""
+    modules_before = set(sys.modules)
+    try:
+        module = load()
+        values = [_call(module, function, name)] if function else []
+        imported = {key: value for key, value in sys.modules.items() if key not in modules_before}
+        for each in _own_modules(module, imported):
+            values += [value for key, value in getattr(each, "__dict__", {}).items() if not key.startswith("__")]
+        return list(_held_records(values))
+    except RefusalError:
+        raise
+    except BaseException as error:
+        if isinstance(error, SystemExit) and not error.code:
+            return []
+        raise RefusalError(f"{_describe(error, name, folders)}; {_advice(error, name)}") from None
+
+
+def _walk(name: str, function: str, folders: list[str], load: Callable[[], ModuleType]) -> Iterator[Record]:
     find("onnx")
     all_schemas = import_module("onnx.defs").get_all_schemas_with_history
     before = {(schema.domain, schema.name, schema.since_version) for schema in all_schemas()}
@@ -47,26 +115,31 @@ def _walk(name: str, folders: list[str], run: Callable[[], object]) -> Iterator[
     with Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 1)
         os.dup2(nowhere.fileno(), 2)
-    try:
-        run()
-    except BaseException as error:
-        if not (isinstance(error, SystemExit) and not error.code):
-            raise RefusalError(f"{_describe(error, name, folders)}; {_advice(error, name)}") from None
-    added = [s for s in all_schemas() if (s.domain, s.name, s.since_version) not in before]
+    held = _run(name, function, folders, load)
+    registered = [schema_record(s) for s in all_schemas() if (s.domain, s.name, s.since_version) not in before]
+    records = {(record["domain"], record["name"], record["version"]): record for record in held + registered}
+    added = [record for key, record in records.items() if key not in before]
     if not added:
-        raise RefusalError(f"{name} registers no schema; call onnx.defs.register_schema when it is imported")
-    # Not getattr, which would wake a lazy module up.
-    files = [getattr(sys.modules[each], "__dict__", {}).get("__file__") for each in sys.modules.keys() - modules_before]
-    yield {
-        "schemas": [schema_record(schema) for schema in added],
-        "files": [file for file in files if isinstance(file, str)],
-    }
+        raise RefusalError(
+            f"{name} registers no schema and holds none; if a function registers them, name it as in {name}:register"
+        )
+    files = [_file_of(sys.modules[each]) for each in sys.modules.keys() - modules_before]
+    yield {"schemas": added, "files": list(filter(None, files))}
 
 
-def walk_script(path: str) -> Iterator[Record]:
-    folder = str(Path(path).resolve().parent)
-    return _walk(path, [folder], lambda: runpy.run_path(path, run_name=Path(path).stem))
+def _import_script(path: str) -> ModuleType:
+    loader = SourceFileLoader(Path(path).stem, path)
+    spec = importlib.util.spec_from_file_location(loader.name, path, loader=loader)
+    assert spec
+    module = importlib.util.module_from_spec(spec)
+    sys.modules.setdefault(loader.name, module)  # onnxscript and dataclasses look a function's module up
+    loader.exec_module(module)
+    return module
 
 
-def walk_module(name: str, *folders: str) -> Iterator[Record]:
-    return _walk(f"module:{name}", list(folders), lambda: import_module(name))
+def walk_script(path: str, function: str) -> Iterator[Record]:
+    return _walk(path, function, [str(Path(path).resolve().parent)], lambda: _import_script(path))
+
+
+def walk_module(name: str, function: str, *folders: str) -> Iterator[Record]:
+    return _walk(f"module:{name}", function, list(folders), lambda: import_module(name))

@@ -1,0 +1,122 @@
+"""Python as people write it."""
+
+import pytest
+
+import opdocgen
+from tests.support import github, refusal, run, write
+
+SCHEMA = "OpSchema({!r}, 'com.example', 1, inputs=[OpSchema.FormalParameter('X', 'tensor(float)')])"
+IMPORTS = "from onnx.defs import OpSchema, get_schema, register_schema\n"
+SCRIPT = r"""
+from typing import TypeVar
+from onnxscript import DOUBLE, FLOAT, INT64, opset18 as op, script, values
+
+T = TypeVar("T", FLOAT, DOUBLE)
+
+@script(values.Opset("com.example", 2))
+def Scaled(X: T, shape: INT64, limit, to: int, alpha: float = 1.5) -> tuple[T, FLOAT]:
+    r'.'Scales by :math:`\alpha`.
+
+    Args:
+        X (N, C): The input, with a description
+            that is wrapped.
+        alpha: The factor.
+        gone: No longer an argument.
+
+    Note:
+        Mind the gap.
+
+    Returns:
+        Y: The product.
+        Z: The cast.
+    '.'
+    Y = op.Reshape(op.Clip(X * alpha, limit), shape)
+    Z = op.Cast(X, to=to)
+    return Y, Z
+
+@script()
+def Plain(X):
+    '.'Rectifies.
+
+    Returns:
+        The result: never negative.
+    '.'
+    return op.Relu(X)
+""".replace("'.'", "'" * 3)
+
+
+def names(*sources):
+    return [operator.name for operator in opdocgen.load(sources).operators]
+
+
+def test_schemas_that_are_built_and_not_yet_registered():
+    held = f"ONE = {SCHEMA.format('One')}\nTABLE = {{'a': [{SCHEMA.format('Two')}]}}\nCONV = get_schema('Conv')"
+    write("ops.py", f"{IMPORTS}{held}\ndef register(): register_schema(ONE)")
+    assert names("ops.py") == names("ops.py:register") == ["One", "Two"]
+
+
+def test_schemas_in_the_modules_of_a_package():
+    write("lib/__init__.py", "from . import text")
+    write("lib/text.py", f"{IMPORTS}ONE = {SCHEMA.format('One')}")
+    assert names("module:lib") == ["One"]
+
+
+@pytest.mark.parametrize("spec", ["my/ops.py:register", "module:my.ops:register", "my/ops.py: build()"])
+def test_a_function_is_called(spec):
+    functions = "def register(): register_schema(build())\ndef build(): return " + SCHEMA.format("One")
+    write("my/ops.py", IMPORTS + functions)
+    assert names(spec) == ["One"]
+
+
+def test_a_function_that_is_not_named_or_not_there_or_fails():
+    write("ops.py", "def register():\n    raise ValueError('no')")
+    assert "name it as in ops.py:register" in refusal("list", "--source", "ops.py")
+    assert "no function 'regster'; choose from register" in refusal("list", "--source", "ops.py:regster")
+    assert "ops.py:2: ValueError: no" in refusal("list", "--source", "ops.py:register")
+
+
+def test_a_function_in_a_config_file_elsewhere():
+    write("project/ops.py", f"{IMPORTS}def register(): register_schema({SCHEMA.format('One')})")
+    write("project/opdocgen.toml", "source = ['ops.py:register']")
+    assert "com.example.One" in run("list", "--config", "project/opdocgen.toml").stdout
+
+
+def test_onnxscript():
+    catalog = opdocgen.load(write("ops.py", SCRIPT))
+    scaled, plain = catalog.schemas
+    assert (scaled.domain, scaled.version) == ("com.example", 2)
+    assert [(each.name, scaled.resolve(each.type), each.option) for each in scaled.parameters] == [
+        ("X", ("tensor(float)", "tensor(double)"), "single"),
+        ("shape", ("tensor(int64)",), "single"),
+        ("limit", (), "optional"),
+        ("Y", ("tensor(float)", "tensor(double)"), "single"),
+        ("Z", ("tensor(float)",), "single"),
+    ]
+    attributes = [(each.name, each.type, each.required, each.default, each.description) for each in scaled.attributes]
+    assert attributes == [("alpha", "float", False, 1.5, "The factor."), ("to", "int", True, None, "")]
+    assert scaled.inputs[0].description.split() == [
+        "(N,",
+        "C)",
+        "The",
+        "input,",
+        "with",
+        "a",
+        "description",
+        "that",
+        "is",
+        "wrapped.",
+    ]
+    assert [each.description for each in scaled.outputs] == ["The product.", "The cast."]
+    assert (plain.doc, plain.outputs[0].description) == ("Rectifies.", "The result: never negative.")
+
+    page = opdocgen.render(catalog)["com.example/Scaled.md"]
+    assert r"Scales by $`\alpha`$." in page
+    for words in ("gone: No longer an argument.", "Mind the gap.", "Z = Cast <to: int = @to> (X)"):
+        assert words in github(page).get_text()
+
+
+def test_the_docstring_of_a_models_function():
+    save = "model.functions.append(Scaled.to_function_proto())\nonnx.save(model, 'm.onnx')\n"
+    opdocgen.load(write("save.py", SCRIPT + "import onnx\nmodel = Plain.to_model_proto()\n" + save))
+    [scaled] = opdocgen.load("m.onnx").schemas
+    assert scaled.attributes[0].description == "The factor."
