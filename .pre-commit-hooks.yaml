@@ -27,3 +27,22 @@
   pass_filenames: false
   stages: [pre-commit, pre-merge-commit, pre-push, manual]
   minimum_pre_commit_version: 3.2.0
+- id: opdocgen-lint
+  name: opdocgen (lint)
+  description: Fail on a fault in the operator schemas.
+  entry: opdocgen lint
+  language: python
+  always_run: true
+  pass_filenames: false
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0
+- id: opdocgen-diff
+  name: opdocgen (breaking changes)
+  description: Fail on a change that breaks models. The args are the two points to compare.
+  entry: opdocgen diff --fail-on breaking
+  args: ["git:HEAD:ops.yaml", ops.yaml]
+  language: python
+  always_run: true
+  pass_filenames: false
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0

@@ -1,6 +1,6 @@
 project = "opdocgen"
 extensions = ["myst_parser", "sphinx_click", "opdocgen.sphinx"]
-exclude_patterns = ["_build", "example", "operators"]
+exclude_patterns = ["_build", "example", "library/*", "operators"]
 html_theme = "furo"
 html_title = "opdocgen"
 html_show_copyright = False

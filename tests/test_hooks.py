@@ -112,6 +112,18 @@ def test_the_check_writes_nothing_and_passes_on_a_crlf_checkout(install):
     call(sys.executable, "-m", "pre_commit", "run", "opdocgen-check", cwd="windows")
 
 
+def test_the_gate_and_the_lint_of_the_tutorial(install):
+    commit()
+    install(id="opdocgen-diff")
+    commit()
+    write("ops.yaml", read("ops.yaml").replace("1.7159", "2.0"))
+    assert "from `1.7159` to `2.0`" in commit(status=1)
+    install(id="opdocgen-lint")
+    commit()
+    write("ops.yaml", read("ops.yaml").replace(", description: Scales the input.", ""))
+    assert "no description for beta" in commit(status=1)
+
+
 def test_no_hook_runs_on_a_checkout_or_a_commit_message():
     for hook in yaml.safe_load(read(ROOT / ".pre-commit-hooks.yaml")):
         assert "pre-commit" in hook["stages"]

@@ -177,7 +177,7 @@ def test_a_version_that_the_runtime_cannot_load_says_up_to_which_opset(newest_op
     run("render", *sources, "-o", "out")
     page = github(read("out/ai.onnx/Abs.md")).get_text()
     assert f"CPU: has a kernel {reach} (version 13), in onnxruntime {onnxruntime.__version__} on " in page
-    assert f"CPU, opsets [13, {newest_opset}], in onnxruntime" in page
+    assert f"CPU, opsets 13 to {newest_opset}, in onnxruntime" in page
     assert f"Abs ({reach})" in github(read("out/ai.onnx/README.md")).get_text()
     assert f"loads opset {newest_opset} of ai.onnx at most" in refusal(
         "list", *sources, "--opset", newest_opset + 1, "--provider", "CPU"
@@ -251,5 +251,5 @@ def test_a_typed_kernel_names_the_versions_that_it_leaves_out():
 def test_a_closed_range_of_a_typed_kernel_is_not_open():
     page = run("show", "Conv", *typed_kernel("operator: Conv, first: 1, last: 99, types: {T: 'float, double'}")).stdout
     assert re.search(
-        r"NPU\*\*, opsets \[\d+, 99\], in npu.yaml:\n\n-   `T` = `tensor\(float\)`, `tensor\(double\)`", page
+        r"NPU\*\*, opsets \d+ to 99, in npu.yaml:\n\n-   `T` = `tensor\(float\)`, `tensor\(double\)`", page
     )

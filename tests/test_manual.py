@@ -1,44 +1,89 @@
 """The README and the manual: their commands run as printed, and their tables are complete."""
 
+import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import onnx
+import onnxruntime
+import onnxruntime_extensions
 import pytest
 import yaml
 
 from opdocgen.analysis.changes.kinds import KINDS
-from opdocgen.analysis.lint import RULES
+from opdocgen.analysis.lint import RULE_NAMES
 from opdocgen.rendering.formats import FORMATS
-from tests.support import COMMAND, EXAMPLE, NETWORKS, ROOT, code_blocks, read, run, tree, write
+from tests.support import EXAMPLE, NETWORKS, ROOT, code_blocks, read, run, tree, write
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
+# Outputs that depend on the packages are compared only under the releases that the manual names.
+HAS_THE_MANUALS_PACKAGES = f"onnx {onnx.__version__} and onnxruntime {onnxruntime.__version__}" in read(
+    DOCS / "index.md"
+)
+
+
 def commands(page):
-    lines = "".join(code_blocks(page, "sh")).replace("\\\n", "").splitlines()
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("opdocgen ")]
+    """Each command, with the output that the page shows under it or None."""
+    found = []
+    for language, block in re.findall(r"(?ms)^```(sh|console)\n(.*?)^```", read(page)):
+        block = block.replace("\\\n", "")
+        if language == "sh":
+            found += [(line, None) for line in block.splitlines() if line.startswith(("opdocgen ", "git ", "sed "))]
+        else:
+            found += re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", block)
+    return found
+
+
+def is_shown_in(shown, printed):
+    """Three dots stand for any lines, or for the rest of a line."""
+    lines = [" ".join(line.split()) for line in shown.strip().splitlines()]
+    pattern = "".join(
+        r"(?:.*\n)*?" if line == "..." else re.escape(line).replace(r"\.\.\.", ".*") + "\n" for line in lines
+    )
+    return re.fullmatch(pattern, "".join(" ".join(line.split()) + "\n" for line in printed.strip().splitlines()))
 
 
 @pytest.mark.network
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
-def test_commands_run_as_printed(page):
+def test_commands_run_and_print_what_is_shown(page, monkeypatch):
     if sys.version_info >= (3, 13) and "onnxruntime==1.19" in read(page):
         pytest.skip("that release has no wheel for this Python")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("LIB", onnxruntime_extensions.get_library_path())
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.org")
     shutil.copy(NETWORKS / "light_resnet50.onnx", "model.onnx")
     shutil.copy(EXAMPLE / "ops.yaml", ".")
     shutil.copy(EXAMPLE / "README.md", ".")
-    # A code block is a file of the reader's if the sentence before it ends in the file's name.
-    for name, text in re.findall(r"(?s)`([\w/.-]+\.\w+)`:\n\n```\w+\n(.*?)```", read(page)):
+    for name, text in files_shown(page):
         write(name, text)
-    for arguments in commands(page):
-        done = subprocess.run([*COMMAND, *arguments], capture_output=True, encoding="utf-8")
-        may_find = arguments[0] == "lint" or "--fail-on" in arguments
-        assert done.returncode <= may_find, (arguments, done.stdout[-500:], done.stderr)
-        assert "opdocgen: " not in done.stderr, arguments
+    for line, shown in commands(page):
+        done = subprocess.run(line, shell=True, capture_output=True, encoding="utf-8")
+        may_find = re.match(r"opdocgen (lint|compat|diff.* --fail-on)", line)
+        assert done.returncode <= bool(may_find), (line, done.stdout[-500:], done.stderr)
+        assert "opdocgen: " not in done.stderr, line
+        if shown is not None and HAS_THE_MANUALS_PACKAGES:
+            assert is_shown_in(shown, done.stdout), (line, done.stdout[:3000])
+
+
+def files_shown(page):
+    """A code block is a file of the reader's if the sentence before it ends in the file's name."""
+    return [
+        (name, text) for name, _, text in re.findall(r"(?ms)`([\w/.-]+\.\w+)`:\n\n(`{3,})\w+\n(.*?)^\2$", read(page))
+    ]
+
+
+@pytest.mark.parametrize("page", ["library.md", "support.md"])
+def test_a_guides_files_are_in_its_folder(page):
+    shown = {name: text.encode() for name, text in files_shown(DOCS / page) if not name.startswith(".")}
+    assert shown == tree(DOCS / page.removesuffix(".md"))
 
 
 def test_the_python_example_runs():
@@ -59,7 +104,7 @@ def test_our_own_hook_has_nothing_to_do():
     run("render", "--check", *hook["args"], cwd=ROOT)
 
 
-@pytest.mark.parametrize(("page", "names"), [("formats.md", FORMATS), ("lint.md", RULES)])
+@pytest.mark.parametrize(("page", "names"), [("formats.md", FORMATS), ("lint.md", RULE_NAMES)])
 def test_every_name_is_documented(page, names):
     assert {name for name in names if f"`{name}`" not in read(DOCS / page)} == set()
 

@@ -2,14 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
+from opdocgen.analysis.support import operator_support
 from opdocgen.base.errors import unknown
 from opdocgen.catalog import datatypes
+from opdocgen.catalog.coverage import kernel_sets, last_opset, short_provider
 from opdocgen.catalog.defaults import literal, shortest_float32
 from opdocgen.catalog.merged import Catalog
-from opdocgen.catalog.schema import Attribute, AttributeType, Member, ParameterOption, Schema, unused_constraints
+from opdocgen.catalog.schema import (
+    PACKAGES,
+    Attribute,
+    AttributeType,
+    Member,
+    ParameterOption,
+    Schema,
+    unused_constraints,
+)
 
 Faults = Iterator[tuple[str | None, str]]
 
@@ -142,15 +152,33 @@ RULES: dict[str, Callable[[Schema], Faults]] = {
 }
 
 
-def lint(catalog: Catalog, ignore: Iterable[str] = ()) -> list[Finding]:
-    rules = dict(RULES)
-    for name in ignore:
-        if name not in RULES:
-            raise unknown("rule", name, RULES)
-        rules.pop(name, None)
-    return [
-        Finding(name, schema.domain, schema.name, schema.version, subject, message)
-        for schema in catalog.schemas
-        for name, rule in rules.items()
-        for subject, message in rule(schema)
-    ]
+KERNEL_GAP = "kernel-gap"
+RULE_NAMES = (*RULES, KERNEL_GAP)
+
+
+def _kernel_gaps(catalog: Catalog) -> Iterator[Finding]:
+    """Only a user's own kernels count. That onnxruntime lags behind onnx is no fault of theirs."""
+    for kernel_set in kernel_sets(release for release in catalog.releases if release.package not in PACKAGES):
+        provider = short_provider(kernel_set.provider)
+        for operator in catalog.operators:
+            if not (support := operator_support(kernel_set, operator)):
+                continue
+            for schema in support.unserved_versions():
+                last = last_opset(found for found in support.coverage if found.first_opset < schema.version)
+                message = f"{provider} has a kernel up to opset {last}, and none for this version"
+                yield Finding(KERNEL_GAP, schema.domain, schema.name, schema.version, provider, message)
+
+
+def lint(catalog: Catalog, ignore: Collection[str] = (), only: Collection[str] = ()) -> list[Finding]:
+    for name in (*ignore, *only):
+        if name not in RULE_NAMES:
+            raise unknown("rule", name, RULE_NAMES)
+    applied = set(only or RULE_NAMES) - set(ignore)
+    findings = []
+    for schema in catalog.schemas:
+        for name, rule in RULES.items():
+            for subject, message in rule(schema) if name in applied else ():
+                findings.append(Finding(name, schema.domain, schema.name, schema.version, subject, message))
+    if KERNEL_GAP in applied:
+        findings += _kernel_gaps(catalog)
+    return findings

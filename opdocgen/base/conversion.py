@@ -21,6 +21,8 @@ _SYNONYMS = {
     "type_param_str": ("name",),
     "allowed_type_strs": ("types",),
     "is_homogeneous": ("homogeneous",),
+    "opset": ("opsets",),
+    "notes": ("note",),
     "default_value": ("default",),
 }
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}

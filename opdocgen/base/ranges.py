@@ -8,14 +8,19 @@ from opdocgen.base.errors import OpdocgenError
 _RANGE = re.compile(r"(\d{1,10})(?:-(\d{1,10}))?", re.ASCII)
 
 
-def write_ranges(numbers: Iterable[int]) -> str:
-    runs: list[list[int]] = []
+def runs(numbers: Iterable[int]) -> list[list[int]]:
+    """Groups the numbers that follow each other."""
+    found: list[list[int]] = []
     for number in sorted(set(numbers)):
-        if runs and runs[-1][-1] == number - 1:
-            runs[-1].append(number)
+        if found and found[-1][-1] == number - 1:
+            found[-1].append(number)
         else:
-            runs.append([number])
-    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+            found.append([number])
+    return found
+
+
+def write_ranges(numbers: Iterable[int]) -> str:
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs(numbers))
 
 
 def read_ranges(text: str) -> list[range]:

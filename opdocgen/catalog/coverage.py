@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 from opdocgen.catalog.combinations import Combination, compact
 from opdocgen.catalog.merged import Operator
@@ -32,6 +33,9 @@ class Coverage:
     """The mixes of types that have a kernel."""
     missing: Combination
     """The allowed types that no kernel takes."""
+    partial: bool = False
+    """Whether the kernels refuse some valid nodes of these types."""
+    note: str = ""
 
     def types(self, variable: str) -> set[str]:
         return {type_ for combination in self.combinations for type_ in combination.get(variable, ())}
@@ -42,6 +46,9 @@ class Coverage:
 
 def serves(kernel: Kernel, schema: Schema) -> bool:
     """Applies onnxruntime's rule: an open range serves only the version that it starts at."""
+    if kernel.opsets:  # a vendor's range, which may start and end inside a version
+        starts_in_time = schema.until is None or kernel.first <= schema.until
+        return starts_in_time and (kernel.last is None or schema.version <= kernel.last)
     if kernel.last is None:
         return kernel.first == schema.version
     return kernel.first <= schema.version <= kernel.last
@@ -83,6 +90,23 @@ def _earliest(*opsets: int | None) -> int | None:
     return min((opset for opset in opsets if opset is not None), default=None)
 
 
+class Terms(NamedTuple):
+    """All that a claim says besides the types."""
+
+    first_opset: int
+    last_opset: int | None
+    partial: bool
+    note: str
+
+
+def _terms(kernel: Kernel, schema: Schema, end: int | None) -> Terms:
+    """`end` is the last opset at which the version is in effect and can be loaded, if one is known."""
+    if kernel.opsets:
+        return Terms(max(kernel.first, schema.version), _earliest(kernel.last, end), kernel.partial, kernel.note)
+    # Where the version has no known end, a closed range says how far the kernel was promised.
+    return Terms(schema.version, kernel.last if end is None else end, kernel.partial, kernel.note)
+
+
 @dataclass(frozen=True, slots=True)
 class KernelSet:
     """The kernels of one provider in one build. Every claim about a kernel is made by one of these."""
@@ -115,15 +139,14 @@ class KernelSet:
             return []
         allowed = variables(own)
         end = _earliest(schema.until, self.release.newest_loadable_opset(schema.domain))
-        rows_by_end: dict[int | None, list[Combination]] = {}
+        rows_by_terms: dict[Terms, list[Combination]] = {}
         for kernel in kernels:
             if (row := _combination(kernel, own, allowed)) is not None:
-                # Where the version has no known end, a closed range says how far the kernel was promised.
-                rows_by_end.setdefault(kernel.last if end is None else end, []).append(row)
-        missing = _missing(allowed, chain(*rows_by_end.values()))
+                rows_by_terms.setdefault(_terms(kernel, schema, end), []).append(row)
+        missing = _missing(allowed, chain(*rows_by_terms.values()))
         return [
-            Coverage(self.provider, self.build.label, own, schema.version, last, compact(rows), missing)
-            for last, rows in rows_by_end.items()
+            Coverage(self.provider, self.build.label, own, first, last, compact(rows), missing, partial, note)
+            for (first, last, partial, note), rows in rows_by_terms.items()
         ]
 
     def newest_coverage(self, operator: Operator, schema: Schema) -> list[Coverage]:

@@ -27,6 +27,12 @@ class Kernel:
     """The last version that it serves. If that is None, it serves only the version `first`."""
     types: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     """It takes any one of the listed types for each type variable, and every allowed type for one that is not here."""
+    opsets: int | str | None = None
+    """A range such as `6-21` or `6+`. With it, `first` and `last` are opsets of a model, and no `last` means no end."""
+    partial: bool = False
+    """Whether it refuses some valid nodes of these types."""
+    note: str = ""
+    """What it can or cannot do, in a few words."""
 
     @property
     def key(self) -> OperatorKey:
@@ -34,7 +40,8 @@ class Kernel:
 
 
 def kernel_order(kernel: Kernel) -> tuple[object, ...]:
-    return operator_order(kernel.key), kernel.provider, kernel.first, kernel.last or 0, sorted(kernel.types.items())
+    place = operator_order(kernel.key), kernel.provider, kernel.first, kernel.last or 0
+    return *place, sorted(kernel.types.items()), bool(kernel.opsets), kernel.partial, kernel.note
 
 
 @dataclass(frozen=True, slots=True)

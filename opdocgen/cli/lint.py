@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from opdocgen.analysis.notes import with_notes
 from opdocgen.catalog.schema import short_name
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
@@ -16,16 +17,22 @@ from opdocgen.rendering.prose.tree import one_line
 @click.command(cls=shared.Command, short_help="Report faults in the schemas themselves.")
 @shared.source_options
 @shared.selection_options
+@shared.notes_option
 @shared.many("--ignore", "RULE", "Skip these rules.")
+@shared.many("--only", "RULE", "Apply only these rules.")
 @click.option("--format", "output_format", type=shared.choice("text", "json"), default="text", show_default=True)
-def lint(ignore: tuple[str, ...], output_format: str, **values: Any) -> int:
+def lint(ignore: tuple[str, ...], only: tuple[str, ...], output_format: str, **values: Any) -> int:
     """Report faults in every version of the selected operators, and exit 1 if there is one."""
     from opdocgen.analysis import lint as rules
 
     with progress():
         loaded = shared.load(values)
         ignored = split_names(name.lower() for name in ignore + loaded.config.ignore)
-        findings = rules.lint(loaded.selection.apply(loaded.catalog), ignored)
+        findings = rules.lint(
+            with_notes(loaded.selection.apply(loaded.catalog), loaded.notes),
+            ignored,
+            split_names(name.lower() for name in only),
+        )
     if output_format == "json":
         write(json.dumps({"findings": list(map(asdict, findings))}, indent=2, ensure_ascii=False) + "\n")
     else:

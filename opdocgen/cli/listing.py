@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from opdocgen.analysis.notes import with_notes
 from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.catalog.combinations import Combination
 from opdocgen.catalog.coverage import Coverage, kernel_sets, last_opset, short_provider
@@ -27,6 +28,8 @@ def _kernel_record(found: Coverage) -> dict[str, Any]:
         "first_opset": found.first_opset,
         "last_opset": found.last_opset,
         "combinations": found.combinations,
+        "partial": found.partial,
+        "note": found.note,
     }
 
 
@@ -101,13 +104,14 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
 @click.command("list", cls=shared.Command, short_help="Print the operators that match the filters.")
 @shared.source_options
 @shared.selection_options
+@shared.notes_option
 @click.option("--format", "output_format", type=shared.choice("text", "json"), default="text", show_default=True)
 def list_operators(output_format: str, **values: Any) -> int:
     """Print the operators that match the filters: a table on a terminal, tab-separated in a pipe."""
     with progress():
         loaded = shared.load(values)
         selection = loaded.selection
-        catalog = selection.apply(loaded.catalog)
+        catalog = with_notes(selection.apply(loaded.catalog), loaded.notes)
     kernels = kernel_sets(kernel_releases(catalog, selection.history))
     opsets = catalog.releases[0].scope.opsets
     records, rows = [], []

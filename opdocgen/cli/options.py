@@ -8,9 +8,10 @@ import click
 
 from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.merged import Catalog
-from opdocgen.catalog.schema import SupportLevel
+from opdocgen.catalog.notes import Note
+from opdocgen.catalog.schema import OperatorKey, SupportLevel
 from opdocgen.project.config import Config, Options, find_config
-from opdocgen.project.loading import load_for, load_history, selection_of
+from opdocgen.project.loading import load_for, load_history, load_notes, selection_of
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import FORMS
 
@@ -106,6 +107,7 @@ selection_options = _together(
     click.option("--provider", metavar="NAME", help="Operators with a kernel (for --type) in this provider."),
     no_history_option,
 )
+notes_option = click.option("--notes", metavar="DIR", help="Written notes, as DIR/<domain>/<Name>.md.")
 templates_option = click.option("--templates", metavar="DIR", help="Templates that override ours by name.")
 
 
@@ -124,6 +126,7 @@ class Loaded:
     selection: Selection
     """The selection that is still to be applied to it."""
     history: list[Catalog] | None
+    notes: dict[OperatorKey, Note]
     options: Options
     config: Config
 
@@ -132,4 +135,5 @@ def load(values: dict[str, Any]) -> Loaded:
     given, config = read_options(values)
     options, loader = given.over(config.shared), Loader(config.folder)
     selection = selection_of(options)
-    return Loaded(load_for(options, selection, loader), selection, load_history(options, loader), options, config)
+    catalog = load_for(options, selection, loader)
+    return Loaded(catalog, selection, load_history(options, loader), load_notes(options, catalog), options, config)

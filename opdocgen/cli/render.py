@@ -23,7 +23,7 @@ from opdocgen.rendering.prose.tree import visible
 from opdocgen.sources import Loader
 
 # Any other option chooses a source, a selection, a format or an output, and so a target of its own.
-_ADJUSTMENTS = {"python", "templates", "history", "no_history", "inject", "force"}
+_ADJUSTMENTS = {"python", "templates", "notes", "history", "no_history", "inject", "force"}
 
 
 def _render_all(given: Options, config: Config, loader: Loader) -> list[Rendering]:
@@ -72,6 +72,7 @@ def _check(plans: Sequence[Plan]) -> int:
     help="Where to write. [default: docs/operators for a folder, standard output for one file]",
 )
 @shared.templates_option
+@shared.notes_option
 @shared.history_option
 @shared.many("--providers", "NAME", "Show the kernels of these providers only.")
 @click.option("--inject", is_flag=True, help="Replace only the text between the markers of an existing file.")

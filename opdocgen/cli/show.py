@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from opdocgen.analysis.naming import find, version_at
+from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.selection import check_opset
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.merging import narrowed
@@ -25,6 +26,7 @@ from opdocgen.rendering.overrides import overrides_in
 @shared.history_option
 @shared.no_history_option
 @shared.templates_option
+@shared.notes_option
 def show(name: str, **values: Any) -> int:
     """Print one operator: formatted on a terminal, and as Markdown in a pipe.
 
@@ -46,10 +48,11 @@ def show(name: str, **values: Any) -> int:
         if opset is not None and operator.at(opset) is not operator.at(named_opset):
             raise OpdocgenError(f"{name} is not the version in effect at opset {opset}; drop one of the two")
         opset = named_opset
-    schema = version_at(operator, opset)
     # A user's templates may look at other operators. Ours do not, and the history of one is quicker to load.
     if overrides is None:
         catalog = narrowed(catalog, [operator], Scope(names=(operator.qualified_name,)))
-    variables = {"site": Site(catalog, loaded.history), "operator": operator, "schema": schema, "namesakes": namesakes}
+    site = Site(catalog, loaded.history, Notes(loaded.notes), image_target=lambda image: image.path)
+    operator = site.by_name[operator.qualified_name]
+    variables = {"site": site, "operator": operator, "schema": version_at(operator, opset), "namesakes": namesakes}
     write_markdown(Templates(MARKDOWN, overrides).render("markdown/show.md.jinja", **variables))
     return 0

@@ -66,19 +66,19 @@ def _warn_of_orphans(folder: _Folder, known: Collection[str], mark: str) -> None
 
 
 def _writes(
-    folder: _Folder, texts: Mapping[str, str], owned: Collection[str], removals: list[Edit], force: bool
+    folder: _Folder, files: Mapping[str, bytes], owned: Collection[str], removals: list[Edit], force: bool
 ) -> list[Edit]:
     # Where letter case is ignored, a page whose name changed only in case is the file about to be removed.
     removed = {str(edit.path).lower(): edit.old for edit in removals}
     edits = []
-    for name, text in texts.items():
-        path, new = folder.root / name, text.encode()
+    for name, new in files.items():
+        path = folder.root / name
         if link := folder.linked_folder(path.parent):
             raise OpdocgenError(f"{link} is a link, which opdocgen does not write through; remove it")
         old = b"" if path.is_symlink() else read(path)
         if old is not None and removed.get(str(path).lower()) == old:
             old = None
-        if old is not None and with_plain_line_ends(old) == new:
+        if old is not None and new in (old, with_plain_line_ends(old)):
             continue
         if old is not None and not force and (name not in owned or path.is_symlink()):
             raise OpdocgenError(f"{path} was not written by opdocgen; move it, or pass --force to overwrite it")
@@ -86,19 +86,19 @@ def _writes(
     return edits
 
 
-def plan_folder(root: Path, texts: Mapping[str, str], force: bool, mark: str) -> Plan:
+def plan_folder(root: Path, files: Mapping[str, bytes], force: bool, mark: str) -> Plan:
     """`mark` is the text near the top of a page that shows it to be generated."""
     if root.exists() and not root.is_dir():
         raise OpdocgenError(f"{root} is a file, and this format writes a folder; choose another --output")
     folder, manifest_path = _Folder(root), root / MANIFEST
     manifest = read_manifest(manifest_path, force)
     owned = _owned(folder, manifest)
-    edits = _removals(folder, owned, texts)
-    edits += _writes(folder, texts, owned, edits, force)
+    edits = _removals(folder, owned, files)
+    edits += _writes(folder, files, owned, edits, force)
     if not manifest.is_whole and root.is_dir():
-        _warn_of_orphans(folder, owned.keys() | texts.keys(), mark)
+        _warn_of_orphans(folder, owned.keys() | files.keys(), mark)
 
-    checksums = {name: checksum(text.encode()) for name, text in texts.items()}
+    checksums = {name: checksum(content) for name, content in files.items()}
     old_manifest = None if manifest_path.is_symlink() else read(manifest_path)
     final = Edit(manifest_path, old_manifest, encode(checksums))
     if edits:

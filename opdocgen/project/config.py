@@ -40,6 +40,7 @@ class Options:
     output: str | None = None
     output_path: str | None = None
     templates: str | None = None
+    notes: str | None = None
     history: Names = None
     no_history: bool | None = None
     inject: bool | None = None
@@ -75,7 +76,7 @@ class _Table(Options):
 class Config:
     path: Path | None = None
     shared: Options = field(default_factory=Options)
-    """What holds for every command: where the operators and the templates come from."""
+    """What holds for every command: where the operators, the notes and the templates come from."""
     targets: tuple[Options, ...] = ()
     check: bool = False
     exit_code: bool = False
@@ -91,7 +92,7 @@ def _anchored(options: Options, folder: Path) -> Options:
     given = options.given()
     if "output_path" in given:
         given["output"] = given.pop("output_path")
-    for name in given.keys() & {"model", "output", "templates", "python"}:
+    for name in given.keys() & {"model", "output", "templates", "notes", "python"}:
         path = expanded(given[name].strip().replace("\\", "/"))
         # `python3` is a command to look up, and `-` is standard output.
         if path != "-" and (name != "python" or "/" in path):
@@ -115,7 +116,9 @@ def _read(path: Path) -> Config | None:
         table = conversion.convert(data, _Table)
         top = _anchored(table, path.parent)
         targets = tuple(_anchored(target, path.parent).over(top) for target in table.targets)
-    shared = Options(source=top.source, python=top.python, templates=top.templates, no_history=top.no_history)
+    shared = Options(
+        source=top.source, python=top.python, templates=top.templates, notes=top.notes, no_history=top.no_history
+    )
     return Config(path, shared, targets or (top,), table.check, table.exit_code, table.fail_on, table.ignore)
 
 

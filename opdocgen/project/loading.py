@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 
+from opdocgen.analysis.note_checks import checked_notes
 from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.merged import Catalog
-from opdocgen.catalog.schema import PACKAGES, domain_name, is_standard
+from opdocgen.catalog.notes import Note
+from opdocgen.catalog.schema import PACKAGES, OperatorKey, domain_name, is_standard
 from opdocgen.project.config import Options
 from opdocgen.sources import Loader
+from opdocgen.sources.notes import read_notes
 
 
 def split_names(values: Iterable[object] | None) -> tuple[str, ...]:
@@ -41,3 +44,10 @@ def load_for(options: Options, selection: Selection, loader: Loader) -> Catalog:
 def load_history(options: Options, loader: Loader) -> list[Catalog] | None:
     """Gives the catalogs of earlier releases, or None for the built-in history."""
     return None if options.has_built_in_history else loader.load_each(options.history or (), options.python)
+
+
+def load_notes(options: Options, catalog: Catalog) -> dict[OperatorKey, Note]:
+    """`catalog` is the whole one, so that a note on an operator that is not selected is checked all the same."""
+    if not options.notes:
+        return {}
+    return checked_notes(read_notes(options.notes), catalog)

@@ -21,6 +21,7 @@ from opdocgen.project.renderings import Rendering
 from opdocgen.rendering.pages import legend
 from opdocgen.sources import Loader
 from opdocgen.sources.files import is_model
+from opdocgen.sources.notes import files_of
 from opdocgen.sources.specs import parse_spec
 
 
@@ -71,6 +72,7 @@ def _replaced_inputs(rendering: Rendering, loader: Loader, config_file: Path | N
     own_sources = [each for each in (*(options.source or ()), *(options.history or ())) if parse_spec(each).is_own]
     inputs = loader.input_files(own_sources, options.python)
     inputs += [Path(expanded(each)) for each in (options.model, config_file) if each]
+    inputs += map(Path, files_of(rendering.notes.values()))
     if target.format.file:
         return [path for path in inputs if same_file(path, target.output)]
     outputs = {real(target.output) / name for name in rendering.texts}
@@ -109,7 +111,7 @@ def plan(rendering: Rendering, loader: Loader, config_file: Path | None, *, chec
     for path in renewed:
         _check_input(path, rendering, loader)
     if not target.format.file:
-        planned = plan_folder(target.output, rendering.texts, bool(options.force), legend.NOTICE)
+        planned = plan_folder(target.output, rendering.files(), bool(options.force), legend.NOTICE)
     elif options.inject:
         planned = plan_injection(target.output, rendering.texts[target.format.file])
     elif options.force or renewed:

@@ -3,12 +3,16 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 
-from opdocgen.base import cache
+from opdocgen.base import cache, limits
+from opdocgen.base.documents import read_bytes
 from opdocgen.base.errors import log
 from opdocgen.base.paths import real
 from opdocgen.catalog.merged import Catalog
-from opdocgen.project.targets import Target
+from opdocgen.catalog.notes import IMAGE_FOLDER, Note
+from opdocgen.catalog.schema import OperatorKey
+from opdocgen.project.targets import Material, Target
 from opdocgen.rendering.overrides import Overrides, built_in_digest, overrides_in
 from opdocgen.sources import Loader
 from opdocgen.sources.walker import file_states
@@ -25,6 +29,15 @@ class Rendering:
     """The text of each file, by its relative path."""
     is_overridden: bool
     """Whether any of the user's templates had a part in it."""
+    notes: dict[OperatorKey, Note]
+
+    def files(self) -> dict[str, bytes]:
+        """Gives the content of each file of a folder: the texts, and copies of the images that they show."""
+        files = {name: text.encode() for name, text in self.texts.items()}
+        for operator in self.catalog.operators:
+            for image in self.notes[operator.key].images if operator.key in self.notes else ():
+                files[f"{IMAGE_FOLDER}/{image.file_name}"] = read_bytes(Path(image.path), limits.IMAGE_BYTES)
+        return files
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +47,13 @@ class _Stored:
     texts: dict[str, str]
 
 
-def _inputs(catalog: Catalog, history: list[Catalog] | None, overrides: Overrides | None) -> str:
+def _inputs(material: Material, overrides: Overrides | None) -> str:
     libraries = file_states(str(spec.origin) for spec in map(find_spec, _LIBRARIES) if spec)
-    earlier = None if history is None else [each.releases for each in history]
-    return cache.digest(catalog.releases, earlier, built_in_digest(), list(libraries.values()), overrides is None)
+    earlier = None if material.history is None else [each.releases for each in material.history]
+    # Images are found by paths that hold from the working folder.
+    notes = ascii((list(material.notes.values()), material.notes and Path.cwd()))
+    schemas = material.catalog.releases
+    return cache.digest(schemas, earlier, notes, built_in_digest(), list(libraries.values()), overrides is None)
 
 
 def render_target(target: Target, loader: Loader) -> Rendering:
@@ -50,16 +66,17 @@ def render_target(target: Target, loader: Loader) -> Rendering:
             # The walker is another process, so the wait for it is free time.
             templates = target.format.templates(overrides)
             target.format.prepare(templates)
-        catalog, history = gathering.result()
+        material = gathering.result()
 
-    inputs = _inputs(catalog, history, overrides)
+    catalog, inputs = material.catalog, _inputs(material, overrides)
     if stored and overrides and overrides.states(stored.override_states) != stored.override_states:
         stored = None
     if stored is None or stored.inputs != inputs:
         log.info("Rendering %d operators", len(catalog.operators))
         templates = templates or target.format.templates(overrides)
-        texts = target.format.run(catalog, history, templates)
+        folder = target.output.parent if target.output else Path()
+        texts = target.format.run(catalog, material.history, templates, material.notes, folder)
         stored = _Stored(inputs, templates.override_states, texts)
         cache.write(slot, stored)
         cache.prune()
-    return Rendering(target, catalog, stored.texts, any(stored.override_states.values()))
+    return Rendering(target, catalog, stored.texts, any(stored.override_states.values()), material.notes)

@@ -11,8 +11,10 @@ from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.merging import narrowed, only_providers
+from opdocgen.catalog.notes import Note
+from opdocgen.catalog.schema import OperatorKey
 from opdocgen.project.config import Options
-from opdocgen.project.loading import load_for, load_history, selection_of, split_names
+from opdocgen.project.loading import load_for, load_history, load_notes, selection_of, split_names
 from opdocgen.rendering.formats import Format, get_format
 from opdocgen.sources import Loader
 
@@ -22,17 +24,29 @@ _MOST_LINKS = 40
 
 
 @dataclass(frozen=True, slots=True)
+class Material:
+    """What a target is rendered from."""
+
+    catalog: Catalog
+    """The selected operators."""
+    history: list[Catalog] | None
+    """The catalogs of the earlier releases, or None for the built-in history."""
+    notes: dict[OperatorKey, Note]
+    """The user's notes, also those on operators that are not selected."""
+
+
+@dataclass(frozen=True, slots=True)
 class Target:
     options: Options
     format: Format
     output: Path | None
     """None for standard output."""
 
-    def gather(self, loader: Loader) -> tuple[Catalog, list[Catalog] | None]:
-        """Gives the selected catalog, and those of the earlier releases or None for the built-in history."""
+    def gather(self, loader: Loader) -> Material:
         options, selection = self.options, selection_of(self.options)
         selection = replace(selection, history=selection.history and self.format.has_history)
-        catalog = selection.apply(load_for(options, selection, loader))
+        whole = load_for(options, selection, loader)
+        catalog = selection.apply(whole)
         if self.format.covers and not selection.domains:
             catalog = narrowed(catalog, list(filter(self.format.covers, catalog.operators)) or catalog.operators)
         if options.providers:
@@ -40,7 +54,7 @@ class Target:
             catalog = only_providers(
                 catalog, {resolve_provider(name, releases) for name in split_names(options.providers)}
             )
-        return catalog, load_history(options, loader)
+        return Material(catalog, load_history(options, loader), load_notes(options, whole))
 
 
 def _descriptor(path: Path) -> str | None:

@@ -1,5 +1,6 @@
 """The one place where schemas get their canonical spelling and order, whatever their source."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -26,6 +27,7 @@ from opdocgen.catalog.schema import (
 from opdocgen.sources.snapshot import Package, Snapshot
 from opdocgen.sources.unpacking import saved_builds
 
+_OPSETS = re.compile(r"(\d{1,9})(?:(?:-|\u2013|\.\.|to)(\d{1,9})|(\+|-))?", re.ASCII)
 _INFERRED = {int: AttributeType.INT, float: AttributeType.FLOAT, str: AttributeType.STRING}
 
 
@@ -151,10 +153,26 @@ def _provider(name: str) -> str:
     return f"{short_provider(_name(name))}ExecutionProvider"
 
 
+def _with_opsets(kernel: Kernel) -> Kernel:
+    match = _OPSETS.fullmatch("".join(str(kernel.opsets).split()))
+    if not match or not 0 < int(match[1]) <= int(match[2] or match[1]):
+        raise OpdocgenError(
+            f"the kernel of {kernel.operator[:80]!r} has the opsets {str(kernel.opsets)[:80]!r}; "
+            "write one range, as in 6-21, 6+ or 13"
+        )
+    first = int(match[1])
+    if match[3]:
+        return replace(kernel, opsets=f"{first}+", first=first, last=None)
+    last = int(match[2] or first)
+    return replace(kernel, opsets=f"{first}-{last}", first=first, last=last)
+
+
 def _kernel(kernel: Kernel) -> Kernel:
     types = {_name(key): _types(spellings) for key, spellings in sorted(kernel.types.items())}
-    domain = domain_name(_name(kernel.domain))
-    return Kernel(_name(kernel.operator), _provider(kernel.provider), domain, kernel.first, kernel.last, types)
+    domain, note = domain_name(_name(kernel.domain)), _text(kernel.note).strip()
+    name, provider = _name(kernel.operator), _provider(kernel.provider)
+    kernel = Kernel(name, provider, domain, kernel.first, kernel.last, types, kernel.opsets, kernel.partial, note)
+    return kernel if kernel.opsets is None else _with_opsets(kernel)
 
 
 def _example(example: Example) -> Example:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from opdocgen.catalog.release import CPU, LOCAL_BUILD, Build, Kernel, Limits, Release
-from opdocgen.catalog.schema import Schema, operator_order
+from opdocgen.catalog.schema import OperatorKey, Schema, operator_order
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources import published_files as files
 from opdocgen.sources.published_files import KernelLine, OpsetLine, SchemaLine, WheelLine
@@ -35,6 +35,12 @@ def _schema_lines(domain: str) -> list[SchemaLine]:
 @cache
 def _kernel_lines(domain: str, distribution: str) -> list[KernelLine]:
     return files.read_lines(files.kernels_file(domain, distribution), KernelLine)
+
+
+def operator_keys() -> list[OperatorKey]:
+    """Gives every operator that any release has had."""
+    domains = sorted({domain for wheel in wheels() for domain in wheel.newest_schemas})
+    return list(dict.fromkeys((domain, line.name) for domain in domains for line in _schema_lines(domain)))
 
 
 class _Contents:
@@ -103,8 +109,10 @@ def _signatures(release: Release) -> dict[object, SchemaLine]:
     return {(schema.key, schema.version): files.schema_line(schema) for schema in own}
 
 
-def _cpu_kernels(build: Build) -> set[Kernel]:
-    return {kernel for kernel in build.kernels if kernel.provider == CPU}
+def _cpu_kernels(release: Release) -> set[Kernel]:
+    """A release that was cut at an opset has dropped the kernels of the operators that start later."""
+    kernels = release.builds[0].kernels
+    return {kernel for kernel in kernels if kernel.provider == CPU and kernel.key in release.versions_by_operator}
 
 
 def _matches(release: Release, wheel: Release) -> bool:
@@ -115,7 +123,7 @@ def _matches(release: Release, wheel: Release) -> bool:
     build = release.builds[0] if release.builds else None
     if not (build and wheel.builds and build.label == wheel.builds[0].label):
         return True
-    has_same_kernels = CPU not in wheel.providers or _cpu_kernels(build) == _cpu_kernels(wheel.builds[0])
+    has_same_kernels = CPU not in wheel.providers or _cpu_kernels(release) == _cpu_kernels(wheel)
     return ours.keys() == theirs.keys() and has_same_kernels
 
 

@@ -52,7 +52,7 @@ def _warn_of_versions(reference: Reference, kernel: Kernel, operator: Operator, 
         return
     numbers = ", ".join(str(schema.version) for schema in versions)
     log.warning(
-        "%s: the kernel of %s %s %s; give it a `first` and a `last`", reference.place, operator.name, problem, numbers
+        "%s: the kernel of %s %s %s; give it `opsets`, as in 6-21", reference.place, operator.name, problem, numbers
     )
 
 

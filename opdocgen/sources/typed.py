@@ -66,11 +66,11 @@ def _tidy(document: Any) -> dict[str, Any]:
                 entry.setdefault("domain", document[domain_key] or "")
     for operator in _entries(data, "operators"):
         for attribute in _entries(operator, "attributes"):
-            attribute["default"] = _truths_as_numbers(attribute.get("default"))
+            attribute["default"] = truths_as_numbers(attribute.get("default"))
     return data
 
 
-def _truths_as_numbers(default: Any) -> Any:
+def truths_as_numbers(default: Any) -> Any:
     """ONNX has no boolean attribute, and writes one as the int 0 or 1."""
     if isinstance(default, list):
         return [int(item) if isinstance(item, bool) else item for item in default]
@@ -104,8 +104,10 @@ def _check_names(snapshot: Snapshot) -> None:
 
 def _references(snapshot: Snapshot, data: dict[str, Any], place: str) -> Iterator[Reference]:
     for position, kernel in enumerate(snapshot.kernels):
-        names_no_version = not data["kernels"][position].keys() & {"first", "last"}
-        yield Reference(f"{place}: at `$.kernels[{position}]`", kernel, names_no_version)
+        names_version = bool(data["kernels"][position].keys() & {"first", "last"})
+        if names_version and kernel.opsets:
+            raise OpdocgenError(f"at `$.kernels[{position}]`: `opsets` replaces `first` and `last`; keep one form")
+        yield Reference(f"{place}: at `$.kernels[{position}]`", kernel, not (names_version or kernel.opsets))
     for position, example in enumerate(snapshot.examples):
         yield Reference(f"{place}: at `$.examples[{position}]`", example)
 

@@ -42,6 +42,7 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     # No setting forces a full rebuild: find_outdated rereads exactly the pages that they affect.
     app.add_config_value("opdocgen_sources", list(PACKAGES), "", (list, tuple, str))
     app.add_config_value("opdocgen_templates", None, "", (str, Path, type(Path()), type(None)))
+    app.add_config_value("opdocgen_notes", None, "", (str, Path, type(Path()), type(None)))
     app.add_config_value("opdocgen_history", True, "", (bool, list, tuple, str))
     app.add_domain(OnnxDomain)
     figures.register(app)

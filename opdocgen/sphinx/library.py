@@ -11,15 +11,20 @@ from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.util import logging
 
-from opdocgen.base import cache
+from opdocgen.analysis.note_checks import checked_notes
+from opdocgen.analysis.notes import Notes
+from opdocgen.base import cache, conversion, documents
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.paths import expanded
-from opdocgen.rendering.formats.sphinx import EARLIER, SNAPSHOT, page_names
+from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.notes import Note, NoteImage
+from opdocgen.rendering.formats.sphinx import EARLIER, NOTES, SNAPSHOT, page_names
 from opdocgen.rendering.markups import RST
 from opdocgen.rendering.overrides import built_in_digest, overrides_in
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 from opdocgen.sources import Loader
+from opdocgen.sources.notes import read_notes
 from opdocgen.sources.specs import anchor_spec
 from opdocgen.sphinx.requests import Request
 
@@ -33,11 +38,19 @@ def _as_list(specs: str | Iterable[str | os.PathLike[str]]) -> list[str]:
     return [specs] if isinstance(specs, str) else [os.fspath(each) for each in specs]
 
 
+def _saved_notes(path: Path) -> list[Note]:
+    if not path.is_file():
+        return []
+    with documents.located(path):
+        return list(conversion.build(documents.read(path), tuple[Note, ...]))
+
+
 class Library:
     def __init__(self, app: Sphinx) -> None:
         self._source_folder, self._conf_folder = Path(app.srcdir), Path(app.confdir or app.srcdir)
         self._sources = _as_list(app.config.opdocgen_sources)
         self._history = app.config.opdocgen_history
+        self._notes = app.config.opdocgen_notes
         templates = app.config.opdocgen_templates
         self._overrides = self._conf_folder / expanded(templates) if templates else None
         self._sites: dict[Path | None, Site | OpdocgenError] = {}
@@ -66,11 +79,18 @@ class Library:
         loader = Loader(self._conf_folder)
         if snapshot is not None:
             earlier = sorted(snapshot.parent.glob(EARLIER.replace("{:03}", "*")))
-            return Site(loader.load([str(snapshot)]), loader.load_each(list(map(str, earlier))) or None)
+            notes = Notes({note.key: note for note in _saved_notes(snapshot.with_name(NOTES))})
+            return Site(loader.load([str(snapshot)]), loader.load_each(list(map(str, earlier))) or None, notes)
         catalog = loader.load(self._anchored(self._sources))
-        if isinstance(self._history, bool):
-            return Site(catalog, None if self._history else ())
-        return Site(catalog, loader.load_each(self._anchored(_as_list(self._history))))
+        written = checked_notes(read_notes(self._conf_folder / expanded(self._notes)), catalog) if self._notes else {}
+        history: list[Catalog] | None = None if self._history else []
+        if not isinstance(self._history, bool):
+            history = loader.load_each(self._anchored(_as_list(self._history)))
+        return Site(catalog, history, Notes(written), self._image_target)
+
+    def _image_target(self, image: NoteImage) -> str:
+        """Sphinx takes a path with a slash in front from the top of the source folder, and copies the file."""
+        return "/" + Path(os.path.relpath(image.path, self._source_folder)).as_posix()
 
     def _anchored(self, specs: list[str]) -> list[str]:
         return [anchor_spec(spec, self._conf_folder) for spec in specs]
@@ -95,7 +115,9 @@ class Library:
         snapshot = self._snapshot(docname)
         if snapshot not in self._states:
             site = self._site_or_error(snapshot)
-            content = str(site) if isinstance(site, OpdocgenError) else (site.releases, site.earlier is None)
+            content: object = str(site)
+            if isinstance(site, Site):
+                content = site.releases, site.earlier is None, ascii(site.notes)
             # Only rendering shows which of a user's files it reads, so with any, each build asks every request again.
             templates = uuid.uuid4().hex if self._overrides else built_in_digest()
             self._states[snapshot] = cache.digest(content, templates, cache.code_digest())

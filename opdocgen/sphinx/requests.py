@@ -1,6 +1,6 @@
 """What a directive asks for, and the reST that answers it. A request can be asked again in a later build."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 from opdocgen.analysis.changes.steps import between_opsets
@@ -40,8 +40,7 @@ class TableRequest:
     selection: Selection
 
     def render(self, site: Site, templates: Templates) -> str:
-        selection = replace(self.selection, history=site.earlier is None)
-        return templates.render(self.template, site=Site(selection.apply(site.catalog), site.earlier))
+        return templates.render(self.template, site=site.selected(self.selection))
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +50,7 @@ class ChangelogRequest:
 
     def render(self, site: Site, templates: Templates) -> str:
         # Opset 0 stands for the time before the first.
-        operators = operators_across(site.catalog, self.selection, [opset for opset in self.opsets if opset])
+        operators = operators_across(site.bare, self.selection, [opset for opset in self.opsets if opset])
         newest = max(operator.latest.version for operator in operators)
         steps = [between_opsets(operators, *pair) for pair in pairwise(self.opsets or range(newest + 1))]
         reports = [report(step) for step in reversed(steps) if step.entries or self.opsets]

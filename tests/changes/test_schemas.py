@@ -92,7 +92,13 @@ def test_every_kind_has_a_mirror_and_a_row():
     assert all(KINDS[kind.mirror].mirror == name for name, kind in KINDS.items())
     covered = {name for *_, expected in ROWS for kind in expected for name in (kind, KINDS[kind].mirror)}
     of_catalogs = {f"{what}-{verb}" for what in ("operator", "version") for verb in ("added", "removed")}
-    assert KINDS.keys() - covered == of_catalogs | {"kernel-gained", "kernel-lost", "platform-has", "platform-lacks"}
+    assert KINDS.keys() - covered == of_catalogs | {
+        "kernel-gained",
+        "kernel-lost",
+        "kernel-changed",
+        "platform-has",
+        "platform-lacks",
+    }
 
 
 def test_text_shows_the_words_that_changed():

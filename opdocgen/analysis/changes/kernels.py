@@ -6,7 +6,7 @@ from opdocgen.analysis.changes.kinds import Change, KernelTypes
 from opdocgen.analysis.changes.pairing import pairs
 from opdocgen.base.documents import located
 from opdocgen.catalog.combinations import Combination, subtract
-from opdocgen.catalog.coverage import KernelSet, short_provider
+from opdocgen.catalog.coverage import KernelSet, serves, short_provider
 from opdocgen.catalog.schema import Parameter, Schema
 
 
@@ -46,6 +46,22 @@ def _state(kernel_sets: Iterable[KernelSet], schema: Schema) -> list[object]:
     return [(each.kernels(schema.key), each.loads(schema.domain, schema.version)) for each in kernel_sets]
 
 
+def _stated_terms(kernel_sets: Iterable[KernelSet], schema: Schema) -> str:
+    """Gives what a vendor states beside the types, such as "opsets 11-21, partial: 2-D only"."""
+    stated = []
+    for kernel_set in kernel_sets:
+        for kernel in kernel_set.kernels(schema.key):
+            if serves(kernel, schema):
+                # Only the part of the range in which this version is in effect counts.
+                first = max(kernel.first, schema.version)
+                last = min(filter(None, [kernel.last, schema.until]), default="")
+                is_whole = not kernel.opsets or (first, last) == (schema.version, schema.until or "")
+                words = "partial" if kernel.partial else "whole"
+                words += "" if is_whole else f" at opsets {first}-{last}"
+                stated.append(f"{words}: {kernel.note}" if kernel.note else words)
+    return "; ".join(sorted(set(stated)))
+
+
 def kernel_changes(
     old: Sequence[KernelSet], new: Sequence[KernelSet], before: Schema, after: Schema
 ) -> Iterator[Change]:
@@ -59,6 +75,9 @@ def kernel_changes(
     old_rows = _rows(old, before, renamed)
     new_rows = _rows(new, after, {name: name for name in renamed.values()})
     role = short_provider(provider)
+    old_terms, new_terms = _stated_terms(old, before), _stated_terms(new, after)
+    if old_terms and new_terms and old_terms != new_terms:
+        yield Change("kernel-changed", provider, old_terms, new_terms, role)
     with located(after.short_name):
         lost, gained = subtract(old_rows, new_rows), subtract(new_rows, old_rows)
     for rows, partly in ((lost.exact, False), (lost.partly, True)):

@@ -94,6 +94,7 @@ KINDS = {
     "body-added": Kind(_C, "body-removed", "gains a function body"),
     "body-removed": Kind(_R, "body-added", "loses its function body"),
     "body-changed": Kind(_R, "body-changed", "its function body changes"),
+    "kernel-changed": Kind(_R, "kernel-changed", "its {role} kernel goes from {old} to {new}"),
     "kernel-gained": Kind(_C, "kernel-lost", "gains a {role} kernel {detail}"),
     "kernel-lost": Kind(_R, "kernel-gained", "loses a {role} kernel {detail}"),
 }

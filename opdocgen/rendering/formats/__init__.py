@@ -15,6 +15,8 @@ from typing import TYPE_CHECKING
 from opdocgen.base.errors import unknown
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import with_releases
+from opdocgen.catalog.notes import IMAGE_FOLDER, Note, NoteImage
+from opdocgen.catalog.schema import OperatorKey
 from opdocgen.rendering.formats import autodoc, docfx, json, markdown, sphinx, upstream
 from opdocgen.rendering.markups import MARKDOWN, RST, Markup
 from opdocgen.rendering.overrides import Overrides, overrides_in
@@ -38,7 +40,9 @@ class Format:
     covers: Callable[[Operator], bool] | None = None
     """Picks the operators to show, unless `--domains` does."""
     has_history: bool = False
-    """Whether it shows the built-in history, unless that is turned off or replaced."""
+    """Whether it shows the built-in notes, and the built-in history unless that is turned off or replaced."""
+    way_to_top: str = "../"
+    """The path from an operator's page to the top of the folder."""
     prepare: Callable[[Templates], None] | None = None
     """Does the part of the work that needs no schemas, for a caller that is waiting for them anyway."""
 
@@ -47,13 +51,26 @@ class Format:
 
         return Templates(self.markup, overrides)
 
-    def run(self, catalog: Catalog, history: Sequence[Catalog] | None, templates: Templates) -> dict[str, str]:
-        """A `history` of None is the built-in one."""
+    def run(
+        self,
+        catalog: Catalog,
+        history: Sequence[Catalog] | None,
+        templates: Templates,
+        notes: dict[OperatorKey, Note] | None = None,
+        folder: Path = Path(),
+    ) -> dict[str, str]:
+        """A `history` of None is the built-in one. One file loads images from where they are, seen from `folder`."""
+        from opdocgen.analysis.notes import Notes
         from opdocgen.rendering.pages.site import Site
+
+        def image_target(image: NoteImage) -> str:
+            if self.file:
+                return Path(os.path.relpath(image.path, folder)).as_posix()
+            return f"{self.way_to_top}{IMAGE_FOLDER}/{image.file_name}"
 
         if history is None and not self.has_history:
             history = ()
-        result = self.render(Site(catalog, history), templates)
+        result = self.render(Site(catalog, history, Notes(notes or {}, self.has_history), image_target), templates)
         return {self.file: result} if isinstance(result, str) else dict(result)
 
 
@@ -61,11 +78,10 @@ _ALL = (
     Format("markdown", markdown.render, MARKDOWN, has_history=True, prepare=markdown.prepare),
     Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md", markdown.is_changelog, has_history=True),
     Format("summary", markdown.summary, MARKDOWN, "SUMMARY.md", markdown.is_summary),
-    Format(
-        "json", json.render, MARKDOWN, "operators.json", json.is_snapshot
-    ),  # it has no template, so any markup will do
+    Format("support", markdown.support, MARKDOWN, "SUPPORT.md", markdown.is_support, has_history=True),
+    Format("json", json.render, MARKDOWN, "operators.json", json.is_snapshot),  # with no template, any markup will do
     Format("sphinx", sphinx.render, RST, has_history=True),
-    Format("autodoc", autodoc.render, RST, has_history=True),
+    Format("autodoc", autodoc.render, RST, has_history=True, way_to_top=""),
     Format("docfx", docfx.render, MARKDOWN, has_history=True),
     Format(
         "onnxruntime-contrib",

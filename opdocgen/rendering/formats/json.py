@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def render(site: Site, _: Templates) -> str:
-    return to_json(site.catalog)
+    return to_json(site.bare)
 
 
 def is_snapshot(_: Path, text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Our own Markdown: the folder of pages, the changelog and the summary table."""
+"""Our own Markdown: the folder of pages, the changelog, the summary table and the support page."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from opdocgen.analysis.selection import no_kernels
+from opdocgen.base.errors import OpdocgenError
 from opdocgen.rendering.pages import legend
 
 if TYPE_CHECKING:
@@ -40,6 +42,20 @@ def changelog(site: Site, templates: Templates) -> str:
 
 def summary(site: Site, templates: Templates) -> str:
     return templates.render("markdown/summary.md.jinja", site=site, operators=site.catalog.operators)
+
+
+def support(site: Site, templates: Templates) -> str:
+    pages = site.support_pages()
+    providers = list(dict.fromkeys(page.provider for page in pages))
+    if not providers:
+        raise no_kernels()
+    if len(providers) > 1:
+        raise OpdocgenError(f"this format shows one provider; choose it with --providers, from {', '.join(providers)}")
+    return templates.render("markdown/support.md.jinja", site=site, pages=pages)
+
+
+def is_support(_: Path, text: str) -> bool:
+    return text.startswith(f"<!-- {legend.NOTICE} -->\n\n# Operators supported by ")
 
 
 def is_changelog(_: Path, text: str) -> bool:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.merging import merge, narrowed_release
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 
 SNAPSHOT = "opdocgen-catalog.json"
 """The directives in the generated pages read this file, and not the project's sources."""
+NOTES = "opdocgen-notes.json"
 EARLIER = "opdocgen-history-{:03}.json"
 _TOP_PAGES = ("index", "changelog", "types")
 
@@ -34,7 +38,11 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
         for operator in operators:
             page = templates.render("sphinx/pages/operator.rst.jinja", site=site, operator=operator)
             yield f"{site.path(operator)}.rst", page
-    yield SNAPSHOT, to_json(site.catalog)
+    yield SNAPSHOT, to_json(site.bare)
+    if notes := [note for key, note in site.notes.written.items() if key in site.documented_keys]:
+        # Where the files lay on this machine is of no use to the pages.
+        portable = [replace(note, place="", images=tuple(replace(i, path="") for i in note.images)) for note in notes]
+        yield NOTES, msgspec.json.format(msgspec.json.encode(portable), indent=1).decode() + "\n"
     if site.earlier is not None and not site.earlier:
         yield EARLIER.format(0), to_json(Catalog())  # with no such file, the pages show the built-in history
     for position, catalog in enumerate(site.earlier or ()):

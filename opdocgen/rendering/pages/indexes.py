@@ -1,12 +1,11 @@
 """The lists that lead to the operators' pages: of domains, of operators, and of the sources that were read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.release import Release
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, SupportLevel
-from opdocgen.rendering.pages import texts
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, SupportLevel, operator_order
 from opdocgen.rendering.prose.tree import Inline
 
 
@@ -28,6 +27,13 @@ class OperatorRow:
 
 
 @dataclass(frozen=True, slots=True)
+class OperatorGroup:
+    title: str
+    """The category. It is empty where no operator has one."""
+    rows: list[OperatorRow]
+
+
+@dataclass(frozen=True, slots=True)
 class SourceRow:
     name: str
     description: str
@@ -38,7 +44,7 @@ def domain_row(domain: str, operators: list[Operator]) -> DomainRow:
     return DomainRow(domain, len(operators), max(operator.latest.version for operator in operators))
 
 
-def operator_row(operator: Operator) -> OperatorRow:
+def operator_row(operator: Operator, summary: Inline) -> OperatorRow:
     schema = operator.latest
     marks = ""
     if schema.deprecated:
@@ -48,7 +54,18 @@ def operator_row(operator: Operator) -> OperatorRow:
     if schema.extension:
         marks += " (onnxruntime extension)"
     versions = ", ".join(str(each.version) for each in reversed(operator.versions))
-    return OperatorRow(operator, marks, versions, texts.summary(schema))
+    return OperatorRow(operator, marks, versions, summary)
+
+
+def operator_groups(by_category: Mapping[str, list[OperatorRow]]) -> list[OperatorGroup]:
+    """Categories that differ only in letter case are one."""
+    groups: dict[str, OperatorGroup] = {}
+    for category in sorted(by_category, key=lambda category: (not category, category.casefold(), category)):
+        title = category or ("Other" if groups else "")
+        groups.setdefault(title.casefold(), OperatorGroup(title, [])).rows.extend(by_category[category])
+    for group in groups.values():
+        group.rows.sort(key=lambda row: operator_order(row.operator.key))
+    return list(groups.values())
 
 
 def _source_description(readings: list[Release]) -> str:

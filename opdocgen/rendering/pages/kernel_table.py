@@ -46,7 +46,9 @@ def _opsets(found: Coverage, schema: Schema, kernel_set: KernelSet) -> str:
     """As in the original, the range of the newest version is open. The sentence above the table gives its end."""
     ends_at_the_limit = found.last_opset == kernel_set.release.newest_loadable_opset(schema.domain)
     is_open = schema.until is None and ends_at_the_limit
-    return phrases.opset_range(found.first_opset, None if is_open else found.last_opset)
+    if is_open or found.last_opset in (None, found.first_opset):
+        return phrases.opset_range(found.first_opset, None if is_open else found.last_opset)
+    return f"[{found.first_opset}, {found.last_opset}]"
 
 
 def _rows(kernel_set: KernelSet, operator: Operator) -> list[KernelRow]:

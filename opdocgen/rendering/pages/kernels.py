@@ -20,6 +20,10 @@ def expected_kernel_sets(kernel_sets: Sequence[KernelSet], operators: Sequence[O
 def _claim(found: Coverage) -> list[Block]:
     noun = "opset" if found.first_opset == found.last_opset else "opsets"
     words = f", {noun} {phrases.opset_range(found.first_opset, found.last_opset)}, in {found.build}"
+    if found.partial:
+        words += ", partial"
+    if found.note:
+        words += f" ({' '.join(found.note.split())})"
     if len(found.combinations) > 1:
         words += ", in these combinations"
     items = tuple((Paragraph(phrases.combination(row, found.schema)),) for row in found.combinations)

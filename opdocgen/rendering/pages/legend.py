@@ -33,3 +33,8 @@ PROMOTION = (
     "only show what NumPy does. A 64-bit integer can lose precision on the way to double. Types that NumPy itself "
     "lacks are left out."
 )
+SUPPORT = (
+    "An operator is supported if it has a kernel, and partial if that kernel refuses some valid nodes. The status is "
+    "that at the operator's last opset with a kernel, unless one opset was chosen. A gap is a later opset that has "
+    "the operator and no kernel for it."
+)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from opdocgen.catalog.defaults import literal
+from opdocgen.catalog.defaults import Scalar, literal
 from opdocgen.catalog.schema import Attribute, AttributeType, Parameter, ParameterOption
-from opdocgen.rendering.prose.tree import Block, Inline, code, phrase
+from opdocgen.rendering.prose.tree import Block, Inline, code, listing, phrase
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +22,7 @@ class MemberSection:
     members: list[MemberEntry]
 
 
-def attribute_facts(attribute: Attribute) -> Inline:
+def attribute_facts(attribute: Attribute, allowed: Sequence[Scalar]) -> Inline:
     """Gives a line such as "list of ints, default `[1]`"."""
     words = attribute.type.replace("_", " ")
     if attribute.type is AttributeType.UNDEFINED:
@@ -33,9 +33,12 @@ def attribute_facts(attribute: Attribute) -> Inline:
         words += ", required"
     elif attribute.default is None:
         words += ", optional"
-    if attribute.default is None:
-        return phrase(words)
-    return phrase(f"{words}, default ", code(literal(attribute.default)))
+    facts = phrase(words)
+    if attribute.default is not None:
+        facts = phrase(facts, ", default ", code(literal(attribute.default)))
+    if allowed:
+        facts = phrase(facts, ", each of " if attribute.type.is_list else ", one of ", listing(map(literal, allowed)))
+    return facts
 
 
 def parameter_facts(parameter: Parameter, position: int) -> Inline:

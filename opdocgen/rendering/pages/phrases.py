@@ -57,7 +57,7 @@ def signature(schema: Schema) -> str:
 def opset_range(first: int, last: int | None) -> str:
     if last is None:
         return f"{first}+"
-    return str(first) if first == last else f"[{first}, {last}]"
+    return str(first) if first == last else f"{first} to {last}"
 
 
 def type_list(types: Iterable[str]) -> Inline:

@@ -1,11 +1,14 @@
 """The variable `site` of every template, which hands out the pages of one catalog."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
+from opdocgen.analysis.notes import Notes, with_notes
 from opdocgen.analysis.published_builds import PublishedBuilds, published_builds
+from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.coverage import Coverage, kernel_sets
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import narrowed
@@ -13,6 +16,7 @@ from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import OperatorKey, Schema
 from opdocgen.rendering.pages import indexes
 from opdocgen.rendering.pages.changelog import DomainChangelog
+from opdocgen.rendering.pages.examples import ExampleEntry, example_entries
 from opdocgen.rendering.pages.history import (
     HistorySection,
     ReleaseChanges,
@@ -25,6 +29,8 @@ from opdocgen.rendering.pages.kernel_table import KernelTable, kernel_table
 from opdocgen.rendering.pages.kernels import expected_kernel_sets
 from opdocgen.rendering.pages.matrix import Matrix, matrices
 from opdocgen.rendering.pages.names import file_names
+from opdocgen.rendering.pages.notes import ImageTarget, PageNotes, beside_the_domains
+from opdocgen.rendering.pages.support import SupportPage, support_page
 from opdocgen.rendering.pages.types import TypesPage, types_page
 from opdocgen.rendering.pages.version import VersionPage
 from opdocgen.rendering.pages.wording import Line, lines
@@ -33,13 +39,37 @@ from opdocgen.rendering.pages.wording import Line, lines
 class Site:
     """`catalog`, `domains`, `path`, `changes` and `kernels` are documented, so users' templates rely on them."""
 
-    def __init__(self, catalog: Catalog, earlier: Sequence[Catalog] | None = None) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        earlier: Sequence[Catalog] | None = None,
+        notes: Notes | None = None,
+        image_target: ImageTarget = beside_the_domains,
+    ) -> None:
         """`earlier` are the catalogs of earlier releases, oldest first, or None for the built-in history."""
         self._builds = published_builds(catalog) if earlier is None else PublishedBuilds(catalog)
-        self.catalog = self._builds.catalog
         self.earlier = earlier
-        self.domains = catalog.domains
-        self._kernel_sets = kernel_sets(self._builds.releases)
+        self.notes = notes or Notes()
+        self._image_target = image_target
+        self.bare = self._builds.catalog
+        """The catalog without the notes. That is what is saved and compared."""
+        self.catalog = with_notes(self.bare, self.notes.written)
+        self.domains = self.catalog.domains
+        self._kernel_sets = kernel_sets(replace(self._builds, catalog=self.catalog).releases)
+
+    @cached_property
+    def _bare_operators(self) -> dict[OperatorKey, Operator]:
+        return {operator.key: operator for operator in self.bare.operators}
+
+    def _bare_operator(self, operator: Operator) -> Operator:
+        return self._bare_operators[operator.key] if operator.key in self.notes.written else operator
+
+    def _bare_version(self, operator: Operator, schema: Schema) -> tuple[Operator, Schema]:
+        bare = self._bare_operator(operator)
+        return bare, bare.at(schema.version) or schema
+
+    def _notes_on(self, operator: Operator) -> PageNotes:
+        return PageNotes(self.notes.on(operator.latest), self._image_target, self.by_name)
 
     @cached_property
     def _history(self) -> History:
@@ -52,7 +82,7 @@ class Site:
     @property
     def releases(self) -> list[tuple[Release, ...]]:
         """Everything that the pages are made from."""
-        return [catalog.releases for catalog in (*(self.earlier or ()), self.catalog)]
+        return [catalog.releases for catalog in (*(self.earlier or ()), self.bare)]
 
     @cached_property
     def documented_keys(self) -> set[OperatorKey]:
@@ -64,7 +94,14 @@ class Site:
 
     def narrowed(self, operators: Sequence[Operator]) -> "Site":
         """Gives a site of these operators alone, with no earlier releases."""
-        return Site(narrowed(self.catalog, operators), earlier=())
+        kept = [
+            replace(each, versions=tuple(self._bare_version(each, s)[1] for s in each.versions)) for each in operators
+        ]
+        return Site(narrowed(self.bare, kept), (), self.notes, self._image_target)
+
+    def selected(self, selection: Selection) -> "Site":
+        selection = replace(selection, history=self.earlier is None)
+        return Site(selection.apply(self.bare), self.earlier, self.notes, self._image_target)
 
     # Where pages lie
 
@@ -93,20 +130,24 @@ class Site:
     # One operator
 
     def version_page(self, operator: Operator, schema: Schema) -> VersionPage:
-        return VersionPage(operator, schema, self._history, self._kernel_sets)
+        _, bare = self._bare_version(operator, schema)
+        return VersionPage(operator, bare, self._notes_on(operator), self._history, self._kernel_sets)
+
+    def examples(self, operator: Operator) -> list[ExampleEntry]:
+        return example_entries(operator, self._notes_on(operator))
 
     def history(self, operator: Operator, last: Schema) -> HistorySection:
-        return history_section(operator, last, self._history)
+        return history_section(*self._bare_version(operator, last), self._history)
 
     def release_changes(self, operator: Operator) -> list[ReleaseChanges]:
         return release_changes(operator, self._history)
 
     def version_changes(self, operator: Operator, schema: Schema) -> VersionChanges:
-        return version_changes(operator, schema)
+        return version_changes(*self._bare_version(operator, schema))
 
     def changes(self, operator: Operator, schema: Schema) -> list[Line]:
         """Tells how a version differs from the one before it."""
-        return lines(version_entry(operator, schema).changes)
+        return lines(version_entry(*self._bare_version(operator, schema)).changes)
 
     def kernels(self, operator: Operator, schema: Schema) -> list[Coverage]:
         return [found for kernel_set in self._kernel_sets for found in kernel_set.coverage(schema)]
@@ -117,13 +158,19 @@ class Site:
         return [indexes.domain_row(domain, operators) for domain, operators in self.domains.items()]
 
     def operator_rows(self, operators: Iterable[Operator]) -> list[indexes.OperatorRow]:
-        return [indexes.operator_row(operator) for operator in operators]
+        return [indexes.operator_row(each, self.version_page(each, each.latest).summary) for each in operators]
+
+    def operator_groups(self, operators: Iterable[Operator]) -> list[indexes.OperatorGroup]:
+        by_category: dict[str, list[indexes.OperatorRow]] = {}
+        for row in self.operator_rows(operators):
+            by_category.setdefault(self._notes_on(row.operator).category, []).append(row)
+        return indexes.operator_groups(by_category)
 
     def source_rows(self) -> list[indexes.SourceRow]:
         return indexes.source_rows(self._builds.releases)
 
     def changelog(self, domain: str) -> DomainChangelog:
-        return DomainChangelog(domain, self.domains.get(domain, []), self._history)
+        return DomainChangelog(domain, self.bare.domains.get(domain, []), self._history)
 
     def changelogs(self) -> list[DomainChangelog]:
         """A domain whose operators are all gone has a changelog too."""
@@ -139,6 +186,9 @@ class Site:
 
     def matrices(self, operators: Sequence[Operator]) -> list[Matrix]:
         return matrices(expected_kernel_sets(self._kernel_sets, operators), operators)
+
+    def support_pages(self) -> list[SupportPage]:
+        return [support_page(kernel_set, self.catalog) for kernel_set in self._kernel_sets]
 
     def kernel_tables(self) -> dict[str, list[KernelTable]]:
         """Gives the tables of each provider, one for each build."""

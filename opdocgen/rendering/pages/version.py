@@ -13,6 +13,8 @@ from opdocgen.rendering.pages import diagram, phrases, texts
 from opdocgen.rendering.pages.compatibility import compatibility_table, member_since
 from opdocgen.rendering.pages.kernels import kernel_section
 from opdocgen.rendering.pages.members import MemberEntry, MemberSection, attribute_facts, counted_title, parameter_facts
+from opdocgen.rendering.pages.notes import PageNotes, Related
+from opdocgen.rendering.prose.summary import summarise
 from opdocgen.rendering.prose.tree import Block, Inline, code, phrase, strong
 
 
@@ -51,9 +53,16 @@ def _opsets_in_effect(schema: Schema) -> str:
 class VersionPage:
     """Each part is worked out when a template first asks for it, since most formats show only some."""
 
-    def __init__(self, operator: Operator, schema: Schema, history: History, kernel_sets: Sequence[KernelSet]) -> None:
+    def __init__(
+        self, operator: Operator, bare: Schema, notes: PageNotes, history: History, kernel_sets: Sequence[KernelSet]
+    ) -> None:
+        """`bare` is the version as its source has it, without the notes."""
+        schema = operator.at(bare.version)
+        assert schema
         self.operator = operator
         self.schema = schema
+        self._bare = bare
+        self._notes = notes
         self._history = history
         self._kernel_sets = kernel_sets
 
@@ -75,13 +84,13 @@ class VersionPage:
         parts.append(f". Defined by {origin}.")
         if schema.determinism is Determinism.NON_DETERMINISTIC:
             parts.append(" Marked as non-deterministic.")
-        if schema.any_attribute:
+        if schema.any_attribute and not schema.attributes:
             parts.append(" The source does not list its attributes, so a node may need some that are not shown.")
         return phrase(*parts)
 
     @cached_property
     def compatibility(self) -> list[Block]:
-        return compatibility_table(self._history, self.operator, self.schema)
+        return compatibility_table(self._history, self.operator, self._bare)
 
     @property
     def signature(self) -> str:
@@ -89,18 +98,33 @@ class VersionPage:
 
     @property
     def summary(self) -> Inline:
-        return texts.summary(self.schema)
+        return summarise(self.description)
 
     @cached_property
     def description(self) -> Sequence[Block]:
-        return texts.prose(self.schema.doc, self.schema)
+        """The schema's own text, or that of the notes where it has none."""
+        return texts.prose(self._bare.doc, self._bare) if self._bare.doc.strip() else self._notes.text
+
+    @cached_property
+    def note(self) -> Sequence[Block]:
+        """What the notes add after the description."""
+        return self._notes.text if self._bare.doc.strip() else ()
+
+    @property
+    def related(self) -> list[Related]:
+        return self._notes.related
 
     @cached_property
     def attributes(self) -> MemberSection:
+        own = {attribute.name: position for position, attribute in enumerate(self._bare.attributes)}
         entries = []
-        for position, attribute in enumerate(self.schema.attributes):
-            facts = phrase(attribute_facts(attribute), self._since("attributes", position))
-            entries.append(self._entry(attribute, facts))
+        for attribute in self.schema.attributes:
+            facts = attribute_facts(attribute, self._notes.allowed(attribute.name))
+            description = self._notes.of_attribute(attribute.name)
+            if attribute.name in own:
+                facts = phrase(facts, self._since("attributes", own[attribute.name]))
+                description[:0] = self._prose(self._bare.attributes[own[attribute.name]])
+            entries.append(MemberEntry(attribute.name, facts, description))
         return MemberSection("Attributes", entries)
 
     @cached_property
@@ -115,7 +139,8 @@ class VersionPage:
 
     @cached_property
     def constraints(self) -> MemberSection:
-        entries = [self._entry(each, phrases.type_list(each.types)) for each in self.schema.type_constraints]
+        constraints = self.schema.type_constraints
+        entries = [MemberEntry(each.name, phrases.type_list(each.types), self._prose(each)) for each in constraints]
         return MemberSection("Type Constraints", entries)
 
     @cached_property
@@ -130,15 +155,18 @@ class VersionPage:
         entries = []
         for position, parameter in enumerate(parameters):
             facts = phrase(parameter_facts(parameter, position), self._since(side, position))
-            entries.append(self._entry(parameter, facts))
+            own = self._prose(getattr(self._bare, side)[position])
+            entries.append(
+                MemberEntry(parameter.name, facts, [*own, *self._notes.of_parameter(self._bare, side, position)])
+            )
         return entries
 
-    def _entry(self, member: Member, facts: Inline) -> MemberEntry:
-        return MemberEntry(member.name, facts, texts.prose(member.description, self.schema))
+    def _prose(self, member: Member) -> Sequence[Block]:
+        return texts.prose(member.description, self._bare)
 
     @cached_property
     def _arrivals(self) -> dict[MemberPlace, Arrival]:
-        arrivals = self._history.member_arrivals(self.schema)
+        arrivals = self._history.member_arrivals(self._bare)
         if not self._history.is_built_in:
             return arrivals
         # The table says when the operator came, so only what came later is marked.

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from opdocgen.rendering.prose.tree import (
     Block,
     Code,
+    Image,
     ItemList,
     Math,
     Paragraph,
@@ -87,6 +88,8 @@ def _span(span: Span) -> str:
             return code(span.text)
         case "math":
             return f"$`{span.text}`$"
+        case "image":
+            return "!" + link(span.text, span.target)
         case "link":
             return (
                 f"<{span.target}>" if span.text == span.target and "://" in span.text else link(span.text, span.target)
@@ -125,6 +128,8 @@ def _block(block: Block) -> str:
             return code_block(value, language)
         case Math(tex):
             return code_block(tex, "math")
+        case Image(description, target):
+            return "!" + link(description, target)
         case Quote(blocks):
             return indent(write(blocks), "> ", "> ")
         case ItemList():

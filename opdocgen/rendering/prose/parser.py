@@ -14,6 +14,7 @@ from opdocgen.rendering.prose import inline_rules, layout
 from opdocgen.rendering.prose.tree import (
     Block,
     Code,
+    Image,
     Inline,
     ItemList,
     Math,
@@ -41,12 +42,12 @@ _EMPHASIS = {
 }
 
 
-def _shallow(rule: BlockRule) -> BlockRule:
+def shallow(rule: BlockRule) -> BlockRule:
     """markdown-it drops whatever is nested too deeply. This leaves it as text."""
     return lambda state, start, end, silent: state.level < _MAX_LEVEL and rule(state, start, end, silent)
 
 
-def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+def whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Markdown drops the cells that a row has beyond its heading, so such a table is kept as code."""
     first_token = len(state.tokens)
     if not rules_block.table(state, start, end, silent):
@@ -64,9 +65,9 @@ def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 def _markdown() -> MarkdownIt:
     markdown = MarkdownIt("zero").enable(["fence", "table", "heading", "list", "blockquote", "newline", "entity"])
     interrupts = ["paragraph", "blockquote"]
-    markdown.block.ruler.at("list", _shallow(rules_block.list_block), {"alt": interrupts})
-    markdown.block.ruler.at("blockquote", _shallow(rules_block.blockquote), {"alt": [*interrupts, "list"]})
-    markdown.block.ruler.at("table", _whole_table, {"alt": ["paragraph"]})
+    markdown.block.ruler.at("list", shallow(rules_block.list_block), {"alt": interrupts})
+    markdown.block.ruler.at("blockquote", shallow(rules_block.blockquote), {"alt": [*interrupts, "list"]})
+    markdown.block.ruler.at("table", whole_table, {"alt": ["paragraph"]})
     for name, rule in inline_rules.RULES.items():
         markdown.enable(name).inline.ruler.at(name, rule)
     return markdown
@@ -113,15 +114,17 @@ def _trimmed(spans: list[Span]) -> Inline:
 
 
 def _paragraphs(spans: Inline) -> Iterator[Block]:
-    """Display math becomes a block of its own, except inside emphasis."""
+    """Display math or an image becomes a block of its own, except inside emphasis."""
     run: list[Span] = []
     depth = 0
     for span in (*spans, Span("math", "", "display")):
         depth += (span.kind in ("em", "strong")) - (span.kind in ("/em", "/strong"))
-        if span.kind == "math" and span.target and not depth:
+        if span.kind in ("math", "image") and span.target and not depth:
             if trimmed := _trimmed(run):
                 yield Paragraph(trimmed)
-            if span.text:
+            if span.kind == "image":
+                yield Image(span.text, span.target)
+            elif span.text:
                 yield Math(span.text)
             run = []
         else:
@@ -148,7 +151,7 @@ def _lists(tokens: Iterator[Token], base: str) -> Iterator[ItemList]:
             yield ItemList(tuple(items), start)
             items = []
         start, previous = start if items else number, number
-        items.append(tuple(_blocks(tokens, base)) or (Paragraph((Span("text", token.markup),)),))
+        items.append(tuple(to_blocks(tokens, base)) or (Paragraph((Span("text", token.markup),)),))
     yield ItemList(tuple(items), start)
 
 
@@ -162,7 +165,7 @@ def _table(tokens: Iterator[Token], base: str) -> Table:
     return Table(tuple(map(tuple, rows)))
 
 
-def _blocks(tokens: Iterator[Token], base: str) -> Iterator[Block]:
+def to_blocks(tokens: Iterator[Token], base: str) -> Iterator[Block]:
     """The blocks up to the token that closes their container."""
     for token in tokens:
         if token.nesting < 0:
@@ -175,12 +178,12 @@ def _blocks(tokens: Iterator[Token], base: str) -> Iterator[Block]:
                 # A heading would cut into the outline of the page around it.
                 words = tuple(span for span in spans if span not in _EMPHASIS.values())
                 yield Paragraph((Span("strong"), *words, Span("/strong")) if words else (Span("text", token.markup),))
-        elif token.type == "fence":
+        elif token.type in ("fence", "code_block"):
             yield from _code(token)
         elif token.type == "table_open":
             yield _table(tokens, base)
         elif token.type == "blockquote_open":
-            blocks = tuple(_blocks(tokens, base))
+            blocks = tuple(to_blocks(tokens, base))
             yield Quote(blocks) if blocks else Paragraph((Span("text", ">"),))
         else:
             yield from _lists(tokens, base)
@@ -195,4 +198,4 @@ def parse(text: str, base: str = "") -> Sequence[Block]:
         return (Paragraph(tuple(with_links(line))),)
     if "\n" not in line:  # "> 0" and "# of heads" are no quote and no heading
         return tuple(_paragraphs(_spans(_markdown().parseInline(line)[0], base)))
-    return tuple(_blocks(iter(_markdown().parse(layout.to_markdown(text))), base))
+    return tuple(to_blocks(iter(_markdown().parse(layout.to_markdown(text))), base))

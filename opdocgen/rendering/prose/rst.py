@@ -8,6 +8,7 @@ from urllib.parse import quote
 from opdocgen.rendering.prose.tree import (
     Block,
     Code,
+    Image,
     ItemList,
     Math,
     Paragraph,
@@ -84,7 +85,7 @@ def _pieces(spans: Iterable[Span], open_marks: list[str]) -> Iterator[tuple[str,
                 yield code(span.text), True
             case "math":
                 yield f":math:`{span.text}{'{}' if span.text.endswith(chr(92)) else ''}`", True
-            case "link":
+            case "link" | "image":
                 yield link(span.text, span.target), True
             case "tag" if span.target not in _TAG_MARKS:
                 yield f":{span.target}:`{role_text(span.text)}`", True
@@ -129,6 +130,9 @@ def _block(block: Block) -> str:
             return code_block(value, language)
         case Math(tex):
             return f".. math::\n\n   {tex}"
+        case Image(description, target):
+            address = one_line(target).replace("\\", "\\\\").replace(" ", "\\ ")
+            return f".. image:: {address}\n   :alt: {one_line(description)}".rstrip()
         case Quote(blocks):
             # The empty comment ends whatever came before, which the indented lines would otherwise join.
             return "..\n\n" + indent(write(blocks), "   ", "   ")

@@ -13,7 +13,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 class Span:
     """`em` and `strong` open a run that `/em` and `/strong` close; `tag` is text in the HTML tag `target`."""
 
-    kind: Literal["text", "code", "math", "break", "link", "tag", "em", "/em", "strong", "/strong"]
+    kind: Literal["text", "code", "math", "break", "link", "image", "tag", "em", "/em", "strong", "/strong"]
     text: str = ""
     target: str = ""
 
@@ -55,7 +55,15 @@ class ItemList:
     start: int | None = None
 
 
-Block = Paragraph | Code | Math | Table | Quote | ItemList
+@dataclass(frozen=True, slots=True)
+class Image:
+    """Only a note has images. A schema's text never loads one."""
+
+    description: str
+    target: str
+
+
+Block = Paragraph | Code | Math | Table | Quote | ItemList | Image
 
 
 def visible(text: str) -> str:

@@ -1,0 +1,143 @@
+"""Checks notes against the schemas, so that docs cannot drift from code unseen."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from opdocgen.analysis.naming import with_dots
+from opdocgen.analysis.notes import SIDES, position_of
+from opdocgen.base.documents import located
+from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.catalog.defaults import literal
+from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.notes import AttributeNote, Note
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, Attribute, AttributeType, OperatorKey, is_standard
+from opdocgen.sources import published
+from opdocgen.sources.normalise import normalise_attribute
+
+
+def _check_parameters(note: Note, operator: Operator) -> None:
+    for side in SIDES:
+        versions = [getattr(schema, side) for schema in operator.versions]
+        for index, member in enumerate(getattr(note.facts, side)):
+            if any(position_of(member, index, parameters) is not None for parameters in versions):
+                continue
+            names = dict.fromkeys(parameter.name for parameters in versions for parameter in parameters)
+            if not member.name or index >= max(map(len, versions)):
+                fix = f"{operator.name} has only these {side}: {', '.join(names) or 'none'}"
+                raise unknown(side.removesuffix("s"), member.name or f"at position {index}", names, fix)
+            raise unknown(side.removesuffix("s"), member.name, names)
+
+
+def _check_repeats(note: Note) -> None:
+    for kind in (*SIDES, "attributes"):
+        for name, count in Counter(member.name for member in getattr(note.facts, kind)).items():
+            if name and count > 1:
+                raise OpdocgenError(f"{name!r} stands twice among the {kind}; remove one")
+
+
+def _typed_as(member: AttributeNote, type_: AttributeType) -> AttributeNote:
+    """A default of `1` was taken for an int, and may be meant for an attribute that is a float."""
+    typed = normalise_attribute(Attribute(member.name, type_, default=member.default))
+    allowed = member.allowed
+    if allowed and type_ is not AttributeType.UNDEFINED:
+        try:
+            listed = normalise_attribute(Attribute(member.name, AttributeType(f"{type_.item}s"), default=allowed))
+        except OpdocgenError:
+            raise OpdocgenError(f"attribute {member.name!r}: an allowed value is no {type_.item}; correct it") from None
+        assert isinstance(listed.default, tuple)
+        allowed = listed.default
+    return replace(member, type=typed.type, default=typed.default, allowed=allowed)
+
+
+def _checked_attribute(member: AttributeNote, operator: Operator) -> AttributeNote:
+    """The newest version that has the attribute is the one that the note must agree with."""
+    attributes = {each.name: each for schema in operator.versions for each in schema.attributes}
+    if member.name not in attributes and not any(schema.any_attribute for schema in operator.versions):
+        raise unknown("attribute", member.name, attributes)
+    own = attributes.get(member.name, Attribute(member.name, required=bool(member.required)))
+    if own.type is not AttributeType.UNDEFINED:
+        is_inferred = member.default is not None and member.type.item is AttributeType.INT
+        if member.type not in (own.type, AttributeType.UNDEFINED) and not is_inferred:
+            raise OpdocgenError(
+                f"attribute {member.name!r} has the type {own.type}, not {member.type}; correct the note"
+            )
+        member = replace(member, type=own.type)
+    member = _typed_as(member, member.type)
+    if member.required not in (None, own.required) or (own.required and member.default is not None):
+        raise OpdocgenError(f"attribute {member.name!r} is {'' if own.required else 'not '}required; correct the note")
+    if own.default is not None and member.default is not None and literal(own.default) != literal(member.default):
+        raise OpdocgenError(f"attribute {member.name!r} has the default {literal(own.default)}; correct the note")
+    default = member.default if own.default is None else own.default
+    for value in default if isinstance(default, tuple) else [default]:
+        if member.allowed and value is not None and value not in member.allowed:
+            raise OpdocgenError(f"the default {literal(value)} of {member.name!r} is not among `allowed`; add it")
+    return member
+
+
+class _Checker:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._operators = {operator.key: operator for operator in catalog.operators}
+        self._by_folded = {_folded(key): operator for key, operator in self._operators.items()}
+
+    def _was_not_read(self, key: OperatorKey) -> bool:
+        """A run that reads only a part of the sources cannot judge the notes on the rest."""
+        releases = self._catalog.releases
+        if any(not release.scope.covers(key) for release in releases):
+            return True
+        has_only_runtime = {release.package for release in releases} == {"onnxruntime"}
+        return has_only_runtime and is_standard(key[0])
+
+    def operator(self, note: Note) -> Operator | None:
+        operator = self._operators.get(note.key) or self._by_folded.get(_folded(note.key))
+        if operator or self._was_not_read(note.key):
+            return operator
+        for domain, name in self._operators:
+            if name == note.name:
+                raise OpdocgenError(f"{name} is not in {note.domain}; did you mean the folder {domain!r}?")
+        domains = {domain.casefold(): domain for domain in self._catalog.domains}
+        if note.domain.casefold() not in domains:
+            raise unknown("domain", note.domain, domains.values())
+        names = [name for domain, name in self._operators if domain == domains[note.domain.casefold()]]
+        raise unknown("operator", note.name, names, "remove the note, or add the source that defines it")
+
+    def link(self, given: str, domain: str) -> str:
+        """Gives a web address as it is, and a name with its domain. That of the note itself is tried first."""
+        if given.startswith(("https://", "http://")):
+            return given
+        keys: Iterable[OperatorKey] = self._operators
+        if not any(with_dots(given) in (key[1], ".".join(key)) for key in keys):
+            keys = [*keys, *published.operator_keys()]  # a user's operator may point to a standard one
+        named = [key for key in keys if with_dots(given) in (key[1], ".".join(key))]
+        if not named:
+            raise unknown("operator", given, (".".join(key) if "." in given else key[1] for key in keys), "correct it")
+        return ".".join(min(named, key=lambda key: (key[0] != domain, key[0] != DEFAULT_DOMAIN)))
+
+    def checked(self, note: Note, operator: Operator) -> Note:
+        _check_repeats(note)
+        _check_parameters(note, operator)
+        facts = replace(
+            note.facts,
+            attributes=tuple(_checked_attribute(member, operator) for member in note.facts.attributes),
+            see_also=tuple(self.link(each, operator.domain) for each in note.facts.see_also),
+            replaced_by=tuple(self.link(each, operator.domain) for each in note.facts.replaced_by),
+        )
+        return replace(note, domain=operator.domain, name=operator.name, facts=facts)
+
+
+def _folded(key: OperatorKey) -> OperatorKey:
+    return key[0].casefold(), key[1].casefold()
+
+
+def checked_notes(notes: Iterable[Note], catalog: Catalog) -> dict[OperatorKey, Note]:
+    """Gives the notes in the catalog's own spelling. The catalog is the whole one, before any selection."""
+    checker = _Checker(catalog)
+    checked: dict[OperatorKey, Note] = {}
+    for note in notes:
+        with located(note.place):
+            if operator := checker.operator(note):
+                if operator.key in checked:
+                    raise OpdocgenError(f"{checked[operator.key].place} is about the same operator; join the two")
+                checked[operator.key] = checker.checked(note, operator)
+    return checked

@@ -1,0 +1,99 @@
+"""The support page, typed kernels with `opsets`, and the lint rule for gaps."""
+
+import json
+
+import onnx
+import pytest
+
+from tests.support import github, read, refusal, run, write
+
+ACME = """
+kernels:
+  - {operator: Conv, provider: Acme, opsets: 11-21, types: {T: [float]}, partial: true, note: "2-D | <b>only"}
+  - {operator: Relu, provider: Acme, opsets: 7+, types: {T: [float]}}
+  - {operator: Abs, provider: Acme, opsets: 13}
+"""
+SOURCES = ["--source", "onnx", "--source", "acme.yaml"]
+
+
+def tables(*options):
+    page = github(run("render", "--format", "support", "--domains", "ai.onnx", *options).stdout)
+    rows = [
+        [[cell.get_text() for cell in row.select("td")] for row in each.select("tbody tr")] for each in page("table")
+    ]
+    return [{row[0]: row[1:] for row in table} for table in rows]
+
+
+def usable_at(opset):
+    names = {each.name for each in onnx.defs.get_all_schemas_with_history() if each.domain == ""}
+    return [name for name in names if onnx.defs.has(name, opset) and not onnx.defs.get_schema(name, opset).deprecated]
+
+
+def test_a_vendors_page():
+    write("acme.yaml", ACME)
+    counts, operators = tables(*SOURCES)
+    newest = max(each.since_version for each in onnx.defs.get_all_schemas() if each.domain == "")
+    assert operators["Conv"][:3] == ["partial", "11 to 21", "22" if newest == 22 else f"22 to {newest}"]
+    assert operators["Conv"][3:] == ["T = tensor(float)", "2-D | <b>only"]
+    assert operators["Relu"][:3] == ["supported", "7+", ""]
+    assert operators["Add"] == ["unsupported", "", "", "", ""]
+    for opset, supported, partial in [(6, 0, 0), (7, 1, 0), (13, 2, 1), (21, 1, 1), (22, 1, 0)]:
+        total = len(usable_at(opset))
+        assert list(map(int, counts[str(opset)])) == [total, supported, partial, total - supported - partial]
+
+
+def test_a_chosen_opset_decides_the_status():
+    write("acme.yaml", ACME)
+    _, operators = tables(*SOURCES, "--providers", "acme", "--opset", "14")
+    assert set(operators) == set(usable_at(14))
+    assert [operators[name][0] for name in ("Abs", "Conv", "Relu")] == ["unsupported", "partial", "supported"]
+
+
+@pytest.mark.parametrize("options", [[], ["--opset", "17"]])
+def test_onnxruntimes_own_providers(options):
+    assert "from CPU, CUDA" in refusal("render", "--format", "support", *options)
+    _, cpu = tables("--providers", "CPU", *options)
+    assert (cpu["Conv"][0], cpu["Constant"][0]) == ("supported", "supported")
+    assert "function body" in cpu["HardSwish"][-1]
+    assert "float16" in tables("--providers", "CUDA", *options)[1]["Conv"][3]
+
+
+def test_lint_names_a_version_beyond_the_range():
+    write("acme.yaml", ACME)
+    assert run("lint", *SOURCES, "--only", "kernel-gap", status=1).stdout.startswith(
+        "Conv-22: kernel-gap: Acme has a kernel up to opset 21, and none for this version\n"
+    )
+    write("acme.yaml", "kernels: [{operator: Conv, provider: Acme, opsets: 11+}]")
+    assert run("lint", *SOURCES, "--only", "kernel-gap").stdout == ""
+
+
+def test_the_terms_survive_a_snapshot_and_reach_the_operators_page_and_a_diff():
+    write("acme.yaml", ACME)
+    run("render", *SOURCES, "--ops", "Conv", "--format", "json", "-o", "old.json")
+    assert (
+        "Acme, opsets 11 to 21, in acme.yaml, partial (2-D | <b>only)"
+        in github(run("show", "Conv-11", "--source", "old.json").stdout).get_text()
+    )
+    write("acme.yaml", ACME.replace("11-21", "11-19").replace("2-D", "3-D"))
+    run("render", *SOURCES, "--ops", "Conv", "--format", "json", "-o", "new.json")
+    [change] = json.loads(run("diff", "old.json", "new.json", "--format", "json").stdout)["changes"]
+    assert (change["kind"], change["new"]) == ("kernel-changed", "partial at opsets 11-19: 3-D | <b>only")
+
+
+def test_the_page_replaces_only_itself():
+    write("acme.yaml", ACME)
+    options = ["render", *SOURCES, "--format", "support", "-o"]
+    assert "not the output of this format" in refusal(*options, write("README.md", "Mine"))
+    run(*options, "SUPPORT.md")
+    write("acme.yaml", ACME.replace("2-D", "3-D"))
+    run(*options, "SUPPORT.md")
+    assert "3-D" in read("SUPPORT.md")
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [("opsets: 21-6", "as in 6-21"), ("opsets: all", "as in 6-21"), ("opsets: 6+, first: 6", "keep one form")],
+)
+def test_a_bad_range(fields, said):
+    write("acme.yaml", f"kernels: [{{operator: Conv, provider: Acme, {fields}}}]")
+    assert said in refusal("list", *SOURCES)

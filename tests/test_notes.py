@@ -1,0 +1,183 @@
+"""Notes: what they add, what they may not change, and how they reach each format."""
+
+import json
+from pathlib import Path
+from urllib.parse import unquote
+
+import onnxruntime_extensions
+import pytest
+
+from tests.support import ROOT, github, html, read, refusal, run, sphinx_build, sphinx_project, tree, write
+
+PICTURE = (ROOT / "docs" / "operator-page.png").read_bytes()
+CONV = """---
+category: Neural networks
+see_also: [ConvTranspose, com.microsoft.FusedConv, "https://example.org/a,b"]
+inputs: [{name: W, description: Pack it *first*.}]
+attributes:
+  - {name: auto_pad, allowed: [NOTSET, VALID]}
+---
+<!-- not for readers -->
+Our {{ 7*7 }} chips {% raw %} like [small kernels][small] <script>x</script>.
+
+![A picture](../pictures/my%20conv.png)
+
+## Example: one node
+
+```python
+node = make_node("Conv")
+```
+
+## Caveats
+
+Only 2-D.
+
+[small]: https://example.org/small
+"""
+SELECTION = ["--ops", "Conv", "ConvTranspose", "Abs", "--domains", "ai.onnx"]
+
+
+@pytest.fixture
+def notes():
+    write("notes/ai.onnx/Conv.md", CONV)
+    write("notes/pictures/my conv.png", PICTURE)
+    write("notes/README.md", "About this folder.")
+    return ["--notes", "notes"]
+
+
+def check_conv(page):
+    text = " ".join(page.get_text().split())
+    assert "Conv( X: T, W: T, B?: T, *," in text
+    order = [
+        "The convolution operator",
+        "Our {{ 7*7 }} chips {% raw %} like small kernels <script>x</script>.",
+        "Only 2-D.",
+    ]
+    assert sorted(order, key=text.index) == order
+    for words in ('one of "NOTSET", "VALID"', "Pack it first.", "Example: one node", "com.microsoft.FusedConv"):
+        assert words in text
+    assert (text.count("Only 2-D."), "not for readers" in text) == (1, False)
+    assert page.select("a[href='https://example.org/small']")
+    assert page.select("a[href='https://example.org/a,b']")
+
+
+def test_a_note_adds_to_a_standard_operator(notes):
+    run("render", *notes, *SELECTION, "-o", "out")
+    page = github(read("out/ai.onnx/Conv.md"))
+    check_conv(page)
+    assert page.select("a[href='../ai.onnx/ConvTranspose.md']")
+    [image] = page.select("img[alt='A picture']")
+    assert Path("out/ai.onnx", image["src"]).read_bytes() == PICTURE
+    index = github(read("out/ai.onnx/README.md"))
+    groups = {h.get_text(): [a.get_text() for a in h.find_next("table")("a")] for h in index("h2")[:2]}
+    assert groups == {"Neural networks": ["Conv"], "Other": ["Abs", "ConvTranspose"]}
+    assert "Only 2-D." in run("show", "Conv-11", *notes).stdout
+
+
+def test_a_changed_note_or_image_makes_the_output_stale(notes):
+    arguments = ["render", *notes, *SELECTION, "-o", "out"]
+    run(*arguments)
+    run(*arguments, "--check")
+    write("notes/pictures/my conv.png", PICTURE + b"\r\n")
+    run(*arguments, "--check", status=1)
+    run(*arguments)
+    run(*arguments, "--check")
+    assert list(tree("out/opdocgen-images").values()) == [PICTURE + b"\r\n"]
+    write("notes/ai.onnx/Conv.md", CONV.replace("2-D", "3-D"))
+    run(*arguments, "--check", status=1)
+
+
+def test_a_note_changes_no_snapshot_and_is_no_output(notes):
+    arguments = ["render", *SELECTION, "--format"]
+    assert run(*arguments, "json", *notes).stdout == run(*arguments, "json").stdout
+    assert "both an input" in refusal("render", *notes, *SELECTION, "-o", "notes", "--force")
+    run(*arguments, "onnx-operators", *notes, "-o", "docs/Operators.md")
+    assert "](../notes/pictures/my%20conv.png)" in read("docs/Operators.md")
+
+
+def test_sphinx(notes):
+    run("render", *notes, *SELECTION, "--format", "sphinx", "-o", "site/all")
+    index = ".. toctree::\n\n   all/index\n\n.. onnx:operator:: Conv\n   :no-index:\n"
+    sphinx_project({"index.rst": f"Title\n=====\n\n{index}"}, "opdocgen_notes = '../notes'")
+    sphinx_build()
+    for name in ("index.html", "all/ai.onnx/Conv.html"):
+        page = html(read(f"site/_html/{name}"))
+        check_conv(page)
+        assert (
+            Path("site/_html", name).parent / unquote(page.select_one("img[alt='A picture']")["src"])
+        ).read_bytes() == PICTURE
+    assert "Neural networks" in read("site/_html/all/ai.onnx/index.html")
+    write("notes/ai.onnx/Conv.md", CONV.replace("2-D", "3-D"))
+    sphinx_build()
+    assert "Only 3-D." in read("site/_html/index.html")
+
+
+@pytest.mark.parametrize("name", ["autodoc", "docfx"])
+def test_the_other_formats(notes, name):
+    run("render", *notes, *SELECTION, "--format", name, "-o", "out")
+    everything = b"".join(tree("out").values())
+    assert all(
+        words in everything for words in (b"Only 2-D.", b"Pack it", b"Example: one node", b"opdocgen-images/my-conv")
+    )
+
+
+def test_a_note_names_and_describes_what_a_library_left_bare():
+    front = "inputs: [{name: text, description: The strings.}]\noutputs: [{description: In lower case.}]\n"
+    front += "attributes: [{name: mode, type: string, default: lower, allowed: [lower, upper]}]\n"
+    write("notes/ai.onnx.contrib/StringLower.md", f"---\n{front}see_also: StringNormalizer\n---\nLowers. Always.")
+    write("opdocgen.toml", f"source = ['{onnxruntime_extensions.get_library_path()}']\nnotes = 'notes'")
+    text = github(run("show", "StringLower").stdout).get_text()
+    for words in ("text?: tensor(string)", 'mode: string = "lower"', "In lower case.", "See also: StringNormalizer."):
+        assert words in text
+    assert "Input0" not in text
+    assert run("list", "--ops", "StringLower").stdout.endswith("\tLowers.\n")
+    findings = json.loads(run("lint", "--ops", "StringLower", "--format", "json", status=1).stdout)["findings"]
+    assert [each["message"] for each in findings] == ["no description for mode"]
+
+
+def test_a_note_as_windows_saves_it():
+    write("clean/ai.onnx/Abs.md", "---\ncategory: Math\nsee_also: [Neg, Sign]\n---\nText.\n")
+    write("saved/AI.ONNX/abs.MD", "\ufeff\r\n--- \r\nCategory: ' Math '\r\nSee Also: Neg, Sign\r\n---\r\n\r\nText.")
+    assert run("show", "Abs", "--notes", "saved").stdout == run("show", "Abs", "--notes", "clean").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "front", "said"),
+    [
+        ("ai.onnx/Cnov.md", "", "unknown operator 'Cnov'; did you mean 'Conv'?"),
+        ("ai.onx/Nothing.md", "", "did you mean 'ai.onnx'?"),
+        ("ai.onnx/FastGelu.md", "", "did you mean the folder 'com.microsoft'?"),
+        ("Conv.md", "", "move it to notes/<domain>/Conv.md"),
+        ("ai.onnx/Conv.md", "attributes: [{name: stride}]", "unknown attribute 'stride'; did you mean 'strides'?"),
+        ("ai.onnx/Gather.md", "inputs: [{name: indexes}]", "unknown input 'indexes'; did you mean 'indices'?"),
+        ("ai.onnx/Conv.md", "outputs: [Y, Z]", "Conv has only these outputs: Y"),
+        ("ai.onnx/Conv.md", "see_also: [ConvTransposed]", "did you mean 'ConvTranspose'?"),
+        ("ai.onnx/Conv.md", "attributes: [{name: group, default: 2}]", "has the default 1"),
+        ("ai.onnx/Conv.md", "attributes: [{name: group, type: string}]", "has the type int, not string"),
+        ("ai.onnx/Conv.md", "attributes: [{name: group, allowed: [2]}]", "is not among `allowed`"),
+        ("ai.onnx/Conv.md", "attributes: [{name: group, allowed: [one]}]", "is no int"),
+        ("ai.onnx/Conv.md", "categroy: Math", "did you mean 'category'?"),
+        ("ai.onnx/Conv.md", "category: a\ncategory: b", "line 3"),
+        ("ai.onnx/Conv.md", "---\n![gone](gone.png)", "cannot read notes/ai.onnx/gone.png"),
+        ("ai.onnx/Conv.md", "---\n![secret](Conv.md)", "has none of the suffixes"),
+    ],
+)
+def test_a_note_that_has_drifted(name, front, said):
+    write(f"notes/{name}", f"---\n{front}\n---\n")
+    line = refusal("list", "--notes", "notes", "--ops", "Abs")
+    assert said in line
+    assert f"notes/{name}" in line
+
+
+def test_a_run_for_one_domain_passes_over_the_notes_on_others(notes):
+    assert run("list", *notes, "--domains", "com.microsoft").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("sources", "said"), [(["mine.yaml", "onnx"], "hides"), (["onnx", "mine.yaml"], "is hidden by")]
+)
+def test_a_bare_entry_points_to_notes(sources, said):
+    write("mine.yaml", "{name: Conv, version: 11, doc: One more sentence.}")
+    warning = run("list", "--ops", "Conv", *(f"--source={each}" for each in sources)).stderr
+    assert f"{said} the schema of onnx" in warning
+    assert "DIR/ai.onnx/Conv.md and pass --notes DIR" in warning
