@@ -46,3 +46,12 @@
   pass_filenames: false
   stages: [pre-commit, pre-merge-commit, pre-push, manual]
   minimum_pre_commit_version: 3.2.0
+- id: opdocgen-compat
+  name: opdocgen (models load)
+  description: Fail on a model that the releases named with --against, or else all releases, would refuse.
+  entry: opdocgen compat
+  language: python
+  files: (?i)\.onnx$
+  require_serial: true
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0

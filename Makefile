@@ -7,13 +7,17 @@ PINS ?=
 BENCH ?= speed prose
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run test test-matrix test-lowest history lint docs bench
+.PHONY: run test test-slow test-matrix test-lowest history lint docs bench
 
 run: $(VENV)/.ready
 	$(BIN)/opdocgen render --domains com.microsoft
 
 test: $(VENV)/.ready
-	$(BIN)/python -m pytest -n auto --dist loadfile
+	$(BIN)/python -m pytest -n auto --dist loadfile -m "not slow"
+
+# The comparisons with many real releases, and the builds of whole sites.
+test-slow: $(VENV)/.ready
+	$(BIN)/python -m pytest -n auto --dist loadfile -m slow
 
 # The newest Python, then the oldest onnx and onnxruntime that pyproject.toml allows.
 test-matrix:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
+    from opdocgen.analysis.compat.verdicts import compat
     from opdocgen.analysis.selection import select
     from opdocgen.base.errors import OpdocgenError
     from opdocgen.catalog.merged import Catalog, Operator
@@ -26,14 +28,18 @@ __all__ = [
     "Attribute",
     "AttributeType",
     "Catalog",
+    "Compatibility",
     "Difference",
     "OpdocgenError",
     "Operator",
     "Parameter",
     "ParameterOption",
+    "Problem",
     "Schema",
     "SupportLevel",
     "TypeConstraint",
+    "Verdict",
+    "compat",
     "diff",
     "load",
     "render",
@@ -41,6 +47,10 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Compatibility": "analysis.compat.results",
+    "Problem": "analysis.compat.results",
+    "Verdict": "analysis.compat.results",
+    "compat": "analysis.compat.verdicts",
     "Catalog": "catalog.merged",
     "OpdocgenError": "base.errors",
     "Operator": "catalog.merged",

@@ -40,3 +40,10 @@ def live_ort():
     from onnxruntime.capi import onnxruntime_pybind11_state as native
 
     return native.get_all_operator_schema()
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    from huggingface_hub import hf_hub_download
+
+    return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")

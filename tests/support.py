@@ -1,11 +1,14 @@
 """Helpers that several test files share. None of them asks opdocgen for an expected value."""
 
 import copy
+import io
 import itertools
 import os
 import re
 import subprocess
 import sys
+import tempfile
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import cmarkgfm
@@ -13,6 +16,8 @@ import onnx
 import pytest
 from bs4 import BeautifulSoup
 from cmarkgfm.cmark import Options
+
+from opdocgen import cli
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -24,14 +29,25 @@ COMMAND = [sys.executable, "-m", "opdocgen"]
 old_wheels = pytest.mark.skipif(sys.version_info >= (3, 13), reason="these releases have no wheel for this Python")
 
 
-def run(*arguments, status=0, env=None, **options):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        capture_output=True,
-        encoding="utf-8",
-        env={**os.environ, **(env or {})},
-        **options,
-    )
+def _in_this_process(arguments):
+    """Standard output is a real file, since opdocgen writes to its descriptor."""
+    errors = io.StringIO()
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as output, redirect_stdout(output), redirect_stderr(errors):
+        status = cli.run(arguments)
+        output.seek(0)
+        return subprocess.CompletedProcess(arguments, status, output.read(), errors.getvalue())
+
+
+def run(*arguments, status=0, env=None, cwd=".", **options):
+    """The command gets a process of its own only for an environment or other options of `subprocess.run`."""
+    arguments = list(map(str, arguments))
+    if env is None and not options:
+        with chdir(cwd):
+            done = _in_this_process(arguments)
+    else:
+        environment = {**os.environ, **(env or {})}
+        command = [*COMMAND, *arguments]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, cwd=cwd, **options)
     assert done.returncode == status, done.stdout[-2000:] + done.stderr[-2000:]
     return done
 
@@ -48,6 +64,15 @@ def refusal(*arguments, **options):
 def git(*arguments):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
     subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+
+def parse_model(graph, opset=17, ir_version=8, imports='"com.microsoft": 1'):
+    return onnx.parser.parse_model(f'<ir_version: {ir_version}, opset_import: ["": {opset}, {imports}]> {graph}')
+
+
+def save_model(graph, name="m.onnx", **header):
+    onnx.save(parse_model(graph, **header), name)
+    return name
 
 
 def write(path, text):

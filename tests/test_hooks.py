@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import EXAMPLE, ROOT, code_blocks, read, tree, write
+from tests.support import EXAMPLE, ROOT, code_blocks, read, save_model, tree, write
 
 pytestmark = pytest.mark.network
 PAGE = "operators/com.example/ScaledTanh.md"
@@ -122,6 +122,16 @@ def test_the_gate_and_the_lint_of_the_tutorial(install):
     commit()
     write("ops.yaml", read("ops.yaml").replace(", description: Scales the input.", ""))
     assert "no description for beta" in commit(status=1)
+
+
+def test_the_hook_for_models(install):
+    install(id="opdocgen-compat", args=["--against", "onnxruntime==1.20.1"])
+    for name in ("a.onnx", "b.onnx"):
+        save_model("g (float x) => (float y) { y = Relu(x) }", name)
+    commit()
+    save_model("g (float x) => (float y) { y = Relu(x) }", "a.onnx", opset=22)
+    save_model("g (float x) => (float y) { y = Abs(x) }", "b.onnx")
+    assert "a.onnx: is refused by onnxruntime 1.20.1" in commit(status=1)
 
 
 def test_no_hook_runs_on_a_checkout_or_a_commit_message():

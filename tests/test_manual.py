@@ -59,7 +59,7 @@ def test_commands_run_and_print_what_is_shown(page, monkeypatch):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.org")
-    shutil.copy(NETWORKS / "light_resnet50.onnx", "model.onnx")
+    shutil.copy(NETWORKS / "light_densenet121.onnx", "model.onnx")
     shutil.copy(EXAMPLE / "ops.yaml", ".")
     shutil.copy(EXAMPLE / "README.md", ".")
     for name, text in files_shown(page):

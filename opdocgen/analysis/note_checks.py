@@ -108,7 +108,7 @@ class _Checker:
             return given
         keys: Iterable[OperatorKey] = self._operators
         if not any(with_dots(given) in (key[1], ".".join(key)) for key in keys):
-            keys = [*keys, *published.operator_keys()]  # a user's operator may point to a standard one
+            keys = [*keys, *published.first_versions()]  # a user's operator may point to a standard one
         named = [key for key in keys if with_dots(given) in (key[1], ".".join(key))]
         if not named:
             raise unknown("operator", given, (".".join(key) if "." in given else key[1] for key in keys), "correct it")

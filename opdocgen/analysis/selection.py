@@ -255,8 +255,10 @@ def nothing_selected() -> OpdocgenError:
 
 
 def operators_across(catalog: Catalog, selection: Selection, opsets: Sequence[int]) -> list[Operator]:
-    """Gives the operators to compare between opsets. These are the default domain's unless another is asked for."""
-    selection = selection.checked(catalog)
+    """Gives the operators to compare between opsets. These are the default domain's unless another is asked for.
+
+    The selection must be a checked one.
+    """
     # An operator counts if it matches at any of the points, so that a filter hides no change of its own field.
     keys = {operator.key for operator in replace(selection, opsets={}).matching(catalog)}
     for opset in opsets:

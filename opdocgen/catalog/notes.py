@@ -1,6 +1,6 @@
 """What people write about an operator, beside its schema."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from opdocgen.catalog.defaults import Default, Scalar
 from opdocgen.catalog.schema import AttributeType, OperatorKey
@@ -45,11 +45,37 @@ class FrontMatter:
 
 
 @dataclass(frozen=True, slots=True)
+class MeaningChange:
+    """A change that no signature shows. It affects the nodes that meet all of its conditions."""
+
+    version: int
+    what: str
+    """One sentence on what changes."""
+    fix: str
+    """One sentence on what to do when a model moves up to that version."""
+    lacks: str = ""
+    """An attribute or input that the node does not give."""
+    values: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    """The node sets each of these attributes to one of these."""
+    unless_rank: int | None = None
+    """The rank of the first input at which nothing changes."""
+    unless_last_axis: str = ""
+    """An attribute. Nothing changes if it names the last axis of the first input, before and after."""
+    explains_default_of: str = ""
+    """An attribute whose new default matters only where this change does."""
+
+
+@dataclass(frozen=True, slots=True)
 class BuiltInFacts(FrontMatter):
     """The further keys of the package's own notes. A test checks each against the real onnxruntime."""
 
     needs_kernel: bool = True
     """False where onnxruntime deals with a node itself, whatever the provider."""
+    has_hidden_body: bool = False
+    """Whether onnxruntime has a function body for it. It exposes none, so what that can run is not known."""
+    takes_any_attribute: bool = False
+    """Whether onnxruntime lets a node set attributes that the schema lacks."""
+    changes: tuple[MeaningChange, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """`opdocgen diff`."""
 
+import sys
 from typing import Any
 
 import click
@@ -14,8 +15,17 @@ from opdocgen.rendering.overrides import overrides_in
 from opdocgen.sources import Loader
 
 
+class _DiffCommand(shared.Command):
+    def lacks_argument(self, arguments: list[str], candidate: str, args: list[str]) -> bool:
+        """With a model one opset is enough, so a name before it stays with its option."""
+        has_model = any(arg.partition("=")[0] == "--model" for arg in args)
+        if has_model and any(map(is_opset, arguments)) and not is_opset(candidate):
+            return False
+        return super().lacks_argument(arguments, candidate, args)
+
+
 @click.command(
-    cls=shared.Command, fewest_arguments=2, short_help="Say what changed between opsets, releases or snapshots."
+    cls=_DiffCommand, fewest_arguments=2, short_help="Say what changed between opsets, releases or snapshots."
 )
 @click.argument("points", nargs=-1, metavar="POINT POINT...")
 @shared.source_options
@@ -24,18 +34,22 @@ from opdocgen.sources import Loader
     "--format", "output_format", type=shared.choice("markdown", "json"), default="markdown", show_default=True
 )
 @click.option("--fail-on", type=shared.choice("breaking", "review"), help="Exit 1 on a change this serious, or more.")
+@click.option(
+    "--all", "show_all", is_flag=True, help="Also the changes that touch no node, and on a terminal the texts."
+)
 @shared.templates_option
-def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, **values: Any) -> int:
+def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, show_all: bool, **values: Any) -> int:
     """Say what changed from each POINT to the next.
 
-    The points are all opset numbers, or all sources as for --source.
+    The points are all opset numbers, or all sources as for --source. With --model, one opset is enough.
     """
     from opdocgen.analysis.changes.points import opset_steps, release_steps
     from opdocgen.rendering.formats.diff import to_json, to_markdown
     from opdocgen.rendering.templating import Templates
 
     numbers = [int(point) for point in points if is_opset(point)]
-    if len(points) < 2 or 0 < len(numbers) < len(points):
+    fewest = 1 if numbers and values["model"] else 2
+    if len(points) < fewest or 0 < len(numbers) < len(points):
         raise OpdocgenError("diff needs two or more opsets, as in `diff 17 21`, or two or more sources")
     given, config = shared.read_options(values)
     if numbers and given.opset:
@@ -53,7 +67,9 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, **val
     if output_format == "json":
         write(to_json(steps, nodes))
     else:
-        write_markdown(to_markdown(steps, nodes, Templates(MARKDOWN, overrides)))
+        templates = Templates(MARKDOWN, overrides)
+        write_markdown(to_markdown(steps, nodes, templates, show_all=show_all, is_terminal=sys.stdout.isatty()))
     threshold = fail_on or config.fail_on
-    levels = {change.level for step in steps for entry in step.entries for change in entry.changes}
+    changes = [change for step in steps for entry in step.entries for change in entry.changes]
+    levels = {change.level for change in changes if change.nodes or not selection.model}
     return int(threshold is not None and bool(levels & {"breaking", threshold}))

@@ -38,11 +38,15 @@ class Command(click.Command):
             spelled_out.append(arg)
         return super().parse_args(ctx, spelled_out)
 
+    def lacks_argument(self, arguments: list[str], candidate: str, args: list[str]) -> bool:
+        """Tells whether the last value of a greedy option is really an argument."""
+        return len(arguments) < self.fewest_arguments
+
     def _greedy_owners(self, args: list[str]) -> dict[int, str]:
         """Finds, by position, each further value of a greedy option, and gives that option's name."""
         options = {name: each for each in self.params if isinstance(each, click.Option) for name in each.opts}
         owners: dict[int, str] = {}
-        last_option, awaits_value, arguments_found = "", False, 0
+        last_option, awaits_value, arguments = "", False, list[str]()
         for position, arg in enumerate(args):
             if awaits_value:
                 awaits_value = False
@@ -52,11 +56,10 @@ class Command(click.Command):
             elif isinstance(options.get(last_option), Greedy):
                 owners[position] = last_option
             else:
-                arguments_found += 1
+                arguments.append(arg)
         # In `show --domains A NAME` the last value is the argument, which would otherwise be missing.
-        while owners and arguments_found < self.fewest_arguments:
-            owners.popitem()
-            arguments_found += 1
+        while owners and self.lacks_argument(arguments, args[max(owners)], args):
+            arguments.append(args[owners.popitem()[0]])
         return owners
 
 
@@ -77,6 +80,7 @@ def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
+python_option = click.option("--python", metavar="PATH", help="The interpreter whose packages are read.")
 source_options = _together(
     click.option(
         "--source",
@@ -84,7 +88,7 @@ source_options = _together(
         metavar="SPEC",
         help=f"{FORMS}. Can be repeated; the first wins. [default: onnx and onnxruntime]",
     ),
-    click.option("--python", metavar="PATH", help="The interpreter whose packages are read."),
+    python_option,
     click.option("--config", metavar="FILE", help="The config file. [default: the nearest one]"),
 )
 domains_option = many("--domains", "DOMAIN", "Only these domains. The default domain is called ai.onnx.")

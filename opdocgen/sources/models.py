@@ -12,13 +12,14 @@ from opdocgen.sources.docstrings import with_docstrings
 from opdocgen.sources.records import to_release
 from opdocgen.sources.walker import Record
 
+OUT_OF_MEMORY_ADVICE = "save its weights as external data, which is never read"
+
 
 @dataclass(frozen=True, slots=True)
 class ModelUsage:
     """What a model needs of the operators."""
 
-    name: str
-    """The name of its file."""
+    path: Path
     nodes: dict[OperatorKey, int]
     """The number of nodes of each operator."""
     opsets: dict[str, int]
@@ -26,9 +27,13 @@ class ModelUsage:
     functions: frozenset[OperatorKey]
     """The operators that it defines itself."""
 
+    @property
+    def name(self) -> str:
+        return self.path.name
 
-def _check_file(path: Path) -> None:
-    """Names what is often taken for a model."""
+
+def check_model_file(path: Path) -> int:
+    """Gives its size, or names what is often taken for a model."""
     try:
         with path.open("rb") as file:
             start, size = file.read(64), file.seek(0, 2)
@@ -39,12 +44,13 @@ def _check_file(path: Path) -> None:
         raise OpdocgenError(f"{path} is in onnxruntime's own ORT format; name the ONNX model that it was made from")
     if size > limits.MODEL_BYTES:
         raise OpdocgenError(f"{path} is over the limit of 2 GiB; save its weights as external data")
+    return size
 
 
 def walk_model(path: Path, wanted: str) -> Record:
-    _check_file(path)
+    check_model_file(path)
     job = ["model", str(path), str(limits.SUBGRAPH_NESTING), wanted]
-    return walk(str(path), job, if_out_of_memory="save its weights as external data, which is never read")
+    return walk(str(path), job, if_out_of_memory=OUT_OF_MEMORY_ADVICE)
 
 
 def read_functions(path: Path) -> Release:
@@ -63,7 +69,7 @@ def read_usage(path: Path) -> ModelUsage:
         key = domain_name(domain), name
         nodes[key] = nodes.get(key, 0) + count
     return ModelUsage(
-        path.name,
+        path,
         nodes,
         {domain_name(domain): version for domain, version in records["opsets"].items()},
         frozenset((domain_name(domain), name) for domain, name in records["functions"]),

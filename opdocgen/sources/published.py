@@ -37,10 +37,11 @@ def _kernel_lines(domain: str, distribution: str) -> list[KernelLine]:
     return files.read_lines(files.kernels_file(domain, distribution), KernelLine)
 
 
-def operator_keys() -> list[OperatorKey]:
-    """Gives every operator that any release has had."""
+@cache
+def first_versions() -> dict[OperatorKey, int]:
+    """Gives every operator that any release has had, with its lowest version."""
     domains = sorted({domain for wheel in wheels() for domain in wheel.newest_schemas})
-    return list(dict.fromkeys((domain, line.name) for domain in domains for line in _schema_lines(domain)))
+    return {(domain, line.name): line.version for domain in domains for line in reversed(_schema_lines(domain))}
 
 
 class _Contents:

@@ -71,6 +71,10 @@ class Spec:
         return self.kind in (Kind.DATA, Kind.SCRIPT, Kind.MODEL, Kind.LIBRARY)
 
 
+def is_model_path(text: str) -> bool:
+    return Path(text).suffix.lower() in _MODEL_SUFFIXES
+
+
 def _with_prefix(text: str) -> Spec | None:
     prefix, _, rest = text.partition(":")
     first, _, second = (part.strip() for part in rest.partition(":"))

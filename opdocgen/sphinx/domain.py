@@ -54,7 +54,9 @@ class OnnxDomain(Domain):
         node: pending_xref,
         contnode: nodes.Element,
     ) -> Any:
-        if place := inventory_of(self.env).targets.get(one_line(unquote(target))):
+        targets, name = inventory_of(self.env).targets, one_line(unquote(target))
+        # A project that documents only another version still has a page to lead to.
+        if place := targets.get(name) or (typ == "link" and targets.get(name.rpartition("-")[0])):
             return make_refnode(builder, fromdocname, place.docname, place.anchor, contnode)
         return contnode if typ == "link" else None
 

@@ -50,7 +50,8 @@ class ChangelogRequest:
 
     def render(self, site: Site, templates: Templates) -> str:
         # Opset 0 stands for the time before the first.
-        operators = operators_across(site.bare, self.selection, [opset for opset in self.opsets if opset])
+        selection = self.selection.checked(site.bare)
+        operators = operators_across(site.bare, selection, [opset for opset in self.opsets if opset])
         newest = max(operator.latest.version for operator in operators)
         steps = [between_opsets(operators, *pair) for pair in pairwise(self.opsets or range(newest + 1))]
         reports = [report(step) for step in reversed(steps) if step.entries or self.opsets]

@@ -95,7 +95,8 @@ def test_every_kind_has_a_mirror_and_a_row():
     assert KINDS.keys() - covered == of_catalogs | {
         "kernel-gained",
         "kernel-lost",
-        "kernel-changed",
+        *("kernel-changed", "kernel-missing", "limit-raised", "limit-lowered", "limit-exceeded"),
+        *("meaning-changed", "text-tidied"),
         "platform-has",
         "platform-lacks",
     }
@@ -103,7 +104,7 @@ def test_every_kind_has_a_mirror_and_a_row():
 
 def test_text_shows_the_words_that_changed():
     [change] = compare(schema("doc: a b c d e f g h i"), schema("doc: a b c d X f g h i"))
-    assert message(change) == "the description changes: “… b c d e f g h …” → “… b c d X f g h …”"
+    assert message(change) == "the description changes: Was: a b c d e f g h i Now: a b c d X f g h i"
 
 
 def counted(entries, mirrored=False):

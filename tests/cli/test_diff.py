@@ -27,7 +27,7 @@ def facts(found):
     [
         ("Softmax", 11, 13, ("default-changed", "breaking", "axis"), "from `1` to `-1`"),
         ("ReduceMean", 13, 18, ("attribute-to-input", "breaking", "axes"), "becomes an input"),
-        ("DFT", 17, 20, ("attribute-to-input", "breaking", "axis"), "Default is -2"),
+        ("DFT", 17, 20, ("attribute-to-input", "breaking", "axis"), "Default is `-2`"),
         pytest.param("Erf", 9, 13, ("types-lost", "breaking", "input"), "`int32`", marks=erf_lost_integers),
         ("GroupNormalization", 18, 21, ("text-changed", "review", "scale"), "(C)"),
         ("Relu", 13, 14, ("types-gained", "compatible", "X"), "`int8`, `int16`, `int32`, `int64`"),
@@ -85,7 +85,7 @@ def test_history_marks_the_first_release():
 
 
 def test_a_gate_on_own_operators():
-    write("review.yaml", read(SMALL).replace("Numbers.", "Real numbers."))
+    write("review.yaml", read(SMALL).replace("All by default.", "None by default."))
     write("breaking.yaml", read(SMALL).replace("1e-12", "1e-11"))
     run("diff", SMALL, "review.yaml", "--fail-on", "breaking")
     run("diff", SMALL, "review.yaml", "--fail-on", "review", status=1)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from opdocgen.catalog.combinations import Combination
+from opdocgen.catalog.notes import MeaningChange
 from opdocgen.catalog.schema import Attribute, Parameter, Schema
 
 
@@ -91,9 +92,15 @@ KINDS = {
         _C, "unused-constraint-changed", "the unused type constraint {subject} goes from {old} to {new}"
     ),
     "text-changed": Kind(_R, "text-changed", "the {role} changes"),
+    "text-tidied": Kind(_C, "text-tidied", "the {role} is reworded"),
+    "meaning-changed": Kind(_B, "meaning-changed", "{detail}"),
     "body-added": Kind(_C, "body-removed", "gains a function body"),
     "body-removed": Kind(_R, "body-added", "loses its function body"),
     "body-changed": Kind(_R, "body-changed", "its function body changes"),
+    "kernel-missing": Kind(_B, "kernel-missing", "has no {role} kernel at the new opset in {detail}"),
+    "limit-raised": Kind(_C, "limit-lowered", "the newest {role} that loads goes from {old} to {new}"),
+    "limit-lowered": Kind(_B, "limit-raised", "the newest {role} that loads goes from {old} to {new}"),
+    "limit-exceeded": Kind(_B, "limit-exceeded", "{detail} loads no {role} past {old}"),
     "kernel-changed": Kind(_R, "kernel-changed", "its {role} kernel goes from {old} to {new}"),
     "kernel-gained": Kind(_C, "kernel-lost", "gains a {role} kernel {detail}"),
     "kernel-lost": Kind(_R, "kernel-gained", "loses a {role} kernel {detail}"),
@@ -129,7 +136,7 @@ class KernelTypes:
     """Whether only some of the mixes in each combination are meant."""
 
 
-Detail = Attribute | PlacedParameter | TurnedMember | KernelTypes | Schema
+Detail = Attribute | PlacedParameter | TurnedMember | KernelTypes | MeaningChange | Schema | str
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +157,8 @@ class Change:
     """The thing that came or went, where that is more than a value."""
     nested: tuple["Change", ...] = ()
     """How a version that is added differs from the one before it."""
+    nodes: tuple[str, ...] | None = None
+    """The names of the nodes that it touches, once it is held against a model."""
 
     @property
     def level(self) -> Level:

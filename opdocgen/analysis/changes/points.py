@@ -3,16 +3,47 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from opdocgen.analysis.changes.for_model import ModelJudge
 from opdocgen.analysis.changes.releases import between_releases
 from opdocgen.analysis.changes.steps import Step, between_opsets
 from opdocgen.analysis.selection import Selection, check_opset, nothing_selected, operators_across
+from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.merging import merge
+from opdocgen.catalog.schema import DEFAULT_DOMAIN
+from opdocgen.sources.model_nodes import read_models
+from opdocgen.sources.models import ModelUsage
+
+
+def _judge_of(usage: ModelUsage) -> ModelJudge:
+    [model] = read_models([usage.path], with_ranks=True)
+    return ModelJudge(model)
+
+
+def _from_the_models_opset(opsets: Sequence[int], model: ModelUsage, domain: str) -> Sequence[int]:
+    own = model.opsets.get(domain)
+    if len(opsets) == 1:
+        if own is None:
+            raise OpdocgenError(f"{model.name} imports no opset of {domain}; name the opset to start from too")
+        return [own, *opsets]
+    if own is not None and own != opsets[0]:
+        log.warning(
+            "%s is at opset %d, not %d; to start from there, name only the last opset", model.name, own, opsets[0]
+        )
+    return opsets
 
 
 def opset_steps(catalog: Catalog, selection: Selection, opsets: Sequence[int]) -> list[Step]:
-    operators = operators_across(catalog, selection, opsets)
-    return [between_opsets(operators, old, new) for old, new in pairwise(opsets)]
+    """With a model, one opset is enough."""
+    checked = selection.checked(catalog)
+    if checked.model:
+        opsets = _from_the_models_opset(opsets, checked.model, next(iter(checked.domains), DEFAULT_DOMAIN))
+    operators = operators_across(catalog, checked, opsets)
+    steps = [between_opsets(operators, old, new) for old, new in pairwise(opsets)]
+    if not checked.model:
+        return steps
+    judge = _judge_of(checked.model)
+    return [judge.between_opsets(step, catalog, checked.provider, checked.history) for step in steps]
 
 
 def release_steps(points: Sequence[tuple[str, Catalog]], selection: Selection) -> list[Step]:
@@ -27,7 +58,9 @@ def release_steps(points: Sequence[tuple[str, Catalog]], selection: Selection) -
     keys = {operator.key for catalog in catalogs for operator in selection.matching(catalog)}
     if not keys:
         raise nothing_selected()
+    judge = _judge_of(selection.model) if selection.model else None
     steps = []
     for (old_name, old), (new_name, new) in pairwise(points):
-        steps.append(Step(old_name, new_name, tuple(between_releases(old, new, keys, selection.opsets))))
+        step = Step(old_name, new_name, tuple(between_releases(old, new, keys, selection.opsets)))
+        steps.append(judge.between_releases(step, old, new) if judge else step)
     return steps

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from opdocgen.analysis.changes.kinds import Change, PlacedParameter, TurnedMember
 from opdocgen.analysis.changes.pairing import Pair, pairs
+from opdocgen.analysis.changes.texts import text_changes
 from opdocgen.analysis.changes.types import type_changes
 from opdocgen.catalog.defaults import Default, Verbatim, literal
 from opdocgen.catalog.schema import Attribute, ParameterOption, Schema, SupportLevel
+from opdocgen.sources.notes import built_in_facts
 
 _DIFFERENTIABILITY = {True: "differentiable", False: "non-differentiable", None: "undefined"}
 
@@ -132,31 +134,13 @@ def _members(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Chang
         yield from _parameter(pair)
 
 
-def _text(role: str, subject: str | None, old: str, new: str) -> Iterator[Change]:
-    """Wrapping a text anew is no change."""
-    if old != new and old.split() != new.split():
-        yield Change("text-changed", subject, old, new, role)
-
-
-def _texts(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Change]:
-    yield from _text("description", None, old.doc, new.doc)
-    old_descriptions = {attribute.name: attribute.description for attribute in old.attributes}
-    for attribute in new.attributes:
-        if attribute.name in old_descriptions:
-            yield from _text("attribute", attribute.name, old_descriptions[attribute.name], attribute.description)
-    for pair in paired:
-        yield from _text(pair.side, pair.new.name, pair.old.description, pair.new.description)
-
-    # A constraint's counterpart is the one that the same parameters use, whatever it is called.
-    counterparts = [(pair.old.type, pair.new.type) for pair in paired]
-    reached = {name for both in counterparts for name in both}
-    for constraint in new.type_constraints:
-        if constraint.name not in reached:
-            counterparts.append((constraint.name, constraint.name))
-    for old_name, new_name in dict.fromkeys(counterparts):
-        before, after = old.constraint(old_name), new.constraint(new_name)
-        if before and after:
-            yield from _text("type constraint", new_name, before.description, after.description)
+def _meanings(old: Schema, new: Schema) -> Iterator[Change]:
+    if old.version == new.version or not old.defined_by == new.defined_by == "onnx":
+        return
+    for known in built_in_facts(new.key).changes:
+        if min(old.version, new.version) < known.version <= max(old.version, new.version):
+            role = "upgrade" if new.version > old.version else "downgrade"
+            yield Change("meaning-changed", None, old.version, new.version, role, known)
 
 
 def _distinct_bodies(schema: Schema) -> list[str]:
@@ -189,8 +173,8 @@ def compare(old: Schema, new: Schema, *, stripped: bool = False) -> list[Change]
     `stripped` says that a side was built without some of its texts, whose absence is then no change.
     """
     paired = pairs(old, new)
-    changes = [*_status(old, new), *_members(old, new, paired), *type_changes(old, new, paired)]
-    for change in _texts(old, new, paired):
+    changes = [*_status(old, new), *_meanings(old, new), *_members(old, new, paired), *type_changes(old, new, paired)]
+    for change in text_changes(old, new, paired):
         if not stripped or (change.old and change.new):
             changes.append(change)
     # onnxruntime exposes no bodies, so none there says nothing.

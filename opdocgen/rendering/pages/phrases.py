@@ -1,12 +1,13 @@
 """Short texts about one schema: its signature, its opsets and its types."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import literal
 from opdocgen.catalog.schema import Attribute, Parameter, ParameterOption, Schema
 from opdocgen.rendering.prose.tree import Inline, Span, code, joined, listing, one_line, phrase
 
+_NAMED_NODES = 3
 _WIDTH = 80
 _SPELLED_OUT = 4
 _OPTION_MARKS = {ParameterOption.SINGLE: "", ParameterOption.OPTIONAL: "?", ParameterOption.VARIADIC: "..."}
@@ -15,6 +16,12 @@ _OPTION_MARKS = {ParameterOption.SINGLE: "", ParameterOption.OPTIONAL: "?", Para
 def counted(number: int, noun: str) -> str:
     """Gives "1 node" or "2 nodes"."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def node_names(names: Sequence[str]) -> str:
+    """Gives "5 nodes: a, b, c and 2 more"."""
+    more = f" and {len(names) - _NAMED_NODES} more" if len(names) > _NAMED_NODES else ""
+    return f"{counted(len(names), 'node')}: {', '.join(names[:_NAMED_NODES])}{more}"
 
 
 def _parameter(parameter: Parameter) -> str:

@@ -9,7 +9,7 @@ from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import OperatorKey, Schema
 from opdocgen.rendering.pages.phrases import counted
 from opdocgen.rendering.pages.wording import Line, lines
-from opdocgen.rendering.prose.tree import Inline, listing, phrase
+from opdocgen.rendering.prose.tree import Inline, joined, listing, phrase
 
 _TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
 
@@ -36,6 +36,16 @@ class OwnLines:
 
     subject: Subject
     lines: list[Line]
+
+    @property
+    def as_one_line(self) -> Line | None:
+        """A breaking change keeps a line to itself, and so does one with items beneath it."""
+        if len(self.lines) == 1:
+            return self.lines[0]
+        if any(line.details or line.level is Level.BREAKING for line in self.lines):
+            return None
+        folded = tuple(block for line in self.lines for block in line.folded)
+        return replace(self.lines[0], words=joined((line.words for line in self.lines), "; "), folded=folded)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +74,8 @@ class Report:
     sections: list[Section]
     remark: str = ""
     """A sentence that stands before the changes."""
+    rest: str = ""
+    """A sentence on the changes that are left out."""
 
     @property
     def title(self) -> str:
@@ -73,6 +85,8 @@ class Report:
 
 def _subject(entry: Entry, nodes: Mapping[OperatorKey, int]) -> Subject:
     operator, old, new = entry.operator, entry.old_version, entry.new_version
+    if not operator.versions:
+        return Subject(operator, "The model", "", "", None)
     label, versions = operator.short_name, ""
     if old == new and len(operator.versions) > 1:
         label += f"-{new}"
@@ -97,12 +111,12 @@ def _section(level: Level, by_operator: list[OwnLines]) -> Section:
     alike: dict[object, SharedLine] = {}
     for each in by_operator:
         for line in each.lines:
-            group = alike.setdefault((line.gist, line.details), SharedLine(line))
+            group = alike.setdefault((line.gist, line.details, line.folded), SharedLine(line))
             group.subjects[each.subject.label] = _in_fold(each.subject, line)
 
     own = []
     for each in by_operator:
-        unshared = [line for line in each.lines if len(alike[line.gist, line.details].subjects) == 1]
+        unshared = [line for line in each.lines if len(alike[line.gist, line.details, line.folded].subjects) == 1]
         if unshared:
             own.append(OwnLines(each.subject, unshared))
     shared = [group for group in alike.values() if len(group.subjects) > 1]
@@ -123,3 +137,13 @@ def report(step: Step, nodes: Mapping[OperatorKey, int] | None = None) -> Report
                 by_level[level].append(OwnLines(subject, found))
     sections = [_section(level, by_operator) for level, by_operator in by_level.items() if by_operator]
     return Report(step.old, step.new, sections)
+
+
+def report_of_touching(step: Step) -> Report:
+    """Shows only the changes that touch a node of the model, and counts the others."""
+    entries = [replace(each, changes=tuple(change for change in each.changes if change.nodes)) for each in step.entries]
+    others = sum(not change.nodes for entry in step.entries for change in entry.changes)
+    touching = report(replace(step, entries=tuple(entries)))
+    if not others:
+        return touching
+    return replace(touching, rest=f"No node is touched by {counted(others, 'other change')}, which --all shows.")

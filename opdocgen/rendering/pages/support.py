@@ -11,8 +11,8 @@ from opdocgen.base.ranges import runs
 from opdocgen.catalog.coverage import Coverage, KernelSet, short_provider
 from opdocgen.catalog.merged import Catalog
 from opdocgen.rendering.pages import phrases
-from opdocgen.rendering.prose.parser import parse
-from opdocgen.rendering.prose.tree import Inline, Paragraph, Span, joined, phrase
+from opdocgen.rendering.prose.parser import parse_line
+from opdocgen.rendering.prose.tree import Inline, Span, joined, phrase
 
 _BREAK = (Span("break"),)
 
@@ -76,9 +76,7 @@ def _by_opsets(said: list[tuple[Coverage, Inline]], newest: int, supported: list
 
 
 def _note(found: Coverage) -> Inline:
-    blocks = parse(" ".join(found.note.split()))
-    words = joined((block.spans for block in blocks if isinstance(block, Paragraph)), " ")
-    return words or phrase("Partial" if found.partial else "")
+    return parse_line(found.note) or phrase("Partial" if found.partial else "")
 
 
 def _row(support: OperatorSupport, newest: int, chosen_opset: int | None, expands_bodies: bool) -> SupportRow:

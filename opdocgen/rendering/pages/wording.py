@@ -1,16 +1,32 @@
 """Puts changes into words, and folds those that differ only in their subject."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import Formatter
 
 from opdocgen.analysis.changes.kinds import KINDS, Change, KernelTypes, Level, PlacedParameter, TurnedMember
 from opdocgen.analysis.changes.types import ANY
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import Verbatim, literal
+from opdocgen.catalog.notes import MeaningChange
 from opdocgen.catalog.schema import Attribute, ParameterOption, Schema
-from opdocgen.rendering.pages.words import changed_words, words_of
-from opdocgen.rendering.prose.tree import Inline, Span, code, listing, phrase, plain, strong, with_links
+from opdocgen.rendering.pages.phrases import node_names
+from opdocgen.rendering.pages.text_changes import changed_passages
+from opdocgen.rendering.pages.texts import prose
+from opdocgen.rendering.prose.parser import parse, parse_line
+from opdocgen.rendering.prose.tree import (
+    Block,
+    Inline,
+    Paragraph,
+    Span,
+    code,
+    joined,
+    listing,
+    phrase,
+    plain,
+    plain_blocks,
+    strong,
+)
 
 _FOLDED_KINDS = {
     "types-gained",
@@ -18,11 +34,12 @@ _FOLDED_KINDS = {
     "types-tied",
     "types-untied",
     "type-variable-changed",
-    "differentiability-changed",
 }
+# These say nothing about what a node does, so a reader gets one line for all of them.
+_COSMETIC_KINDS = {"text-tidied", "differentiability-changed"}
+_COSMETIC = phrase("only wording or differentiability marks change")
 _GISTS = {
     "types-gained": "gains {new}",
-    "differentiability-changed": "differentiability goes from {old} to {new}",
     "type-variable-changed": "{old} is now written {new}",
 }
 
@@ -38,6 +55,8 @@ class Line:
     """The words to use for many operators at once, which name no parameter where that does no harm."""
     details: tuple[Inline, ...]
     subjects: tuple[str | None, ...]
+    folded: tuple[Block, ...] = ()
+    """The texts that changed, for a reader to open."""
 
     @property
     def grade(self) -> Inline:
@@ -98,6 +117,12 @@ def _detail(change: Change) -> Inline:
             return _attribute(attribute)
         case KernelTypes() as kernel_types:
             return _kernel_types(kernel_types)
+        case MeaningChange() as known if change.role == "upgrade":
+            return phrase(f"changes its meaning at version {known.version}. ", parse_line(f"{known.what} {known.fix}"))
+        case MeaningChange() as known:
+            return phrase(f"goes back before version {known.version}, where this came: ", parse_line(known.what))
+        case str() as words:
+            return phrase(words)
         case Schema(deprecated=True):
             return phrase(", already deprecated")
     return ()
@@ -124,7 +149,7 @@ def _fill(change: Change, wording: str, subjects: Sequence[str | None]) -> Itera
             yield Span("text", text)
         if field == "subject":
             yield from listing(subjects)
-        elif field == "role" and change.kind == "text-changed" and change.subject is not None:
+        elif field == "role" and change.kind.startswith("text-") and change.subject is not None:
             yield from phrase(f"description of {change.role} ", listing(subjects))
         elif field == "role":
             yield Span("text", change.role)
@@ -136,40 +161,61 @@ def _fill(change: Change, wording: str, subjects: Sequence[str | None]) -> Itera
             yield from _detail(change)
 
 
-def _items_beneath(change: Change) -> tuple[Inline, ...]:
-    if change.kind == "text-changed":
-        return changed_words(str(change.old), str(change.new))
+def _changed_text(change: Change) -> tuple[Block, ...]:
+    if change.kind.startswith("text-") and isinstance(change.detail, Schema):
+        return changed_passages(prose(str(change.old), change.detail), prose(str(change.new), change.detail))
     if change.kind == "attribute-to-input" and isinstance(change.detail, TurnedMember):
         # An input has no default but the one that its description states.
-        said = " ".join(words_of(change.detail.input.parameter.description))
-        return (tuple(with_links(f"“{said}”")),) if said else ()
-    return tuple((Span("text", f"{line.level} on upgrade: "), *line.words) for line in lines(change.nested))
+        return tuple(parse(change.detail.input.parameter.description))
+    return ()
+
+
+def _nested(change: Change) -> tuple[Inline, ...]:
+    return tuple(phrase(f"{line.level} on upgrade: ", line.words) for line in lines(change.nested))
 
 
 def _line(change: Change, subjects: Sequence[str | None]) -> Line:
-    wording = KINDS[change.kind].wording
-    words = tuple(_fill(change, wording, subjects))
+    words = tuple(_fill(change, KINDS[change.kind].wording, subjects))
     gist = tuple(_fill(change, _GISTS[change.kind], subjects)) if change.kind in _GISTS else words
-    return Line(change.kind, change.level, words, gist, _items_beneath(change), tuple(subjects))
+    return Line(change.kind, change.level, words, gist, _nested(change), tuple(subjects), _changed_text(change))
+
+
+def _line_of_texts(changes: Sequence[Change]) -> Line:
+    """Makes one line of all the descriptions that change, with each under its name."""
+    names = [code(change.subject) if change.subject is not None else phrase("the operator") for change in changes]
+    folded: list[Block] = []
+    for name, change in zip(names, changes, strict=True):
+        folded += Paragraph(phrase("Of ", name, ":")), *_changed_text(change)
+    words = phrase("the descriptions of ", joined(names), " change")
+    return replace(_line(changes[0], [each.subject for each in changes]), words=words, gist=words, folded=tuple(folded))
+
+
+def _group_line(group: Sequence[Change]) -> Line:
+    subjects = tuple(change.subject for change in group)
+    if group[0].kind in _COSMETIC_KINDS:
+        return Line(group[0].kind, Level.COMPATIBLE, _COSMETIC, _COSMETIC, (), subjects)
+    line = _line_of_texts(group) if group[0].kind == "text-changed" and len(group) > 1 else _line(group[0], subjects)
+    if nodes := list(dict.fromkeys(name for change in group for name in change.nodes or ())):
+        touched = f" ({node_names(nodes)})"
+        return replace(line, words=phrase(line.words, touched), gist=phrase(line.gist, touched))
+    return line
 
 
 def lines(changes: Iterable[Change]) -> list[Line]:
     """Words the changes, with the most serious first."""
     groups: dict[object, list[Change]] = {}
     for position, change in enumerate(changes):
+        key: object = position
         if change.kind in _FOLDED_KINDS:
-            groups.setdefault((change.kind, repr(change.old), repr(change.new)), []).append(change)
-        else:
-            groups[position] = [change]
-    worded = []
-    for group in groups.values():
-        worded.append(_line(group[0], [change.subject for change in group]))
-    return sorted(worded, key=lambda line: list(Level).index(line.level))
+            key = change.kind, repr(change.old), repr(change.new)
+        elif change.kind in _COSMETIC_KINDS or change.kind == "text-changed":
+            key = change.level
+        groups.setdefault(key, []).append(change)
+    return sorted(map(_group_line, groups.values()), key=lambda line: list(Level).index(line.level))
 
 
 def message(change: Change) -> str:
-    """Words one change as plain text, with the items beneath it."""
+    """Words one change as plain text, with all that stands beneath it."""
     line = _line(change, [change.subject])
-    if not line.details:
-        return plain(line.words)
-    return f"{plain(line.words)}: {'; '.join(map(plain, line.details))}"
+    beneath = "; ".join(map(plain, line.details)) or plain_blocks(line.folded)
+    return f"{plain(line.words)}: {beneath}" if beneath else plain(line.words)

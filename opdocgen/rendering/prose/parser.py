@@ -199,3 +199,8 @@ def parse(text: str, base: str = "") -> Sequence[Block]:
     if "\n" not in line:  # "> 0" and "# of heads" are no quote and no heading
         return tuple(_paragraphs(_spans(_markdown().parseInline(line)[0], base)))
     return tuple(to_blocks(iter(_markdown().parse(layout.to_markdown(text))), base))
+
+
+def parse_line(text: str) -> Inline:
+    """Parses a few words that are to stand inside another line."""
+    return _spans(_markdown().parseInline(visible(" ".join(text.split())))[0], "")

@@ -118,6 +118,24 @@ def plain(spans: Iterable[Span]) -> str:
     )
 
 
+def plain_blocks(blocks: Iterable[Block]) -> str:
+    """Gives all the words on one line."""
+    pieces = []
+    for block in blocks:
+        match block:
+            case Paragraph(spans):
+                pieces.append(plain(spans))
+            case Code(text) | Math(text) | Image(text):
+                pieces.append(" ".join(text.split()))
+            case Table(rows):
+                pieces += (" | ".join(map(plain, row)) for row in rows)
+            case Quote(inner):
+                pieces.append(plain_blocks(inner))
+            case ItemList(items):
+                pieces += map(plain_blocks, items)
+    return " ".join(pieces)
+
+
 def indent(text: str, first: str, rest: str) -> str:
     head, *tail = text.split("\n")
     return "\n".join([(first + head).rstrip(), *((rest + line).rstrip() for line in tail)])

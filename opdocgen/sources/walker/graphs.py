@@ -25,22 +25,25 @@ def all_nodes(nodes: Iterable[Any], levels_left: int) -> Iterator[Any]:
 
 
 @cache
-def _runtime_schemas() -> list[Any]:
-    if find_spec("onnxruntime") is None:
-        return []
-    return list(import_module("onnxruntime.capi.onnxruntime_pybind11_state").get_all_operator_schema())
+def _runtime_schemas() -> dict[tuple[str, str], list[Any]]:
+    """Gives the versions of each of onnxruntime's operators, newest first."""
+    schemas: dict[tuple[str, str], list[Any]] = {}
+    if find_spec("onnxruntime"):
+        listed = import_module("onnxruntime.capi.onnxruntime_pybind11_state").get_all_operator_schema()
+        for schema in sorted(listed, key=lambda schema: -schema.since_version):
+            schemas.setdefault((schema.domain, schema.name), []).append(schema)
+    return schemas
 
 
 @cache
-def _formal_inputs(domain: str, name: str, opset: int) -> list[Any]:
-    """Gives the inputs of an operator of onnx or onnxruntime, and none for any other."""
+def find_schema(domain: str, name: str, opset: int) -> Any:
+    """Gives the version in effect of an operator of onnx or else of onnxruntime, or None."""
     defs = import_module("onnx.defs")
     domain = "" if domain == "ai.onnx" else domain
     try:
-        return list(defs.get_schema(name, opset, domain).inputs)
-    except defs.SchemaError:
-        versions = [s for s in _runtime_schemas() if (s.domain, s.name) == (domain, name) and s.since_version <= opset]
-        return list(max(versions, key=lambda schema: schema.since_version).inputs) if versions else []
+        return defs.get_schema(name, opset, domain)
+    except (defs.SchemaError, TypeError):  # no opset has more than 32 bits
+        return next((each for each in _runtime_schemas().get((domain, name), ()) if each.since_version <= opset), None)
 
 
 class OptionalInputs:
@@ -77,5 +80,6 @@ class OptionalInputs:
     def _optional_positions(self, node: Any, opset: int) -> set[int]:
         if called := self._functions.get(self._key(node, node.op_type)):
             return self.of(called[0])
-        formal = _formal_inputs(node.domain, node.op_type, opset)
+        schema = find_schema(node.domain, node.op_type, opset)
+        formal = schema.inputs if schema else []
         return {position for position, each in enumerate(formal) if each.option.name == "Optional"}

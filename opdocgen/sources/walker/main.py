@@ -7,7 +7,7 @@ import json
 import os
 import sys
 
-from . import RefusalError, custom_ops, models, packages, user_code
+from . import RefusalError, custom_ops, models, nodes, packages, user_code
 
 JOBS = {
     "onnx": packages.walk_onnx,
@@ -15,8 +15,14 @@ JOBS = {
     "script": user_code.walk_script,
     "module": user_code.walk_module,
     "library": custom_ops.walk_library,
+    "nodes": nodes.walk_nodes,
     "model": models.walk_model,
 }
+
+
+def _decoded(value: bytes) -> str:
+    """protobuf gives bytes for a string attribute, and for a name that is not UTF-8."""
+    return value.decode(errors="backslashreplace")
 
 
 def main() -> None:
@@ -27,7 +33,7 @@ def main() -> None:
         os.dup2(2, 1)
         try:
             for record in JOBS[job](*arguments):  # type: ignore[operator]
-                print(json.dumps(record), file=records, flush=True)
+                print(json.dumps(record, default=_decoded), file=records, flush=True)
         except RefusalError as error:
             print(json.dumps({"error": str(error)}), file=records)
         except MemoryError:

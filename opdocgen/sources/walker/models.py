@@ -14,20 +14,10 @@ from . import Record, RefusalError
 from .graphs import OptionalInputs, all_nodes
 from .packages import find
 from .schemas import body_record, default_record, protos
+from .value_types import type_text
 
 
-def type_text(proto: Any) -> str:
-    kind = proto.WhichOneof("value")
-    name = protos().TensorProto.DataType.Name
-    if kind in ("tensor_type", "sparse_tensor_type"):
-        return f"{kind.removesuffix('_type')}({name(getattr(proto, kind).elem_type).lower()})"
-    if kind == "map_type":
-        return f"map({name(proto.map_type.key_type).lower()}, {type_text(proto.map_type.value_type)})"
-    container = {"sequence_type": "seq", "optional_type": "optional"}.get(kind)
-    return f"{container}({type_text(getattr(proto, kind).elem_type)})" if container else ""
-
-
-def _name(name: str, owner: Any) -> str:
+def name_with_overload(name: str, owner: Any) -> str:
     overload = getattr(owner, "overload", "")
     return f"{name}:{overload}" if overload else name
 
@@ -49,7 +39,7 @@ def function_record(function: Any, version: int, nodes: list[Any], optional_inpu
             {"name": attribute.name, "type": attribute.type, "description": attribute.doc_string, **default}
         )
     return {
-        "name": _name(function.name, function),
+        "name": name_with_overload(function.name, function),
         "domain": function.domain,
         "version": version,
         "doc": function.doc_string,
@@ -112,9 +102,9 @@ def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
             schemas.append(function_record(function, opsets.get(function.domain, 1), nodes, optional.of(function)))
         yield {"schemas": schemas}
         return
-    counts = Counter((n.domain, _name(n.op_type, n)) for nodes in (in_graph, *in_functions) for n in nodes)
+    counts = Counter((n.domain, name_with_overload(n.op_type, n)) for nodes in (in_graph, *in_functions) for n in nodes)
     yield {
         "opsets": opsets,
         "nodes": [[*key, count] for key, count in counts.items()],
-        "functions": [[function.domain, _name(function.name, function)] for function in model.functions],
+        "functions": [[function.domain, name_with_overload(function.name, function)] for function in model.functions],
     }

@@ -7,7 +7,8 @@ from typing import Any
 
 from . import Record
 from .graphs import OptionalInputs, all_nodes
-from .models import function_record, type_text
+from .models import function_record
+from .value_types import type_text
 
 _NESTING = 100  # Python itself allows no deeper blocks
 
@@ -16,7 +17,7 @@ def _allowed_types(constraint: Any) -> list[str]:
     """Gives none for a value with no annotation, for which onnxscript lists every type that it knows."""
     serialize = import_module("onnxscript.ir").serde.serialize_type
     types = sorted(type_text(serialize(each)) for each in constraint.allowed_types)
-    return [] if "tensor(undefined)" in types else types
+    return [] if "" in types else types
 
 
 def script_record(function: Any) -> Record:

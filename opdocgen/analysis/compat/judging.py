@@ -1,0 +1,144 @@
+"""Does to one form of node what a release of onnxruntime does, with graph optimization off."""
+
+from dataclasses import dataclass, replace
+
+from opdocgen.analysis.compat.kernels import NodeKernels
+from opdocgen.analysis.compat.runtimes import Runtime
+from opdocgen.analysis.compat.signatures import Obstacle, signature_obstacles
+from opdocgen.base.versions import version_order
+from opdocgen.catalog.coverage import short_provider
+from opdocgen.catalog.model import FixedBody, Form
+from opdocgen.catalog.release import CPU
+from opdocgen.catalog.schema import Schema, short_name
+from opdocgen.sources import published
+from opdocgen.sources.notes import built_in_facts
+
+_UNTYPED = Obstacle("unknown-types", None, "has values whose types could not be inferred")
+_UNSEEN_BODY = Obstacle("unknown-body", None, "has no kernel, and may run through a function body that cannot be seen")
+_NOT_SAVED = Obstacle("not-saved", None, "is outside of what the snapshot saved")
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    problems: tuple[Obstacle, ...] = ()
+    fallbacks: tuple[Obstacle, ...] = ()
+    unchecked: tuple[Obstacle, ...] = ()
+
+
+def likeness(form: Form) -> object:
+    """Forms that differ only in the values of their attributes fare the same."""
+    attributes = tuple((name, attribute.type) for name, attribute in form.attributes.items())
+    return form.key, form.opset, attributes, form.inputs, form.outputs, form.is_local, form.has_body, form.body
+
+
+class Judge:
+    def __init__(self, runtime: Runtime, provider: str | None) -> None:
+        """`provider` is the one that is tried before the CPU."""
+        self.runtime = runtime
+        self._provider = provider
+        self._outcomes: dict[object, Outcome] = {}
+
+    def outcome(self, form: Form) -> Outcome:
+        key = likeness(form)
+        if key not in self._outcomes:
+            self._outcomes[key] = self._judge(form)
+        return self._outcomes[key]
+
+    def _judge(self, form: Form) -> Outcome:
+        release = self.runtime.release
+        if form.is_local:
+            return Outcome()
+        # Past the limit, which is a problem of its own, what would remain is judged at the last opset that loads.
+        limit = release.newest_loadable_opset(form.domain)
+        opset = min(filter(None, [form.opset, limit]), default=None)
+        is_saved = release.scope.covers(form.key) and release.scope.covers_version(form.domain, opset or 1)
+        if not is_saved:
+            return Outcome(unchecked=(_NOT_SAVED,))
+        schema = self.runtime.schema(form.key, opset)
+        if schema is None:
+            return Outcome((self._unknown(form),))
+        if form.opset and limit and form.opset > limit and (form.version or form.opset) > limit:
+            return Outcome()
+        if schema.deprecated:
+            successors = ", ".join(each.rpartition(".")[2] for each in built_in_facts(form.key).replaced_by)
+            cause = f"is deprecated from opset {schema.version}"
+            return Outcome((Obstacle("deprecated-operator", None, cause, successors and f"use {successors}"),))
+        if not built_in_facts(form.key).needs_kernel:
+            return Outcome()
+        outcome = self._kernels(form, schema)
+        obstacles = signature_obstacles(form, schema)
+        if any(each.kind in ("invalid-type", "mixed-types") for each in obstacles):
+            return Outcome(tuple(obstacles))  # that no kernel takes such types goes without saying
+        return replace(outcome, problems=(*obstacles, *outcome.problems))
+
+    def _unknown(self, form: Form) -> Obstacle:
+        release, hints = self.runtime.release, []
+        start = min(release.versions_by_operator.get(form.key, ()), default=published.first_versions().get(form.key))
+        if start and form.opset and start > form.opset:
+            hints.append(f"{form.name} starts at opset {start}")
+        others = [key for key in release.versions_by_operator if key[1] == form.name and key != form.key]
+        if domains := [domain for domain, _ in others]:
+            hints.append(f"{' and '.join(domains)} {'has' if len(domains) == 1 else 'have'} one")
+        if not (hints or start):
+            hints.append("no release has it, so it needs a custom-op library or another build")
+        cause = f"is not an operator at opset {form.opset}" if start and form.opset else "is not an operator"
+        return Obstacle("unknown-operator", None, cause, ", and ".join(hints))
+
+    def _no_kernel(self, kind: str, kernels: NodeKernels, provider: str) -> Obstacle:
+        wanted, offered = kernels.what_is_missing()
+        cause = f"has no {short_provider(provider)} kernel {wanted}".strip()
+        hint = f"{self.runtime.name} has a kernel {offered}" if offered else ""
+        return Obstacle(kind, wanted.removeprefix("for ") or None, cause, hint)
+
+    def _kernels(self, form: Form, schema: Schema) -> Outcome:
+        unchecked = () if form.is_typed else (_UNTYPED,)
+        fallbacks: tuple[Obstacle, ...] = ()
+        if self._provider:
+            preferred = NodeKernels(form, schema, self.runtime.kernels, self._provider)
+            if preferred.has_one():
+                return Outcome(unchecked=unchecked)
+            fallbacks = (self._no_kernel("fallback", preferred, self._provider),)
+        if CPU not in self.runtime.providers:
+            return Outcome(unchecked=(_NOT_SAVED,))
+        on_cpu = NodeKernels(form, schema, self.runtime.kernels, CPU)
+        if on_cpu.has_one():
+            return Outcome(fallbacks=fallbacks, unchecked=unchecked)
+
+        expanded = self._expanded(form, schema)
+        if expanded and not expanded.problems:
+            return expanded
+        if on_cpu.has_one_after_casts():
+            return Outcome(fallbacks=fallbacks, unchecked=unchecked)
+        obstacle = self._no_kernel("no-kernel", on_cpu, CPU)
+        if expanded:
+            obstacle = replace(obstacle, cause=f"{obstacle.cause}, and {expanded.problems[0].cause}")
+        for provider in sorted(self.runtime.providers - {CPU}):
+            if NodeKernels(form, schema, self.runtime.kernels, provider).has_one():
+                hints = filter(None, [obstacle.hint, f"{short_provider(provider)} can run it"])
+                obstacle = replace(obstacle, hint=", and ".join(hints))
+        return Outcome((obstacle,))
+
+    def _takes(self, body: FixedBody, schema: Schema) -> bool:
+        """Up to 1.16, onnxruntime chose the body by the operator's version. Now it is by the model's opset."""
+        if version_order(self.runtime.release.version).release < (1, 17):
+            return body.opset <= schema.version
+        return not body.is_outdated
+
+    def _expanded(self, form: Form, schema: Schema) -> Outcome | None:
+        """Gives what becomes of the node's function body, or None if it has none."""
+        if form.body is None:
+            # The installed onnx may be older than the release, and not know this version.
+            is_unknown_to_onnx = schema.defined_by == "onnx" and (
+                form.has_body is None or form.version != schema.version
+            )
+            may_have_one = form.has_body or is_unknown_to_onnx or built_in_facts(form.key).has_hidden_body
+            return Outcome(unchecked=(_UNSEEN_BODY,)) if may_have_one else None
+        if form.fixed_body and not self._takes(form.fixed_body, schema):
+            return None
+        found: dict[str, list[Obstacle]] = {"problems": [], "fallbacks": [], "unchecked": []}
+        for inner in form.body:
+            for name, obstacles in found.items():
+                for each in getattr(self.outcome(inner), name):
+                    cause = f"in its function body {short_name(*inner.key)} {each.cause}"
+                    obstacles.append(replace(each, cause=cause, hint=""))
+        return Outcome(**{name: tuple(obstacles[:1]) for name, obstacles in found.items()})

@@ -1,0 +1,65 @@
+"""Whether a kernel takes a node's actual types."""
+
+from collections.abc import Iterable, Mapping
+
+from opdocgen.analysis.compat.signatures import short_type
+from opdocgen.catalog import datatypes
+from opdocgen.catalog.coverage import KernelSet, serves
+from opdocgen.catalog.model import Form, ValueTypes, variable_types
+from opdocgen.catalog.release import Kernel
+from opdocgen.catalog.schema import Schema
+
+_HALF, _FLOAT = "tensor(float16)", "tensor(float)"
+
+
+def takes(listed: Mapping[str, Iterable[str]], types: Mapping[str, str]) -> bool:
+    """A variable whose type is not known fits anything."""
+    return all(variable not in types or types[variable] in taken for variable, taken in listed.items())
+
+
+def _as_float(types: ValueTypes) -> ValueTypes:
+    return tuple(_FLOAT if type_ == _HALF else type_ for type_ in types)
+
+
+class NodeKernels:
+    """The kernels of one provider that serve the version which a node is of."""
+
+    def __init__(self, form: Form, schema: Schema, kernel_sets: Iterable[KernelSet], provider: str) -> None:
+        self._form = form
+        self._schema = schema
+        self._of_any_version = [k for each in kernel_sets if each.provider == provider for k in each.kernels(form.key)]
+        self._kernels = [kernel for kernel in self._of_any_version if serves(kernel, schema)]
+        self._types = variable_types(schema, form.inputs, form.outputs)
+
+    def has_one(self) -> bool:
+        return any(takes(kernel.types, self._types) for kernel in self._kernels)
+
+    def has_one_after_casts(self) -> bool:
+        """On the CPU, onnxruntime casts the values of a node that reads float16 to float."""
+        if _HALF not in self._form.inputs and "" not in self._form.inputs:
+            return False
+        types = variable_types(self._schema, _as_float(self._form.inputs), _as_float(self._form.outputs))
+        return any(takes(kernel.types, types) for kernel in self._kernels)
+
+    def _misfits(self, kernel: Kernel) -> list[str]:
+        return [variable for variable, taken in kernel.types.items() if not takes({variable: taken}, self._types)]
+
+    def what_is_missing(self) -> tuple[str, str]:
+        """Gives the words after "has no kernel", and those after "has a kernel" for what comes closest."""
+        if not self._kernels:
+            ends = [each.last or each.first for each in self._of_any_version if each.first < self._schema.version]
+            if not self._of_any_version:
+                return "", ""
+            if ends:
+                return f"for version {self._schema.version}", f"up to opset {max(ends)}"
+            return f"for version {self._schema.version}", f"from opset {min(k.first for k in self._of_any_version)}"
+        misfits = self._misfits(min(self._kernels, key=lambda kernel: len(self._misfits(kernel))))
+        nearest = [kernel for kernel in self._kernels if self._misfits(kernel) == misfits]
+        is_plain = len({variable for kernel in self._kernels for variable in kernel.types}) == 1
+        wanted, offered = [], []
+        for variable in misfits:
+            label = "" if is_plain else f"{variable} = "
+            taken = datatypes.ordered(type_ for kernel in nearest for type_ in kernel.types[variable])
+            wanted.append(label + short_type(self._types[variable]))
+            offered.append(label + ", ".join(map(short_type, taken)))
+        return f"for {' and '.join(wanted)}", f"for {' and '.join(offered)}"

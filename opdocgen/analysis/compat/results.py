@@ -1,0 +1,42 @@
+"""The answer for one model."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One obstacle, and all the nodes that meet it."""
+
+    kind: str
+    """A stable id, such as `unknown-attribute`."""
+    domain: str | None
+    operator: str | None
+    """It is None for a limit, which is about the whole model."""
+    subject: str | None
+    """The attribute, input, type or number that is in the way."""
+    nodes: tuple[str, ...]
+    message: str
+    """The cause and the way out, in words that may differ between releases of opdocgen."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What one release does with the model."""
+
+    release: str
+    """Its version."""
+    loads: bool
+    problems: tuple[Problem, ...]
+    fallbacks: tuple[Problem, ...] = ()
+    """With a provider, the nodes that it has no kernel for, and that would run on the CPU."""
+    unchecked: tuple[Problem, ...] = ()
+    """The nodes of which it cannot be told. They never count against the model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Compatibility:
+    path: str
+    oldest: str | None
+    """The first of `releases` that loads the model."""
+    releases: tuple[Verdict, ...]
+    """Oldest first."""

@@ -1,0 +1,75 @@
+"""What onnxruntime checks of a node before it looks for a kernel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from opdocgen.catalog import datatypes
+from opdocgen.catalog.model import Form, bound_values
+from opdocgen.catalog.schema import AttributeType, ParameterOption, Schema
+from opdocgen.sources.notes import built_in_facts
+
+
+@dataclass(frozen=True, slots=True)
+class Obstacle:
+    kind: str
+    subject: str | None
+    cause: str
+    """What follows the operator's name, as in "has no attribute softcap"."""
+    hint: str = ""
+    """A way out other than another release."""
+
+
+def short_type(type_: str) -> str:
+    container, element = datatypes.split(type_)
+    return element if container == "tensor(*)" else type_
+
+
+def _attributes(form: Form, schema: Schema) -> Iterator[Obstacle]:
+    known = {attribute.name: attribute for attribute in schema.attributes}
+    takes_any = built_in_facts(schema.key).takes_any_attribute
+    for name, given in form.attributes.items():
+        if name in known and known[name].type not in (given.type, AttributeType.UNDEFINED):
+            yield Obstacle("attribute-type", name, f"takes {known[name].type} for {name}, and not {given.type}")
+        elif not (name in known or takes_any or name.startswith("__")):  # onnx leaves such names to tools
+            hint = f"{name} is an input at this opset" if any(each.name == name for each in schema.inputs) else ""
+            yield Obstacle("unknown-attribute", name, f"has no attribute {name}", hint)
+    for name, attribute in known.items():
+        if attribute.required and name not in form.attributes:
+            yield Obstacle("missing-attribute", name, f"requires the attribute {name}")
+
+
+def _counts(form: Form, schema: Schema) -> Iterator[Obstacle]:
+    sides = (
+        ("input", form.inputs, schema.inputs, schema.min_inputs, schema.max_inputs),
+        ("output", form.outputs, schema.outputs, schema.min_outputs, schema.max_outputs),
+    )
+    for side, given, parameters, fewest, most in sides:
+        if most is not None and len(given) > most:
+            yield Obstacle(f"{side}-count", str(len(given)), f"has {len(given)} {side}s, and may have {most} at most")
+        elif len(given) < fewest:
+            missing = parameters[min(len(given), len(parameters) - 1)].name
+            yield Obstacle(f"{side}-count", str(len(given)), f"lacks the {side} {missing}")
+        for parameter, type_ in zip(parameters, given, strict=False):
+            if type_ is None and parameter.option is ParameterOption.SINGLE:
+                yield Obstacle(f"missing-{side}", parameter.name, f"lacks the {side} {parameter.name}")
+
+
+def _types(form: Form, schema: Schema) -> Iterator[Obstacle]:
+    first_of_variable: dict[str, tuple[str, str]] = {}
+    for parameter, type_ in bound_values(schema.inputs, form.inputs):
+        allowed = schema.resolve(parameter.type)
+        if not (type_ and allowed):
+            continue
+        if type_ not in allowed:
+            cause = f"does not allow {short_type(type_)} for {parameter.name}"
+            yield Obstacle("invalid-type", parameter.name, cause, f"it allows {', '.join(map(short_type, allowed))}")
+            return
+        name, first = first_of_variable.setdefault(parameter.type, (parameter.name, type_))
+        if first != type_ and parameter.homogeneous:
+            cause = f"has {short_type(first)} for {name} and {short_type(type_)} for {parameter.name}"
+            yield Obstacle("mixed-types", parameter.name, cause, "cast them to one type")
+            return
+
+
+def signature_obstacles(form: Form, schema: Schema) -> list[Obstacle]:
+    return [*_attributes(form, schema), *_counts(form, schema), *_types(form, schema)]

@@ -1,0 +1,141 @@
+"""Holds models against releases, and finds the way out of each obstacle."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from opdocgen.analysis.compat import runtimes
+from opdocgen.analysis.compat.judging import Judge, Outcome, likeness
+from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
+from opdocgen.analysis.compat.signatures import Obstacle
+from opdocgen.base.paths import expanded
+from opdocgen.base.versions import version_order
+from opdocgen.catalog.model import Form, Model
+from opdocgen.catalog.release import CUDA, Release
+from opdocgen.catalog.schema import short_name
+from opdocgen.sources.model_nodes import read_models
+
+
+@dataclass(frozen=True, slots=True)
+class _Group:
+    """The nodes that fare the same under every release."""
+
+    form: Form
+    nodes: tuple[str, ...]
+
+
+def _groups(model: Model) -> list[_Group]:
+    alike: dict[object, list[Form]] = {}
+    for form in model.forms:
+        if form.nodes:
+            alike.setdefault(likeness(form), []).append(form)
+    return [_Group(forms[0], tuple(name for form in forms for name in form.nodes)) for forms in alike.values()]
+
+
+def exceeded_limits(model: Model, release: Release) -> Iterator[tuple[str | None, Obstacle]]:
+    """Gives each with the domain that it is about. An import counts even if no node uses it."""
+    newest = release.limits.ir_version
+    if newest and model.ir_version > newest:
+        cause = f"has IR version {model.ir_version}"
+        yield None, Obstacle("ir-version", str(model.ir_version), cause, f"{release.version} loads up to {newest}")
+    for domain, opset in model.opsets.items():
+        newest = release.limits.opsets.get(domain) if release.limits.opsets else release.newest_loadable_opset(domain)
+        if newest and opset > newest:
+            cause = f"imports opset {opset} of {domain}"
+            yield domain, Obstacle("opset", str(opset), cause, f"{release.version} loads up to {newest}")
+
+
+class _Check:
+    """One model, with the published releases in which a way out is looked for."""
+
+    def __init__(self, model: Model, published: Sequence[Judge]) -> None:
+        self._model = model
+        self._groups = _groups(model)
+        self._published = published
+        self._free_of: dict[object, list[str]] = {}
+
+    def _is_free(self, judge: Judge, domain: str | None, form: Form | None, obstacle: Obstacle) -> bool:
+        exceeded = {place for place, _ in exceeded_limits(self._model, judge.runtime.release)}
+        if form is None:
+            return domain not in exceeded
+        # A release that lacks the operator or its opset has no quarrel with an attribute, and is still no way out.
+        problems = {(each.kind, each.subject) for each in judge.outcome(form).problems}
+        is_met = (obstacle.kind, obstacle.subject) in problems or ("unknown-operator", None) in problems
+        is_still_without_kernel = obstacle.kind == "no-kernel" and bool(problems)
+        return not (is_met or is_still_without_kernel or domain in exceeded)
+
+    def _other_release(self, release: Release, domain: str | None, form: Form | None, obstacle: Obstacle) -> str:
+        key = domain, form, obstacle.kind, obstacle.subject
+        if key not in self._free_of:
+            free = [judge for judge in self._published if self._is_free(judge, domain, form, obstacle)]
+            self._free_of[key] = [judge.runtime.name for judge in free]
+        own = version_order(release.version)
+        if later := [name for name in self._free_of[key] if version_order(name) > own]:
+            return f"needs {later[0]}"
+        earlier = [name for name in self._free_of[key] if version_order(name) < own]
+        return f"works in {earlier[-1]}" if earlier else ""
+
+    def _message(self, release: Release, domain: str | None, form: Form | None, obstacle: Obstacle) -> str:
+        who = short_name(*form.key) if form else "The model"
+        ways_out = [obstacle.hint, self._other_release(release, domain, form, obstacle)]
+        return "; ".join(filter(None, [f"{who} {obstacle.cause}", *ways_out]))
+
+    def _of_nodes(self, outcomes: Sequence[Outcome], field: str, release: Release) -> list[Problem]:
+        """Joins the groups of one operator that meet the same obstacle."""
+        meeting: dict[tuple[object, Obstacle], list[_Group]] = {}
+        for group, outcome in zip(self._groups, outcomes, strict=True):
+            for obstacle in getattr(outcome, field):
+                meeting.setdefault((group.form.key, obstacle), []).append(group)
+        problems = []
+        for (_, obstacle), groups in meeting.items():
+            form = groups[0].form
+            message = "; ".join(filter(None, [f"{short_name(*form.key)} {obstacle.cause}", obstacle.hint]))
+            if field == "problems":
+                message = self._message(release, form.domain, form, obstacle)
+            nodes = groups[0].nodes if len(groups) == 1 else tuple(name for group in groups for name in group.nodes)
+            problems.append(Problem(obstacle.kind, form.domain, form.name, obstacle.subject, nodes, message))
+        return problems
+
+    def verdict(self, judge: Judge) -> Verdict:
+        release = judge.runtime.release
+        problems = []
+        for domain, obstacle in exceeded_limits(self._model, release):
+            message = self._message(release, domain, None, obstacle)
+            problems.append(Problem(obstacle.kind, domain, None, obstacle.subject, (), message))
+        outcomes = [judge.outcome(group.form) for group in self._groups]
+        problems += self._of_nodes(outcomes, "problems", release)
+        unchecked = self._of_nodes(outcomes, "unchecked", release)
+        if release.limits.ir_version is None:
+            unchecked.append(Problem("not-saved", None, None, None, (), "The snapshot lacks the release's limits"))
+        fallbacks = self._of_nodes(outcomes, "fallbacks", release)
+        return Verdict(judge.runtime.name, not problems, tuple(problems), tuple(fallbacks), tuple(unchecked))
+
+
+def check_models(
+    paths: Iterable[str | os.PathLike[str]], against: Sequence[str], provider: str | None, python: str | None = None
+) -> list[Compatibility]:
+    models = read_models([Path(expanded(path)) for path in paths])
+    history = runtimes.history({form.name for model in models for form in model.forms})
+    chosen = runtimes.named(against, history, python)
+    provider = runtimes.provider_of(provider, chosen)
+    if provider == CUDA:
+        history = runtimes.with_cuda(history)
+    published = [Judge(each, provider) for each in history if (provider or CUDA) == CUDA]
+    judges = [Judge(each, provider) for each in chosen] or published
+    results = []
+    for model in models:
+        check = _Check(model, published)
+        verdicts = tuple(map(check.verdict, judges))
+        results.append(
+            Compatibility(model.path, next((each.release for each in verdicts if each.loads), None), verdicts)
+        )
+    return results
+
+
+def compat(
+    model: str | os.PathLike[str], *, against: str | Iterable[str] = (), provider: str | None = None
+) -> Compatibility:
+    """Tells which releases of onnxruntime can load a model. The arguments mean what the options of `compat` do."""
+    [result] = check_models([model], [against] if isinstance(against, str) else list(map(str, against)), provider)
+    return result

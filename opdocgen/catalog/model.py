@@ -1,0 +1,90 @@
+"""A model's nodes, as far as operators and kernels are concerned."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from opdocgen.catalog.schema import AttributeType, OperatorKey, Parameter, ParameterOption, Schema
+
+ValueTypes = tuple[str | None, ...]
+"""The type of each input or output. It is empty where it is not known, and None for a value that is left out."""
+
+
+@dataclass(frozen=True, slots=True)
+class NodeAttribute:
+    type: AttributeType
+    value: int | str | None
+    """It is None for anything but one int or string."""
+
+
+@dataclass(frozen=True, slots=True)
+class FixedBody:
+    """A function body that is the same for every node."""
+
+    opset: int
+    """The one that it was written for."""
+    is_outdated: bool
+    """Whether one of its operators has another version at the model's opset."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Form:
+    """What some nodes have in common, which is all but their names and wiring."""
+
+    domain: str
+    name: str
+    opset: int | None
+    """That of its domain, or None if the model does not import one."""
+    attributes: dict[str, NodeAttribute]
+    inputs: ValueTypes
+    outputs: ValueTypes
+    nodes: tuple[str, ...] = ()
+    """Their names. There are none for a form that occurs only in onnx's function bodies."""
+    rank: int | None = None
+    """That of the first input, where it was asked for and could be inferred."""
+    version: int | None = None
+    """The version in effect, if the installed packages know the operator."""
+    is_local: bool = False
+    """Whether it calls one of the model's own functions, whose nodes are forms too."""
+    has_body: bool | None = None
+    """Whether onnx has a function body for it at this opset. It is None for an operator that onnx does not know."""
+    body: tuple["Form", ...] | None = None
+    """The forms in that body, if it could be built."""
+    fixed_body: FixedBody | None = None
+
+    @property
+    def key(self) -> OperatorKey:
+        return self.domain, self.name
+
+    @property
+    def is_typed(self) -> bool:
+        return "" not in self.inputs and "" not in self.outputs
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    path: str
+    ir_version: int
+    opsets: dict[str, int] = field(hash=False)
+    forms: tuple[Form, ...]
+    """Also those that occur only in function bodies."""
+
+
+def bound_values(parameters: tuple[Parameter, ...], types: ValueTypes) -> Iterator[tuple[Parameter, str]]:
+    """Pairs each value that a node gives with the parameter that takes it."""
+    takes_more = bool(parameters) and parameters[-1].option is ParameterOption.VARIADIC
+    for position, type_ in enumerate(types):
+        if type_ is not None and (position < len(parameters) or takes_more):
+            yield parameters[min(position, len(parameters) - 1)], type_
+
+
+def variable_types(schema: Schema, inputs: ValueTypes, outputs: ValueTypes) -> dict[str, str]:
+    """Gives the first known type of each type variable and parameter, by name. A kernel is chosen by these."""
+    types: dict[str, str] = {}
+    values = [*bound_values(schema.inputs, inputs), *bound_values(schema.outputs, outputs)]
+    for parameter, type_ in values:
+        if type_:
+            types.setdefault(parameter.type, type_)
+    for parameter, type_ in values:
+        if type_ and not schema.constraint(parameter.name):
+            types.setdefault(parameter.name, type_)
+    return types

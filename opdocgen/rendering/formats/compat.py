@@ -1,0 +1,72 @@
+"""The output of `opdocgen compat`."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import msgspec
+
+from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
+from opdocgen.rendering.pages.phrases import node_names
+from opdocgen.rendering.prose.tree import one_line
+
+_UNSEEN = (
+    "Not checked: shapes, the values of attributes, and what graph optimization would remove or fuse. "
+    "Published releases are those for Linux on x86-64."
+)
+_UNSEEN_FALLBACKS = "A provider may also leave nodes to the CPU for their attributes, or because they compute shapes."
+
+
+def to_json(results: Sequence[Compatibility]) -> str:
+    return msgspec.json.format(msgspec.json.encode({"models": results})).decode() + "\n"
+
+
+def _outcome(verdict: Verdict) -> object:
+    """A message names its release, so it does not count."""
+    lists = verdict.problems, verdict.fallbacks, verdict.unchecked
+    return [[(each.kind, each.domain, each.operator, each.subject, each.nodes) for each in listed] for listed in lists]
+
+
+def _span(verdicts: Sequence[Verdict], is_history: bool) -> str:
+    if len(verdicts) > 2 and is_history:
+        return f"{verdicts[0].release} to {verdicts[-1].release}"
+    return ", ".join(verdict.release for verdict in verdicts)
+
+
+def _headline(result: Compatibility, is_history: bool) -> str:
+    runs = [(loads, list(run)) for loads, run in groupby(result.releases, lambda verdict: verdict.loads)]
+    if not is_history:
+        return "; ".join(
+            f"{'loads in' if loads else 'is refused by'} onnxruntime {_span(run, False)}" for loads, run in runs
+        )
+    if result.oldest is None:
+        return f"is refused by every onnxruntime from {_span(result.releases, True)}"
+    later_refusals = [_span(run, True) for loads, run in runs[1:] if not loads]
+    words = f"loads from onnxruntime {result.oldest} on"
+    if result.releases[0].loads:
+        words += ", which is the oldest that is known"
+    return words + (f", but not in {', '.join(later_refusals)}" if later_refusals else "")
+
+
+def _items(label: str, problems: Sequence[Problem]) -> Iterator[str]:
+    for problem in problems:
+        yield f"    {label}{problem.message}"
+        if problem.nodes:
+            yield f"      {node_names(problem.nodes)}"
+
+
+def _lines(result: Compatibility, is_history: bool) -> Iterator[str]:
+    yield f"{result.path}: {_headline(result, is_history)}"
+    for _, group in groupby(result.releases, _outcome):
+        run = list(group)
+        yield f"  {_span(run, is_history)}: {'loads' if run[-1].loads else 'refused'}"
+        yield from _items("", run[-1].problems)
+        yield from _items("On the CPU: ", run[-1].fallbacks)
+        yield from _items("Cannot tell: ", run[-1].unchecked)
+
+
+def to_text(results: Sequence[Compatibility], *, is_history: bool, has_provider: bool) -> str:
+    lines = [line for result in results for line in (*_lines(result, is_history), "")]
+    lines.append(_UNSEEN)
+    if has_provider:
+        lines.append(_UNSEEN_FALLBACKS)
+    return "".join(f"{one_line(line)}\n" for line in lines)

@@ -1,0 +1,256 @@
+"""Walks every node of a model with the types of its values. Nodes that differ only in name are one form."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from . import Record, RefusalError
+from .graphs import find_schema, subgraphs
+from .models import imported_opsets, load_model, name_with_overload
+from .schemas import protos
+from .value_types import output_types, tensor_type, type_proto, type_text
+
+_NEWEST = 2**31 - 1  # onnxruntime takes a domain that is not imported at its newest opset
+_VALUE_FIELDS = {2: "i", 3: "s"}  # by the number of an attribute's type
+_FLOAT, _TENSOR, _GRAPH, _FLOATS, _GRAPHS = 1, 4, 5, 6, 10
+_MOST_RANK_VALUES = 64  # a larger constant is a weight, and says nothing about a shape
+_BEST_INFERRED = 21  # onnx infers more ranks for later versions of its operators
+Types = MutableMapping[str, str]
+
+
+@dataclass
+class _Scope:
+    """What the nodes of one graph or function body are read with."""
+
+    opsets: Mapping[str, int]
+    call: Mapping[str, Any] | None = None
+    """Inside a function, the attributes of the node that calls it."""
+    left_out: frozenset[str] = frozenset()
+    """The function's inputs that this call does not give."""
+    prefix: str = ""
+    expanded: list[int] | None = None
+    """Inside one of onnx's function bodies, the forms found so far. Those are no nodes of the model."""
+    depth: int = 0
+
+    def deeper(self) -> _Scope:
+        return replace(self, depth=self.depth + 1)
+
+
+@dataclass
+class _Form:
+    record: Record
+    position: int
+    nodes: dict[str, None] = field(default_factory=dict)
+
+
+def _domain(name: str) -> str:
+    return "" if name == "ai.onnx" else name
+
+
+def _fingerprint(attribute: Any) -> object:
+    """Leaves out the values that no type, body or change of meaning depends on, and that differ from node to node."""
+    if attribute.type == _TENSOR:
+        return attribute.name, attribute.t.data_type
+    if attribute.type in (_FLOAT, _FLOATS, _GRAPH, _GRAPHS):
+        return attribute.name, attribute.type
+    return attribute.SerializeToString()
+
+
+def _attribute_record(attribute: Any) -> Record:
+    value = getattr(attribute, _VALUE_FIELDS[attribute.type]) if attribute.type in _VALUE_FIELDS else None
+    return {"name": attribute.name, "type": attribute.type, "value": value}
+
+
+def _with_call(node: Any, scope: _Scope) -> Any:
+    """Gives a node of a function body as it is for one call."""
+    resolved = protos().NodeProto()
+    resolved.CopyFrom(node)
+    resolved.input[:] = ["" if name in scope.left_out else name for name in node.input]
+    del resolved.attribute[:]
+    for attribute in node.attribute:
+        given = (scope.call or {}).get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute
+        if given is not None:
+            resolved.attribute.append(given)
+            resolved.attribute[-1].name = attribute.name
+    return resolved
+
+
+@cache
+def _fixed_body(schema: Any, written_for: int, opset: int) -> tuple[Any, bool]:
+    """Also tells whether an operator in the body has got a new version since the body was written."""
+    body = protos().FunctionProto.FromString(schema.get_function_with_opset_version(written_for))
+    for node in body.node:
+        then, now = (find_schema(node.domain, node.op_type, each) for each in (written_for, opset))
+        if node.domain == schema.domain and then and now and then.since_version != now.since_version:
+            return body, True
+    return body, False
+
+
+def _standard_body(schema: Any, node: Any, inputs: Sequence[str | None], opset: int) -> tuple[Any, Record]:
+    """Gives onnx's newest body up to the opset, or None if there is none or it cannot be built, and what it is like."""
+    fixed = max((each for each in schema.function_opset_versions if each <= opset), default=0)
+    dependent = max((each for each in schema.context_dependent_function_opset_versions if each <= opset), default=0)
+    facts = {"has_body": bool(fixed or dependent)}
+    if fixed and not dependent:
+        body, is_outdated = _fixed_body(schema, fixed, opset)
+        return body, {**facts, "fixed_body": [fixed, is_outdated]}
+    if not dependent or "" in inputs:
+        return None, facts
+    types = [type_proto(each).SerializeToString() for each in inputs]
+    try:
+        built = schema.get_context_dependent_function_with_opset_version(dependent, node.SerializeToString(), types)
+    except Exception:  # a builder raises whatever it likes on a node that it does not take
+        return None, facts
+    body = protos().FunctionProto.FromString(built)
+    return body if body.node else None, facts
+
+
+class _Walk:
+    def __init__(self, model: Any, path: str, max_nesting: int, ranks: Mapping[str, int] | None) -> None:
+        """With `ranks` the forms are for a diff, which needs no bodies."""
+        self._path = path
+        self._max_nesting = max_nesting
+        self._ranks = ranks
+        self._functions = {(_domain(f.domain), name_with_overload(f.name, f)): f for f in model.functions}
+        self.forms: dict[object, _Form] = {}
+
+    def graph(self, graph: Any, outer: Types, scope: _Scope) -> list[str]:
+        """Gives the types of its outputs."""
+        given = {each.name: tensor_type(each.data_type) for each in graph.initializer}
+        given |= {each.values.name: tensor_type(each.values.data_type) for each in graph.sparse_initializer}
+        given |= {each.name: type_text(each.type) or given.get(each.name, "") for each in graph.input}
+        declared = {each.name: type_text(each.type) for each in (*graph.value_info, *graph.output)}
+        types: Types = ChainMap(given, outer) if outer else given
+        self._nodes(graph.node, types, declared, scope)
+        return [types.get(each.name, "") for each in graph.output]
+
+    def _nodes(self, nodes: Iterable[Any], types: Types, declared: Mapping[str, str], scope: _Scope) -> None:
+        if scope.depth > self._max_nesting:
+            raise RefusalError(
+                f"{self._path} has subgraphs or functions nested more than {self._max_nesting} levels deep, "
+                "or a function that calls itself; flatten them"
+            )
+        # onnxruntime sorts the nodes itself, so a value may be read before the node that writes it.
+        for node in nodes:
+            types.update({name: declared.get(name, "") for name in node.output})
+        for node in nodes:
+            outputs = self._node(_with_call(node, scope) if scope.call is not None else node, types, declared, scope)
+            types.update({name: type_ for name, type_ in zip(node.output, outputs, strict=True) if type_})
+
+    def _inputs(self, node: Any, types: Types, scope: _Scope) -> tuple[str | None, ...]:
+        try:
+            return tuple(types[name] if name else None for name in node.input)
+        except KeyError as error:
+            if scope.expanded is not None:
+                return tuple(types.get(name, "") if name else None for name in node.input)
+            raise RefusalError(
+                f"{self._path} is malformed: a {node.op_type} node reads {error}, which nothing writes; export it again"
+            ) from None
+
+    def _node(self, node: Any, types: Types, declared: Mapping[str, str], scope: _Scope) -> list[str | None]:
+        """Notes the node under its form, and gives the types of its outputs."""
+        domain, name = _domain(node.domain), name_with_overload(node.op_type, node)
+        opset, inputs = scope.opsets.get(domain), self._inputs(node, types, scope)
+        subgraph_outputs = tuple(tuple(self.graph(graph, types, scope.deeper())) for graph in subgraphs(node))
+        outputs = tuple(declared.get(each, "") if each else None for each in node.output)
+        rank = self._ranks.get(node.input[0]) if self._ranks and node.input and scope.call is None else None
+        key = domain, name, opset, inputs, outputs, rank, subgraph_outputs, *map(_fingerprint, node.attribute)
+        if key not in self.forms:
+            record: Record = {"domain": domain, "name": name, "opset": opset, "inputs": inputs, "rank": rank}
+            record["attributes"] = [_attribute_record(attribute) for attribute in node.attribute]
+            record |= self._meaning(node, record, subgraph_outputs, scope.deeper())
+            found = zip(record["outputs"], outputs, strict=True)
+            record["outputs"] = [None if stated is None else inferred or stated for inferred, stated in found]
+            self.forms[key] = _Form(record, len(self.forms))
+        form = self.forms[key]
+        if scope.expanded is None:
+            form.nodes[scope.prefix + str(node.name or f"{node.op_type}→{next(iter(node.output), '')}")] = None
+        else:
+            scope.expanded.append(form.position)
+        return list(form.record["outputs"])
+
+    def _meaning(self, node: Any, record: Record, subgraph_outputs: Sequence[Sequence[str]], scope: _Scope) -> Record:
+        """Gives what follows from the node's operator: the types of its outputs, and the forms of its body."""
+        opset, inputs = record["opset"] or _NEWEST, record["inputs"]
+        function = self._functions.get((record["domain"], record["name"]))
+        if function and scope.expanded is None:
+            prefix = f"{record['name']}/"
+            return {"outputs": self._call(function, node, inputs, {}, scope, prefix, None), "is_local": True}
+        schema = find_schema(record["domain"], record["name"], opset)
+        if schema is None:
+            return {"outputs": [""] * len(node.output)}
+        found: Record = {"outputs": output_types(schema, node, inputs, opset, subgraph_outputs)}
+        found["version"] = schema.since_version
+        if self._ranks is not None or not hasattr(schema, "has_function"):
+            return found
+        body, facts = _standard_body(schema, node, inputs, opset)
+        if body:
+            defaults = {name: each.default_value for name, each in schema.attributes.items() if each.default_value.name}
+            found["body"] = []
+            self._call(body, node, inputs, defaults, scope, "", found["body"])
+        return found | facts
+
+    def _call(
+        self,
+        function: Any,
+        node: Any,
+        inputs: Sequence[str | None],
+        defaults: Mapping[str, Any],
+        outer: _Scope,
+        prefix: str,
+        expanded: list[int] | None,
+    ) -> list[str]:
+        """Walks a function's body for one call. As in onnxruntime, the model's own opsets come first."""
+        call = {**defaults, **{each.name: each for each in (*function.attribute_proto, *node.attribute)}}
+        opsets = {**{_domain(each.domain): each.version for each in function.opset_import}, **outer.opsets}
+        types = {name: type_ for name, type_ in zip(function.input, inputs, strict=False) if type_ is not None}
+        left_out = frozenset(function.input) - types.keys()
+        self._nodes(function.node, types, {}, _Scope(opsets, call, left_out, prefix, expanded, outer.depth))
+        outputs = [types.get(name, "") for name in function.output]
+        return (outputs + [""] * len(node.output))[: len(node.output)]
+
+
+def _ranks(model: Any, opset: int) -> dict[str, int]:
+    """Gives the rank of each value of the main graph for which onnx can infer one."""
+    for tensor in model.graph.initializer:
+        if tensor.ByteSize() > 8 * _MOST_RANK_VALUES:
+            tensor.CopyFrom(protos().TensorProto(name=tensor.name, dims=tensor.dims, data_type=tensor.data_type))
+    converter, inference = import_module("onnx.version_converter"), import_module("onnx.shape_inference")
+    graphs = [model.graph]
+    # Their errors have no common base class, and each only means that fewer ranks are known.
+    with suppress(Exception):
+        graphs.append(inference.infer_shapes(model, data_prop=True).graph)
+        if opset < _BEST_INFERRED:
+            graphs.append(
+                inference.infer_shapes(converter.convert_version(model, _BEST_INFERRED), data_prop=True).graph
+            )
+    ranks: dict[str, int] = {}
+    for graph in graphs:
+        for value in (*graph.input, *graph.value_info, *graph.output):
+            if value.type.tensor_type.HasField("shape"):
+                ranks.setdefault(value.name, len(value.type.tensor_type.shape.dim))
+    return ranks
+
+
+def _model_record(path: str, max_nesting: int, with_ranks: bool) -> Record:
+    model = load_model(path)
+    opsets = {_domain(domain): opset for domain, opset in imported_opsets(model).items()}
+    if not opsets:
+        raise RefusalError(f"{path} is malformed: it imports no opset; export it again")
+    walk = _Walk(model, path, max_nesting, _ranks(model, opsets.get("", _NEWEST)) if with_ranks else None)
+    walk.graph(model.graph, {}, _Scope(opsets))
+    return {
+        "ir_version": model.ir_version,
+        "opsets": [[_domain(each.domain), each.version] for each in model.opset_import] or list(opsets.items()),
+        "forms": [{**form.record, "nodes": list(form.nodes)} for form in walk.forms.values()],
+    }
+
+
+def walk_nodes(max_nesting: str, wanted: str, *paths: str) -> Iterator[Record]:
+    yield {"nodes": [_model_record(path, int(max_nesting), wanted == "ranks") for path in paths]}

@@ -1,0 +1,119 @@
+"""Each built-in change of meaning, run on both sides in the real onnxruntime."""
+
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+
+from opdocgen.sources.notes import BUILT_IN, built_in_facts
+from tests.support import parse_model, run, save_model
+
+BOX = "<float[1,4] box = {0, 0, 2, 2}, int64[1] batch = {0}>"
+GRID = "<float[1,1,1,2] grid = {0.3, 0.1}>"
+SCALES = "<float[2] s = {1, 2}, float[0] none = {}>"
+SUM = "num_scan_inputs=1, body = b (float[] a) => (float[] o) { o = ReduceSum<keepdims=0>(a) }"
+# The operator, the two opsets, the shape of x, constants, the node, and what the advice makes of it.
+AFFECTED = [
+    *[
+        (
+            name,
+            12,
+            13,
+            "2,2,3",
+            "",
+            f"y = {name}<axis=1>(x)",
+            f"f = Flatten(x) z = {name}(f) s = Shape(x) y = Reshape(z, s)",
+        )
+        for name in ("Softmax", "LogSoftmax", "Hardmax")
+    ],
+    ("Split", 13, 18, "4", "", "y, z = Split(x)", "y, z = Split<num_outputs=2>(x)"),
+    (
+        *("RoiAlign", 10, 16, "1,1,4,4", BOX, "y = RoiAlign(x, box, batch)"),
+        'y = RoiAlign<coordinate_transformation_mode="output_half_pixel">(x, box, batch)',
+    ),
+    (
+        *("GroupNormalization", 18, 21, "1,4,2", "<float[2] s = {1, 2}, float[4] each = {1, 1, 2, 2}>"),
+        *("y = GroupNormalization<num_groups=2>(x, s, s)", "y = GroupNormalization<num_groups=2>(x, each, each)"),
+    ),
+    *[
+        (
+            "GridSample",
+            16,
+            20,
+            "1,1,4,4",
+            GRID,
+            f'y = GridSample<mode="bi{m}">(x, grid)',
+            f'y = GridSample<mode="{m}">(x, grid)',
+        )
+        for m in ("linear", "cubic")
+    ],
+    ("DFT", 17, 20, "1,2,4,1", "<int64 one = {1}>", "y = DFT(x)", "y = DFT(x, , one)"),
+]
+# Here the inputs move as well, so the second node is the first with its inputs in their new places.
+MOVED = [
+    (
+        *("Resize", 10, 11, "1,3", SCALES, 'y = Resize<mode="linear">(x, s)', 'y = Resize<mode="linear">(x, none, s)'),
+        'y = Resize<mode="linear", coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, none, s)',
+    ),
+    (
+        *("Scan", 8, 9, "1,2,3", "", f'y = Scan<{SUM}>("", x)', f"y = Scan<{SUM}>(x)"),
+        f"a0 = Squeeze<axes=[0]>(x) a1 = Scan<{SUM}>(a0) y = Unsqueeze<axes=[0]>(a1)",
+    ),
+]
+UNAFFECTED = [
+    ("Softmax", 12, 13, "2,2,3", "", "y = Softmax<axis=2>(x)"),
+    ("Softmax", 12, 13, "2,2,3", "", "y = Softmax<axis=-1>(x)"),
+    ("LogSoftmax", 12, 13, "2,3", "", "y = LogSoftmax(x)"),
+    ("Split", 13, 18, "4", "<int64[2] parts = {1, 3}>", "y, z = Split(x, parts)"),
+    ("GridSample", 16, 20, "1,1,4,4", GRID, "y = GridSample(x, grid)"),
+    ("GridSample", 16, 20, "1,1,4,4", GRID, 'y = GridSample<mode="nearest">(x, grid)'),
+    ("DFT", 17, 20, "1,4,1", "", "y = DFT(x)"),
+]
+
+
+def graph(shape, constants, nodes):
+    return f"g (float[{shape}] x) => (float[] y) {constants} {{ {nodes} }}"
+
+
+def result(opset, shape, constants, nodes):
+    """None if the model is refused."""
+    x = np.random.default_rng(0).random(json.loads(f"[{shape}]"), dtype=np.float32)
+    model = parse_model(graph(shape, constants, nodes), opset)
+    try:
+        return onnxruntime.InferenceSession(model.SerializeToString(), enable_fallback=0).run(None, {"x": x})[0]
+    except Exception:
+        return None
+
+
+def same(first, second):
+    return second is not None and first.shape == second.shape and np.allclose(first, second, atol=1e-5)
+
+
+def breaking(old, new, shape, constants, nodes):
+    save_model(graph(shape, constants, nodes), opset=old)
+    changes = json.loads(run("diff", new, "--model", "m.onnx", "--format", "json").stdout)["changes"]
+    return {(each["operator"], each["kind"]) for each in changes if each["level"] == "breaking" and each["affected"]}
+
+
+def test_every_change_has_a_case():
+    keys = [(path.parent.name, path.stem) for path in BUILT_IN.glob("*/*.md")]
+    known = {(key[1], change.version) for key in keys for change in built_in_facts(key).changes}
+    assert known == {(case[0], case[2]) for case in AFFECTED + MOVED}
+
+
+@pytest.mark.parametrize("case", [(*each[:6], *each[5:]) for each in AFFECTED] + MOVED, ids=lambda case: case[0])
+def test_an_affected_node_changes_and_the_advice_mends_it(case):
+    name, old, new, shape, constants, before, after, mended = case
+    expected = result(old, shape, constants, before)
+    assert expected is not None
+    assert not same(expected, result(new, shape, constants, after))
+    assert same(expected, result(new, shape, constants, mended))
+    assert (name, "meaning-changed") in breaking(old, new, shape, constants, before)
+
+
+@pytest.mark.parametrize("case", UNAFFECTED, ids=lambda case: case[0])
+def test_another_node_stays_the_same_and_passes_the_gate(case):
+    _, old, new, *model = case
+    assert same(result(old, *model), result(new, *model))
+    assert breaking(old, new, *model) == set()

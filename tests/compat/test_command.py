@@ -1,0 +1,166 @@
+"""`opdocgen compat`: the rules one by one, the ways out, and the output."""
+
+import json
+
+import onnx
+import onnxruntime
+import pytest
+
+import opdocgen
+from tests.oracle import error_of
+from tests.support import parse_model, refusal, run, save_model, write
+
+GQA = """g (float[1,1,16] q, int32[1] lengths, int32 total) => (float[1,1,16] y) {
+    [attn] y, k, v = com.microsoft.GroupQueryAttention<num_heads=2, kv_num_heads=2, softcap=1.0>
+        (q, q, q, , , lengths, total)
+}"""
+CONV = "g ({0}[1,1,2] x) => ({0}[1,1,1] y) {{ y = Conv(x, x) }}"
+UNARY = "g ({0}[2] x) => ({0}[2] y) {{ y = {1} }}"
+LOCAL = """g (float[1,1,2] x) => (float[1,1,1] y) {{ y = local.F<kind={0}>(x) }}
+<domain: "local", opset_import: ["": 17]>
+F <kind> (a) => (b) {{ c = Cast<to: int = @kind>(a) [inner] d = Conv(c, c) b = Cast<to=1>(d) }}"""
+BRANCH = """g (bool c, double[1,1,2] x) => (double[] y) {
+    y = If(c) <then_branch = t () => (double[] a) { [inner] a = Conv(x, x) },
+        else_branch = e () => (double[] b) { b = Identity(x) }>
+}"""
+THROUGH_CONTRIB = """g (float[1,1,2] x) => (double[] y) {
+    a = com.microsoft.FastGelu(x) b = Cast<to=11>(a) c = Identity(b) y = Conv(c, c)
+}"""
+
+
+def at(result, release):
+    [verdict] = [each for each in result.releases if each.release == release]
+    return verdict
+
+
+@pytest.mark.parametrize(
+    ("graph", "header", "kinds", "said"),
+    [
+        (CONV.format("float"), {}, [], ""),
+        (CONV.format("float16"), {}, [], ""),
+        (CONV.format("double"), {}, ["no-kernel"], "has a kernel for float"),
+        (CONV.format("float"), {"ir_version": 99}, ["ir-version"], "IR version 99"),
+        (CONV.format("float"), {"imports": '"ai.onnx.ml": 99'}, ["opset"], "opset 99 of ai.onnx.ml"),
+        (UNARY.format("float", "com.microsoft.Gelu(x)"), {"imports": '"unused": 7'}, [], ""),
+        (
+            UNARY.format("float", "Gelu(x)"),
+            {},
+            ["unknown-operator"],
+            "Gelu starts at opset 20, and com.microsoft has one",
+        ),
+        (UNARY.format("float", "com.microsoft.Nothing(x)"), {}, ["unknown-operator"], "custom-op library"),
+        (UNARY.format("float", "Upsample(x, x)"), {}, ["deprecated-operator"], "from opset 10"),
+        (UNARY.format("float", "ReduceMax<axes=[0]>(x)"), {"opset": 18}, ["unknown-attribute"], "axes is an input"),
+        (UNARY.format("float", "Elu<alpha=1>(x)"), {}, ["attribute-type"], "takes float for alpha"),
+        (UNARY.format("float", "Concat(x)"), {}, ["missing-attribute"], "axis"),
+        (UNARY.format("float", "Relu(x, x)"), {}, ["input-count"], "1 at most"),
+        (UNARY.format("float", "Add(x)"), {}, ["input-count"], "lacks the input B"),
+        (UNARY.format("int32", "Sin(x)"), {}, ["invalid-type"], "does not allow int32"),
+        ("g (float x, double z) => (float y) { y = Add(x, z) }", {}, ["mixed-types"], "cast them"),
+        (UNARY.format("float", "LayerNormalization<anything=1>(x, x)"), {}, [], ""),
+        (UNARY.format("float", "HardSwish(x)"), {}, [], ""),
+        (UNARY.format("int16", "Relu(x)"), {}, ["no-kernel"], "for int16"),
+        (LOCAL.format(1), {"imports": '"local": 1'}, [], ""),
+        (LOCAL.format(11), {"imports": '"local": 1'}, ["no-kernel"], "for double"),
+        (BRANCH, {}, ["no-kernel"], "for double"),
+        (THROUGH_CONTRIB, {}, ["no-kernel"], "for double"),
+    ],
+)
+def test_each_rule_agrees_with_the_real_runtime(graph, header, kinds, said, tmp_path):
+    [verdict] = opdocgen.compat(save_model(graph, **header), against="onnxruntime").releases
+    assert [problem.kind for problem in verdict.problems] == kinds
+    assert all(said in problem.message for problem in verdict.problems)
+    assert verdict.loads == (error_of(tmp_path / "m.onnx") == "")
+
+
+def test_the_json_names_the_release_that_an_attribute_needs():
+    environment = {"OPDOCGEN_CACHE_DIR": "empty", "UV_OFFLINE": "1"}
+    [model] = json.loads(run("compat", save_model(GQA), "--format", "json", env=environment).stdout)["models"]
+    releases = {each["release"]: each for each in model["releases"]}
+    assert (model["path"], next(iter(releases))) == ("m.onnx", "1.16.0")
+    assert model["oldest"] == "1.20.0"
+    [problem] = releases["1.19.2"]["problems"]
+    assert problem.pop("message").endswith("has no attribute softcap; needs 1.20.0")
+    assert problem == {
+        "kind": "unknown-attribute",
+        "domain": "com.microsoft",
+        "operator": "GroupQueryAttention",
+        "subject": "softcap",
+        "nodes": ["attn"],
+    }
+
+
+def test_every_obstacle_is_listed_and_like_releases_fold():
+    graph = "g (uint8[2] x, float[2] f) => (uint8[2] y, float[2] z) { [sum] y = Add(x, x) z = Gelu(f) }"
+    result = opdocgen.compat(save_model(graph, opset=20, ir_version=11))
+    assert [each.kind for each in at(result, "1.16.3").problems] == [
+        "ir-version",
+        "opset",
+        "no-kernel",
+        "unknown-operator",
+    ]
+    lines = run("compat", "m.onnx").stdout.splitlines()
+    assert lines[0] == f"m.onnx: loads from onnxruntime {result.oldest} on"
+    assert (lines[1], lines.count("      1 node: sum")) == ("  1.16.0 to 1.16.3: refused", 2)
+    assert len(lines) < 25
+    assert lines[-1].startswith("Not checked: ")
+
+
+def test_the_body_that_a_release_takes():
+    relu = opdocgen.compat(save_model(UNARY.format("int64", "Relu(x)"), opset=18))
+    assert (at(relu, "1.16.3").loads, at(relu, "1.20.1").loads) == (False, True)
+    mish = opdocgen.compat(save_model(UNARY.format("double", "Mish(x)"), opset=18))
+    assert "in its function body Softplus has no CPU kernel for double" in at(mish, "1.16.3").problems[0].message
+    leaky = run("compat", save_model(UNARY.format("double", "LeakyRelu(x)"), opset=19)).stdout
+    assert "but not in 1.17.0" in leaky.splitlines()[0]
+
+
+def test_exit_status():
+    good, bad = save_model(CONV.format("float"), "good.onnx"), save_model(CONV.format("double"), "bad.onnx")
+    run("compat", good, save_model(GQA))
+    assert "bad.onnx: is refused by every onnxruntime" in run("compat", good, bad, status=1).stdout
+    run("compat", "--against", "onnxruntime==1.20.1", "1.23.2", good, "m.onnx", env={"UV_OFFLINE": "1"})
+    run("compat", "m.onnx", "--against", "onnxruntime==1.19.2", "onnxruntime==1.20.1", status=1)
+
+
+def test_a_snapshot_says_only_what_it_saved():
+    run("render", "--source", "onnxruntime", "--ops", "Conv", "--format", "json", "-o", "conv.json")
+    graph = "g (double[1,1,2] x) => (double[] y) { z = Conv(x, x) y = Relu(z) }"
+    [verdict] = opdocgen.compat(save_model(graph), against="conv.json").releases
+    assert verdict.release == onnxruntime.__version__
+    assert [[each.operator for each in listed] for listed in (verdict.problems, verdict.unchecked)] == [
+        ["Conv"],
+        ["Relu"],
+    ]
+    assert "is no release of onnxruntime" in refusal("compat", "m.onnx", "--against", "onnx")
+
+
+def test_a_provider():
+    graph = "g (double[1,1,2] x) => (double[] y, float[] d) { y = Conv(x, x) f = Cast<to=1>(x) [det] d = Det(f) }"
+    save_model(graph)
+    assert "CUDA can run it" in run("compat", "m.onnx", status=1).stdout
+    verdict = at(opdocgen.compat("m.onnx", provider="cuda"), "1.23.2")
+    assert (verdict.loads, [(each.operator, each.nodes) for each in verdict.fallbacks]) == (True, [("Det", ("det",))])
+    assert "On the CPU: Det has no CUDA kernel" in run("compat", "m.onnx", "--provider", "CUDA").stdout
+    assert "did you mean 'CUDA'" in refusal("compat", "m.onnx", "--provider", "CUDO")
+    assert "no kernels of CUDA" in refusal("compat", "m.onnx", "--provider", "CUDA", "--against", "onnxruntime==1.20.1")
+
+
+def test_a_node_with_unknown_types_is_no_alarm():
+    model = parse_model(CONV.format("double"))
+    for value in (*model.graph.input, *model.graph.output):
+        value.ClearField("type")
+    onnx.save(model, "m.onnx")
+    assert "Cannot tell: Conv has values whose types could not be inferred" in run("compat", "m.onnx").stdout
+
+
+def test_a_malformed_model():
+    assert "is not an ONNX model" in refusal("compat", write("text.onnx", "hello"))
+    assert "reads 'gone'" in refusal("compat", save_model(UNARY.format("float", "Relu(gone)")))
+    recursive = LOCAL.format(1).replace("Conv(c, c)", "local.F<kind=1>(c)")
+    assert "calls itself" in refusal("compat", save_model(recursive, imports='"local": 1'))
+    whole = parse_model(CONV.format("float")).SerializeToString()
+    assert "cut.onnx" in refusal("compat", write("cut.onnx", whole[:30]))
+    odd = run("compat", write("odd.onnx", whole.replace(b"Conv", b"C\xff\x1bv")), status=1).stdout
+    assert r"C\xff\x1bv is not an operator" in odd
+    assert "needs a model" in refusal("compat")
