@@ -7,6 +7,7 @@ from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
 
+_MOST_SUGGESTIONS = 4
 _WITH_VERSION = re.compile(r"(.+?) *(?:-(\d{1,9})|\((\d{1,9})\))")
 
 
@@ -17,8 +18,17 @@ def with_dots(name: str) -> str:
 
 
 def unknown_operator(name: str, operators: Iterable[Operator]) -> OpdocgenError:
-    known = (each.qualified_name if "." in name else each.name for each in operators)
-    return unknown("operator", name, known, "`opdocgen list` prints the known ones")
+    """A part of a name, such as layernorm, is a better lead than a name that is spelled much alike."""
+    known = list(dict.fromkeys(each.qualified_name if "." in name else each.name for each in operators))
+    part = re.sub(r"[\s_-]", "", name).casefold()
+    having = [each for each in known if len(part) > 2 and part in each.casefold().replace("_", "")]
+    if not having:
+        return unknown("operator", name, known, "`opdocgen search WORD` finds operators by their text")
+    having.sort(key=lambda each: (not each.casefold().startswith(part), len(each)))
+    *others, last = map(repr, having[:_MOST_SUGGESTIONS])
+    return OpdocgenError(
+        f"unknown operator {name!r}; did you mean {' or '.join(filter(None, [', '.join(others), last]))}?"
+    )
 
 
 def _named(catalog: Catalog, name: str) -> list[Operator]:

@@ -75,6 +75,8 @@ class BuiltInFacts(FrontMatter):
     """Whether onnxruntime has a function body for it. It exposes none, so what that can run is not known."""
     takes_any_attribute: bool = False
     """Whether onnxruntime lets a node set attributes that the schema lacks."""
+    examples_since: str = ""
+    """The release of onnxruntime from which on every one runs the examples."""
     changes: tuple[MeaningChange, ...] = ()
 
 

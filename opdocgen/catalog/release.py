@@ -56,6 +56,8 @@ class Example:
     """The Python source."""
     domain: str = DEFAULT_DOMAIN
     """The operator's domain."""
+    setup: str = ""
+    """The imports and helpers that must run before any of the operator's examples. A page shows them once."""
 
     @property
     def key(self) -> OperatorKey:

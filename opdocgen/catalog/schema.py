@@ -149,7 +149,7 @@ class FunctionBody:
     opset: int
     """The first opset at which this body is valid."""
     depends_on_node: bool = False
-    """Whether onnx builds the body from a node's attributes and types. Then the other fields are empty."""
+    """Whether onnx builds the body from a node's attributes and types. Then the text, if any, is a sample."""
     text: str = ""
     """The body in ONNX's text syntax."""
     inputs: tuple[str, ...] = ()
@@ -158,6 +158,8 @@ class FunctionBody:
     """The names that the body gives to the operator's outputs."""
     nodes: tuple[BodyNode, ...] = ()
     """The nodes at the top level, in order, from which a diagram is drawn."""
+    sample_differs_in: str = ""
+    """What the node of a sample has beyond default attributes and float inputs."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,15 @@ from opdocgen.cli.terminal import say
 
 
 @click.group(
-    commands=[render.render, diff.diff, compat.compat, show.show, listing.list_operators, lint.lint],
+    commands=[
+        render.render,
+        diff.diff,
+        compat.compat,
+        show.show,
+        listing.list_operators,
+        listing.search_operators,
+        lint.lint,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="opdocgen")

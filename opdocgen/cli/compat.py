@@ -3,6 +3,7 @@
 import click
 
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
 from opdocgen.sources.specs import is_model_path
@@ -10,10 +11,20 @@ from opdocgen.sources.specs import is_model_path
 
 @click.command(cls=shared.Command, fewest_arguments=1, short_help="Say which onnxruntime releases can load a model.")
 @click.argument("models", nargs=-1, metavar="MODEL...", type=click.Path(readable=False))
-@shared.many("--against", "SPEC", "Only these: onnxruntime==VERSION, the installed onnxruntime, or a snapshot.")
-@click.option("--provider", metavar="NAME", help="Also name the nodes that would fall back from it to the CPU.")
+@shared.many(
+    "--against",
+    "SPEC",
+    "Only these: onnxruntime==VERSION, the installed onnxruntime, or a snapshot.",
+    completion.sources,
+)
+@click.option(
+    "--provider",
+    metavar="NAME",
+    help="Also name the nodes that would fall back from it to the CPU.",
+    shell_complete=completion.providers,
+)
 @shared.python_option
-@click.option("--format", "output_format", type=shared.choice("text", "json"), default="text", show_default=True)
+@shared.text_or_json_option
 def compat(
     models: tuple[str, ...], against: tuple[str, ...], provider: str | None, python: str | None, output_format: str
 ) -> int:

@@ -7,6 +7,7 @@ import click
 
 from opdocgen.analysis.selection import is_opset
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
 from opdocgen.project.loading import load_for, selection_of
@@ -27,7 +28,7 @@ class _DiffCommand(shared.Command):
 @click.command(
     cls=_DiffCommand, fewest_arguments=2, short_help="Say what changed between opsets, releases or snapshots."
 )
-@click.argument("points", nargs=-1, metavar="POINT POINT...")
+@click.argument("points", nargs=-1, metavar="POINT POINT...", shell_complete=completion.sources)
 @shared.source_options
 @shared.selection_options
 @click.option(

@@ -8,6 +8,7 @@ import click
 
 from opdocgen.analysis.notes import with_notes
 from opdocgen.catalog.schema import short_name
+from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
 from opdocgen.project.loading import split_names
@@ -18,9 +19,9 @@ from opdocgen.rendering.prose.tree import one_line
 @shared.source_options
 @shared.selection_options
 @shared.notes_option
-@shared.many("--ignore", "RULE", "Skip these rules.")
-@shared.many("--only", "RULE", "Apply only these rules.")
-@click.option("--format", "output_format", type=shared.choice("text", "json"), default="text", show_default=True)
+@shared.many("--ignore", "RULE", "Skip these rules.", completion.rules)
+@shared.many("--only", "RULE", "Apply only these rules.", completion.rules)
+@shared.text_or_json_option
 def lint(ignore: tuple[str, ...], only: tuple[str, ...], output_format: str, **values: Any) -> int:
     """Report faults in every version of the selected operators, and exit 1 if there is one."""
     from opdocgen.analysis import lint as rules

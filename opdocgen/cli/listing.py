@@ -1,18 +1,24 @@
-"""`opdocgen list`."""
+"""`opdocgen list` and `opdocgen search`, which print operators alike."""
 
 import json
 import shutil
 import sys
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
 import click
 
-from opdocgen.analysis.notes import with_notes
+from opdocgen.analysis.notes import Notes, with_notes
 from opdocgen.analysis.published_builds import kernel_releases
+from opdocgen.analysis.search import search, searchable
+from opdocgen.analysis.selection import Selection
+from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.combinations import Combination
 from opdocgen.catalog.coverage import Coverage, kernel_sets, last_opset, short_provider
-from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.merging import narrowed
+from opdocgen.catalog.scope import Scope
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write
 from opdocgen.rendering.prose.tree import one_line, plain
@@ -101,21 +107,11 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
     draw(table)
 
 
-@click.command("list", cls=shared.Command, short_help="Print the operators that match the filters.")
-@shared.source_options
-@shared.selection_options
-@shared.notes_option
-@click.option("--format", "output_format", type=shared.choice("text", "json"), default="text", show_default=True)
-def list_operators(output_format: str, **values: Any) -> int:
-    """Print the operators that match the filters: a table on a terminal, tab-separated in a pipe."""
-    with progress():
-        loaded = shared.load(values)
-        selection = loaded.selection
-        catalog = with_notes(selection.apply(loaded.catalog), loaded.notes)
+def _print(operators: Sequence[Operator], catalog: Catalog, selection: Selection, output_format: str) -> None:
     kernels = kernel_sets(kernel_releases(catalog, selection.history))
     opsets = catalog.releases[0].scope.opsets
     records, rows = [], []
-    for operator in catalog.operators:
+    for operator in operators:
         coverage = [found for each in kernels for found in each.newest_coverage(operator, operator.latest)]
         records.append(_record(operator, coverage, selection.model.nodes[operator.key] if selection.model else None))
         rows.append(_columns(records[-1], _providers(operator, coverage, opsets.get(operator.domain))))
@@ -125,4 +121,38 @@ def list_operators(output_format: str, **values: Any) -> int:
         _draw_table(rows)
     else:
         write("".join("\t".join(row.values()) + "\n" for row in rows))
+
+
+@click.command("list", cls=shared.Command, short_help="Print the operators that match the filters.")
+@shared.source_options
+@shared.selection_options
+@shared.notes_option
+@shared.text_or_json_option
+def list_operators(output_format: str, **values: Any) -> int:
+    """Print the operators that match the filters: a table on a terminal, tab-separated in a pipe."""
+    with progress():
+        loaded = shared.load(values)
+        catalog = with_notes(loaded.selection.apply(loaded.catalog), loaded.notes)
+    _print(catalog.operators, catalog, loaded.selection, output_format)
+    return 0
+
+
+@click.command("search", cls=shared.Command, fewest_arguments=1, short_help="Find the operators that mention a word.")
+@click.argument("words", nargs=-1, required=True, metavar="WORD...")
+@shared.source_options
+@shared.selection_options
+@shared.notes_option
+@shared.text_or_json_option
+def search_operators(words: tuple[str, ...], output_format: str, **values: Any) -> int:
+    """Print the operators that have every WORD in their name, their members' names or their text, best first."""
+    with progress():
+        loaded = shared.load(values)
+        catalog = with_notes(loaded.selection.apply(loaded.catalog), loaded.notes)
+    notes = Notes(loaded.notes, with_built_in=False)
+    found = search(((each, searchable(each, notes.on(each.latest))) for each in catalog.operators), words)
+    if not found:
+        raise OpdocgenError(f"no operator mentions {' and '.join(map(repr, words))}; try fewer or shorter words")
+    # The history of a few operators is quicker to load.
+    catalog = narrowed(catalog, found, Scope(names=tuple(each.qualified_name for each in found)))
+    _print(found, catalog, loaded.selection, output_format)
     return 0

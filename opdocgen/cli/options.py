@@ -10,6 +10,7 @@ from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import OperatorKey, SupportLevel
+from opdocgen.cli import completion
 from opdocgen.project.config import Config, Options, find_config
 from opdocgen.project.loading import load_for, load_history, load_notes, selection_of
 from opdocgen.sources import Loader
@@ -63,8 +64,8 @@ class Command(click.Command):
         return owners
 
 
-def many(name: str, metavar: str, help: str) -> Callable[[F], F]:
-    return click.option(name, cls=Greedy, multiple=True, metavar=f"{metavar}...", help=help)
+def many(name: str, metavar: str, help: str, complete: completion.Completer | None = None) -> Callable[[F], F]:
+    return click.option(name, cls=Greedy, multiple=True, metavar=f"{metavar}...", help=help, shell_complete=complete)
 
 
 def choice(*values: str) -> click.Choice[str]:
@@ -86,33 +87,62 @@ source_options = _together(
         "--source",
         multiple=True,
         metavar="SPEC",
+        shell_complete=completion.sources,
         help=f"{FORMS}. Can be repeated; the first wins. [default: onnx and onnxruntime]",
     ),
     python_option,
-    click.option("--config", metavar="FILE", help="The config file. [default: the nearest one]"),
+    click.option(
+        "--config", metavar="FILE", shell_complete=completion.files, help="The config file. [default: the nearest one]"
+    ),
 )
-domains_option = many("--domains", "DOMAIN", "Only these domains. The default domain is called ai.onnx.")
+domains_option = many(
+    "--domains", "DOMAIN", "Only these domains. The default domain is called ai.onnx.", completion.domains
+)
 version_options = _together(
     click.option("--opset", multiple=True, metavar="[DOMAIN=]N", help="The versions in effect at this opset."),
-    click.option("--model", metavar="FILE", help="The operators that this model uses, at its own opsets."),
+    click.option(
+        "--model",
+        metavar="FILE",
+        shell_complete=completion.files,
+        help="The operators that this model uses, at its own opsets.",
+    ),
 )
 no_history_option = click.option(
     "--no-history", is_flag=True, help="Leave out the built-in history of onnxruntime, and the kernels that it adds."
 )
-history_option = many("--history", "SPEC", "Earlier releases, oldest first, in place of the built-in history.")
+history_option = many(
+    "--history", "SPEC", "Earlier releases, oldest first, in place of the built-in history.", completion.sources
+)
 selection_options = _together(
     domains_option,
-    many("--ops", "NAME", "Only these operators: names or globs, qualified or not."),
-    many("--exclude", "NAME", "Not these operators."),
+    many("--ops", "NAME", "Only these operators: names or globs, qualified or not.", completion.operators),
+    many("--exclude", "NAME", "Not these operators.", completion.operators),
     click.option("--support-level", type=choice("common", "experimental"), help="Only this support level."),
     click.option("--no-deprecated", is_flag=True, help="Leave deprecated operators out."),
     version_options,
-    click.option("--type", metavar="TYPE", help="Operators that allow this type, such as bfloat16."),
-    click.option("--provider", metavar="NAME", help="Operators with a kernel (for --type) in this provider."),
+    click.option(
+        "--type",
+        metavar="TYPE",
+        help="Operators that allow this type, such as bfloat16.",
+        shell_complete=completion.types,
+    ),
+    click.option(
+        "--provider",
+        metavar="NAME",
+        help="Operators with a kernel (for --type) in this provider.",
+        shell_complete=completion.providers,
+    ),
     no_history_option,
 )
-notes_option = click.option("--notes", metavar="DIR", help="Written notes, as DIR/<domain>/<Name>.md.")
-templates_option = click.option("--templates", metavar="DIR", help="Templates that override ours by name.")
+text_or_json_option = click.option(
+    "--format", "output_format", type=choice("text", "json"), default="text", show_default=True
+)
+notes_option = click.option(
+    "--notes", metavar="DIR", shell_complete=completion.files, help="Written notes, as DIR/<domain>/<Name>.md."
+)
+templates_option = click.option(
+    "--templates", metavar="DIR", shell_complete=completion.files, help="Templates that override ours by name."
+)
 
 
 def read_options(values: dict[str, Any]) -> tuple[Options, Config]:

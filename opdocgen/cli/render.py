@@ -10,6 +10,7 @@ import click
 
 from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
 from opdocgen.output.commit import commit, locked
@@ -62,19 +63,25 @@ def _check(plans: Sequence[Plan]) -> int:
 @click.command(cls=shared.Command, short_help="Write documentation.")
 @shared.source_options
 @shared.selection_options
-@click.option("--format", metavar="NAME", help=f"One of {', '.join(FORMATS)}. [default: markdown]")
+@click.option(
+    "--format",
+    metavar="NAME",
+    help=f"One of {', '.join(FORMATS)}. [default: markdown]",
+    shell_complete=completion.among(FORMATS),
+)
 @click.option(
     "-o",
     "--output",
     "--output_path",
     "output",
     metavar="PATH",
+    shell_complete=completion.files,
     help="Where to write. [default: docs/operators for a folder, standard output for one file]",
 )
 @shared.templates_option
 @shared.notes_option
 @shared.history_option
-@shared.many("--providers", "NAME", "Show the kernels of these providers only.")
+@shared.many("--providers", "NAME", "Show the kernels of these providers only.", completion.providers)
 @click.option("--inject", is_flag=True, help="Replace only the text between the markers of an existing file.")
 @click.option("--force", is_flag=True, help="Overwrite files that opdocgen did not write.")
 @click.option("--check", is_flag=True, help="Write nothing. Print a short diff and exit 1 if the output is stale.")

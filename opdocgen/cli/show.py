@@ -12,6 +12,7 @@ from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.merging import narrowed
 from opdocgen.catalog.schema import DEFAULT_DOMAIN
 from opdocgen.catalog.scope import Scope
+from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write_markdown
 from opdocgen.rendering.markups import MARKDOWN
@@ -19,7 +20,7 @@ from opdocgen.rendering.overrides import overrides_in
 
 
 @click.command(cls=shared.Command, fewest_arguments=1, short_help="Print one operator.")
-@click.argument("name")
+@click.argument("name", shell_complete=completion.operators)
 @shared.source_options
 @shared.domains_option
 @shared.version_options
@@ -27,7 +28,8 @@ from opdocgen.rendering.overrides import overrides_in
 @shared.no_history_option
 @shared.templates_option
 @shared.notes_option
-def show(name: str, **values: Any) -> int:
+@click.option("--all", "show_all", is_flag=True, help="Also the examples and the history.")
+def show(name: str, show_all: bool, **values: Any) -> int:
     """Print one operator: formatted on a terminal, and as Markdown in a pipe.
 
     NAME may be qualified, in any letter case, and end in a version, as in Conv-11.
@@ -54,5 +56,5 @@ def show(name: str, **values: Any) -> int:
     site = Site(catalog, loaded.history, Notes(loaded.notes), image_target=lambda image: image.path)
     operator = site.by_name[operator.qualified_name]
     variables = {"site": site, "operator": operator, "schema": version_at(operator, opset), "namesakes": namesakes}
-    write_markdown(Templates(MARKDOWN, overrides).render("markdown/show.md.jinja", **variables))
+    write_markdown(Templates(MARKDOWN, overrides).render("markdown/show.md.jinja", show_all=show_all, **variables))
     return 0

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+import click
+
 from opdocgen.base.errors import file_error, log
 from opdocgen.rendering.prose.tree import visible
 
@@ -33,10 +35,19 @@ def write(text: str) -> None:
 
 
 def draw(renderable: "RenderableType") -> None:
+    """What does not fit the terminal goes through the user's pager."""
     from rich.console import Console
 
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    Console().print(renderable)
+    console = Console()
+    with console.capture() as captured:
+        console.print(renderable)
+    text = captured.get()
+    if text.count("\n") < console.height:
+        sys.stdout.write(text)
+    else:
+        os.environ.setdefault("LESS", "-R")  # so that it passes colours on
+        click.echo_via_pager(text.removesuffix("\n"), color=True)
 
 
 def write_markdown(text: str) -> None:

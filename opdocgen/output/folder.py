@@ -61,7 +61,7 @@ def _warn_of_orphans(folder: _Folder, known: Collection[str], mark: str) -> None
         in_another_output = path.with_name(MANIFEST).exists()
         if name in known or in_another_output or path.suffix not in (".md", ".rst", ".py", ".yml", ".html"):
             continue
-        if mark.encode() in (folder.own_content(name) or b"")[:500]:
+        if mark.encode() in (folder.own_content(name) or b"")[:2000]:
             log.warning("%s looks generated, but no longer is, and no manifest lists it; remove it", path)
 
 

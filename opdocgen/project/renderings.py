@@ -18,7 +18,7 @@ from opdocgen.sources import Loader
 from opdocgen.sources.walker import file_states
 
 # An upgrade of one of these can change a page.
-_LIBRARIES = ("jinja2", "markdown_it", "numpy", "yaml")
+_LIBRARIES = ("jinja2", "latex2mathml", "markdown_it", "numpy", "yaml")
 
 
 @dataclass(frozen=True, slots=True)

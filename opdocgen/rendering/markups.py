@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from opdocgen.rendering.prose import markdown, rst
+from opdocgen.rendering.prose import html, markdown, rst
 from opdocgen.rendering.prose.tree import Block, Span
 
 
@@ -43,4 +43,13 @@ RST = Markup(
     link=rst.link,
     inline=rst.inline,
     blocks=rst.write,
+)
+HTML = Markup(
+    name="HTML",
+    text=html.text,
+    code=html.code,
+    code_block=html.code_block,
+    link=html.link,
+    inline=html.inline,
+    blocks=html.write,
 )

@@ -71,6 +71,7 @@ def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environmen
         one_line=one_line,
         literal=literal,
         signature=phrases.signature,
+        opsets=phrases.opsets_in_effect,
         type_list=phrases.type_list,
         reference=reference,
     )

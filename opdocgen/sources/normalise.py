@@ -177,7 +177,7 @@ def _kernel(kernel: Kernel) -> Kernel:
 
 def _example(example: Example) -> Example:
     domain = domain_name(_name(example.domain))
-    return Example(_name(example.operator), _name(example.name), _text(example.code), domain)
+    return Example(_name(example.operator), _name(example.name), _text(example.code), domain, _text(example.setup))
 
 
 def _check_writable(value: object) -> None:

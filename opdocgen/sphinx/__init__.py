@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-from docutils import nodes
-from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
 from opdocgen import __version__
 from opdocgen.catalog.schema import PACKAGES
-from opdocgen.sphinx import figures, library
+from opdocgen.sphinx import figures, library, navigation
 from opdocgen.sphinx.domain import OnnxDomain, find_outdated, warn_of_missing
 
 
@@ -17,25 +15,10 @@ def _add_style(app: Sphinx) -> None:
     if app.builder.format == "html":
         app.config.html_static_path = [
             *app.config.html_static_path,
-            str(Path(__file__).with_name("opdocgen.css")),
+            *(str(Path(__file__).with_name(name)) for name in ("opdocgen.css", "opdocgen.js")),
         ]
         app.add_css_file("opdocgen.css")
-
-
-def _trim_navigation(app: Sphinx, doctree: nodes.document) -> None:
-    """Keeps operator pages out of the sidebar, which themes such as furo draw in full on every page.
-
-    They stay in the document's own toctree, for the previous and next links and for one-file builders.
-    """
-    unlisted = [
-        each["entries"] for each in doctree.findall(addnodes.toctree) if "onnx-unlisted" in each.parent["classes"]
-    ]
-    for toctree in list(app.env.tocs[app.env.docname].findall(addnodes.toctree)):
-        if toctree["entries"] in unlisted:
-            entries = toctree.parent
-            entries.remove(toctree)
-            if not entries.children and entries.parent:
-                entries.parent.remove(entries)
+        app.add_js_file("opdocgen.js")
 
 
 def setup(app: Sphinx) -> ExtensionMetadata:
@@ -50,6 +33,7 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("env-get-outdated", library.start_build, priority=400)
     app.connect("env-get-outdated", find_outdated)
     app.connect("env-before-read-docs", library.load_before_forking)
-    app.connect("doctree-read", _trim_navigation, priority=900)
+    app.connect("doctree-read", navigation.trim_sidebar, priority=900)
+    app.connect("doctree-read", navigation.list_parts, priority=900)
     app.connect("warn-missing-reference", warn_of_missing)
     return {"version": __version__, "env_version": 2, "parallel_read_safe": True, "parallel_write_safe": True}

@@ -18,7 +18,7 @@ from opdocgen.analysis.selection import Selection, is_opset
 from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages.names import fingerprint
-from opdocgen.rendering.prose.tree import one_line
+from opdocgen.rendering.prose.tree import is_signed_word, one_line
 from opdocgen.sphinx.inventory import Place, inventory_of
 from opdocgen.sphinx.library import library_of, logger
 from opdocgen.sphinx.requests import ChangelogRequest, OperatorRequest, ReleaseRequest, Request, TableRequest
@@ -122,6 +122,8 @@ class _Directive(SphinxDirective):
         for node in document.findall(include_self=False):
             # A node that still pointed to this document would take the whole environment into the page's pickle.
             node.document = self.state.document
+            if isinstance(node, nodes.entry) and is_signed_word(node.astext()):
+                node["classes"].append("onnx-one-word")
         return list(document.children)
 
 
@@ -139,6 +141,7 @@ class OperatorDirective(_Directive, ObjectDescription[str]):
     def wrap(self, content: list[nodes.Node]) -> list[nodes.Node]:
         _, self._schema = self.request().resolve(library_of(self.env).site(self.env.docname))
         self._body = content
+        self._is_target = False
         return ObjectDescription.run(self)
 
     def get_signatures(self) -> list[str]:
@@ -156,6 +159,7 @@ class OperatorDirective(_Directive, ObjectDescription[str]):
         if anchor in self.state.document.ids:
             return
         signode["ids"].append(anchor)
+        self._is_target = True
         self.state.document.note_explicit_target(signode)
         domain, operator = one_line(schema.domain), one_line(schema.name)
         place = Place(domain, operator, schema.version, "opset" in self.options, self.env.docname, anchor)
@@ -166,6 +170,12 @@ class OperatorDirective(_Directive, ObjectDescription[str]):
 
     def transform_content(self, content_node: addnodes.desc_content) -> None:
         content_node += self._body
+        content_node["onnx_is_listed"] = not self.options.keys() & {"brief", "no-contents-entry"}
+        if not self._is_target:
+            return
+        for rubric in (each for each in self._body if isinstance(each, nodes.rubric)):
+            part = nodes.make_id(rubric.astext().partition("(")[0])
+            rubric["ids"].append(f"{_anchor(self._schema)}-{part}")
 
     def _object_hierarchy_parts(self, sig_node: addnodes.desc_signature) -> tuple[str, ...]:
         return (_anchor(self._schema),)

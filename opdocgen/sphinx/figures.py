@@ -8,7 +8,7 @@ from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 from sphinx.writers.html5 import HTML5Translator
 
-_BOX_HEIGHT, _ROW_HEIGHT, _GAP, _CHARACTER_WIDTH = 26, 54, 24, 8
+from opdocgen.rendering.pages.diagram import Box, svg
 
 
 class Fold(nodes.General, nodes.Element):
@@ -44,39 +44,8 @@ def _flatten(app: Sphinx, doctree: nodes.document, _: str) -> None:
             fold.replace_self(nodes.container("", *fold.children))
 
 
-def _svg(boxes: list[tuple[str, bool, list[int]]]) -> str:
-    rows: list[int] = []
-    for _, _, sources in boxes:
-        rows.append(max((rows[source] + 1 for source in sources), default=0))
-    for i in reversed(range(len(boxes))):
-        # A box sits just above its first reader, which keeps edges short.
-        rows[i] = min((rows[j] - 1 for j, box in enumerate(boxes) if i in box[2]), default=rows[i])
-    widths = [_CHARACTER_WIDTH * len(label) + 20 for label, _, _ in boxes]
-    spans = {row: sum(w + _GAP for w, r in zip(widths, rows, strict=True) if r == row) for row in set(rows)}
-    width = max(spans.values()) + 160
-    free = {row: (width - span + _GAP) / 2 for row, span in spans.items()}
-    centres = []
-    for box_width, row in zip(widths, rows, strict=True):
-        centres.append((free[row] + box_width / 2, 2 + row * _ROW_HEIGHT))
-        free[row] += box_width + _GAP
-    edges, shapes = [], []
-    for i, (label, is_value, sources) in enumerate(boxes):
-        x, y = centres[i]
-        for source in sources:
-            from_x, from_y = centres[source][0], centres[source][1] + _BOX_HEIGHT
-            # An edge that passes other rows bows out to the side of them.
-            bow = 0 if rows[i] - rows[source] == 1 else (-1 if from_x <= width / 2 else 1) * 110
-            edges.append(f'<path d="M{from_x} {from_y}C{from_x + bow} {from_y + 16} {x + bow} {y - 16} {x} {y}"/>')
-        size = f'width="{widths[i]}" height="{_BOX_HEIGHT}" rx="{13 if is_value else 3}"'
-        shapes.append(f'<rect x="{x - widths[i] / 2}" y="{y}" {size}/>')
-        shapes.append(f'<text x="{x}" y="{y + 17}">{escape(label)}</text>')
-    size = f'width="{width}" viewBox="0 0 {width} {max(rows) * _ROW_HEIGHT + _BOX_HEIGHT + 4}"'
-    about = 'class="onnx-diagram" role="img" aria-label="The function body, from top to bottom"'
-    return f'<svg xmlns="http://www.w3.org/2000/svg" {about} {size}>{"".join(edges + shapes)}</svg>'
-
-
 def _visit_diagram(translator: HTML5Translator, node: Diagram) -> None:
-    translator.body.append(_svg(node["boxes"]))
+    translator.body.append(svg([Box(*box) for box in node["boxes"]]))
     raise nodes.SkipNode
 
 

@@ -161,6 +161,6 @@ def test_a_malformed_model():
     assert "calls itself" in refusal("compat", save_model(recursive, imports='"local": 1'))
     whole = parse_model(CONV.format("float")).SerializeToString()
     assert "cut.onnx" in refusal("compat", write("cut.onnx", whole[:30]))
-    odd = run("compat", write("odd.onnx", whole.replace(b"Conv", b"C\xff\x1bv")), status=1).stdout
-    assert r"C\xff\x1bv is not an operator" in odd
+    odd = run("compat", write("odd.onnx", whole.replace(b"Conv", b"Co\x1bv")), status=1).stdout
+    assert r"Co\x1bv is not an operator" in odd
     assert "needs a model" in refusal("compat")

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import onnx
 import pytest
 
 from tests.support import HOSTILE, html, read, run, sphinx_build, sphinx_project
@@ -12,7 +13,7 @@ CONF = "import sys, os\nsys.path.insert(0, os.path.abspath('ops'))\nextensions =
 INDEX = {"index.rst": "Site\n====\n\n.. toctree::\n\n   ops/index\n"}
 
 
-@pytest.mark.parametrize("sources", [[], ["--source", HOSTILE]])
+@pytest.mark.parametrize("sources", [pytest.param([], marks=pytest.mark.slow), ["--source", HOSTILE]])
 def test_the_package_passes_mypy_and_sphinx(sources):
     run("render", *sources, "--format", "autodoc", "-o", "site/ops")
     mypy = subprocess.run(
@@ -38,5 +39,15 @@ def test_signatures(monkeypatch, live_ort):
         assert sum(p.kind is not p.KEYWORD_ONLY for p in parameters) == len(schema.inputs)
     assert module.SkipLayerNormalization.__kwdefaults__["epsilon"] == 1e-12
     assert "0.5\\*X\\*(1+" in module.FastGelu.__doc__
-    with pytest.raises(NotImplementedError, match="only declares"):
-        module.FastGelu(object())
+    gelu = module.FastGelu("x")
+    assert gelu == onnx.helper.make_node("FastGelu", ["x"], ["Y"], domain="com.microsoft")
+    node = module.GroupQueryAttention(gelu, None, None, None, None, "k", "total", num_heads=4, kv_num_heads=2, scale=1)
+    assert list(node.input) == ["Y", "", "", "", "", "k", "total"]
+    assert [(each.name, each.i, each.f) for each in node.attribute] == [
+        ("kv_num_heads", 2, 0),
+        ("num_heads", 4, 0),
+        ("scale", 0, 1),
+    ]
+    standard = importlib.import_module("onnx_ops.ai_onnx")
+    onnx.checker.check_node(standard.Concat("a", "b", axis=0))
+    onnx.checker.check_node(standard.Conv("x", "w", pads=[1, 1], group=2))

@@ -16,7 +16,7 @@ def test_golden(name):
     files = opdocgen.render(opdocgen.load(SMALL), name)
     for text in filter(None, files.values()):
         assert not re.search(r"[ \t]\n|\n\n\Z|[^\n]\Z", text)
-    text = "".join(f"===== {path}\n{text}" for path, text in files.items() if not path.startswith("opdocgen-"))
+    text = "".join(f"===== {path}\n{text}" for path, text in files.items() if not path.startswith("opdocgen"))
     golden = Path(__file__).parent / "golden" / f"{name}.txt"
     if os.environ.get("UPDATE_GOLDEN"):
         write(golden, text)

@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 
 import opdocgen
-from tests.support import anchors, github, write
+from tests.support import ROOT, anchors, code_blocks, github, html, read, write
 
 
 @pytest.fixture(scope="module")
@@ -26,12 +26,18 @@ def test_no_link_or_anchor_is_broken(files):
             assert not anchor or anchor in found, (path, link)
 
 
-def test_mkdocs_builds_strictly(files):
+@pytest.mark.slow
+def test_the_manuals_mkdocs_setup_builds_strictly(files):
     for path, text in files.items():
         write(f"docs/{path}", text)
-    write("mkdocs.yml", "site_name: ops\nnav: [README.md]\nplugins: []\nvalidation: {anchors: warn}\n")
+    [setup] = [text for text in code_blocks(ROOT / "docs" / "publish.md", "yaml") if "site_name" in text]
+    write("mkdocs.yml", setup + "validation: {anchors: warn}\n")
     done = subprocess.run([sys.executable, "-m", "mkdocs", "build", "--strict", "-q"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    assert html(read("site/com.microsoft/index.html")).title.get_text().startswith("com.microsoft")
+    assert html(read("site/ai.onnx/HardSwish/index.html")).select("pre.mermaid")
+    assert "<em>Was:</em>" in read("site/ai.onnx/Cast/index.html")
+    assert "*Was:*" not in read("site/ai.onnx/Cast/index.html")
 
 
 def test_every_version_and_default_has_its_place(files, live_onnx, live_ort):

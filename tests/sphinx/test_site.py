@@ -10,6 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support import html, key, lost_from, read, run, sphinx_build, sphinx_project, text_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
@@ -63,6 +65,25 @@ def test_the_sidebar_is_small_and_every_operator_is_two_clicks_away(site, catalo
         assert [a["href"].partition("#")[0] for a in links] == [f"{operator.name}.html" for operator in operators]
 
 
+def test_a_page_lists_its_versions_and_its_parts(site):
+    page = html(read(site / "ops/ai.onnx/Conv.html"))
+    assert "Versions: 22 (opsets 22+), 11 (opsets 11 to 21), 1 (opsets 1 to 10)" in " ".join(page.article.text.split())
+    contents = {each.get_text(): each["href"] for each in page.select(".toc-tree a")}
+    assert page.find(id=contents["Attributes"][1:]).get_text() == "Attributes"
+    assert page.find(id="ai.onnx.Conv-11-kernels")
+
+
+def test_the_changelog_leads_to_the_version_that_it_speaks_of(site):
+    page = html(read(site / "ops/changelog.html")).article
+    assert "refuses a node that was valid" in page.get_text()
+    assert page.find(id="opset-13").find("a", string="Softmax")["href"].endswith("Softmax-13")
+    assert not [each["id"] for each in page("section") if each["id"].removeprefix("id").isdecimal()]
+
+
+def test_the_doctrees_are_small(site):
+    assert sum(path.stat().st_size for path in site.glob(".doctrees/**/*.doctree")) < 50e6
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 def test_in_a_browser(site):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=site)
@@ -78,5 +99,13 @@ def test_in_a_browser(site):
         example.locator("summary").click()
         expect(example.locator("pre")).to_contain_text("make_node")
         assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
+        page.goto(f"http://127.0.0.1:{server.server_port}/ops/ai.onnx/index.html")
+        expect(page.locator("table.onnx-operators td:last-child").first).to_be_in_viewport(ratio=1)
+        page.get_by_label("Filter by the type of a kernel").first.select_option(label="bfloat16")
+        matrix = page.locator("table.onnx-matrix").first
+        expect(matrix.get_by_role("link", name="Cast", exact=True)).to_be_visible()
+        expect(matrix.get_by_role("link", name="Conv", exact=True)).to_be_hidden()
+        page.goto(f"http://127.0.0.1:{server.server_port}/ops/ai.onnx/Conv.html")
+        assert page.locator("dl.onnx pre").first.evaluate("pre => pre.scrollWidth <= pre.clientWidth")
         browser.close()
         server.shutdown()

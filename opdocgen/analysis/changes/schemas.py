@@ -143,12 +143,17 @@ def _meanings(old: Schema, new: Schema) -> Iterator[Change]:
             yield Change("meaning-changed", None, old.version, new.version, role, known)
 
 
+def _body_texts(schema: Schema) -> list[str]:
+    """A sample says nothing about the bodies of other nodes, and old snapshots have none."""
+    return ["" if body.depends_on_node else body.text for body in schema.bodies]
+
+
 def _distinct_bodies(schema: Schema) -> list[str]:
     """Gives the texts without their headers, since a header names an opset, which differs between any two versions."""
     texts = []
-    for body in schema.bodies:
-        _, _, after_header = body.text.partition("\n>\n")
-        text = " ".join(after_header.split() or body.text.split())
+    for whole in _body_texts(schema):
+        _, _, after_header = whole.partition("\n>\n")
+        text = " ".join(after_header.split() or whole.split())
         if text not in texts:
             texts.append(text)
     return texts
@@ -164,7 +169,7 @@ def _bodies(old: Schema, new: Schema) -> Iterator[Change]:
         kind = "body-removed"
     else:
         kind = "body-changed"
-    yield Change(kind, None, [body.text for body in old.bodies], [body.text for body in new.bodies])
+    yield Change(kind, None, _body_texts(old), _body_texts(new))
 
 
 def compare(old: Schema, new: Schema, *, stripped: bool = False) -> list[Change]:

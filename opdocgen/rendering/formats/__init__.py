@@ -17,8 +17,8 @@ from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import with_releases
 from opdocgen.catalog.notes import IMAGE_FOLDER, Note, NoteImage
 from opdocgen.catalog.schema import OperatorKey
-from opdocgen.rendering.formats import autodoc, docfx, json, markdown, sphinx, upstream
-from opdocgen.rendering.markups import MARKDOWN, RST, Markup
+from opdocgen.rendering.formats import autodoc, docfx, html, json, markdown, sphinx, upstream
+from opdocgen.rendering.markups import HTML, MARKDOWN, RST, Markup
 from opdocgen.rendering.overrides import Overrides, overrides_in
 
 if TYPE_CHECKING:
@@ -76,6 +76,7 @@ class Format:
 
 _ALL = (
     Format("markdown", markdown.render, MARKDOWN, has_history=True, prepare=markdown.prepare),
+    Format("html", html.render, HTML, has_history=True),
     Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md", markdown.is_changelog, has_history=True),
     Format("summary", markdown.summary, MARKDOWN, "SUMMARY.md", markdown.is_summary),
     Format("support", markdown.support, MARKDOWN, "SUPPORT.md", markdown.is_support, has_history=True),

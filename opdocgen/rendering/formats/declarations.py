@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from opdocgen.catalog.defaults import Default, Verbatim, literal
-from opdocgen.catalog.schema import Attribute, AttributeType, Parameter, ParameterOption, Schema
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, Attribute, AttributeType, Parameter, ParameterOption, Schema
+from opdocgen.rendering.pages.node_call import python_string, value_names
 
 # What the generated modules use themselves, so that no function may shadow it.
 MODULE_NAMES = frozenset(
-    {"Any", "Sequence", "Value", "NotImplementedError", "annotations", "float", "int", "str", "tuple"}
+    {"Any", "Sequence", "Value", "NodeProto", "TYPE_CHECKING", "annotations", "float", "int", "str", "tuple"}
 )
 _ANNOTATIONS = {AttributeType.FLOAT: "float", AttributeType.INT: "int", AttributeType.STRING: "str"}
 
@@ -37,7 +38,8 @@ class Declaration:
 
     arguments: list[str]
     """The source of each argument, with its annotation and default."""
-    returns: str
+    node: list[str]
+    """The source of each argument of the `_node` that it returns."""
     inputs: list[str]
     """The Python name of each input, in the schema's order."""
     attributes: list[str]
@@ -89,21 +91,27 @@ def _inputs(names: list[str], inputs: tuple[Parameter, ...]) -> list[str]:
     return arguments
 
 
-def _returns(outputs: tuple[Parameter, ...]) -> str:
-    if any(each.option is ParameterOption.VARIADIC for each in outputs):
-        return "tuple[Value, ...]"
-    values = ["Value" if each.fewest else "Value | None" for each in outputs]
-    if len(values) > 1:
-        return f"tuple[{', '.join(values)}]"
-    return values[0] if values else "None"
+def _node_arguments(schema: Schema, inputs: list[str], attributes: list[str]) -> list[str]:
+    values = list(inputs)
+    if values and schema.inputs[-1].option is ParameterOption.VARIADIC:
+        values[-1] = f"*{values[-1]}"
+    outputs = value_names(schema.outputs, value_names(schema.inputs))
+    arguments = [python_string(schema.name), python_string("" if schema.domain == DEFAULT_DOMAIN else schema.domain)]
+    arguments += f"[{', '.join(values)}]", f"[{', '.join(map(python_string, outputs))}]"
+    for name, attribute in zip(attributes, schema.attributes, strict=True):
+        default = None if attribute.default is None or attribute.required else _value(attribute.default)
+        # An argument may be called `float`, so a default that needs that name is always set on the node.
+        known = default if default and "float(" not in default else "None"
+        arguments.append(f'({python_string(attribute.name)}, "{attribute.type.upper()}", {name}, {known})')
+    return arguments
 
 
 def declare(schema: Schema) -> Declaration:
     # Attributes are passed by name, so they have the first claim on theirs.
-    attributes = identifiers((each.name for each in schema.attributes), {"NotImplementedError"})
-    inputs = identifiers((each.name for each in schema.inputs), {"NotImplementedError", *attributes})
+    attributes = identifiers(each.name for each in schema.attributes)
+    inputs = identifiers((each.name for each in schema.inputs), attributes)
     arguments = _inputs(inputs, schema.inputs)
     if attributes and not (arguments and arguments[-1].startswith("*")):
         arguments.append("*")
     arguments += map(_attribute, attributes, schema.attributes)
-    return Declaration(arguments, _returns(schema.outputs), inputs, attributes)
+    return Declaration(arguments, _node_arguments(schema, inputs, attributes), inputs, attributes)

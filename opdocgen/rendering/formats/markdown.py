@@ -54,12 +54,17 @@ def support(site: Site, templates: Templates) -> str:
     return templates.render("markdown/support.md.jinja", site=site, pages=pages)
 
 
+def _has_title_and_notice(text: str, title: str) -> bool:
+    top = text.split("\n", 5)[:5]
+    return f"<!-- {legend.NOTICE} -->" in top and any(line.startswith(title) for line in top)
+
+
 def is_support(_: Path, text: str) -> bool:
-    return text.startswith(f"<!-- {legend.NOTICE} -->\n\n# Operators supported by ")
+    return _has_title_and_notice(text, "# Operators supported by ")
 
 
 def is_changelog(_: Path, text: str) -> bool:
-    return text.split("\n")[:3] == [f"<!-- {legend.NOTICE} -->", "", "# Operator changelog"]
+    return _has_title_and_notice(text, "# Operator changelog")
 
 
 def is_summary(_: Path, text: str) -> bool:

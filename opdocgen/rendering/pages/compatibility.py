@@ -7,6 +7,7 @@ from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.rendering.prose.tree import Block, Table, phrase
 from opdocgen.sources import published
+from opdocgen.sources.notes import built_in_facts
 
 
 def gap_words(before: Point, point: Point) -> str:
@@ -50,7 +51,8 @@ def _runtime_rows(timeline: Timeline, operator: Operator, schema: Schema) -> dic
         labels: dict[str | None, str] = {None: "Loaded by"}
     else:
         labels = {None: "Operator" if len(operator.versions) == 1 else f"Version {schema.version}"}
-    labels |= {provider: f"{short_provider(provider)} kernel" for provider in timeline.providers}
+    if built_in_facts(schema.key).needs_kernel:
+        labels |= {provider: f"{short_provider(provider)} kernel" for provider in timeline.providers}
     rows = {}
     for provider, label in labels.items():
         if support := timeline.support(schema, provider):

@@ -2,10 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from html import escape
 
 from opdocgen.catalog.schema import FunctionBody
+from opdocgen.rendering.pages.diagram_layout import Place, lay_out
+from opdocgen.rendering.prose.tree import one_line
 
 _MOST_NODES = 12
+_BOX_HEIGHT, _ROW_HEIGHT, _CHARACTER_WIDTH = 26, 62, 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +24,11 @@ def boxes(body: FunctionBody) -> list[Box]:
     """Gives no boxes for a body that is too large to take in, or has subgraphs, whose edges are not recorded."""
     if not 0 < len(body.nodes) <= _MOST_NODES or ": graph" in body.text:
         return []
-    result = [Box(name, True, ()) for name in body.inputs]
-    producers = {name: i for i, name in enumerate(body.inputs)}
+    # A sample leaves the optional inputs and outputs out.
+    used = {name for node in body.nodes for name in (*node.inputs, *node.outputs)}
+    inputs, outputs = ([name for name in side if name in used] for side in (body.inputs, body.outputs))
+    result = [Box(name, True, ()) for name in inputs]
+    producers = {name: i for i, name in enumerate(inputs)}
 
     def sources(names: tuple[str, ...]) -> tuple[int, ...]:
         return tuple(dict.fromkeys(producers[name] for name in names if name and name in producers))
@@ -29,7 +36,7 @@ def boxes(body: FunctionBody) -> list[Box]:
     for node in body.nodes:
         result.append(Box(node.operator, False, sources(node.inputs)))
         producers.update(dict.fromkeys(node.outputs, len(result) - 1))
-    return result + [Box(name, True, sources((name,))) for name in body.outputs]
+    return result + [Box(name, True, sources((name,))) for name in outputs]
 
 
 def mermaid(diagram: list[Box]) -> str:
@@ -39,3 +46,36 @@ def mermaid(diagram: list[Box]) -> str:
         lines.append(f'    n{i}(["{label}"])' if box.is_value else f'    n{i}["{label}"]')
         lines += (f"    n{source} --> n{i}" for source in box.sources)
     return "\n".join(["flowchart TD", *lines]) if lines else ""
+
+
+def _path(edge: list[Place]) -> str:
+    """Runs straight through the rows that it passes, and bends only between two rows, where no box is."""
+    first, last = edge[0], edge[-1]
+    # Several edges into one box end side by side, so that their arrowheads stay apart.
+    rank = sorted(last.above, key=lambda place: place.x).index(edge[-2])
+    end_x = last.x + (rank - (len(last.above) - 1) / 2) * min(14, last.width / (len(last.above) + 1))
+    x = first.x
+    commands = [f"M{x:.0f} {first.row * _ROW_HEIGHT + _BOX_HEIGHT}"]
+    for place in edge[1:]:
+        next_x, top = end_x if place is last else place.x, place.row * _ROW_HEIGHT
+        middle = top - (_ROW_HEIGHT - _BOX_HEIGHT) // 2 - 3
+        commands.append(f"C{x:.0f} {middle} {next_x:.0f} {middle} {next_x:.0f} {top - 6}")
+        commands.append(f"V{top}m-4-6l4 6l4-6" if place is last else f"V{top + _BOX_HEIGHT}")
+        x = next_x
+    return "".join(commands)
+
+
+def svg(diagram: list[Box]) -> str:
+    """Draws it from top to bottom. The page's style sheet gives it its colours."""
+    labels = [one_line(box.label) for box in diagram]
+    layout = lay_out([_CHARACTER_WIDTH * len(label) + 20 for label in labels], [box.sources for box in diagram])
+    shapes = [f'<path d="{_path(edge)}"/>' for edge in layout.edges]
+    for box, label, place in zip(diagram, labels, layout.boxes, strict=True):
+        top = place.row * _ROW_HEIGHT
+        size = f'width="{place.width}" height="{_BOX_HEIGHT}" rx="{13 if box.is_value else 3}"'
+        shapes.append(f'<rect x="{place.x - place.width / 2:.0f}" y="{top}" {size}/>')
+        shapes.append(f'<text x="{place.x:.0f}" y="{top + 17}">{escape(label)}</text>')
+    width, height = round(layout.width) + 12, (layout.rows - 1) * _ROW_HEIGHT + _BOX_HEIGHT + 4
+    about = 'class="onnx-diagram" role="img" aria-label="The function body, from top to bottom"'
+    size = f'width="{width}" viewBox="-6 -2 {width} {height}"'
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {about} {size}>{"".join(shapes)}</svg>'

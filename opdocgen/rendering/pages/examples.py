@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from opdocgen.base.versions import version_order
 from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.notes import BuiltInFacts
 from opdocgen.rendering.pages.notes import PageNotes
 from opdocgen.rendering.prose.tree import Block, Code
+
+SETUP_TITLE = "Run this first: the imports and helpers of the examples below"
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,10 +20,15 @@ class ExampleEntry:
     """Whether it is shown at once. The others are folded away under their titles."""
 
 
-def example_entries(operator: Operator, notes: PageNotes) -> list[ExampleEntry]:
+def example_entries(operator: Operator, notes: PageNotes, runtime_version: str) -> list[ExampleEntry]:
+    """`runtime_version` is that of the onnxruntime that is being documented."""
     entries = []
     for note in notes.notes:
-        entries += [ExampleEntry(each.title, notes.parsed(each.text), is_open=True) for each in note.examples]
+        since = note.facts.examples_since if isinstance(note.facts, BuiltInFacts) else ""
+        if version_order(since) <= version_order(runtime_version):
+            entries += [ExampleEntry(each.title, notes.parsed(each.text), is_open=True) for each in note.examples]
+    if setups := list(dict.fromkeys(example.setup for example in operator.examples if example.setup)):
+        entries.append(ExampleEntry(SETUP_TITLE, [Code(setup, "python") for setup in setups]))
     for example in operator.examples:
         blocks = [Code(example.code, "python")] if example.code.strip() else []
         entries.append(ExampleEntry(" ".join(example.name.split()) or "example", blocks))

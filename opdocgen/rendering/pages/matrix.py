@@ -35,6 +35,8 @@ class Matrix:
     rows: list[MatrixRow]
     without: list[Operator]
     """The operators that have no kernel in any version."""
+    by_type: dict[str, list[Operator]]
+    """The operators that have a kernel for each of `types`."""
 
 
 def _column_order(name: str) -> tuple[int, str]:
@@ -61,13 +63,17 @@ def _rows(operator: Operator, found: list[Coverage]) -> list[MatrixRow]:
 
 def _matrix(title: str, kernel_set: KernelSet, operators: Sequence[Operator]) -> Matrix:
     rows, without = [], []
+    by_type: dict[str, list[Operator]] = {}
     for operator in operators:
         if found := kernel_set.newest_coverage(operator, operator.latest):
-            rows += _rows(operator, found)
+            own_rows = _rows(operator, found)
+            rows += own_rows
+            for name in {name for row in own_rows for name, mark in row.marks.items() if mark == REGISTERED}:
+                by_type.setdefault(name, []).append(operator)
         elif kernel_set.knows(operator.latest):
             without.append(operator)
-    registered = {name for row in rows for name, mark in row.marks.items() if mark == REGISTERED}
-    return Matrix(title, kernel_set.build.label, sorted(registered, key=_column_order), rows, without)
+    types = sorted(by_type, key=_column_order)
+    return Matrix(title, kernel_set.build.label, types, rows, without, {name: by_type[name] for name in types})
 
 
 def matrices(kernel_sets: Sequence[KernelSet], operators: Sequence[Operator]) -> list[Matrix]:

@@ -1,5 +1,6 @@
 """What a page says about attributes, inputs, outputs and type constraints."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,20 @@ class MemberEntry:
 class MemberSection:
     title: str
     members: list[MemberEntry]
+
+    @property
+    def anchor(self) -> str:
+        return self.title.partition(" (")[0].lower().replace(" ", "-")
+
+    def anchored_members(self) -> list[tuple[str, MemberEntry]]:
+        """Gives each member an anchor of its own, such as `input-X`."""
+        anchored: dict[str, MemberEntry] = {}
+        for member in self.members:
+            anchor = f"{self.anchor.removesuffix('s')}-{re.sub(r'[^A-Za-z0-9_.-]', '_', member.name)}"
+            while anchor in anchored:
+                anchor += "_"
+            anchored[anchor] = member
+        return list(anchored.items())
 
 
 def attribute_facts(attribute: Attribute, allowed: Sequence[Scalar]) -> Inline:

@@ -61,10 +61,29 @@ def signature(schema: Schema) -> str:
     return "\n".join([f"{name}(", *_wrapped(inputs), *_wrapped(attributes), *ending])
 
 
+def signature_key(schema: Schema) -> Inline:
+    """Explains those marks that the signature has."""
+    options = {parameter.option for parameter in schema.parameters}
+    has_bare_attribute = any(each.default is None and not each.required for each in schema.attributes)
+    parts = []
+    if ParameterOption.OPTIONAL in options or has_bare_attribute:
+        parts.append(phrase(code("?"), " marks what may be left out."))
+    if ParameterOption.VARIADIC in options:
+        parts.append(phrase(code("..."), " marks what may be repeated."))
+    if schema.attributes:
+        parts.append(phrase("Attributes follow the ", code("*"), "."))
+    return joined(parts, " ")
+
+
 def opset_range(first: int, last: int | None) -> str:
     if last is None:
         return f"{first}+"
     return str(first) if first == last else f"{first} to {last}"
+
+
+def opsets_in_effect(schema: Schema) -> str:
+    """Gives "opset 11", "opsets 11 to 12" or "opsets 13+"."""
+    return f"{'opset' if schema.until == schema.version else 'opsets'} {opset_range(schema.version, schema.until)}"
 
 
 def type_list(types: Iterable[str]) -> Inline:

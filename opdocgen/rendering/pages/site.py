@@ -7,7 +7,8 @@ from functools import cached_property
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
 from opdocgen.analysis.notes import Notes, with_notes
-from opdocgen.analysis.published_builds import PublishedBuilds, published_builds
+from opdocgen.analysis.published_builds import PublishedBuilds, documented_runtime, published_builds
+from opdocgen.analysis.search import Searchable, searchable
 from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.coverage import Coverage, kernel_sets
 from opdocgen.catalog.merged import Catalog, Operator
@@ -17,6 +18,7 @@ from opdocgen.catalog.schema import OperatorKey, Schema
 from opdocgen.rendering.pages import indexes
 from opdocgen.rendering.pages.changelog import DomainChangelog
 from opdocgen.rendering.pages.examples import ExampleEntry, example_entries
+from opdocgen.rendering.pages.filters import Filters, filters
 from opdocgen.rendering.pages.history import (
     HistorySection,
     ReleaseChanges,
@@ -134,7 +136,8 @@ class Site:
         return VersionPage(operator, bare, self._notes_on(operator), self._history, self._kernel_sets)
 
     def examples(self, operator: Operator) -> list[ExampleEntry]:
-        return example_entries(operator, self._notes_on(operator))
+        runtime = documented_runtime(self.bare)
+        return example_entries(operator, self._notes_on(operator), runtime.version if runtime else "")
 
     def history(self, operator: Operator, last: Schema) -> HistorySection:
         return history_section(*self._bare_version(operator, last), self._history)
@@ -165,6 +168,14 @@ class Site:
         for row in self.operator_rows(operators):
             by_category.setdefault(self._notes_on(row.operator).category, []).append(row)
         return indexes.operator_groups(by_category)
+
+    @cached_property
+    def filters(self) -> Filters:
+        runtime = self._history.runtime
+        return filters(self.catalog, self._kernel_sets, runtime.points if runtime else ())
+
+    def searchable(self, operator: Operator) -> Searchable:
+        return searchable(operator, self._notes_on(operator).notes)
 
     def source_rows(self) -> list[indexes.SourceRow]:
         return indexes.source_rows(self._builds.releases)

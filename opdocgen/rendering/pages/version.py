@@ -1,45 +1,22 @@
 """What a page says about one version of an operator."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.timeline import Arrival, MemberPlace
 from opdocgen.catalog.coverage import KernelSet
 from opdocgen.catalog.merged import Operator
-from opdocgen.catalog.schema import Determinism, FunctionBody, Member, Parameter, Schema, SupportLevel
-from opdocgen.rendering.pages import diagram, phrases, texts
+from opdocgen.catalog.schema import Determinism, Member, Parameter, Schema, SupportLevel
+from opdocgen.rendering.pages import phrases, texts
+from opdocgen.rendering.pages.bodies import BodyEntry, body_entry
 from opdocgen.rendering.pages.compatibility import compatibility_table, member_since
 from opdocgen.rendering.pages.kernels import kernel_section
 from opdocgen.rendering.pages.members import MemberEntry, MemberSection, attribute_facts, counted_title, parameter_facts
+from opdocgen.rendering.pages.node_call import node_call
 from opdocgen.rendering.pages.notes import PageNotes, Related
 from opdocgen.rendering.prose.summary import summarise
 from opdocgen.rendering.prose.tree import Block, Inline, code, phrase, strong
-
-
-@dataclass(frozen=True, slots=True)
-class BodyEntry:
-    """A function body. One that depends on the node has a title and nothing more."""
-
-    title: str
-    text: str | None
-    boxes: list[diagram.Box]
-    """The diagram, which is empty for a large body."""
-
-    @property
-    def mermaid(self) -> str:
-        return diagram.mermaid(self.boxes)
-
-
-def _body_entry(body: FunctionBody) -> BodyEntry:
-    title = f"From opset {body.opset}"
-    if body.depends_on_node:
-        title += ", the body depends on the node: onnx builds it from the node's attributes and input types."
-        return BodyEntry(title, None, [])
-    if body.nodes:
-        title += f", {phrases.counted(len(body.nodes), 'node')}"
-    return BodyEntry(title, body.text, diagram.boxes(body))
 
 
 def _opsets_in_effect(schema: Schema) -> str:
@@ -97,6 +74,14 @@ class VersionPage:
         return phrases.signature(self.schema)
 
     @property
+    def signature_key(self) -> Inline:
+        return phrases.signature_key(self.schema)
+
+    @property
+    def node_call(self) -> str:
+        return node_call(self.schema, self._notes.allowed)
+
+    @property
     def summary(self) -> Inline:
         return summarise(self.description)
 
@@ -149,7 +134,7 @@ class VersionPage:
 
     @cached_property
     def bodies(self) -> list[BodyEntry]:
-        return [_body_entry(body) for body in self.schema.bodies]
+        return [body_entry(body) for body in self.schema.bodies]
 
     def _parameters(self, side: str, parameters: Sequence[Parameter]) -> list[MemberEntry]:
         entries = []

@@ -75,6 +75,11 @@ def one_line(text: str) -> str:
     return visible(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
+def is_signed_word(text: str) -> bool:
+    """Tells a cell such as -FLT_MAX, which a narrow table would break after its sign."""
+    return bool(re.fullmatch(r"[-+]\S{1,20}", text))
+
+
 def with_links(text: str) -> Iterator[Span]:
     for i, piece in enumerate(_URL.split(text) if "://" in text else [text]):
         if piece:

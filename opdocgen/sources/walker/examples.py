@@ -3,46 +3,107 @@
 from __future__ import annotations
 
 import ast
+import re
 import textwrap
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from . import Record
 
+_NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
+_BUILT = re.compile(r"make_node\(\s*(?:op_type=)?[\"'](\w+)[\"']")
+# onnx's own function of this name files a case away for its test runner, and fails if it is called twice.
+_EXPECT = """\
+def expect(node, inputs, outputs, name, **options):
+    # Each example ends by stating the outputs that its node gives for its inputs.
+    print(f"{name}: {node.op_type} turns", *inputs, "into", *outputs, sep="\\n")"""
 
-def _operators_built(method: ast.FunctionDef) -> Iterator[str]:
-    for node in ast.walk(method):
-        if isinstance(node, ast.Call) and getattr(node.func, "attr", getattr(node.func, "id", "")) == "make_node":
-            for value in node.args[:1] + [k.value for k in node.keywords if k.arg == "op_type"]:
-                if isinstance(value, ast.Constant) and isinstance(value.value, str):
-                    yield value.value
+
+@dataclass(frozen=True)
+class _Definition:
+    """An import, or a statement at the top of a file that gives a name its value."""
+
+    code: str
+    is_import: bool
 
 
-def _subject(method: ast.FunctionDef, hints: list[str], by_folded: dict[str, str]) -> str | None:
+def _definitions(statements: list[ast.stmt], lines: list[str]) -> dict[str, _Definition]:
+    found: dict[str, _Definition] = {}
+    for statement in statements:
+        if isinstance(statement, ast.If):  # the imports for type checkers
+            found |= _definitions(statement.body, lines)
+        elif isinstance(statement, ast.Import | ast.ImportFrom):
+            opening = f"from {statement.module} " if isinstance(statement, ast.ImportFrom) else ""
+            for alias in statement.names if opening != "from __future__ " else ():
+                found[alias.asname or alias.name] = _Definition(f"{opening}import {ast.unparse(alias)}", True)
+        else:
+            first = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ())))
+            definition = _Definition("\n".join(lines[first - 1 : statement.end_lineno]), False)
+            if isinstance(statement, ast.Assign | ast.AnnAssign):
+                found |= dict.fromkeys(_NAME.findall(re.split("[=:]", definition.code)[0]), definition)
+            elif isinstance(statement, ast.FunctionDef | ast.ClassDef) and not _examples_in(statement):
+                found[statement.name] = definition
+    return {**found, "expect": _Definition(_EXPECT, False)}
+
+
+def _needed(code: str, definitions: dict[str, _Definition]) -> list[_Definition]:
+    """Gives what the code uses, and what that uses in turn, in the order of the file."""
+    names: set[str] = set()
+    unread = [code]
+    while unread:
+        for name in set(_NAME.findall(unread.pop())) & definitions.keys() - names:
+            names.add(name)
+            unread += [] if definitions[name].is_import else [definitions[name].code]
+    return [each for name, each in definitions.items() if name in names or name.partition(".")[0] in names]
+
+
+def _setup(needed: list[_Definition]) -> str:
+    distinct = list(dict.fromkeys(needed))
+    imports = sorted((each.code for each in distinct if each.is_import), key=lambda line: line.startswith("from "))
+    helpers = [each.code for each in distinct if not each.is_import]
+    if any(") -> " in helper for helper in helpers):  # an annotation may name what only a type checker knows
+        imports.insert(0, "from __future__ import annotations")
+    return "\n\n\n".join(filter(None, ["\n".join(imports), *helpers]))
+
+
+def _examples_in(statement: ast.stmt) -> list[ast.FunctionDef]:
+    members = statement.body if isinstance(statement, ast.ClassDef) else []
+    return [each for each in members if isinstance(each, ast.FunctionDef) and each.name.startswith("export")]
+
+
+def _subject(code: str, hints: list[str], by_folded: dict[str, str]) -> str | None:
     """Class and file names are only hints, since some are wrong: the nodes that are built decide."""
     hinted = [by_folded[hint.lower()] for hint in hints if hint.lower() in by_folded]
-    built = [name for name in _operators_built(method) if name.lower() in by_folded]
+    built = [name for name in _BUILT.findall(code) if name.lower() in by_folded]
     return next(iter([name for name in hinted if name in built] or built[-1:] or hinted), None)
 
 
-def find_examples(folder: Path, domains: dict[str, str]) -> Iterator[Record]:
+def _file_examples(path: Path, domains: dict[str, str]) -> Iterator[tuple[Record, list[_Definition]]]:
     by_folded = {name.lower(): name for name in domains}
+    source = path.read_text(encoding="utf-8")
+    lines, statements = source.split("\n"), ast.parse(source).body
+    definitions = _definitions(statements, lines)
+    for statement in statements:
+        for method in _examples_in(statement):
+            # The body starts after the signature, which keeps comments above the first statement.
+            start = (method.returns and method.returns.end_lineno) or method.lineno
+            code = textwrap.dedent("\n".join(lines[start : method.end_lineno]))
+            operator = _subject(code, [getattr(statement, "name", ""), path.stem.replace("_", "")], by_folded)
+            if operator in domains:
+                name = method.name[len("export_") :] or operator.lower()
+                record = {"operator": operator, "domain": domains[operator], "name": name, "code": code}
+                yield record, _needed(code, definitions)
+
+
+def find_examples(folder: Path, domains: dict[str, str]) -> list[Record]:
+    """The first example of each operator gets the imports and helpers that all of them need."""
+    records: list[Record] = []
+    needs: dict[str, list[_Definition]] = {}
     for path in sorted(folder.rglob("[!_]*.py")):
-        source = path.read_text(encoding="utf-8")
-        lines = source.split("\n")
-        for cls in ast.parse(source).body:
-            if not isinstance(cls, ast.ClassDef):
-                continue
-            for method in cls.body:
-                if not (isinstance(method, ast.FunctionDef) and method.name.startswith("export")):
-                    continue
-                operator = _subject(method, [cls.name, path.stem.replace("_", "")], by_folded)
-                if operator in domains:
-                    # The body starts after the signature, which keeps comments above the first statement.
-                    start = (method.returns and method.returns.end_lineno) or method.lineno
-                    yield {
-                        "operator": operator,
-                        "domain": domains[operator],
-                        "name": method.name[len("export_") :] or operator.lower(),
-                        "code": textwrap.dedent("\n".join(lines[start : method.end_lineno])),
-                    }
+        for record, needed in _file_examples(path, domains):
+            records.append(record)
+            needs.setdefault(record["operator"], []).extend(needed)
+    for record in sorted(records, key=lambda record: record["name"]):
+        record["setup"] = _setup(needs.pop(record["operator"], []))
+    return records

@@ -61,7 +61,7 @@ def walk_onnx() -> Iterator[Record]:
     yield {
         "version": _onnx_version(),
         "schemas": [schema_record(schema) for schema in schemas],
-        "examples": list(find_examples(cases, {schema.name: schema.domain for schema in schemas})),
+        "examples": find_examples(cases, {schema.name: schema.domain for schema in schemas}),
     }
 
 

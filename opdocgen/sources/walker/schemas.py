@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from . import Record
+from .sample_bodies import sample_body
 
 _PLAIN_ATTRIBUTE_TYPES = (1, 2, 3, 6, 7, 8)  # a float, an int, a string, or a list of them
 
@@ -45,8 +46,11 @@ def _bodies(schema: Any) -> list[Record]:
         body_record(protos().FunctionProto.FromString(schema.get_function_with_opset_version(opset)), opset)
         for opset in getattr(schema, "function_opset_versions", ())
     ]
-    dependent = getattr(schema, "context_dependent_function_opset_versions", ())
-    return bodies + [{"opset": opset, "depends_on_node": True} for opset in dependent]
+    for opset in getattr(schema, "context_dependent_function_opset_versions", ()):
+        bodies.append({"opset": opset, "depends_on_node": True})
+        if sample := sample_body(schema, opset, protos()):
+            bodies[-1] |= {**body_record(sample[0], opset), "sample_differs_in": sample[1]}
+    return bodies
 
 
 def default_record(serialized: bytes, type_: int, with_onnx: bool = True) -> Record:

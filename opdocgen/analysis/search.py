@@ -1,0 +1,62 @@
+"""Ranks operators by where some words occur in them. The script of the HTML site ranks the same way."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.notes import AttributeNote, MemberNote, Note
+from opdocgen.catalog.schema import Member
+
+_WHOLE_NAME, _START_OF_NAME, _IN_NAME, _IN_MEMBER_NAME, _IN_TEXT = 1000, 300, 100, 10, 1
+
+
+@dataclass(frozen=True, slots=True)
+class Searchable:
+    """The words of one operator, in lower case."""
+
+    name: str
+    qualified_name: str
+    members: str
+    text: str
+
+
+def searchable(operator: Operator, notes: Sequence[Note]) -> Searchable:
+    """The names of all versions' members count, and the text of the version in effect."""
+    names = [each.name for schema in operator.versions for each in schema.attributes]
+    names += [each.name for schema in operator.versions for each in schema.parameters]
+    schema = operator.latest
+    members: tuple[Member, ...] = (*schema.attributes, *schema.parameters, *schema.type_constraints)
+    texts = [schema.doc, *(member.description for member in members)]
+    for note in notes:
+        described: tuple[AttributeNote | MemberNote, ...] = (
+            *note.facts.attributes,
+            *note.facts.inputs,
+            *note.facts.outputs,
+        )
+        texts += [note.text, note.facts.category, *(member.description for member in described)]
+    text = " ".join(" ".join(texts).lower().split())
+    return Searchable(
+        operator.name.lower(), operator.qualified_name.lower(), " ".join(dict.fromkeys(names)).lower(), text
+    )
+
+
+def _score(found: Searchable, word: str) -> int:
+    if word in (found.name, found.qualified_name):
+        return _WHOLE_NAME
+    if found.name.startswith(word):
+        return _START_OF_NAME
+    if word in (found.qualified_name if "." in word else found.name):
+        return _IN_NAME
+    if word in found.members:
+        return _IN_MEMBER_NAME
+    return _IN_TEXT if word in found.text else 0
+
+
+def search(candidates: Iterable[tuple[Operator, Searchable]], words: Sequence[str]) -> list[Operator]:
+    """Gives the operators that have all the words, best first. Among equals the catalog's order stays."""
+    scored = []
+    for operator, found in candidates:
+        scores = [_score(found, word.lower()) for word in words]
+        if all(scores):
+            scored.append((sum(scores), operator))
+    return [operator for _, operator in sorted(scored, key=lambda pair: -pair[0])]

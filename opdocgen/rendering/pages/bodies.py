@@ -1,0 +1,40 @@
+"""What a page says about function bodies."""
+
+from dataclasses import dataclass
+
+from opdocgen.catalog.schema import FunctionBody
+from opdocgen.rendering.pages import diagram
+from opdocgen.rendering.pages.phrases import counted
+
+
+@dataclass(frozen=True, slots=True)
+class BodyEntry:
+    """A function body. One that onnx could not build for a sample node has a title and nothing more."""
+
+    title: str
+    text: str | None
+    boxes: list[diagram.Box]
+    """The diagram, which is empty for a large body."""
+
+    @property
+    def mermaid(self) -> str:
+        return diagram.mermaid(self.boxes)
+
+    @property
+    def svg(self) -> str:
+        return diagram.svg(self.boxes)
+
+
+def body_entry(body: FunctionBody) -> BodyEntry:
+    title = f"From opset {body.opset}"
+    if body.depends_on_node and not body.text:
+        title += ", the body depends on the node: onnx builds it from the node's attributes and input types."
+        return BodyEntry(title, None, [])
+    if body.depends_on_node:
+        title += ", the body depends on the node. For default attributes and float inputs"
+        title += f" (with {body.sample_differs_in}), it has" if body.sample_differs_in else ", it has"
+    elif body.nodes:
+        title += ","
+    if body.nodes:
+        title += f" {counted(len(body.nodes), 'node')}"
+    return BodyEntry(title, body.text, diagram.boxes(body))

@@ -1,0 +1,127 @@
+"""What the filters of the HTML site's operator lists go by."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from opdocgen.analysis.changes.timeline import Point
+from opdocgen.base.ranges import runs
+from opdocgen.catalog import datatypes
+from opdocgen.catalog.coverage import KernelSet, short_provider
+from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.schema import PACKAGES, Schema
+
+_MOST_OPSETS = 100
+DOCUMENTED = 0
+"""The number of the release that the pages show. Those of the history follow, oldest first."""
+
+
+class Fact(NamedTuple):
+    """A version that exists or, with a provider, has a kernel."""
+
+    provider: str
+    first_opset: int
+    last_opset: int | None
+    types: tuple[str, ...] | None
+    """Element types, or None for any."""
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    types: list[str]
+    providers: list[str]
+    releases: list[str]
+    """Oldest first."""
+    newest_opsets: dict[str, int]
+    data: dict[str, object]
+    """For the script. Each operator has a list of facts, and each fact the ranges of the releases in which it holds."""
+
+    def opsets(self, domain: str) -> range:
+        """Gives the choices for a domain, or for all, newest first."""
+        newest = self.newest_opsets[domain] if domain else max(self.newest_opsets.values(), default=0)
+        return range(newest, max(newest - _MOST_OPSETS, 0), -1)
+
+
+def _elements(types: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(map(datatypes.element_of, types))))
+
+
+def _allowed(schema: Schema) -> tuple[str, ...] | None:
+    return _elements(schema.types) if all(parameter.type for parameter in schema.parameters) else None
+
+
+def _documented_facts(operator: Operator, kernel_sets: Sequence[KernelSet]) -> Iterable[Fact]:
+    for schema in operator.versions:
+        yield Fact("", schema.version, schema.until, _allowed(schema))
+        for kernel_set in kernel_sets:
+            for found in kernel_set.coverage(schema):
+                types = _elements(type_ for row in found.combinations for listed in row.values() for type_ in listed)
+                yield Fact(short_provider(found.provider), found.first_opset, found.last_opset, types)
+
+
+class _ReleaseFacts:
+    """Most releases share most schemas and kernels as objects, so each is worked out once."""
+
+    def __init__(self) -> None:
+        self._types: dict[object, tuple[str, ...] | None] = {}
+
+    def _of_schema(self, schema: Schema) -> tuple[str, ...] | None:
+        if id(schema) not in self._types:
+            self._types[id(schema)] = _allowed(schema)
+        return self._types[id(schema)]
+
+    def _of_kernels(self, schema: Schema, kernel_set: KernelSet) -> tuple[str, ...] | None:
+        key = id(schema), *map(id, kernel_set.kernels(schema.key))
+        if key not in self._types:
+            rows = [row for found in kernel_set.coverage(schema) for row in found.combinations]
+            self._types[key] = _elements(type_ for row in rows for listed in row.values() for type_ in listed)
+        return self._types[key]
+
+    def of(self, operator: Operator, point: Point) -> Iterable[Fact]:
+        """The script cuts these off at the newest opset that the release loads."""
+        release = point.side.releases[0]
+        versions = release.versions_by_operator.get(operator.key, {})
+        numbers = sorted(versions)
+        for position, number in enumerate(numbers):
+            if number > min(operator.latest.version, release.newest_loadable_opset(operator.domain) or number):
+                break
+            last = numbers[position + 1] - 1 if position + 1 < len(numbers) else None
+            if not versions[number].deprecated:
+                yield Fact("", number, last, self._of_schema(versions[number]))
+            for provider, kernel_sets in point.side.kernel_sets.items():
+                own = kernel_sets[0].own_copy(versions[number])
+                if own and kernel_sets[0].has_kernel(own):
+                    yield Fact(short_provider(provider), number, last, self._of_kernels(own, kernel_sets[0]))
+
+
+def filters(catalog: Catalog, kernel_sets: Sequence[KernelSet], points: Sequence[Point]) -> Filters:
+    type_lists: dict[tuple[str, ...] | None, int] = {None: 0}
+    providers: set[str] = set()
+    in_releases, by_operator = _ReleaseFacts(), {}
+    for operator in catalog.operators:
+        holding: dict[Fact, list[int]] = {fact: [DOCUMENTED] for fact in _documented_facts(operator, kernel_sets)}
+        for number, point in enumerate(points if operator.latest.source in PACKAGES else (), start=1):
+            for fact in in_releases.of(operator, point):
+                holding.setdefault(fact, []).append(number)
+        providers.update(fact.provider for fact in holding)
+        by_operator[operator.qualified_name] = [
+            [
+                *fact[:3],
+                type_lists.setdefault(fact.types, len(type_lists)),
+                [(run[0], run[-1]) for run in runs(numbers)],
+            ]
+            for fact, numbers in holding.items()
+        ]
+    domains = catalog.opsets
+    limits: list[dict[str, int | None]] = [{}]
+    for point in points:
+        limits.append({name: point.side.releases[0].newest_loadable_opset(name) for name in domains})
+    releases = [point.version for point in points]
+    known = {name for names in type_lists for name in names or ()}
+    return Filters(
+        types=[name for name in datatypes.ELEMENT_TYPES if name in known],
+        providers=sorted(providers - {""}),
+        releases=releases,
+        newest_opsets=domains,
+        data={"operators": by_operator, "types": list(type_lists), "releases": ["", *releases], "limits": limits},
+    )

@@ -1,0 +1,111 @@
+"""Writes HTML."""
+
+import re
+from collections.abc import Iterable, Sequence
+from html import escape
+from urllib.parse import quote
+
+from opdocgen.rendering.prose.mathml import mathml
+from opdocgen.rendering.prose.tree import (
+    Block,
+    Code,
+    Image,
+    Inline,
+    ItemList,
+    Math,
+    Paragraph,
+    Quote,
+    Span,
+    Table,
+    is_signed_word,
+    one_line,
+    visible,
+)
+
+_MARKS = {"em": "<em>", "/em": "</em>", "strong": "<strong>", "/strong": "</strong>", "break": "<br>"}
+_OUTSIDE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
+
+
+def text(value: object) -> str:
+    """Text that stays text, in an attribute too."""
+    return escape(one_line(str(value)))
+
+
+def code(value: object) -> str:
+    return "<code>" + (text(value).strip() or '""') + "</code>"
+
+
+def code_block(value: str, language: str = "text") -> str:
+    # A box that scrolls must be reachable by keyboard.
+    return (
+        f'<pre tabindex="0"><code class="language-{text(language)}">{escape(visible(value), quote=False)}</code></pre>'
+    )
+
+
+def _address(target: str) -> str:
+    return escape(quote(target, safe="/:#?&=%@+,;~!$*()"))
+
+
+def link(label: object, target: str) -> str:
+    return f'<a href="{_address(target)}">{text(label)}</a>'
+
+
+def _image(description: str, target: str) -> str:
+    """A page makes no outside request, so an image on the web is a link."""
+    if _OUTSIDE.match(target):
+        return link(description or target, target)
+    return f'<img src="{_address(target)}" alt="{text(description)}">'
+
+
+def _span(span: Span) -> str:
+    match span.kind:
+        case "text":
+            return text(span.text)
+        case "code":
+            return code(span.text)
+        case "math":
+            return mathml(span.text, is_block=False)
+        case "link":
+            return link(span.text, span.target)
+        case "image":
+            return _image(span.text, span.target)
+        case "tag":
+            return f"<{span.target}>{text(span.text)}</{span.target}>"
+        case _:
+            return _MARKS[span.kind]
+
+
+def inline(spans: Iterable[Span]) -> str:
+    return "".join(map(_span, spans))
+
+
+def _row(cells: Sequence[Inline], tag: str) -> str:
+    written = []
+    for cell in cells:
+        keep_whole = ' class="one-word"' if is_signed_word("".join(span.text for span in cell)) else ""
+        written.append(f"<{tag}{keep_whole}>{inline(cell)}</{tag}>")
+    return f"<tr>{''.join(written)}</tr>"
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Paragraph(spans):
+            return f"<p>{inline(spans)}</p>"
+        case Code(value, language):
+            return code_block(value, language)
+        case Math(tex):
+            return f'<div class="scroll" tabindex="0">{mathml(tex, is_block=True)}</div>'
+        case Image(description, target):
+            return f"<p>{_image(description, target)}</p>"
+        case Quote(blocks):
+            return f"<blockquote>{write(blocks)}</blockquote>"
+        case ItemList(items, start):
+            inside = "\n".join(f"<li>{write(item)}</li>" for item in items)
+            return f"<ul>{inside}</ul>" if start is None else f'<ol start="{start}">{inside}</ol>'
+        case Table(rows):
+            head, body = _row(rows[0], "th"), "\n".join(_row(row, "td") for row in rows[1:])
+            return f'<div class="scroll" tabindex="0"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
+
+
+def write(blocks: Sequence[Block]) -> str:
+    return "\n".join(map(_block, blocks))

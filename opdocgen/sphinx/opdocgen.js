@@ -1,0 +1,31 @@
+// Gives each kernel matrix a box to scroll in, and a filter by name and type.
+"use strict";
+
+function addFilter(table) {
+  const types = [...table.tHead.rows[0].cells].slice(2).map((cell) => cell.textContent.trim());
+  // An operator's name stands only in the first of its rows.
+  const groups = [];
+  for (const row of table.tBodies[0].rows) {
+    if (row.cells[0].textContent.trim()) groups.push([]);
+    groups.at(-1).push(row);
+  }
+  const name = Object.assign(document.createElement("input"), { type: "search", placeholder: "Operator" });
+  name.setAttribute("aria-label", "Filter by name");
+  const type = document.createElement("select");
+  type.setAttribute("aria-label", "Filter by the type of a kernel");
+  type.append(new Option("Any type", ""), ...types.map((each, column) => new Option(each, column + 2)));
+  const controls = Object.assign(document.createElement("p"), { className: "onnx-filter" });
+  controls.append(name, " ", type);
+  controls.addEventListener("input", () => {
+    for (const rows of groups) {
+      const hasName = rows[0].cells[0].textContent.toLowerCase().includes(name.value.trim().toLowerCase());
+      const hasType = !type.value || rows.some((row) => row.cells[type.value].textContent.includes("✓"));
+      for (const row of rows) row.hidden = !(hasName && hasType);
+    }
+  });
+  const box = Object.assign(document.createElement("div"), { className: "onnx-scroll", tabIndex: 0 });
+  table.before(controls, box);
+  box.append(table);
+}
+
+document.addEventListener("DOMContentLoaded", () => document.querySelectorAll("table.onnx-matrix").forEach(addFilter));

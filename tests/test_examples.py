@@ -1,0 +1,138 @@
+"""Code on the pages runs as pasted."""
+
+import os
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import onnx
+import onnxruntime
+import pytest
+from packaging.version import Version
+
+import opdocgen
+from opdocgen.analysis.note_checks import checked_notes
+from opdocgen.sources.notes import BUILT_IN, built_in_facts, built_in_note
+from tests.support import HOSTILE, ROOT, github, html, old_wheels, read, write
+
+NOTES = [built_in_note((path.parent.name, path.stem)) for path in sorted(BUILT_IN.glob("*/*.md"))]
+
+
+@pytest.fixture(scope="module")
+def pages(catalog):
+    return {name: text for name, text in opdocgen.render(catalog).items() if "/" in name and "README" not in name}
+
+
+def code_under(page, heading):
+    section = page.partition(f"# {heading}\n")[2].partition("\n## ")[0].partition("\n### ")[0]
+    return [each.get_text() for each in github(section).select("pre[lang=python]")]
+
+
+def ran(code):
+    names = {}
+    exec(code, names)
+    return names
+
+
+def test_every_example(pages, capsys):
+    count = 0
+    for name, page in pages.items():
+        if examples := code_under(page, "Examples"):
+            setup, *others = examples
+            with warnings.catch_warnings(action="ignore"):
+                shared = ran(setup)
+                for code in others:
+                    exec(compile(code, name, "exec"), dict(shared))
+            count += len(others)
+            capsys.readouterr()
+    assert count > 400
+
+
+def test_forty_contrib_operators_have_an_example_that_checks_its_result(pages):
+    wanted = [note for note in NOTES if note.examples]
+    assert len(wanted) >= 40
+    for note in wanted:
+        if Version(note.facts.examples_since or "1") <= Version(onnxruntime.__version__):
+            [code] = code_under(pages[f"com.microsoft/{note.name}.md"], "Examples")
+            assert ran(code)["node"].op_type == note.name
+            with pytest.raises(AssertionError):
+                ran(
+                    code.replace(
+                        "session.run(None, inputs)", "[a.astype(float) + 3 for a in session.run(None, inputs)]"
+                    )
+                )
+
+
+@pytest.mark.slow
+@pytest.mark.network
+@old_wheels
+def test_an_old_release_shows_exactly_the_examples_that_it_runs():
+    pins = ["onnxruntime==1.17.3", "onnx==1.17.0", "numpy<2"]
+    subprocess.run([sys.executable, "-m", "uv", "pip", "install", "--quiet", "--target", "old", *pins], check=True)
+    files = opdocgen.render(opdocgen.select(opdocgen.load(pins[0]), domains="com.microsoft"))
+    for note in (note for note in NOTES if note.examples):
+        [code] = [each.get_text() for each in github(note.examples[0].text)("pre")]
+        done = subprocess.run(
+            [sys.executable, "-c", code], env={**os.environ, "PYTHONPATH": "old"}, capture_output=True
+        )
+        assert (done.returncode == 0) == (code in files.get(f"com.microsoft/{note.name}.md", "")), note.name
+
+
+def test_every_make_node_call_gives_a_node_that_fits_its_schema(pages, live_onnx, live_ort):
+    newest = {(each.domain, each.name): each for each in sorted([*live_ort, *live_onnx], key=lambda s: s.since_version)}
+    for (domain, name), schema in newest.items():
+        [code] = code_under(pages[f"{domain or 'ai.onnx'}/{name}.md"], "Make a Node")
+        node = ran(code)["node"]
+        assert (node.domain, node.op_type) == (domain, name)
+        required = {each.name: each.type.value for each in schema.attributes.values() if each.required}
+        assert {each.name: each.type for each in node.attribute} == required
+        assert schema.min_input <= len(node.input) <= schema.max_input
+        for given, formal in zip(node.input, schema.inputs, strict=False):
+            assert given or formal.option.name == "Optional"
+    assert '["query", "", "", "", "", "seqlens_k"' in pages["com.microsoft/GroupQueryAttention.md"]
+
+
+def test_hostile_names_stay_names_in_a_call():
+    awkward = write(
+        "a.yaml", "{name: A, attributes: [{name: name, type: int, required: true}, {name: if, required: true}]}"
+    )
+    catalog = opdocgen.load([HOSTILE, awkward])
+    calls = [
+        html(text).select_one("#node + pre") for name, text in opdocgen.render(catalog, "html").items() if "/" in name
+    ]
+    nodes = [ran(each.get_text())["node"] for each in calls if each]
+    assert [node.op_type for node in nodes] == [operator.name for operator in catalog.operators]
+    assert [each.name for each in nodes[0].attribute] == ["if", "name"]
+
+
+def test_a_sample_body_is_the_one_that_onnx_builds(pages):
+    node = onnx.helper.make_node("LayerNormalization", ["X", "Scale"], ["Y"])
+    types = [onnx.helper.make_tensor_type_proto(1, None).SerializeToString()] * 2
+    built = onnx.defs.get_schema("LayerNormalization", 17).get_context_dependent_function_with_opset_version(
+        17, node.SerializeToString(), types
+    )
+    function = onnx.FunctionProto.FromString(built)
+    page = pages["ai.onnx/LayerNormalization.md"]
+    assert f"For default attributes and float inputs, it has {len(function.node)} nodes" in page
+    assert onnx.printer.to_text(function) in page
+    assert not [name for name, text in pages.items() if "body below" in text]
+
+
+@pytest.mark.skipif(
+    f"onnxruntime {onnxruntime.__version__}" not in read(ROOT / "docs/index.md"), reason="other release"
+)
+def test_the_built_in_notes_pass_the_checks_of_any_note(catalog, pages):
+    assert list(checked_notes(NOTES, catalog).values()) == NOTES
+    assert all(built_in_facts(each.key).replaced_by for each in catalog.operators if each.latest.deprecated)
+    assert "Replaced by: [Resize](../ai.onnx/Resize.md)." in pages["ai.onnx/Upsample.md"]
+    assert "See also: [Gelu](../ai.onnx/Gelu.md)." in pages["com.microsoft/Gelu.md"]
+
+
+def test_a_users_operator_takes_no_built_in_note():
+    assert (
+        "Example"
+        not in opdocgen.render(opdocgen.load(write(Path("ops.yaml"), "{name: Gelu, domain: com.microsoft}")))[
+            "com.microsoft/Gelu.md"
+        ]
+    )
