@@ -1,7 +1,8 @@
 """Ranks operators by where some words occur in them. The script of the HTML site ranks the same way."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.notes import AttributeNote, MemberNote, Note
@@ -10,8 +11,7 @@ from opdocgen.catalog.schema import Member
 _WHOLE_NAME, _START_OF_NAME, _IN_NAME, _IN_MEMBER_NAME, _IN_TEXT = 1000, 300, 100, 10, 1
 
 
-@dataclass(frozen=True, slots=True)
-class Searchable:
+class Searchable(Struct, frozen=True):
     """The words of one operator, in lower case."""
 
     name: str

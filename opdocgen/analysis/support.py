@@ -1,7 +1,8 @@
 """At which opsets one provider supports an operator, and where it falls behind the standard."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from opdocgen.catalog.coverage import Coverage, KernelSet
 from opdocgen.catalog.merged import Operator
@@ -21,8 +22,7 @@ def _status(coverage: list[Coverage]) -> Status:
     return Status.PARTIAL if all(found.partial for found in coverage) else Status.SUPPORTED
 
 
-@dataclass(frozen=True, slots=True)
-class OperatorSupport:
+class OperatorSupport(Struct, frozen=True):
     operator: Operator
     """Without those of onnxruntime's extensions that the provider has no kernel for."""
     coverage: list[Coverage]

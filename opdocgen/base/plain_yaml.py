@@ -1,10 +1,10 @@
 """YAML with bounded size, and without YAML 1.1's surprises: `no` is text, `1e-5` a number, `010` ten."""
 
 import re
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import yaml
+from msgspec import Struct
 
 from opdocgen.base import limits
 
@@ -79,8 +79,7 @@ def _check_commas(data: bytes) -> None:
         previous = token
 
 
-@dataclass(frozen=True, slots=True)
-class _Size:
+class _Size(Struct, frozen=True):
     values: int = 0
     characters: int = 0
 

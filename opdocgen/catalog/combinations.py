@@ -1,7 +1,8 @@
 """Exact arithmetic on combinations of types."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.base import limits
 from opdocgen.base.errors import OpdocgenError
@@ -48,8 +49,7 @@ def _without(row: Combination, removed: Combination) -> Iterator[Combination]:
         row = {**row, name: shared[name]}
 
 
-@dataclass(frozen=True, slots=True)
-class Remainder:
+class Remainder(Struct, frozen=True):
     """What is left of some combinations once others are taken away."""
 
     exact: tuple[Combination, ...]

@@ -1,9 +1,10 @@
 """Which kernels serve a version of an operator: in which build, at which opsets, and for exactly which types."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from opdocgen.catalog.combinations import Combination, compact
 from opdocgen.catalog.merged import Operator
@@ -15,8 +16,7 @@ def short_provider(provider: str) -> str:
     return provider.removesuffix("ExecutionProvider") or provider
 
 
-@dataclass(frozen=True, slots=True)
-class Coverage:
+class Coverage(Struct, frozen=True):
     """What the kernels of one provider in one build do for one version of an operator."""
 
     provider: str
@@ -107,8 +107,7 @@ def _terms(kernel: Kernel, schema: Schema, end: int | None) -> Terms:
     return Terms(schema.version, kernel.last if end is None else end, kernel.partial, kernel.note)
 
 
-@dataclass(frozen=True, slots=True)
-class KernelSet:
+class KernelSet(Struct, frozen=True):
     """The kernels of one provider in one build. Every claim about a kernel is made by one of these."""
 
     release: Release

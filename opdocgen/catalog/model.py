@@ -1,7 +1,8 @@
 """A model's nodes, as far as operators and kernels are concerned."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from opdocgen.catalog.schema import AttributeType, OperatorKey, Parameter, ParameterOption, Schema
 
@@ -9,15 +10,13 @@ ValueTypes = tuple[str | None, ...]
 """The type of each input or output. It is empty where it is not known, and None for a value that is left out."""
 
 
-@dataclass(frozen=True, slots=True)
-class NodeAttribute:
+class NodeAttribute(Struct, frozen=True):
     type: AttributeType
     value: int | str | None
     """It is None for anything but one int or string."""
 
 
-@dataclass(frozen=True, slots=True)
-class FixedBody:
+class FixedBody(Struct, frozen=True):
     """A function body that is the same for every node."""
 
     opset: int
@@ -26,8 +25,7 @@ class FixedBody:
     """Whether one of its operators has another version at the model's opset."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Form:
+class Form(Struct, frozen=True, eq=False):
     """What some nodes have in common, which is all but their names and wiring."""
 
     domain: str
@@ -60,11 +58,10 @@ class Form:
         return "" not in self.inputs and "" not in self.outputs
 
 
-@dataclass(frozen=True, slots=True)
-class Model:
+class Model(Struct, frozen=True):
     path: str
     ir_version: int
-    opsets: dict[str, int] = field(hash=False)
+    opsets: dict[str, int]
     forms: tuple[Form, ...]
     """Also those that occur only in function bodies."""
 

@@ -3,30 +3,44 @@
 import atexit
 import gc
 import io
-import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 import click
 
 from opdocgen import __version__
-from opdocgen.base.errors import OpdocgenError
-from opdocgen.cli import compat, diff, lint, listing, render, show
+from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.cli.terminal import say
 
+_COMMANDS = {
+    "render": "render.render",
+    "show": "show.show",
+    "search": "listing.search_operators",
+    "list": "listing.list_operators",
+    "compat": "compat.compat",
+    "diff": "diff.diff",
+    "lint": "lint.lint",
+}
 
-@click.group(
-    commands=[
-        render.render,
-        diff.diff,
-        compat.compat,
-        show.show,
-        listing.list_operators,
-        listing.search_operators,
-        lint.lint,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+
+class _Commands(click.Group):
+    """Imports only the command that is run."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            if ctx.resilient_parsing:  # the shell is completing
+                return None
+            raise unknown("command", cmd_name, _COMMANDS)
+        module, _, name = _COMMANDS[cmd_name].partition(".")
+        command: click.Command = getattr(import_module(f"opdocgen.cli.{module}"), name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="opdocgen")
 def cli() -> None:
     """Document ONNX operators from their schemas."""
@@ -53,12 +67,11 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
-    # A run makes many objects and next to no cycles, and does no arithmetic that would need numpy's threads.
+    # A run makes many objects and next to no cycles.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # The thread that drains the walker's pipe would otherwise wait 5 ms for its turn at each of many reads.
     sys.setswitchinterval(0.0005)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.stderr is None:  # closed, as by `2>&-`
         sys.stderr = io.StringIO()
     sys.exit(run())

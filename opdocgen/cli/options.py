@@ -1,10 +1,10 @@
 """The options that commands share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import click
+from msgspec import Struct
 
 from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.merged import Catalog
@@ -153,8 +153,7 @@ def read_options(values: dict[str, Any]) -> tuple[Options, Config]:
     return Options(**{name: value or None for name, value in values.items()}), config
 
 
-@dataclass(frozen=True, slots=True)
-class Loaded:
+class Loaded(Struct, frozen=True):
     catalog: Catalog
     """The whole catalog."""
     selection: Selection

@@ -2,9 +2,10 @@
 
 import difflib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from opdocgen.base.errors import OpdocgenError, file_error
 
@@ -13,8 +14,7 @@ _SHOWN_LINES = 20
 _COMPARED_LINES = 2000
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
+class Edit(Struct, frozen=True):
     """`old` is None for a new file, and `new` for one to remove."""
 
     path: Path
@@ -22,8 +22,7 @@ class Edit:
     new: bytes | None
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """Edits to carry out in order. Their files are staged in `folder`, under names that start with `prefix`."""
 
     folder: Path

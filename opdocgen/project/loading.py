@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from opdocgen.analysis.note_checks import checked_notes
 from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.notes import Note
@@ -36,9 +35,15 @@ def load_for(options: Options, selection: Selection, loader: Loader) -> Catalog:
     sources = options.source or PACKAGES
     # onnx defines the standard domains only, so it need not be read for any other. A typed kernel may refer to it.
     domains = [*selection.domains, *selection.opsets]
-    if selection.domains and set(sources) == set(PACKAGES) and not any(is_standard(each.lower()) for each in domains):
-        sources = ("onnxruntime",)
-    return loader.load(sources, options.python)
+    is_contrib = bool(selection.domains) and not any(is_standard(each.lower()) for each in domains)
+    if not (is_contrib and set(sources) in ({"onnxruntime"}, set(PACKAGES))):
+        return loader.load(sources, options.python)
+    # Any other option, and a mistyped domain, is checked against all that there is.
+    if selection == Selection(domains=selection.domains, history=selection.history) and not options.notes:
+        catalog = loader.load_contrib(selection.domains, options.python)
+        if catalog.domains.keys() == set(selection.domains):
+            return catalog
+    return loader.load(["onnxruntime"], options.python)
 
 
 def load_history(options: Options, loader: Loader) -> list[Catalog] | None:
@@ -50,4 +55,6 @@ def load_notes(options: Options, catalog: Catalog) -> dict[OperatorKey, Note]:
     """`catalog` is the whole one, so that a note on an operator that is not selected is checked all the same."""
     if not options.notes:
         return {}
+    from opdocgen.analysis.note_checks import checked_notes  # most runs have no notes
+
     return checked_notes(read_notes(options.notes), catalog)

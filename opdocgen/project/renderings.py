@@ -1,9 +1,10 @@
 """Renders a target, or reuses its last rendering while all its inputs are the same, which is a hook's usual case."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+
+from msgspec import Struct
 
 from opdocgen.base import cache, limits
 from opdocgen.base.documents import read_bytes
@@ -18,11 +19,10 @@ from opdocgen.sources import Loader
 from opdocgen.sources.walker import file_states
 
 # An upgrade of one of these can change a page.
-_LIBRARIES = ("jinja2", "latex2mathml", "markdown_it", "numpy", "yaml")
+_LIBRARIES = ("jinja2", "latex2mathml", "markdown_it", "yaml")
 
 
-@dataclass(frozen=True, slots=True)
-class Rendering:
+class Rendering(Struct, frozen=True):
     target: Target
     catalog: Catalog
     texts: dict[str, str]
@@ -40,8 +40,7 @@ class Rendering:
         return files
 
 
-@dataclass(frozen=True, slots=True)
-class _Stored:
+class _Stored(Struct, frozen=True):
     inputs: str
     override_states: dict[str, str]
     texts: dict[str, str]

@@ -2,8 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.analysis.selection import resolve_provider
@@ -23,8 +25,7 @@ _DESCRIPTORS = re.compile(r"/dev/fd|/proc/\d+/fd")
 _MOST_LINKS = 40
 
 
-@dataclass(frozen=True, slots=True)
-class Material:
+class Material(Struct, frozen=True):
     """What a target is rendered from."""
 
     catalog: Catalog
@@ -35,8 +36,7 @@ class Material:
     """The user's notes, also those on operators that are not selected."""
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(Struct, frozen=True):
     options: Options
     format: Format
     output: Path | None

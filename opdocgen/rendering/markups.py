@@ -1,14 +1,14 @@
 """The markups that formats write. A format names its markup, and its templates get that markup's filters."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.rendering.prose import html, markdown, rst
 from opdocgen.rendering.prose.tree import Block, Span
 
 
-@dataclass(frozen=True, slots=True)
-class Markup:
+class Markup(Struct, frozen=True):
     """How text is written in one language, so that it stays text there."""
 
     name: str

@@ -28,6 +28,12 @@ class Loader:
     def load(self, sources: Sequence[str], python: str | None = None) -> Catalog:
         return _merged(self._read_all(sources or PACKAGES, python), is_complete=True)
 
+    def load_contrib(self, domains: tuple[str, ...], python: str | None) -> Catalog:
+        """Reads only these domains of the installed onnxruntime, unless all of it has been read."""
+        if (parse_spec("onnxruntime"), python) in self._readings:
+            return self.load(["onnxruntime"], python)
+        return merge([packages.read_installed("onnxruntime", python and expanded(python), domains)])
+
     def load_each(self, sources: Sequence[str], python: str | None = None) -> list[Catalog]:
         return [_merged([reading], is_complete=False) for reading in self._read_all(sources, python)]
 

@@ -3,8 +3,9 @@
 import os
 import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from opdocgen.base import documents, limits
 from opdocgen.base.errors import OpdocgenError
@@ -15,8 +16,7 @@ from opdocgen.sources.typed import Reading, from_documents
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
-@dataclass(frozen=True, slots=True)
-class _Blob:
+class _Blob(Struct, frozen=True):
     name: Path
     """The path below the one that was asked for. It is `.` for that one itself."""
     id: str

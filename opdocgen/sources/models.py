@@ -1,7 +1,8 @@
 """Model files: the operators that one uses, and the local functions that it defines."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from opdocgen.base import documents, limits
 from opdocgen.base.errors import OpdocgenError, file_error
@@ -15,8 +16,7 @@ from opdocgen.sources.walker import Record
 OUT_OF_MEMORY_ADVICE = "save its weights as external data, which is never read"
 
 
-@dataclass(frozen=True, slots=True)
-class ModelUsage:
+class ModelUsage(Struct, frozen=True):
     """What a model needs of the operators."""
 
     path: Path

@@ -5,15 +5,17 @@ import platform
 import shutil
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from opdocgen.base import cache
 from opdocgen.base.errors import log
 from opdocgen.base.paths import same_file
 from opdocgen.catalog.release import CPU, CUDA, Release
+from opdocgen.catalog.scope import Scope
 from opdocgen.sources import cuda_stand_ins
 from opdocgen.sources.child import walk
 from opdocgen.sources.published import marked_if_local
@@ -21,8 +23,7 @@ from opdocgen.sources.records import to_release
 from opdocgen.sources.walker import RECORDS_VERSION, Record, file_states
 
 
-@dataclass(frozen=True, slots=True)
-class _Installed:
+class _Installed(Struct, frozen=True):
     release: Release
     folder: str
     """Where the package lies."""
@@ -30,8 +31,7 @@ class _Installed:
     """The states of the files that must stay as they are for the reading to hold."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Download:
+class _Download(Struct, frozen=True):
     """The walker's records outlive an upgrade of opdocgen, so that it needs no download."""
 
     records: bytes
@@ -63,20 +63,21 @@ def _warn_of_local_package(package: str, folder_read: str) -> None:
         )
 
 
-def _walk_package(subject: str, package: str, python: str | None, folder: Path | None = None) -> Record:
+def _walk_package(subject: str, job: list[str], python: str | None, folder: Path | None = None) -> Record:
     """Where a build for CUDA crashes for want of NVIDIA's libraries, it is read again with stand-ins for them."""
-    records = walk(subject, [package], python, folder)
+    records = walk(subject, job, python, folder)
     if "crash" not in records or CUDA not in records.get("providers", ()):
         return records
     log.info("Building stand-ins for CUDA's libraries")
     with tempfile.TemporaryDirectory(prefix="opdocgen-") as name:
         if not (cuda_stand_ins.can_build() and cuda_stand_ins.build(Path(records["folder"]), Path(name))):
             return records
-        again = walk(subject, [package], python, folder, library_path=Path(name))
+        again = walk(subject, job, python, folder, library_path=Path(name))
     if "crash" in again:
         return records
     # TensorRT compiles whole subgraphs. That it has no kernel for an operator says nothing about what it runs.
     again["kernels"] = [kernel for kernel in again["kernels"] if kernel["provider"] in (CPU, CUDA)]
+    again["kernel_providers"] = [name for name in again["kernel_providers"] if name in (CPU, CUDA)]
     return again
 
 
@@ -84,16 +85,18 @@ def interpreter_path(python: str | None) -> Path:
     return Path(shutil.which(python or sys.executable) or str(python)).absolute()
 
 
-def read_installed(package: str, python: str | None) -> Release:
+def read_installed(package: str, python: str | None, domains: tuple[str, ...] = ()) -> Release:
+    """Only onnxruntime can be read in part, by its contrib domains."""
     interpreter = interpreter_path(python)
     # A shim such as pyenv's picks its interpreter anew each time, so only our own is known to be the same.
     cacheable = interpreter == Path(sys.executable)
     search_path = [str(Path(each).absolute()) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
-    slot = ("installed", package, str(interpreter), search_path)
+    slot = ("installed", package, str(interpreter), search_path, domains)
     reading = cache.read(slot, _Installed) if cacheable else None
     if reading is None or file_states(reading.watched) != reading.watched:
-        records = _walk_package(package, package, python)
-        reading = _Installed(marked_if_local(to_release(records, package)), records["folder"], records["watched"])
+        records = _walk_package(package, [package, *domains], python)
+        release = replace(to_release(records, package), scope=Scope(domains=domains or None))
+        reading = _Installed(marked_if_local(release), records["folder"], records["watched"])
         _warn_of_crash(reading.release, records.get("crash", ""))
         # After a crash the user may install the missing libraries, which no watched file would show.
         if cacheable and "crash" not in records:
@@ -109,7 +112,7 @@ def fetch_records(distribution: str, version: str, python: str | None) -> Record
     with wheels.installed(distribution, version, interpreter_path(python)) as folder:
         log.info("Reading %s==%s", distribution, version)
         package = distribution.partition("-")[0]
-        records = _walk_package(f"{distribution} {version}", package, python, folder)
+        records = _walk_package(f"{distribution} {version}", [package], python, folder)
     del records["folder"], records["watched"]
     return records
 

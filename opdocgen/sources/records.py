@@ -41,26 +41,23 @@ def _complete_schema(schema: Record, package: str) -> None:
 
 
 def _package(records: Record, name: str) -> Package:
-    schemas, version = records["schemas"], records.get("version", "")
-    opsets: dict[str, int] = {}
-    for domain, number in sorted((domain_name(schema["domain"]), schema["version"]) for schema in schemas):
-        opsets[domain] = number
+    version = records.get("version", "")
+    numbers = records.get("opsets", {}).items() or ((each["domain"], each["version"]) for each in records["schemas"])
+    opsets = dict(sorted((domain_name(domain), number) for domain, number in numbers))
     loadable = {domain_name(domain): opset for domain, opset in records.get("loadable_opsets", {}).items()}
     builds = []
-    providers = tuple({kernel["provider"] for kernel in records.get("kernels", [])})
+    providers = tuple(records.get("kernel_providers", ()))
     if providers and name != "onnxruntime":
         builds.append(SavedBuild(name, providers=providers))
     elif providers:
         distribution = records["distribution"]
         build = f"{distribution} {version}" if distribution else f"{name} {version}{LOCAL_BUILD}"
         builds.append(SavedBuild(build, records["platform"], providers))
-    # Older onnxruntime wheels were built without the descriptions of operators, inputs and outputs.
-    described = sum(bool(schema.get("doc")) for schema in schemas)
     return Package(
         name,
         version,
         opsets=opsets,
-        has_text=name != "onnxruntime" or described > len(schemas) / 2,
+        has_text=records.get("has_text", True),
         limits=Limits(records.get("ir_version"), dict(sorted(loadable.items()))),
         builds=tuple(builds),
     )

@@ -2,9 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+
+from msgspec import Struct
 
 from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.base.paths import expanded
@@ -52,8 +53,7 @@ FORMS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Spec:
+class Spec(Struct, frozen=True):
     kind: Kind
     name: str
     """The package, module or path."""

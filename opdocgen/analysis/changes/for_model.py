@@ -1,7 +1,8 @@
 """Holds the changes of a step against a model's nodes, and adds what the runtime has to say."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from opdocgen.analysis.changes.kinds import Change
 from opdocgen.analysis.changes.steps import Entry, Step
@@ -15,8 +16,10 @@ from opdocgen.catalog.model import Form, Model
 from opdocgen.catalog.release import CPU
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, OperatorKey, Schema
 
-THE_MODEL = Operator(DEFAULT_DOMAIN, "", ())
-"""Stands for the whole model, in an entry about a limit."""
+
+def _whole_model(domain: str) -> Operator:
+    """Stands for the model in an entry about a limit."""
+    return Operator(domain, "", ())
 
 
 def _names(forms: Sequence[Form]) -> tuple[str, ...]:
@@ -79,14 +82,14 @@ class ModelJudge:
             if runtime and (newest := runtime.newest_loadable_opset(domain)) and step.new > newest:
                 role = f"opset of {domain}"
                 change = Change("limit-exceeded", role, newest, step.new, role, runtime.label, nodes=self._all_nodes)
-                entries.insert(0, Entry(replace(THE_MODEL, domain=domain), None, None, (change,)))
+                entries.insert(0, Entry(_whole_model(domain), None, None, (change,)))
         return replace(step, entries=tuple(entries))
 
     def _limit(self, domain: str, role: str, own: int, old: int | None, new: int | None) -> Iterator[Entry]:
         if old and new and old != new:
             nodes = self._all_nodes if min(old, new) < own <= max(old, new) else ()
             change = Change("limit-raised" if new > old else "limit-lowered", role, old, new, role, nodes=nodes)
-            yield Entry(replace(THE_MODEL, domain=domain), None, None, (change,))
+            yield Entry(_whole_model(domain), None, None, (change,))
 
     def between_releases(self, step: Step, before: Catalog, after: Catalog) -> Step:
         model, entries = self._model, list[Entry]()

@@ -1,7 +1,8 @@
 """Every kind of change, with its stable id, its level, its mirror image and its wording."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from opdocgen.catalog.combinations import Combination
 from opdocgen.catalog.notes import MeaningChange
@@ -16,8 +17,7 @@ class Level(StrEnum):
     COMPATIBLE = "compatible"
 
 
-@dataclass(frozen=True, slots=True)
-class Kind:
+class Kind(Struct, frozen=True):
     """What all changes with one id have in common."""
 
     level: Level
@@ -107,8 +107,7 @@ KINDS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class PlacedParameter:
+class PlacedParameter(Struct, frozen=True):
     """An input or output that only one of two versions has."""
 
     side: str
@@ -119,16 +118,14 @@ class PlacedParameter:
     """The types that it allows. It allows any if there are none."""
 
 
-@dataclass(frozen=True, slots=True)
-class TurnedMember:
+class TurnedMember(Struct, frozen=True):
     """What is an attribute in one version, and an input of the same name in the other."""
 
     attribute: Attribute
     input: PlacedParameter
 
 
-@dataclass(frozen=True, slots=True)
-class KernelTypes:
+class KernelTypes(Struct, frozen=True):
     """The combinations of types that gain or lose a kernel, without the variables that allow only one type."""
 
     combinations: tuple[Combination, ...]
@@ -139,8 +136,7 @@ class KernelTypes:
 Detail = Attribute | PlacedParameter | TurnedMember | KernelTypes | MeaningChange | Schema | str
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     """One difference in one operator."""
 
     kind: str

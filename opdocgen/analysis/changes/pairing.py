@@ -1,13 +1,13 @@
 """Finds the counterpart of each input and output in another version."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.catalog.schema import Parameter, Schema
 
 
-@dataclass(frozen=True, slots=True)
-class Pair:
+class Pair(Struct, frozen=True):
     side: str
     old: Parameter
     new: Parameter

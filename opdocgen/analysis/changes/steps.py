@@ -1,7 +1,8 @@
 """The changes of one operator, and of many from one opset to another."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.analysis.changes.kinds import Change
 from opdocgen.analysis.changes.schemas import compare
@@ -9,8 +10,7 @@ from opdocgen.catalog.merged import Operator, without_extensions
 from opdocgen.catalog.schema import Schema
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """The changes from one version of an operator to another, or to itself in another release."""
 
     operator: Operator
@@ -21,8 +21,7 @@ class Entry:
     changes: tuple[Change, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(Struct, frozen=True):
     """All changes between two points, which are opsets or the names of releases."""
 
     old: int | str

@@ -1,8 +1,11 @@
 """The releases of one package in order, and what each did to the operators that change in place."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from opdocgen.analysis.changes.pairing import match
 from opdocgen.analysis.changes.releases import Comparison
@@ -26,8 +29,7 @@ class Point:
     side: Side
 
 
-@dataclass(frozen=True, slots=True)
-class Arrival:
+class Arrival(Struct, frozen=True):
     """When something came to be."""
 
     point: Point
@@ -38,8 +40,7 @@ class Arrival:
     """Whether a release that was not read may lie between the two."""
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
+class Event(Struct, frozen=True):
     """What one release did to one operator."""
 
     point: Point
@@ -48,8 +49,7 @@ class Event:
     entries: list[Entry]
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(Struct, frozen=True):
     """Releases in a row that all have something."""
 
     arrival: Arrival
@@ -57,16 +57,14 @@ class Run:
     """None if the run goes on to the last release that is known."""
 
 
-@dataclass(frozen=True, slots=True)
-class Support:
+class Support(Struct, frozen=True):
     """Which releases have a version of an operator, or a provider's kernel for it."""
 
     runs: list[Run]
     known_up_to: Point
 
 
-@dataclass(frozen=True, slots=True)
-class _Track:
+class _Track(Struct, frozen=True):
     """The releases that can tell of an operator's schemas, or of its kernels in one provider."""
 
     points: list[Point]

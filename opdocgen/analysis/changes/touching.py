@@ -1,6 +1,6 @@
 """Whether one change touches one form of node."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from opdocgen.analysis.changes.kinds import Change, Level
 from opdocgen.analysis.changes.pairing import pairs
@@ -30,8 +30,7 @@ def _values_at(parameters: tuple[Parameter, ...], position: int, types: ValueTyp
     return [type_ for type_ in types[position:end] if type_ is not None]
 
 
-@dataclass(frozen=True, slots=True)
-class NodeStep:
+class NodeStep(Struct, frozen=True):
     """A node that is valid under `old`, on its way to `new`."""
 
     form: Form

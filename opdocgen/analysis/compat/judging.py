@@ -1,6 +1,7 @@
 """Does to one form of node what a release of onnxruntime does, with graph optimization off."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from opdocgen.analysis.compat.kernels import NodeKernels
 from opdocgen.analysis.compat.runtimes import Runtime
@@ -18,8 +19,7 @@ _UNSEEN_BODY = Obstacle("unknown-body", None, "has no kernel, and may run throug
 _NOT_SAVED = Obstacle("not-saved", None, "is outside of what the snapshot saved")
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     problems: tuple[Obstacle, ...] = ()
     fallbacks: tuple[Obstacle, ...] = ()
     unchecked: tuple[Obstacle, ...] = ()

@@ -1,7 +1,8 @@
 """What onnxruntime checks of a node before it looks for a kernel."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.model import Form, bound_values
@@ -9,8 +10,7 @@ from opdocgen.catalog.schema import AttributeType, ParameterOption, Schema
 from opdocgen.sources.notes import built_in_facts
 
 
-@dataclass(frozen=True, slots=True)
-class Obstacle:
+class Obstacle(Struct, frozen=True):
     kind: str
     subject: str | None
     cause: str

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from opdocgen.analysis.compat import runtimes
 from opdocgen.analysis.compat.judging import Judge, Outcome, likeness
@@ -17,8 +18,7 @@ from opdocgen.catalog.schema import short_name
 from opdocgen.sources.model_nodes import read_models
 
 
-@dataclass(frozen=True, slots=True)
-class _Group:
+class _Group(Struct, frozen=True):
     """The nodes that fare the same under every release."""
 
     form: Form

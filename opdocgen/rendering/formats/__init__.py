@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from opdocgen.base.errors import unknown
 from opdocgen.catalog.merged import Catalog, Operator
@@ -26,8 +27,7 @@ if TYPE_CHECKING:
     from opdocgen.rendering.templating import Templates
 
 
-@dataclass(frozen=True, slots=True)
-class Format:
+class Format(Struct, frozen=True):
     name: str
     render: Callable[[Site, Templates], str | Iterable[tuple[str, str]]]
     """Gives the text of the one file, or the path and the text of each file of the folder."""

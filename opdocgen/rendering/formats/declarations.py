@@ -4,7 +4,8 @@ import keyword
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.catalog.defaults import Default, Verbatim, literal
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Attribute, AttributeType, Parameter, ParameterOption, Schema
@@ -32,8 +33,7 @@ def identifiers(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     return [result[i] for i in range(len(names))]
 
 
-@dataclass(frozen=True, slots=True)
-class Declaration:
+class Declaration(Struct, frozen=True):
     """The parts of one `def`."""
 
     arguments: list[str]

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 
 def prepare(templates: Templates) -> None:
-    """Compiles the templates of the folder of pages."""
-    import_module("numpy")  # for the promotion table
-    sections = ("attributes", "parameters", "constraints", "kernels", "bodies", "examples", "history", "matrix")
+    """Imports the page model, and compiles the templates of the folder of pages."""
+    for module in ("opdocgen.rendering.pages.site", "opdocgen.base.plain_yaml"):
+        import_module(module)
+    sections = ("note", "attributes", "parameters", "constraints", "kernels", "bodies", "examples", "history", "matrix")
     pages = ("macros", "index", "operator", "version", "domain", "types", *(f"sections/{name}" for name in sections))
     for name in pages:
         templates.compile_ahead(f"markdown/{name}.md.jinja")

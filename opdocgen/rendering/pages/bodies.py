@@ -1,14 +1,13 @@
 """What a page says about function bodies."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from opdocgen.catalog.schema import FunctionBody
 from opdocgen.rendering.pages import diagram
 from opdocgen.rendering.pages.phrases import counted
 
 
-@dataclass(frozen=True, slots=True)
-class BodyEntry:
+class BodyEntry(Struct, frozen=True):
     """A function body. One that onnx could not build for a sample node has a title and nothing more."""
 
     title: str

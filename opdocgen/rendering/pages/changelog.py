@@ -1,7 +1,8 @@
 """What a changelog says about one domain: its releases, and then its opsets."""
 
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import Step, between_opsets

@@ -1,8 +1,9 @@
 """A small function body as a graph."""
 
 import re
-from dataclasses import dataclass
 from html import escape
+
+from msgspec import Struct
 
 from opdocgen.catalog.schema import FunctionBody
 from opdocgen.rendering.pages.diagram_layout import Place, lay_out
@@ -12,8 +13,7 @@ _MOST_NODES = 12
 _BOX_HEIGHT, _ROW_HEIGHT, _CHARACTER_WIDTH = 26, 62, 8
 
 
-@dataclass(frozen=True, slots=True)
-class Box:
+class Box(Struct, frozen=True):
     label: str
     is_value: bool
     sources: tuple[int, ...]

@@ -1,7 +1,8 @@
 """The examples on an operator's page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.base.versions import version_order
 from opdocgen.catalog.merged import Operator
@@ -12,8 +13,7 @@ from opdocgen.rendering.prose.tree import Block, Code
 SETUP_TITLE = "Run this first: the imports and helpers of the examples below"
 
 
-@dataclass(frozen=True, slots=True)
-class ExampleEntry:
+class ExampleEntry(Struct, frozen=True):
     title: str
     blocks: Sequence[Block]
     is_open: bool = False

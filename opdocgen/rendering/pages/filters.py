@@ -1,8 +1,9 @@
 """What the filters of the HTML site's operator lists go by."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from opdocgen.analysis.changes.timeline import Point
 from opdocgen.base.ranges import runs
@@ -26,8 +27,7 @@ class Fact(NamedTuple):
     """Element types, or None for any."""
 
 
-@dataclass(frozen=True, slots=True)
-class Filters:
+class Filters(Struct, frozen=True):
     types: list[str]
     providers: list[str]
     releases: list[str]

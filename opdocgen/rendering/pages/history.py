@@ -1,6 +1,6 @@
 """What an operator's page says about its past: the changes of each release, and of each version."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
@@ -10,14 +10,12 @@ from opdocgen.rendering.pages.compatibility import gap_words
 from opdocgen.rendering.pages.wording import Line, lines
 
 
-@dataclass(frozen=True, slots=True)
-class ReleaseChanges:
+class ReleaseChanges(Struct, frozen=True):
     title: str
     lines: list[Line]
 
 
-@dataclass(frozen=True, slots=True)
-class VersionChanges:
+class VersionChanges(Struct, frozen=True):
     schema: Schema
     remark: str
     """What follows the words "Version 3"."""
@@ -25,8 +23,7 @@ class VersionChanges:
     """How it differs from the version before. There are none for the version that introduces the operator."""
 
 
-@dataclass(frozen=True, slots=True)
-class HistorySection:
+class HistorySection(Struct, frozen=True):
     """Both lists have the newest first."""
 
     releases: list[ReleaseChanges]

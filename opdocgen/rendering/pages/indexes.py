@@ -1,7 +1,8 @@
 """The lists that lead to the operators' pages: of domains, of operators, and of the sources that were read."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.release import Release
@@ -9,16 +10,14 @@ from opdocgen.catalog.schema import DEFAULT_DOMAIN, SupportLevel, operator_order
 from opdocgen.rendering.prose.tree import Inline
 
 
-@dataclass(frozen=True, slots=True)
-class DomainRow:
+class DomainRow(Struct, frozen=True):
     name: str
     count: int
     """The number of its operators."""
     newest_version: int
 
 
-@dataclass(frozen=True, slots=True)
-class OperatorRow:
+class OperatorRow(Struct, frozen=True):
     operator: Operator
     marks: str
     """What follows the name, such as " (deprecated)"."""
@@ -26,15 +25,13 @@ class OperatorRow:
     summary: Inline
 
 
-@dataclass(frozen=True, slots=True)
-class OperatorGroup:
+class OperatorGroup(Struct, frozen=True):
     title: str
     """The category. It is empty where no operator has one."""
     rows: list[OperatorRow]
 
 
-@dataclass(frozen=True, slots=True)
-class SourceRow:
+class SourceRow(Struct, frozen=True):
     name: str
     description: str
     """The name, the providers whose kernels the source lists, and its limits."""

@@ -1,7 +1,8 @@
 """The tables of onnxruntime's OperatorKernels.md: every kernel of every version, by provider."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.catalog.coverage import Coverage, KernelSet
 from opdocgen.catalog.merged import Operator
@@ -12,8 +13,7 @@ from opdocgen.rendering.prose.tree import Inline, Span, joined, phrase, strong
 _BREAK = (Span("break"),)
 
 
-@dataclass(frozen=True, slots=True)
-class KernelRow:
+class KernelRow(Struct, frozen=True):
     """The name and the parameters are empty where they are those of the row above."""
 
     name: str
@@ -22,8 +22,7 @@ class KernelRow:
     types: Inline
 
 
-@dataclass(frozen=True, slots=True)
-class KernelTable:
+class KernelTable(Struct, frozen=True):
     """The kernels of one provider in one build."""
 
     provider: str

@@ -28,7 +28,7 @@ MATRIX = (
     "combinations."
 )
 PROMOTION = (
-    "ONNX never promotes: operands that share a type variable must have the same type. This table, computed by "
+    "ONNX never promotes: operands that share a type variable must have the same type. This table, which follows "
     "NumPy, gives the type to Cast two operands to. Cast converts neither from nor to a complex type, so those cells "
     "only show what NumPy does. A 64-bit integer can lose precision on the way to double. Types that NumPy itself "
     "lacks are left out."

@@ -1,7 +1,8 @@
 """The table of operators against the types that have a kernel."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import Coverage, KernelSet, last_opset, short_provider, variables
@@ -11,8 +12,7 @@ from opdocgen.catalog.merged import Operator
 REGISTERED, MISSING = "✓", "·"
 
 
-@dataclass(frozen=True, slots=True)
-class MatrixRow:
+class MatrixRow(Struct, frozen=True):
     """One type variable of one operator."""
 
     operator: Operator | None
@@ -24,8 +24,7 @@ class MatrixRow:
     """The mark of each allowed element type."""
 
 
-@dataclass(frozen=True, slots=True)
-class Matrix:
+class Matrix(Struct, frozen=True):
     """The kernels of one provider in one build."""
 
     title: str

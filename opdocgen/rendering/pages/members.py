@@ -2,23 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.catalog.defaults import Scalar, literal
 from opdocgen.catalog.schema import Attribute, AttributeType, Parameter, ParameterOption
 from opdocgen.rendering.prose.tree import Block, Inline, code, listing, phrase
 
 
-@dataclass(frozen=True, slots=True)
-class MemberEntry:
+class MemberEntry(Struct, frozen=True):
     name: str
     facts: Inline
     """Its type, default and the like, on one line."""
     description: Sequence[Block]
 
 
-@dataclass(frozen=True, slots=True)
-class MemberSection:
+class MemberSection(Struct, frozen=True):
     title: str
     members: list[MemberEntry]
 

@@ -1,7 +1,8 @@
 """What the notes add to an operator's page."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.analysis.notes import parameter_notes
 from opdocgen.catalog.defaults import Scalar
@@ -19,8 +20,7 @@ def beside_the_domains(image: NoteImage) -> str:
     return f"../{IMAGE_FOLDER}/{image.file_name}"
 
 
-@dataclass(frozen=True, slots=True)
-class RelatedLink:
+class RelatedLink(Struct, frozen=True):
     """It leads to a web address, to an operator's page, or nowhere if that operator has no page here."""
 
     label: str
@@ -28,8 +28,7 @@ class RelatedLink:
     address: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Related:
+class Related(Struct, frozen=True):
     title: str
     links: list[RelatedLink]
 

@@ -1,7 +1,9 @@
 """Arranges the changes of one step for reading: by level, with what many operators share folded."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.steps import Entry, Step
@@ -14,8 +16,7 @@ from opdocgen.rendering.prose.tree import Inline, joined, listing, phrase
 _TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
+class Subject(Struct, frozen=True):
     """An operator as a report names it."""
 
     operator: Operator
@@ -30,8 +31,7 @@ class Subject:
     """The parameters that a folded line is about, where it is not about all."""
 
 
-@dataclass(frozen=True, slots=True)
-class OwnLines:
+class OwnLines(Struct, frozen=True):
     """The changes of one operator."""
 
     subject: Subject
@@ -48,16 +48,14 @@ class OwnLines:
         return replace(self.lines[0], words=joined((line.words for line in self.lines), "; "), folded=folded)
 
 
-@dataclass(frozen=True, slots=True)
-class SharedLine:
+class SharedLine(Struct, frozen=True):
     """One change, and the operators that have it, by their labels."""
 
     line: Line
-    subjects: dict[str, Subject] = field(default_factory=dict)
+    subjects: dict[str, Subject]
 
 
-@dataclass(frozen=True, slots=True)
-class Section:
+class Section(Struct, frozen=True):
     """The changes of one level."""
 
     title: str
@@ -65,8 +63,7 @@ class Section:
     shared: list[SharedLine]
 
 
-@dataclass(frozen=True, slots=True)
-class Report:
+class Report(Struct, frozen=True):
     """The changes from the opset or release `old` to `new`."""
 
     old: int | str
@@ -111,7 +108,7 @@ def _section(level: Level, by_operator: list[OwnLines]) -> Section:
     alike: dict[object, SharedLine] = {}
     for each in by_operator:
         for line in each.lines:
-            group = alike.setdefault((line.gist, line.details, line.folded), SharedLine(line))
+            group = alike.setdefault((line.gist, line.details, line.folded), SharedLine(line, {}))
             group.subjects[each.subject.label] = _in_fold(each.subject, line)
 
     own = []

@@ -53,6 +53,7 @@ class Site:
         self.earlier = earlier
         self.notes = notes or Notes()
         self._image_target = image_target
+        self._last_page: VersionPage | None = None
         self.bare = self._builds.catalog
         """The catalog without the notes. That is what is saved and compared."""
         self.catalog = with_notes(self.bare, self.notes.written)
@@ -132,8 +133,13 @@ class Site:
     # One operator
 
     def version_page(self, operator: Operator, schema: Schema) -> VersionPage:
-        _, bare = self._bare_version(operator, schema)
-        return VersionPage(operator, bare, self._notes_on(operator), self._history, self._kernel_sets)
+        """Each section's template asks for the page again, so the last one is kept."""
+        page = self._last_page
+        if page is None or page.operator is not operator or page.schema is not schema:
+            _, bare = self._bare_version(operator, schema)
+            page = VersionPage(operator, bare, self._notes_on(operator), self._history, self._kernel_sets)
+        self._last_page = page
+        return page
 
     def examples(self, operator: Operator) -> list[ExampleEntry]:
         runtime = documented_runtime(self.bare)

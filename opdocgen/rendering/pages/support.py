@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.analysis.support import OperatorSupport, Status, operator_support
 from opdocgen.base import limits
@@ -17,8 +18,7 @@ from opdocgen.rendering.prose.tree import Inline, Span, joined, phrase
 _BREAK = (Span("break"),)
 
 
-@dataclass(frozen=True, slots=True)
-class OpsetCount:
+class OpsetCount(Struct, frozen=True):
     opset: int
     operators: int
     """How many a model of this opset may use."""
@@ -27,8 +27,7 @@ class OpsetCount:
     unsupported: int
 
 
-@dataclass(frozen=True, slots=True)
-class SupportRow:
+class SupportRow(Struct, frozen=True):
     name: str
     status: Status
     opsets: str
@@ -38,8 +37,7 @@ class SupportRow:
     notes: Inline
 
 
-@dataclass(frozen=True, slots=True)
-class DomainSupport:
+class DomainSupport(Struct, frozen=True):
     name: str
     remark: str
     counts: list[OpsetCount]
@@ -47,8 +45,7 @@ class DomainSupport:
     rows: list[SupportRow]
 
 
-@dataclass(frozen=True, slots=True)
-class SupportPage:
+class SupportPage(Struct, frozen=True):
     """One build of one provider."""
 
     provider: str

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import groupby
+
+from msgspec import Struct
 
 from opdocgen.rendering.prose.tree import (
     Block,
@@ -24,8 +25,7 @@ _MOST_PAIRS = 250_000  # matching takes quadratic time, and worse where items re
 Row = tuple[Inline, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class _TableRow:
+class _TableRow(Struct, frozen=True):
     head: Row
     cells: Row
 

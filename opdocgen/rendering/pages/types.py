@@ -1,14 +1,15 @@
 """The page of data types."""
 
-from dataclasses import dataclass
+from itertools import product
+
+from msgspec import Struct
 
 from opdocgen.catalog import datatypes
-from opdocgen.catalog.datatypes import ELEMENT_TYPES
+from opdocgen.catalog.datatypes import ELEMENT_TYPES, ElementType
 from opdocgen.catalog.merged import Catalog, Operator
 
 
-@dataclass(frozen=True, slots=True)
-class TypeRow:
+class TypeRow(Struct, frozen=True):
     name: str
     numpy: str
     """The name in NumPy or, with its package in front, in ml_dtypes."""
@@ -18,8 +19,7 @@ class TypeRow:
     """Those whose version in effect takes the type as an input."""
 
 
-@dataclass(frozen=True, slots=True)
-class TypesPage:
+class TypesPage(Struct, frozen=True):
     rows: list[TypeRow]
     promotion: dict[str, dict[str, str]]
     """For each pair of NumPy's own numeric types, the type that NumPy promotes them to, in ONNX's names."""
@@ -39,13 +39,28 @@ def _rows(catalog: Catalog) -> list[TypeRow]:
     return list(rows.values())
 
 
-def _promotion() -> dict[str, dict[str, str]]:
-    import numpy  # slow to import, and no other page needs it
+def _holds(wide: ElementType, narrow: ElementType) -> bool:
+    """NumPy's rule for a safe cast. It takes a double to hold any integer."""
+    assert wide.bits and narrow.bits
+    if narrow.group in (wide.group, "boolean"):
+        return wide.bits >= narrow.bits
+    if wide.group == "signed integer":
+        return narrow.group == "unsigned integer" and wide.bits > narrow.bits
+    if wide.group not in ("floating", "complex") or narrow.group == "complex":
+        return False
+    real_bits = wide.bits // 2 if wide.group == "complex" else wide.bits
+    return real_bits >= (narrow.bits if narrow.group == "floating" else min(2 * narrow.bits, 64))
 
-    onnx_names = {each.numpy: each.name for each in ELEMENT_TYPES.values() if each.in_numpy and each.bits}
-    table = {}
-    for first, name in onnx_names.items():
-        table[name] = {onnx_names[second]: onnx_names[numpy.promote_types(first, second).name] for second in onnx_names}
+
+def _promotion() -> dict[str, dict[str, str]]:
+    """Gives the first type that holds both. Importing NumPy for this would take a tenth of a whole run."""
+    types = [each for each in ELEMENT_TYPES.values() if each.in_numpy and each.bits]
+    ranked = sorted(types, key=lambda each: (each.group in ("floating", "complex"), each.group == "complex", each.bits))
+    table: dict[str, dict[str, str]] = {first.name: {} for first in types}
+    for first, second in product(types, types):
+        table[first.name][second.name] = next(
+            each.name for each in ranked if _holds(each, first) and _holds(each, second)
+        )
     return table
 
 

@@ -1,8 +1,10 @@
 """Puts changes into words, and folds those that differ only in their subject."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from string import Formatter
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from opdocgen.analysis.changes.kinds import KINDS, Change, KernelTypes, Level, PlacedParameter, TurnedMember
 from opdocgen.analysis.changes.types import ANY
@@ -44,8 +46,7 @@ _GISTS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(Struct, frozen=True):
     """One or more changes of one kind, in words. `details` are the items beneath it."""
 
     kind: str

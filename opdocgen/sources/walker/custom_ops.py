@@ -203,4 +203,4 @@ def walk_library(path: str, most_members: str) -> Iterator[Record]:
         schema, own_kernels = _records(domain, group)
         schemas.append(schema)
         kernels += own_kernels
-    yield {"schemas": schemas, "kernels": kernels}
+    yield {"schemas": schemas, "kernels": kernels, "kernel_providers": [each["provider"] for each in kernels]}

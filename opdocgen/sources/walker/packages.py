@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib.util
 import platform
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 
 from . import Record, RefusalError, file_states
 from .loading_limits import loading_limits
-from .schemas import schema_record
+from .schemas import has_description, schema_record
 
 _CPU = "CPUExecutionProvider"
 # These compile whole subgraphs or forward calls, and register no kernels. onnxruntime's listing of all kernels asks
@@ -65,8 +65,13 @@ def walk_onnx() -> Iterator[Record]:
     }
 
 
-def _kernels(definitions: Iterable[Any]) -> Record:
+def _within(domains: Sequence[str], items: Sequence[Any]) -> Sequence[Any]:
+    return [each for each in items if each.domain in domains] if domains else items
+
+
+def _kernels(definitions: Sequence[Any], domains: Sequence[str]) -> Record:
     return {
+        "kernel_providers": sorted({kernel.provider for kernel in definitions}),
         "kernels": [
             {
                 "operator": kernel.op_name,
@@ -76,8 +81,8 @@ def _kernels(definitions: Iterable[Any]) -> Record:
                 "last": kernel.version_range[1],
                 "types": kernel.type_constraints,
             }
-            for kernel in definitions
-        ]
+            for kernel in _within(domains, definitions)
+        ],
     }
 
 
@@ -89,7 +94,8 @@ def _distribution(onnxruntime: Any) -> str | None:
     return names[-1].replace("_", "-") if names else None
 
 
-def walk_onnxruntime() -> Iterator[Record]:
+def walk_onnxruntime(*domains: str) -> Iterator[Record]:
+    """With domains, it gives the schemas and kernels of those alone."""
     folder = Path(str(find("onnxruntime").origin)).parent
     yield _watched(folder, folder / "capi")
     onnxruntime = import_module("onnxruntime")
@@ -100,17 +106,21 @@ def walk_onnxruntime() -> Iterator[Record]:
             "your own with --gen_doc"
         )
     providers = native.get_available_providers()
-    schemas = [schema_record(schema, with_onnx=False) for schema in native.get_all_operator_schema()]
+    schemas = native.get_all_operator_schema()
+    opsets = dict(sorted((schema.domain, schema.since_version) for schema in schemas))
     yield {
         "version": onnxruntime.__version__,
         "distribution": _distribution(onnxruntime),
         "platform": f"{sys.platform}-{platform.machine().lower()}",
         "providers": [name for name in providers if name not in _WITHOUT_REGISTRY | _WITHOUT_KERNELS],
-        "schemas": schemas,
+        "schemas": [schema_record(schema, with_onnx=False) for schema in _within(domains, schemas)],
+        "opsets": opsets,
+        # Older wheels were built without the descriptions of operators, inputs and outputs.
+        "has_text": sum(map(has_description, schemas)) > len(schemas) / 2,
     }
-    yield loading_limits(onnxruntime, {schema["domain"] for schema in schemas})
+    yield loading_limits(onnxruntime, opsets)
     # Listing all kernels also crashes where a provider's libraries are missing, so the CPU's are saved first.
     if set(providers) - _WITHOUT_KERNELS != {_CPU} and hasattr(native, "get_registered_ep_kernel_defs"):
-        yield _kernels(native.get_registered_ep_kernel_defs(_CPU))
+        yield _kernels(native.get_registered_ep_kernel_defs(_CPU), domains)
     if not _WITHOUT_REGISTRY.intersection(providers):
-        yield _kernels(native.get_all_opkernel_def())
+        yield _kernels(native.get_all_opkernel_def(), domains)

@@ -28,6 +28,10 @@ def _text(owner: Any, name: str) -> str:
         return error.object.decode(errors="backslashreplace")
 
 
+def has_description(schema: Any) -> bool:
+    return bool(_text(schema, "doc"))
+
+
 def body_record(function: Any, opset: int) -> Record:
     return {
         "opset": opset,
