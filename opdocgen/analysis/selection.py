@@ -87,7 +87,7 @@ def resolve_provider(given: str, releases: Sequence[Release]) -> str:
 
 def _resolve_pattern(pattern: str, catalog: Catalog) -> str:
     for spelling in (pattern, with_dots(pattern)):
-        if any(is_named(operator.key, [spelling]) for operator in catalog.operators):
+        if any(is_named(operator.key, (spelling,)) for operator in catalog.operators):
             return spelling
     raise unknown_operator(pattern, catalog.operators)
 

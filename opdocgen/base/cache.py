@@ -24,16 +24,22 @@ def digest(*values: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(values)).hexdigest()
 
 
-def digest_folder(folder: Path, pattern: str) -> str:
-    paths = sorted(path for path in folder.rglob(pattern) if path.is_file())
-    return digest([(bytes(path.relative_to(folder)), path.read_bytes()) for path in paths])
+def digest_folder(folder: Path) -> str:
+    """Gives a digest that changes whenever a file in the folder is added, written or removed."""
+    states = []
+    for parent, subfolders, names in os.walk(folder):
+        subfolders[:] = set(subfolders) - {"__pycache__"}
+        for name in names:
+            path = Path(parent, name)
+            state = path.stat()
+            states.append((bytes(path), state.st_size, state.st_mtime_ns))
+    return digest(sorted(states))
 
 
 @cache
 def code_digest() -> str:
-    """Differs between any two states of opdocgen's code and data, whatever their version numbers."""
-    package = Path(__file__).parent.parent
-    return digest(digest_folder(package, "*.py"), digest_folder(package / "data", "*"))
+    """Gives a digest that differs between any two states of opdocgen's code and data, whatever their versions."""
+    return digest_folder(Path(__file__).parent.parent)
 
 
 def _folder() -> Path:

@@ -50,7 +50,7 @@ def _distinct(releases: Iterable[Release]) -> list[Release]:
     return distinct
 
 
-def _with_ends(releases: Sequence[Release]) -> list[Release]:
+def with_ends(releases: Sequence[Release]) -> list[Release]:
     """Ends each version where the next begins in any release, or earlier if its source knew of another."""
     numbers: dict[OperatorKey, set[int]] = {}
     ends: dict[tuple[OperatorKey, int], int] = {}
@@ -90,7 +90,7 @@ def operator_keys(releases: Iterable[Release]) -> list[OperatorKey]:
 
 def merge(releases: Iterable[Release]) -> Catalog:
     """The first source of a version or an example wins in the view. Every release keeps its own."""
-    releases = _with_ends(_distinct(releases))
+    releases = with_ends(_distinct(releases))
     examples: dict[OperatorKey, dict[str, Example]] = {}
     for release in releases:
         for example in release.examples:

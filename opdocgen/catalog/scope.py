@@ -1,21 +1,26 @@
 """Which part of a release was kept."""
 
-from collections.abc import Iterable
+import fnmatch
+import re
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 
 from opdocgen.catalog.schema import OperatorKey
 
 
-def is_named(key: OperatorKey, patterns: Iterable[str]) -> bool:
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    # A name such as "Op[1]" is also meant as it stands.
+    return re.compile("|".join(f"{re.escape(pattern)}|{fnmatch.translate(pattern)}" for pattern in patterns))
+
+
+def is_named(key: OperatorKey, patterns: tuple[str, ...]) -> bool:
     """Tells whether one of the names or globs, qualified or not, matches the operator."""
+    if not patterns:
+        return False
     domain, name = key
-    for pattern in patterns:
-        for spelling in (name, f"{domain}.{name}"):
-            if spelling == pattern or fnmatchcase(spelling, pattern):
-                return True
-    return False
+    matches = _any_of(patterns).fullmatch
+    return bool(matches(name) or matches(f"{domain}.{name}"))
 
 
 @dataclass(frozen=True)

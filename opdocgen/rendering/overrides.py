@@ -20,7 +20,7 @@ def built_in_folder() -> Path:
 
 
 def built_in_digest() -> str:
-    return cache.digest_folder(built_in_folder(), "*.jinja")
+    return cache.digest_folder(built_in_folder())
 
 
 class Overrides:

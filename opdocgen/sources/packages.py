@@ -14,6 +14,7 @@ from msgspec import Struct
 from opdocgen.base import cache
 from opdocgen.base.errors import log
 from opdocgen.base.paths import same_file
+from opdocgen.catalog.merging import with_ends
 from opdocgen.catalog.release import CPU, CUDA, Release
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources import cuda_stand_ins
@@ -96,6 +97,7 @@ def read_installed(package: str, python: str | None, domains: tuple[str, ...] = 
     if reading is None or file_states(reading.watched) != reading.watched:
         records = _walk_package(package, [package, *domains], python)
         release = replace(to_release(records, package), scope=Scope(domains=domains or None))
+        [release] = with_ends([release])  # so that no later run has to
         reading = _Installed(marked_if_local(release), records["folder"], records["watched"])
         _warn_of_crash(reading.release, records.get("crash", ""))
         # After a crash the user may install the missing libraries, which no watched file would show.
