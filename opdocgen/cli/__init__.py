@@ -67,11 +67,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
-    # A run makes many objects and next to no cycles.
+    # A run makes many objects and next to no cycles. Looking for those, as it goes and at its end, takes a tenth of it.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    # The thread that drains the walker's pipe would otherwise wait 5 ms for its turn at each of many reads.
-    sys.setswitchinterval(0.0005)
     if sys.stderr is None:  # closed, as by `2>&-`
         sys.stderr = io.StringIO()
     sys.exit(run())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import json
 import os
 import sys
@@ -26,7 +25,6 @@ def _decoded(value: bytes) -> str:
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # the process is short-lived, and collecting is a tenth of its time
     job, *arguments = sys.argv[1:]
     # Records get a descriptor of their own, so that nothing printed can mix with them.
     with os.fdopen(os.dup(1), "w", encoding="ascii") as records:
