@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from opdocgen.analysis.changes.kinds import Change
+from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.analysis.changes.touching import NodeStep
 from opdocgen.analysis.compat.kernels import NodeKernels

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from opdocgen.analysis.changes.kinds import Change, KernelTypes
+from opdocgen.analysis.changes.change import Change, KernelTypes
 from opdocgen.analysis.changes.pairing import pairs
 from opdocgen.base.documents import located
 from opdocgen.catalog.combinations import Combination, subtract

@@ -4,10 +4,6 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from opdocgen.catalog.combinations import Combination
-from opdocgen.catalog.notes import MeaningChange
-from opdocgen.catalog.schema import Attribute, Parameter, Schema
-
 
 class Level(StrEnum):
     """How a change affects a node that was valid before it. The most serious level comes first."""
@@ -105,57 +101,3 @@ KINDS = {
     "kernel-gained": Kind(_C, "kernel-lost", "gains a {role} kernel {detail}"),
     "kernel-lost": Kind(_R, "kernel-gained", "loses a {role} kernel {detail}"),
 }
-
-
-class PlacedParameter(Struct, frozen=True):
-    """An input or output that only one of two versions has."""
-
-    side: str
-    """Either `input` or `output`."""
-    position: int
-    parameter: Parameter
-    types: tuple[str, ...]
-    """The types that it allows. It allows any if there are none."""
-
-
-class TurnedMember(Struct, frozen=True):
-    """What is an attribute in one version, and an input of the same name in the other."""
-
-    attribute: Attribute
-    input: PlacedParameter
-
-
-class KernelTypes(Struct, frozen=True):
-    """The combinations of types that gain or lose a kernel, without the variables that allow only one type."""
-
-    combinations: tuple[Combination, ...]
-    partly: bool
-    """Whether only some of the mixes in each combination are meant."""
-
-
-Detail = Attribute | PlacedParameter | TurnedMember | KernelTypes | MeaningChange | Schema | str
-
-
-class Change(Struct, frozen=True):
-    """One difference in one operator."""
-
-    kind: str
-    """A key of `KINDS`."""
-    subject: str | None = None
-    """The name of the attribute, parameter, constraint or provider that changed."""
-    old: object = None
-    """The value before the change, as plain JSON data."""
-    new: object = None
-    """The value after the change, as plain JSON data."""
-    role: str = ""
-    """What the subject is, such as `input`."""
-    detail: Detail | None = None
-    """The thing that came or went, where that is more than a value."""
-    nested: tuple["Change", ...] = ()
-    """How a version that is added differs from the one before it."""
-    nodes: tuple[str, ...] | None = None
-    """The names of the nodes that it touches, once it is held against a model."""
-
-    @property
-    def level(self) -> Level:
-        return KINDS[self.kind].level

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
+from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kernels import kernel_changes
-from opdocgen.analysis.changes.kinds import Change
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.changes.side import Side
 from opdocgen.analysis.changes.steps import Entry, entry_between

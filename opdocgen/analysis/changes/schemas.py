@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from opdocgen.analysis.changes.kinds import Change, PlacedParameter, TurnedMember
+from opdocgen.analysis.changes.change import Change, PlacedParameter, TurnedMember
 from opdocgen.analysis.changes.pairing import Pair, pairs
 from opdocgen.analysis.changes.texts import text_changes
 from opdocgen.analysis.changes.types import type_changes

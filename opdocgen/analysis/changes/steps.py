@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from opdocgen.analysis.changes.kinds import Change
+from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.catalog.merged import Operator, without_extensions
 from opdocgen.catalog.schema import Schema

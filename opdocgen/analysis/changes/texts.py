@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from opdocgen.analysis.changes.kinds import Change
+from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.pairing import Pair
 from opdocgen.catalog.schema import Schema
 

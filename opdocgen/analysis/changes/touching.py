@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from opdocgen.analysis.changes.kinds import Change, Level
+from opdocgen.analysis.changes.change import Change
+from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.pairing import pairs
 from opdocgen.analysis.compat.kernels import takes
 from opdocgen.catalog.model import Form, ValueTypes, variable_types

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from opdocgen.analysis.changes.kinds import Change
+from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.pairing import Pair
 from opdocgen.catalog.schema import Parameter, Schema, unused_constraints
 

@@ -6,7 +6,8 @@ from string import Formatter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.changes.kinds import KINDS, Change, KernelTypes, Level, PlacedParameter, TurnedMember
+from opdocgen.analysis.changes.change import Change, KernelTypes, PlacedParameter, TurnedMember
+from opdocgen.analysis.changes.kinds import KINDS, Level
 from opdocgen.analysis.changes.types import ANY
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import Verbatim, literal
