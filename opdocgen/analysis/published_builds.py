@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from opdocgen.catalog.merged import Catalog
-from opdocgen.catalog.merging import with_providers
+from opdocgen.catalog.narrowing import with_providers
 from opdocgen.catalog.release import CPU, CUDA, Release
 from opdocgen.sources import published
 

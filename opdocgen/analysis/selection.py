@@ -13,7 +13,8 @@ from opdocgen.base.paths import expanded
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider
 from opdocgen.catalog.merged import Catalog, Operator
-from opdocgen.catalog.merging import narrowed, with_releases
+from opdocgen.catalog.merging import with_releases
+from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name
 from opdocgen.catalog.scope import Scope, is_named

@@ -17,7 +17,7 @@ from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.combinations import Combination
 from opdocgen.catalog.coverage import Coverage, kernel_sets, last_opset, short_provider
 from opdocgen.catalog.merged import Catalog, Operator
-from opdocgen.catalog.merging import narrowed
+from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.scope import Scope
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write

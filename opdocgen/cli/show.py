@@ -9,7 +9,7 @@ from opdocgen.analysis.naming import find, version_at
 from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.selection import check_opset
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.catalog.merging import narrowed
+from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.schema import DEFAULT_DOMAIN
 from opdocgen.catalog.scope import Scope
 from opdocgen.cli import completion

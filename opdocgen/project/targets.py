@@ -12,7 +12,7 @@ from opdocgen.analysis.selection import resolve_provider
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.merged import Catalog
-from opdocgen.catalog.merging import narrowed, only_providers
+from opdocgen.catalog.narrowing import narrowed, only_providers
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import OperatorKey
 from opdocgen.project.config import Options

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from opdocgen.catalog.merged import Catalog
-from opdocgen.catalog.merging import merge, narrowed_release
+from opdocgen.catalog.merging import merge
+from opdocgen.catalog.narrowing import narrowed_release
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources.packing import to_json
 

@@ -12,7 +12,7 @@ from opdocgen.analysis.search import Searchable, searchable
 from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.coverage import Coverage, kernel_sets
 from opdocgen.catalog.merged import Catalog, Operator
-from opdocgen.catalog.merging import narrowed
+from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import OperatorKey, Schema
 from opdocgen.rendering.pages import indexes
