@@ -5,112 +5,30 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from opdocgen.analysis.naming import unknown_operator, with_dots
+from opdocgen.analysis.given import (
+    Names,
+    Opsets,
+    check_loadable,
+    check_opset,
+    parse_names,
+    parse_opsets,
+    parse_support_level,
+    resolve_name,
+    resolve_pattern,
+    resolve_provider,
+)
 from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.analysis.undefined import warn_of_undefined
-from opdocgen.base.errors import OpdocgenError, log, unknown
+from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.base.paths import expanded
 from opdocgen.catalog import datatypes
-from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider
+from opdocgen.catalog.coverage import KernelSet, kernel_sets
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import with_releases
 from opdocgen.catalog.narrowing import narrowed
-from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name
 from opdocgen.catalog.scope import Scope, is_named
 from opdocgen.sources.models import ModelUsage, read_usage
-
-Names = str | Iterable[str]
-Opsets = int | str | Mapping[str, int] | Iterable[int | str] | None
-"""An opset of the default domain, opsets by domain, or texts such as `ai.onnx.ml=3`."""
-
-
-def is_opset(text: str) -> bool:
-    return text.strip().isdecimal() and len(text) < 10
-
-
-def _parse_opsets(given: Opsets) -> dict[str, int]:
-    if isinstance(given, Mapping):
-        given = [f"{domain}={opset}" for domain, opset in given.items()]
-    elif isinstance(given, int | str):
-        given = [given]
-    opsets: dict[str, int] = {}
-    for value in given or ():
-        domain, _, number = str(value).rpartition("=")
-        if not is_opset(number):
-            raise OpdocgenError(f"{value!r} is no opset; write a number such as 17, or ai.onnx.ml=3")
-        domain = domain_name(domain.strip())
-        if opsets.setdefault(domain, int(number)) != int(number):
-            raise OpdocgenError(f"two opsets are given for {domain}; keep one")
-    return opsets
-
-
-def _parse_names(given: Names) -> tuple[str, ...]:
-    names = [given] if isinstance(given, str) else given
-    return tuple(name.strip() for name in names)
-
-
-def _resolve(what: str, given: str, spellings: Mapping[str, str]) -> str:
-    """The name for which `given` is one of the spellings, in any letter case."""
-    folded = {spelling.casefold(): name for spelling, name in spellings.items()}
-    name = spellings.get(given) or folded.get(given.casefold())
-    if name is None:
-        raise unknown(what, given, spellings)
-    return name
-
-
-def _parse_support_level(given: str | None) -> SupportLevel | None:
-    levels = {level.value: level.value for level in SupportLevel}
-    return SupportLevel(_resolve("support level", given.strip(), levels)) if given else None
-
-
-def no_kernels() -> OpdocgenError:
-    return OpdocgenError("no source lists kernels; add --source onnxruntime, or a snapshot that has them")
-
-
-def _provider_spellings(providers: Iterable[str]) -> dict[str, str]:
-    return {spelling: name for name in providers for spelling in (short_provider(name), name)}
-
-
-def resolve_provider(given: str, releases: Sequence[Release]) -> str:
-    listed = _provider_spellings(provider for release in releases for provider in release.providers)
-    for release in releases:
-        for spelling, provider in _provider_spellings(release.unlisted_providers).items():
-            if spelling.casefold() == given.casefold() and spelling not in listed:
-                raise OpdocgenError(
-                    f"{release.label} could not list the kernels of {provider} here; add a snapshot that has them "
-                    "with --source"
-                )
-    if not listed:
-        raise no_kernels()
-    return _resolve("provider", given, listed)
-
-
-def _resolve_pattern(pattern: str, catalog: Catalog) -> str:
-    for spelling in (pattern, with_dots(pattern)):
-        if any(is_named(operator.key, (spelling,)) for operator in catalog.operators):
-            return spelling
-    raise unknown_operator(pattern, catalog.operators)
-
-
-def check_opset(catalog: Catalog, domain: str, opset: int) -> None:
-    newest = catalog.opsets[domain]
-    if opset > newest and any(release.scope.opsets.get(domain) == newest for release in catalog.releases):
-        raise OpdocgenError(
-            f"the snapshot ends at opset {newest} of {domain}, before {opset}; save it without --opset or --model"
-        )
-    if not 1 <= opset <= newest:
-        raise OpdocgenError(f"unknown opset {opset} of {domain}; the sources have opsets 1 to {newest}")
-
-
-def _check_loadable(kernels: Sequence[KernelSet], domain: str, opset: int) -> None:
-    """At an opset that no build loads, no kernel is of any use."""
-    if not any(each.loads(domain, opset) for each in kernels):
-        release = max((each.release for each in kernels), key=lambda each: each.newest_loadable_opset(domain) or 0)
-        raise OpdocgenError(
-            f"{release.label} loads opset {release.newest_loadable_opset(domain)} of {domain} at most, so it has no "
-            f"kernel at opset {opset}; choose an earlier opset, or drop --provider"
-        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,12 +65,12 @@ class Selection:
     ) -> "Selection":
         """Builds a selection from what a user gave, whether to a command, a directive or `select`."""
         return cls(
-            domains=tuple(map(domain_name, _parse_names(domains))),
-            ops=_parse_names(ops),
-            exclude=_parse_names(exclude),
-            support_level=_parse_support_level(support_level),
+            domains=tuple(map(domain_name, parse_names(domains))),
+            ops=parse_names(ops),
+            exclude=parse_names(exclude),
+            support_level=parse_support_level(support_level),
             deprecated=deprecated,
-            opsets=_parse_opsets(opset),
+            opsets=parse_opsets(opset),
             model=read_usage(Path(expanded(model))) if model else None,
             type=type and type.strip(),
             provider=provider and provider.strip(),
@@ -162,22 +80,22 @@ class Selection:
     def checked(self, catalog: Catalog) -> "Selection":
         """Gives the selection in the catalog's own spelling. Any name that the catalog lacks is an error."""
         spellings = {domain: domain for domain in catalog.domains}
-        opsets = {_resolve("domain", domain, spellings): opset for domain, opset in self.opsets.items()}
+        opsets = {resolve_name("domain", domain, spellings): opset for domain, opset in self.opsets.items()}
         for domain, opset in opsets.items():
             check_opset(catalog, domain, opset)
         types = (type_ for schema in catalog.schemas for type_ in schema.types)
         checked = replace(
             self,
-            domains=tuple(_resolve("domain", domain, spellings) for domain in self.domains),
-            ops=tuple(_resolve_pattern(pattern, catalog) for pattern in self.ops),
-            exclude=tuple(_resolve_pattern(pattern, catalog) for pattern in self.exclude),
+            domains=tuple(resolve_name("domain", domain, spellings) for domain in self.domains),
+            ops=tuple(resolve_pattern(pattern, catalog) for pattern in self.ops),
+            exclude=tuple(resolve_pattern(pattern, catalog) for pattern in self.exclude),
             opsets=(self.model.opsets if self.model else {}) | opsets,
             type=self.type and datatypes.parse_wanted(self.type, types),
             provider=self.provider and resolve_provider(self.provider, kernel_releases(catalog, self.history)),
         )
         for domain, opset in checked.opsets.items():
             if checked.provider and checked._wants_domain(domain):
-                _check_loadable(checked._kernel_sets(catalog), domain, opset)
+                check_loadable(checked._kernel_sets(catalog), domain, opset)
         if checked.model:
             warn_of_undefined(checked.model, checked.opsets, checked.domains, catalog)
         return checked

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from opdocgen.analysis.selection import is_opset
+from opdocgen.analysis.given import is_opset
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared

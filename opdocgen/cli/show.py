@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from opdocgen.analysis.given import check_opset
 from opdocgen.analysis.naming import find, version_at
 from opdocgen.analysis.notes import Notes
-from opdocgen.analysis.selection import check_opset
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.schema import DEFAULT_DOMAIN

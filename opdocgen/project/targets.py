@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.published_builds import kernel_releases
-from opdocgen.analysis.selection import resolve_provider
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.merged import Catalog

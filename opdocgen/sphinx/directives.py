@@ -14,7 +14,8 @@ from sphinx.directives import ObjectDescription
 from sphinx.util.docutils import LoggingReporter, SphinxDirective
 from sphinx.util.typing import OptionSpec
 
-from opdocgen.analysis.selection import Selection, is_opset
+from opdocgen.analysis.given import is_opset
+from opdocgen.analysis.selection import Selection
 from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages.names import fingerprint

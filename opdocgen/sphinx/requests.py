@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from opdocgen.analysis.changes.steps import between_opsets
+from opdocgen.analysis.given import check_opset
 from opdocgen.analysis.naming import find, version_at
-from opdocgen.analysis.selection import Selection, check_opset, operators_across
+from opdocgen.analysis.selection import Selection, operators_across
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages.report import report

@@ -6,7 +6,8 @@ from itertools import pairwise
 from opdocgen.analysis.changes.for_model import ModelJudge
 from opdocgen.analysis.changes.releases import between_releases
 from opdocgen.analysis.changes.steps import Step, between_opsets
-from opdocgen.analysis.selection import Selection, check_opset, nothing_selected, operators_across
+from opdocgen.analysis.given import check_opset
+from opdocgen.analysis.selection import Selection, nothing_selected, operators_across
 from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.merging import merge

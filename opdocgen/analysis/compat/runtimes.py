@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.published_builds import published_builds
-from opdocgen.analysis.selection import resolve_provider
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider

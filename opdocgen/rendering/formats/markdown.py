@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opdocgen.analysis.selection import no_kernels
+from opdocgen.analysis.given import no_kernels
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.rendering.pages import legend
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opdocgen.analysis.selection import no_kernels
+from opdocgen.analysis.given import no_kernels
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.merged import Operator, without_extensions
 from opdocgen.catalog.schema import is_standard

@@ -1,0 +1,103 @@
+"""Reads the names and opsets that a user gave, and checks them against a catalog."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from opdocgen.analysis.naming import unknown_operator, with_dots
+from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.catalog.coverage import KernelSet, short_provider
+from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.release import Release
+from opdocgen.catalog.schema import SupportLevel, domain_name
+from opdocgen.catalog.scope import is_named
+
+Names = str | Iterable[str]
+Opsets = int | str | Mapping[str, int] | Iterable[int | str] | None
+"""An opset of the default domain, opsets by domain, or texts such as `ai.onnx.ml=3`."""
+
+
+def is_opset(text: str) -> bool:
+    return text.strip().isdecimal() and len(text) < 10
+
+
+def parse_opsets(given: Opsets) -> dict[str, int]:
+    if isinstance(given, Mapping):
+        given = [f"{domain}={opset}" for domain, opset in given.items()]
+    elif isinstance(given, int | str):
+        given = [given]
+    opsets: dict[str, int] = {}
+    for value in given or ():
+        domain, _, number = str(value).rpartition("=")
+        if not is_opset(number):
+            raise OpdocgenError(f"{value!r} is no opset; write a number such as 17, or ai.onnx.ml=3")
+        domain = domain_name(domain.strip())
+        if opsets.setdefault(domain, int(number)) != int(number):
+            raise OpdocgenError(f"two opsets are given for {domain}; keep one")
+    return opsets
+
+
+def parse_names(given: Names) -> tuple[str, ...]:
+    names = [given] if isinstance(given, str) else given
+    return tuple(name.strip() for name in names)
+
+
+def resolve_name(what: str, given: str, spellings: Mapping[str, str]) -> str:
+    """The name for which `given` is one of the spellings, in any letter case."""
+    folded = {spelling.casefold(): name for spelling, name in spellings.items()}
+    name = spellings.get(given) or folded.get(given.casefold())
+    if name is None:
+        raise unknown(what, given, spellings)
+    return name
+
+
+def parse_support_level(given: str | None) -> SupportLevel | None:
+    levels = {level.value: level.value for level in SupportLevel}
+    return SupportLevel(resolve_name("support level", given.strip(), levels)) if given else None
+
+
+def no_kernels() -> OpdocgenError:
+    return OpdocgenError("no source lists kernels; add --source onnxruntime, or a snapshot that has them")
+
+
+def _provider_spellings(providers: Iterable[str]) -> dict[str, str]:
+    return {spelling: name for name in providers for spelling in (short_provider(name), name)}
+
+
+def resolve_provider(given: str, releases: Sequence[Release]) -> str:
+    listed = _provider_spellings(provider for release in releases for provider in release.providers)
+    for release in releases:
+        for spelling, provider in _provider_spellings(release.unlisted_providers).items():
+            if spelling.casefold() == given.casefold() and spelling not in listed:
+                raise OpdocgenError(
+                    f"{release.label} could not list the kernels of {provider} here; add a snapshot that has them "
+                    "with --source"
+                )
+    if not listed:
+        raise no_kernels()
+    return resolve_name("provider", given, listed)
+
+
+def resolve_pattern(pattern: str, catalog: Catalog) -> str:
+    for spelling in (pattern, with_dots(pattern)):
+        if any(is_named(operator.key, (spelling,)) for operator in catalog.operators):
+            return spelling
+    raise unknown_operator(pattern, catalog.operators)
+
+
+def check_opset(catalog: Catalog, domain: str, opset: int) -> None:
+    newest = catalog.opsets[domain]
+    if opset > newest and any(release.scope.opsets.get(domain) == newest for release in catalog.releases):
+        raise OpdocgenError(
+            f"the snapshot ends at opset {newest} of {domain}, before {opset}; save it without --opset or --model"
+        )
+    if not 1 <= opset <= newest:
+        raise OpdocgenError(f"unknown opset {opset} of {domain}; the sources have opsets 1 to {newest}")
+
+
+def check_loadable(kernels: Sequence[KernelSet], domain: str, opset: int) -> None:
+    """At an opset that no build loads, no kernel is of any use."""
+    if not any(each.loads(domain, opset) for each in kernels):
+        release = max((each.release for each in kernels), key=lambda each: each.newest_loadable_opset(domain) or 0)
+        raise OpdocgenError(
+            f"{release.label} loads opset {release.newest_loadable_opset(domain)} of {domain} at most, so it has no "
+            f"kernel at opset {opset}; choose an earlier opset, or drop --provider"
+        )
