@@ -1,6 +1,7 @@
 """Notes: what they add, what they may not change, and how they reach each format."""
 
 import json
+import os
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -181,3 +182,13 @@ def test_a_bare_entry_points_to_notes(sources, said):
     warning = run("list", "--ops", "Conv", *(f"--source={each}" for each in sources)).stderr
     assert f"{said} the schema of onnx" in warning
     assert "DIR/ai.onnx/Conv.md and pass --notes DIR" in warning
+
+
+@pytest.mark.parametrize(
+    ("name", "said"), [("Relu.md", "limit of 1 MiB; shorten it"), ("large.png", "limit of 16 MiB; scale it down")]
+)
+def test_a_file_past_its_limit(name, said):
+    write("notes/ai.onnx/Relu.md", "![large](large.png)")
+    write("notes/ai.onnx/large.png", "")
+    os.truncate(f"notes/ai.onnx/{name}", 17 * 1024 * 1024)
+    assert said in refusal("show", "Relu", "--notes", "notes")

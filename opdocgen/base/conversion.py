@@ -26,11 +26,13 @@ _SYNONYMS = {
     "default_value": ("default",),
 }
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+# Inspecting a type takes longer than tidying a small file does.
+_type_info = cache(inspect.type_info)
 
 
 def tidy(data: object, type_: type) -> Any:
     """Gives the same data with every key and fixed word in the spelling of `type_`."""
-    return _tidy(data, inspect.type_info(type_), "$")
+    return _tidy(data, _type_info(type_), "$")
 
 
 def build(tidied: object, type_: type[T]) -> T:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from opdocgen.base import limits
-from opdocgen.base.errors import OpdocgenError, file_error
+from opdocgen.base.errors import OpdocgenError, file_error, too_large
 
 
 @contextmanager
@@ -21,14 +21,15 @@ def located(place: object) -> Iterator[None]:
         raise OpdocgenError(f"{place}: {error}") from None
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+def read_bytes(path: Path, limit: int, if_too_large: str = "split it") -> bytes:
+    """Reads a file, and refuses one of more than `limit` bytes without reading it all."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
         raise file_error("read", path, error) from None
     if len(data) > limit:
-        raise OpdocgenError(f"{path} is over the limit of {limit // limits.MEBIBYTE} MiB; split it")
+        raise too_large(path, limit, if_too_large)
     return data
 
 

@@ -4,6 +4,8 @@ import difflib
 import logging
 from collections.abc import Iterable
 
+from opdocgen.base.limits import MEBIBYTE
+
 log = logging.getLogger("opdocgen")
 
 
@@ -24,3 +26,8 @@ def unknown(what: str, name: str, known: Iterable[str], otherwise: str = "") -> 
 
 def file_error(action: str, path: object, error: OSError) -> OpdocgenError:
     return OpdocgenError(f"cannot {action} {path}: {error.strerror}; check the path, its rights and the disk")
+
+
+def too_large(place: object, limit: int, fix: str = "split it") -> OpdocgenError:
+    """Gives the error for a file or folder of more than `limit` bytes."""
+    return OpdocgenError(f"{place} is over the limit of {limit // MEBIBYTE} MiB; {fix}")

@@ -32,7 +32,7 @@ def walk(
     extra_path: Path | None = None,
     library_path: Path | None = None,
     if_out_of_memory: str = "free some",
-    if_crashed: str = "",
+    if_failed: str = "",
 ) -> Record:
     """Gives the walker's records, with `crash` set if it died after it had given the schemas."""
     environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -54,9 +54,9 @@ def walk(
             timeout=limits.WALKER_SECONDS,
         )
     except subprocess.TimeoutExpired:
+        advice = if_failed or "move slow work out of what runs on import"
         raise OpdocgenError(
-            f"reading {subject} took over the limit of {limits.WALKER_SECONDS} seconds; "
-            "move slow work out of what runs on import"
+            f"reading {subject} took over the limit of {limits.WALKER_SECONDS} seconds; {advice}"
         ) from None
     except OSError as error:
         raise OpdocgenError(f"cannot run {command[0]}: {error.strerror}; give --python an interpreter") from None
@@ -74,7 +74,7 @@ def walk(
     ending = f"signal {-done.returncode}" if done.returncode < 0 else f"exit status {done.returncode}"
     if not records.keys() & {"schemas", "nodes"}:
         last_words = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
-        advice = if_crashed or f"check that {command[0]} can load it"
+        advice = if_failed or f"check that {command[0]} can load it"
         raise OpdocgenError(
             f"the process that reads {subject} stopped with {': '.join([ending, *last_words])}; {advice}"
         )

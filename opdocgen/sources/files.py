@@ -50,6 +50,6 @@ def read_module(name: str, function: str, folders: list[str], python: str | None
 def read_library(path: Path, python: str | None) -> Reading:
     _check_readable(path)
     advice = "check that onnxruntime can load it, or describe its operators in a typed file"
-    records = walk(str(path), ["library", str(path), str(limits.MEMBERS)], python, if_crashed=advice)
+    records = walk(str(path), ["library", str(path), str(limits.MEMBERS)], python, if_failed=advice)
     with documents.located(path.name):
         return Reading((to_release(records, path.name),))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from opdocgen.base import documents, limits
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base.errors import OpdocgenError, too_large
 from opdocgen.base.paths import files_in, real
 from opdocgen.catalog.merging import sorted_schemas
 from opdocgen.catalog.release import Build, Release, kernel_order
@@ -51,7 +51,7 @@ def read_files(folder: Path, files: Iterable[File]) -> Reading:
     for path, content in files:
         size += len(content)
         if size > limits.FOLDER_BYTES:
-            raise OpdocgenError(f"{folder} is over the limit of {limits.FOLDER_BYTES // limits.MEBIBYTE} MiB; split it")
+            raise too_large(folder, limits.FOLDER_BYTES)
         found = documents.parse(content, path)
         with documents.located(path):
             reading = from_documents(found, name, str(path))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.base import documents, limits
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import documents
+from opdocgen.base.errors import OpdocgenError, too_large
 from opdocgen.sources.folders import File, is_data_file, read_files
 from opdocgen.sources.typed import Reading, from_documents
 
@@ -66,7 +66,7 @@ class _Revision:
         for blob in blobs:
             path = Path(self._place) / blob.name
             if blob.size > (limit := documents.size_limit(path)):
-                raise OpdocgenError(f"{path} is over the limit of {limit // limits.MEBIBYTE} MiB; split it")
+                raise too_large(path, limit)
             yield path, self._git("cat-file", "blob", blob.id)
 
 

@@ -64,6 +64,6 @@ def read_models(paths: Sequence[Path], *, with_ranks: bool = False) -> list[Mode
     for batch in _batches(paths):
         subject = str(batch[0]) + (f" and {len(batch) - 1} more" if len(batch) > 1 else "")
         job = ["nodes", str(limits.SUBGRAPH_NESTING), "ranks" if with_ranks else "bodies", *map(str, batch)]
-        records = walk(subject, job, if_out_of_memory=OUT_OF_MEMORY_ADVICE, if_crashed="check it with onnx.checker")
+        records = walk(subject, job, if_out_of_memory=OUT_OF_MEMORY_ADVICE, if_failed="check it with onnx.checker")
         models += map(_model, batch, records["nodes"])
     return models

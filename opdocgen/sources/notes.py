@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from opdocgen.base import conversion, documents, limits
 from opdocgen.base.cache import digest
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base.errors import OpdocgenError, too_large
 from opdocgen.base.paths import expanded, files_in
 from opdocgen.catalog.notes import AttributeNote, BuiltInFacts, FrontMatter, Note, NoteExample, NoteImage
 from opdocgen.catalog.schema import Attribute, OperatorKey
@@ -93,7 +93,7 @@ def _image(reference: str, note_path: Path) -> NoteImage:
     path = note_path.parent / unquote(reference)
     if path.suffix.lower() not in _IMAGE_SUFFIXES:
         raise OpdocgenError(f"the image {reference} has none of the suffixes {', '.join(_IMAGE_SUFFIXES)}; convert it")
-    content = documents.read_bytes(Path(expanded(path)), limits.IMAGE_BYTES)
+    content = documents.read_bytes(Path(expanded(path)), limits.IMAGE_BYTES, "scale it down")
     stem = re.sub(r"[^A-Za-z0-9]+", "-", path.stem).strip("-")[:40] or "image"
     return NoteImage(reference, str(path), f"{stem}-{digest(content)[:8]}{path.suffix.lower()}".lower())
 
@@ -108,7 +108,9 @@ def _images(tokens: list["Token"], path: Path) -> tuple[NoteImage, ...]:
 
 def read_note(path: Path, keys: type[FrontMatter] = FrontMatter) -> Note:
     try:
-        text = io.TextIOWrapper(io.BytesIO(documents.read_bytes(path, limits.NOTE_BYTES)), "utf-8-sig").read()
+        text = io.TextIOWrapper(
+            io.BytesIO(documents.read_bytes(path, limits.NOTE_BYTES, "shorten it")), "utf-8-sig"
+        ).read()
     except UnicodeError:
         raise OpdocgenError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     facts = keys()
@@ -137,7 +139,7 @@ def read_notes(given: str | Path) -> list[Note]:
             raise OpdocgenError(f"{path} is in no domain's folder; move it to {folder / '<domain>' / path.name}")
         notes.append(read_note(path))
     if sum(Path(path).stat().st_size for path in files_of(notes)) > limits.FOLDER_BYTES:
-        raise OpdocgenError(f"{folder} is over the limit of {limits.FOLDER_BYTES // limits.MEBIBYTE} MiB; split it")
+        raise too_large(folder, limits.FOLDER_BYTES)
     return notes
 
 

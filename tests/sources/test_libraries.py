@@ -10,6 +10,7 @@ import onnxruntime_extensions
 import pytest
 
 import opdocgen
+from opdocgen.base import limits
 from tests.support import DATA, read, refusal, run, write
 
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -66,6 +67,13 @@ def test_overloads_are_kernels_and_the_page_owns_up_to_unknown_attributes():
 @pytest.mark.parametrize(("flag", "said"), [("-DCRASH", "stopped with signal 6"), ("-DFAIL", "failed: no licence")])
 def test_a_library_that_fails(flag, said):
     assert said in refusal("list", "--source", compiled(flag))
+
+
+@needs_compiler
+def test_a_library_that_never_returns(monkeypatch):
+    monkeypatch.setattr(limits, "WALKER_SECONDS", 1)
+    library = compiled(source=write("endless.c", "void *RegisterCustomOps(void *options, void *api) { for (;;); }"))
+    assert "seconds; check that onnxruntime can load it" in refusal("list", "--source", library)
 
 
 @needs_compiler
