@@ -3,8 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Extra requirements for the environment, as in PINS="onnx==1.17.0 onnxruntime==1.21.0".
 PINS ?=
-# The parts of the benchmark to run, from: speed prose sphinx.
-BENCH ?= speed prose
+# The parts of the benchmark to run, from: speed memory growth models prose limits sphinx.
+BENCH ?= speed memory growth models prose
 export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: run test test-slow test-matrix test-lowest history lint docs bench
