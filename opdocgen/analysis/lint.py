@@ -18,6 +18,7 @@ from opdocgen.catalog.schema import (
     Member,
     ParameterOption,
     Schema,
+    members_of,
     unused_constraints,
 )
 
@@ -131,11 +132,18 @@ def _default_contradicted(schema: Schema) -> Faults:
             yield attribute.name, f"{attribute.name} is said to default to {stated[0]}, but defaults to {actual}"
 
 
+def _has_unclosed_code_mark(text: str) -> bool:
+    """A run of backticks is closed only by a run of the same length."""
+    runs = Counter(re.findall(r"(?<!\\)`+", text))
+    return any(count % 2 for count in runs.values())
+
+
 def _unbalanced_code_mark(schema: Schema) -> Faults:
-    members: tuple[Member, ...] = (*schema.attributes, *schema.inputs, *schema.outputs, *schema.type_constraints)
-    for name, text in [(None, schema.doc), *((member.name, member.description) for member in members)]:
-        if any(count % 2 for count in Counter(re.findall(r"(?<!\\)`+", text)).values()):
-            yield name, f"a backtick is never closed in the description{f' of {name}' if name else ''}"
+    if _has_unclosed_code_mark(schema.doc):
+        yield None, "a backtick is never closed in the description"
+    for member in members_of(schema):
+        if _has_unclosed_code_mark(member.description):
+            yield member.name, f"a backtick is never closed in the description of {member.name}"
 
 
 RULES: dict[str, Callable[[Schema], Faults]] = {

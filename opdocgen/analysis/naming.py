@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.base.words import one_of
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
 
@@ -25,10 +26,8 @@ def unknown_operator(name: str, operators: Iterable[Operator]) -> OpdocgenError:
     if not having:
         return unknown("operator", name, known, "`opdocgen search WORD` finds operators by their text")
     having.sort(key=lambda each: (not each.casefold().startswith(part), len(each)))
-    *others, last = map(repr, having[:_MOST_SUGGESTIONS])
-    return OpdocgenError(
-        f"unknown operator {name!r}; did you mean {' or '.join(filter(None, [', '.join(others), last]))}?"
-    )
+    suggestions = [repr(each) for each in having[:_MOST_SUGGESTIONS]]
+    return OpdocgenError(f"unknown operator {name!r}; did you mean {one_of(suggestions)}?")
 
 
 def _named(catalog: Catalog, name: str) -> list[Operator]:

@@ -5,7 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.notes import AttributeNote, MemberNote, Note
-from opdocgen.catalog.schema import PACKAGES, Attribute, AttributeType, OperatorKey, Parameter, Schema
+from opdocgen.catalog.schema import (
+    PACKAGES,
+    Attribute,
+    AttributeType,
+    OperatorKey,
+    Parameter,
+    Schema,
+    sorted_attributes,
+)
 from opdocgen.sources.notes import built_in_note
 
 SIDES = ("inputs", "outputs")
@@ -70,7 +78,7 @@ def _attributes(schema: Schema, members: Sequence[AttributeNote]) -> tuple[Attri
                 default=member.default if takes_default else own.default,
                 description=own.description if own.description.strip() else member.description,
             )
-    return tuple(sorted(by_name.values(), key=lambda attribute: (attribute.name.lower(), attribute.name)))
+    return sorted_attributes(by_name.values())
 
 
 def with_note(schema: Schema, note: Note) -> Schema:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.narrowing import with_providers
-from opdocgen.catalog.release import CPU, CUDA, Release
+from opdocgen.catalog.release import CPU, CUDA, Release, first_runtime
 from opdocgen.sources import published
 
 
@@ -23,11 +23,6 @@ class PublishedBuilds:
         return [*self.catalog.releases, *filter(None, [self.gpu_wheel])]
 
 
-def documented_runtime(catalog: Catalog) -> Release | None:
-    """Of several releases of onnxruntime, the first defines the schemas."""
-    return next((release for release in catalog.releases if release.package == "onnxruntime"), None)
-
-
 def _with_cpu_wheel(release: Release, wheel: Release) -> Release:
     """Replaces the CPU kernels of the reading. Those of further builds, which the user added, stay."""
     builds = list(wheel.builds)
@@ -39,7 +34,7 @@ def _with_cpu_wheel(release: Release, wheel: Release) -> Release:
 
 
 def published_builds(catalog: Catalog) -> PublishedBuilds:
-    runtime = documented_runtime(catalog)
+    runtime = first_runtime(catalog.releases)
     if runtime is None:
         return PublishedBuilds(catalog)
     wheels = published.releases([each for each in published.wheels() if each.version == runtime.version], runtime.scope)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.notes import AttributeNote, MemberNote, Note
-from opdocgen.catalog.schema import Member
+from opdocgen.catalog.schema import members_of
 
 _WHOLE_NAME, _START_OF_NAME, _IN_NAME, _IN_MEMBER_NAME, _IN_TEXT = 1000, 300, 100, 10, 1
 
@@ -25,8 +25,7 @@ def searchable(operator: Operator, notes: Sequence[Note]) -> Searchable:
     names = [each.name for schema in operator.versions for each in schema.attributes]
     names += [each.name for schema in operator.versions for each in schema.parameters]
     schema = operator.latest
-    members: tuple[Member, ...] = (*schema.attributes, *schema.parameters, *schema.type_constraints)
-    texts = [schema.doc, *(member.description for member in members)]
+    texts = [schema.doc, *(member.description for member in members_of(schema))]
     for note in notes:
         described: tuple[AttributeNote | MemberNote, ...] = (
             *note.facts.attributes,

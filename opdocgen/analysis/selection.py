@@ -26,7 +26,7 @@ from opdocgen.catalog.coverage import KernelSet, kernel_sets
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import with_releases
 from opdocgen.catalog.narrowing import narrowed
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name, takes_any_type
 from opdocgen.catalog.scope import Scope, is_named
 from opdocgen.sources.models import ModelUsage, read_usage
 
@@ -155,16 +155,14 @@ class Selection:
         return not self.type or any(datatypes.matches(type_, self.type) for type_ in types)
 
     def _allows_type(self, schema: Schema) -> bool:
-        takes_any_type = not all(parameter.type for parameter in schema.parameters)
-        return not self.type or takes_any_type or self._wants_one_of(schema.types)
+        return not self.type or takes_any_type(schema) or self._wants_one_of(schema.types)
 
     def _has_kernel(self, operator: Operator, schema: Schema, kernels: Sequence[KernelSet]) -> bool:
         """With no opset, the last version that has a kernel counts, since a runtime lags behind the standard."""
         opset = self.opsets.get(operator.domain)
         for kernel_set in kernels:
             for found in kernel_set.newest_coverage(operator, schema):
-                types = (type_ for row in found.combinations for listed in row.values() for type_ in listed)
-                if (opset is None or found.includes(opset)) and self._wants_one_of(types):
+                if (opset is None or found.includes(opset)) and self._wants_one_of(found.all_types):
                     return True
         return False
 

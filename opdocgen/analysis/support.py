@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from opdocgen.base.ranges import earliest_end
 from opdocgen.catalog.coverage import Coverage, KernelSet
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Schema
@@ -63,7 +64,7 @@ def _without_kernel(kernel_set: KernelSet, schema: Schema) -> list[Coverage]:
         return []
     if not (kernel_set.own_copy(schema) and kernel_set.loads(schema.domain, schema.version)):
         return []
-    last = min(filter(None, [schema.until, release.newest_loadable_opset(schema.domain)]), default=None)
+    last = earliest_end(schema.until, release.newest_loadable_opset(schema.domain))
     build = kernel_set.build.label
     return [Coverage(kernel_set.provider, build, schema, schema.version, last, (), {}, note="Needs no kernel")]
 

@@ -3,17 +3,16 @@
 from collections.abc import Collection, Mapping
 
 from opdocgen.base.errors import log
+from opdocgen.base.words import have_one
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.schema import OperatorKey, is_standard, short_name
 from opdocgen.sources.models import ModelUsage
 
 
-def namesake_remark(key: OperatorKey, operators: Collection[Operator]) -> str:
-    """Points to the other domains that have an operator of this name, as in ", and com.microsoft has one"."""
-    domains = [each.domain for each in operators if each.name == key[1] and each.domain != key[0]]
-    if not domains:
-        return ""
-    return f", and {' and '.join(domains)} {'has' if len(domains) == 1 else 'have'} one"
+def _namesake_remark(key: OperatorKey, operators: Collection[Operator]) -> str:
+    domain, name = key
+    domains = [each.domain for each in operators if each.name == name and each.domain != domain]
+    return f", and {have_one(domains)}" if domains else ""
 
 
 def warn_of_undefined(model: ModelUsage, opsets: Mapping[str, int], domains: Collection[str], catalog: Catalog) -> None:
@@ -30,7 +29,7 @@ def warn_of_undefined(model: ModelUsage, opsets: Mapping[str, int], domains: Col
         if operator is None:
             undefined.append(short_name(*key))
         elif operator.at(opsets.get(domain)) is None:
-            start = f"it starts at opset {operator.versions[0].version}{namesake_remark(key, catalog.operators)}"
+            start = f"it starts at opset {operator.versions[0].version}{_namesake_remark(key, catalog.operators)}"
             log.warning("%s uses %s at opset %d, but %s", model.name, operator.short_name, opsets[domain], start)
     if undefined:
         log.warning("%s uses operators that no source defines: %s", model.name, ", ".join(undefined))

@@ -1,4 +1,4 @@
-"""Sets of whole numbers as short texts, such as `0-4,7`."""
+"""Ranges of whole numbers, and sets of them as short texts such as `0-4,7`."""
 
 import re
 from collections.abc import Iterable
@@ -30,3 +30,14 @@ def read_ranges(text: str) -> list[range]:
             raise OpdocgenError(f"{text[:80]!r} is no list of numbers; write it as in 0-4,7")
         ranges.append(range(int(match[1]), int(match[2] or match[1]) + 1))
     return ranges
+
+
+def earliest_end(*ends: int | None) -> int | None:
+    """Gives where the first of some ranges ends. None is a range with no end."""
+    return min((end for end in ends if end is not None), default=None)
+
+
+def latest_end(*ends: int | None) -> int | None:
+    """Gives where the last of some ranges ends. None is a range with no end."""
+    known = [end for end in ends if end is not None]
+    return max(known, default=None) if len(known) == len(ends) else None

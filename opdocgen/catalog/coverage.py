@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from opdocgen.base.ranges import earliest_end, latest_end
 from opdocgen.catalog.combinations import Combination, compact
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.release import Build, Kernel, Release
@@ -39,6 +40,14 @@ class Coverage(Struct, frozen=True):
 
     def types(self, variable: str) -> set[str]:
         return {type_ for combination in self.combinations for type_ in combination.get(variable, ())}
+
+    @property
+    def all_types(self) -> set[str]:
+        """The types that have a kernel, in any variable."""
+        found: set[str] = set()
+        for combination in self.combinations:
+            found.update(*combination.values())
+        return found
 
     def includes(self, opset: int) -> bool:
         return self.first_opset <= opset and (self.last_opset is None or opset <= self.last_opset)
@@ -86,10 +95,6 @@ def _missing(allowed: Combination, rows: Iterable[Combination]) -> Combination:
     return {variable: types for variable, types in missing.items() if types}
 
 
-def _earliest(*opsets: int | None) -> int | None:
-    return min((opset for opset in opsets if opset is not None), default=None)
-
-
 class Terms(NamedTuple):
     """All that a claim says besides the types."""
 
@@ -102,7 +107,7 @@ class Terms(NamedTuple):
 def _terms(kernel: Kernel, schema: Schema, end: int | None) -> Terms:
     """`end` is the last opset at which the version is in effect and can be loaded, if one is known."""
     if kernel.opsets:
-        return Terms(max(kernel.first, schema.version), _earliest(kernel.last, end), kernel.partial, kernel.note)
+        return Terms(max(kernel.first, schema.version), earliest_end(kernel.last, end), kernel.partial, kernel.note)
     # Where the version has no known end, a closed range says how far the kernel was promised.
     return Terms(schema.version, kernel.last if end is None else end, kernel.partial, kernel.note)
 
@@ -137,7 +142,7 @@ class KernelSet(Struct, frozen=True):
         if not (kernels and own and self.loads(schema.domain, schema.version)):
             return []
         allowed = variables(own)
-        end = _earliest(schema.until, self.release.newest_loadable_opset(schema.domain))
+        end = earliest_end(schema.until, self.release.newest_loadable_opset(schema.domain))
         rows_by_terms: dict[Terms, list[Combination]] = {}
         for kernel in kernels:
             if (row := _combination(kernel, own, allowed)) is not None:
@@ -174,5 +179,4 @@ def kernel_sets(releases: Iterable[Release]) -> list[KernelSet]:
 
 def last_opset(found: Iterable[Coverage]) -> int | None:
     """Gives the last opset at which any of these has a kernel, or None if one has no end."""
-    ends = [each.last_opset for each in found]
-    return None if None in ends else max(end for end in ends if end is not None)
+    return latest_end(*(each.last_opset for each in found))

@@ -1,8 +1,10 @@
 """One release of one package, kept whole: its schemas, its limits, and the kernels of its builds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from opdocgen.base.ranges import earliest_end
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, OperatorKey, Schema, operator_order
 from opdocgen.catalog.scope import Scope
 
@@ -129,6 +131,11 @@ class Release:
         return f"{self.package} {self.version}".strip()
 
     @property
+    def is_local_build(self) -> bool:
+        """Whether it is known not to be the published release of its version."""
+        return bool(self.builds) and self.builds[0].name.endswith(LOCAL_BUILD)
+
+    @property
     def providers(self) -> tuple[str, ...]:
         return tuple(sorted({provider for build in self.builds for provider in build.providers}))
 
@@ -143,8 +150,7 @@ class Release:
         """Gives the last opset of the domain that this reading knows, or 0."""
         if not self.scope.covers_domain(domain):
             return 0
-        bounds = (self.opsets.get(domain), self.scope.opsets.get(domain))
-        return min((bound for bound in bounds if bound is not None), default=0)
+        return earliest_end(self.opsets.get(domain), self.scope.opsets.get(domain)) or 0
 
     def newest_loadable_opset(self, domain: str) -> int | None:
         """Gives the opset past which none of its kernels can be used, or None if there is no such bound."""
@@ -152,3 +158,8 @@ class Release:
             return self.limits.opsets[domain]
         # A reading with no limits is an old snapshot. No onnxruntime loads an opset that it has no schemas for.
         return self.opsets.get(domain) if self.package == "onnxruntime" else None
+
+
+def first_runtime(releases: Iterable[Release]) -> Release | None:
+    """Finds the first release of onnxruntime. Of several, that one defines the schemas and is being documented."""
+    return next((release for release in releases if release.package == "onnxruntime"), None)

@@ -1,5 +1,6 @@
 """One version of one operator, and its parts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -48,6 +49,11 @@ class AttributeType(StrEnum):
     TYPE_PROTO = "type_proto"
     TYPE_PROTOS = "type_protos"
 
+    @classmethod
+    def numbered(cls, number: int) -> "AttributeType":
+        """Gives the type that has this number in an AttributeProto."""
+        return list(cls)[number]
+
     @property
     def is_list(self) -> bool:
         return self.endswith("s")
@@ -88,6 +94,11 @@ class Attribute:
     """The value for a node that does not set it, if the schema has one."""
     description: str = ""
     """The schema's text, which is almost Markdown."""
+
+
+def sorted_attributes(attributes: Iterable[Attribute]) -> tuple[Attribute, ...]:
+    """Sorts by name in any letter case, which is the order that every schema has."""
+    return tuple(sorted(attributes, key=lambda attribute: (attribute.name.lower(), attribute.name)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -248,6 +259,15 @@ class Schema:
         if constraint := self.constraint(type_):
             return constraint.types
         return (type_,) if type_ else ()
+
+
+def members_of(schema: Schema) -> tuple[Member, ...]:
+    return (*schema.attributes, *schema.inputs, *schema.outputs, *schema.type_constraints)
+
+
+def takes_any_type(schema: Schema) -> bool:
+    """Tells whether some input or output is not restricted to any types."""
+    return any(not parameter.type for parameter in schema.parameters)
 
 
 def unused_constraints(schema: Schema) -> list[TypeConstraint]:

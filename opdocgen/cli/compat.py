@@ -2,10 +2,12 @@
 
 import click
 
+from opdocgen.analysis.compat.verdicts import check_models
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
+from opdocgen.rendering.formats.compat import to_json, to_text
 from opdocgen.sources.specs import is_model_path
 
 
@@ -32,9 +34,6 @@ def compat(
 
     Exit 1 if a release named with --against would refuse a model or, with none named, if every release would.
     """
-    from opdocgen.analysis.compat.verdicts import check_models
-    from opdocgen.rendering.formats.compat import to_json, to_text
-
     # pre-commit puts the files straight after the hook's last option.
     paths = [*filter(is_model_path, against), *models]
     specs = [each for each in against if not is_model_path(each)]

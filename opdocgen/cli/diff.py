@@ -5,14 +5,17 @@ from typing import Any
 
 import click
 
+from opdocgen.analysis.changes.points import opset_steps, release_steps
 from opdocgen.analysis.given import is_opset
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
 from opdocgen.project.loading import load_for, selection_of
+from opdocgen.rendering.formats.diff import to_json, to_markdown
 from opdocgen.rendering.markups import MARKDOWN
 from opdocgen.rendering.overrides import overrides_in
+from opdocgen.rendering.templating import Templates
 from opdocgen.sources import Loader
 
 
@@ -44,10 +47,6 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, show_
 
     The points are all opset numbers, or all sources as for --source. With --model, one opset is enough.
     """
-    from opdocgen.analysis.changes.points import opset_steps, release_steps
-    from opdocgen.rendering.formats.diff import to_json, to_markdown
-    from opdocgen.rendering.templating import Templates
-
     numbers = [int(point) for point in points if is_opset(point)]
     fewest = 1 if numbers and values["model"] else 2
     if len(points) < fewest or 0 < len(numbers) < len(points):

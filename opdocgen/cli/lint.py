@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from opdocgen.analysis import lint as rules
 from opdocgen.analysis.notes import with_notes
 from opdocgen.catalog.schema import short_name
 from opdocgen.cli import completion
@@ -24,8 +25,6 @@ from opdocgen.rendering.prose.tree import one_line
 @shared.text_or_json_option
 def lint(ignore: tuple[str, ...], only: tuple[str, ...], output_format: str, **values: Any) -> int:
     """Report faults in every version of the selected operators, and exit 1 if there is one."""
-    from opdocgen.analysis import lint as rules
-
     with progress():
         loaded = shared.load(values)
         ignored = split_names(name.lower() for name in ignore + loaded.config.ignore)

@@ -21,6 +21,7 @@ from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.scope import Scope
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write
+from opdocgen.rendering.pages.texts import summary
 from opdocgen.rendering.prose.tree import one_line, plain
 
 _WIDE_TERMINAL = 120
@@ -40,8 +41,6 @@ def _kernel_record(found: Coverage) -> dict[str, Any]:
 
 
 def _record(operator: Operator, coverage: list[Coverage], nodes: int | None) -> dict[str, Any]:
-    from opdocgen.rendering.pages.texts import summary
-
     schema = operator.latest
     record: dict[str, Any] = {
         "qualified_name": operator.qualified_name,

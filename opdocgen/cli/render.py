@@ -10,6 +10,7 @@ import click
 
 from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.base.words import counted
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
@@ -37,25 +38,21 @@ def _render_all(given: Options, config: Config, loader: Loader) -> list[Renderin
     return renderings
 
 
-def _count(number: int) -> str:
-    return "1 file" if number == 1 else f"{number} files"
-
-
 def _outcome(output: Path, plan: Plan) -> str:
     edits = plan.reported_edits
     removed = sum(edit.new is None for edit in edits)
     done = []
     if len(edits) > removed:
-        done.append(f"wrote {_count(len(edits) - removed)}")
+        done.append(f"wrote {counted(len(edits) - removed, 'file')}")
     if removed:
-        done.append(f"removed {_count(removed)}")
+        done.append(f"removed {counted(removed, 'file')}")
     return f"{output}: {', '.join(done) or 'up to date'}\n"
 
 
 def _check(plans: Sequence[Plan]) -> int:
     stale = [edit for plan in plans for edit in plan.reported_edits]
     if stale:
-        verdict = f"{_count(len(stale))} out of date; run the same command without --check"
+        verdict = f"{counted(len(stale), 'file')} out of date; run the same command without --check"
         write("".join(f"{visible(line)}\n" for line in (*describe(stale), verdict)))
     return int(bool(stale))
 

@@ -17,6 +17,8 @@ from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write_markdown
 from opdocgen.rendering.markups import MARKDOWN
 from opdocgen.rendering.overrides import overrides_in
+from opdocgen.rendering.pages.site import Site
+from opdocgen.rendering.templating import Templates
 
 
 @click.command(cls=shared.Command, fewest_arguments=1, short_help="Print one operator.")
@@ -35,9 +37,6 @@ def show(name: str, show_all: bool, **values: Any) -> int:
     NAME may be qualified, in any letter case, and end in a version, as in Conv-11.
     A bare --opset number is one of the operator's own domain.
     """
-    from opdocgen.rendering.pages.site import Site
-    from opdocgen.rendering.templating import Templates
-
     with progress():
         loaded = shared.load(values)
         catalog, selection = loaded.catalog, loaded.selection

@@ -11,7 +11,6 @@ from opdocgen.sources.child import walk
 from opdocgen.sources.models import OUT_OF_MEMORY_ADVICE, check_model_file
 from opdocgen.sources.walker import Record
 
-_ATTRIBUTE_TYPES = list(AttributeType)
 # One process reads many small models, since starting it takes longer than they do.
 _BATCH_MODELS, _BATCH_BYTES = 200, 256 * limits.MEBIBYTE
 
@@ -23,7 +22,9 @@ def _types(listed: list[str | None]) -> ValueTypes:
 def _model(path: Path, record: Record) -> Model:
     forms: list[Form] = []
     for each in record["forms"]:
-        attributes = {a["name"]: NodeAttribute(_ATTRIBUTE_TYPES[a["type"]], a["value"]) for a in each["attributes"]}
+        attributes = {}
+        for attribute in each["attributes"]:
+            attributes[attribute["name"]] = NodeAttribute(AttributeType.numbered(attribute["type"]), attribute["value"])
         form = Form(
             domain=domain_name(each["domain"]),
             name=each["name"],

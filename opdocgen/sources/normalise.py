@@ -23,6 +23,7 @@ from opdocgen.catalog.schema import (
     Schema,
     TypeConstraint,
     domain_name,
+    sorted_attributes,
 )
 from opdocgen.sources.snapshot import Package, Snapshot
 from opdocgen.sources.unpacking import saved_builds
@@ -141,7 +142,7 @@ def _schema(schema: Schema, source: str) -> Schema:
         domain=domain_name(_name(schema.domain)),
         source=_name(schema.source or source),
         doc=_text(schema.doc),
-        attributes=tuple(sorted(map(normalise_attribute, schema.attributes), key=lambda a: (a.name.lower(), a.name))),
+        attributes=sorted_attributes(map(normalise_attribute, schema.attributes)),
         inputs=tuple(_parameter(each, variables) for each in schema.inputs),
         outputs=tuple(_parameter(each, variables) for each in schema.outputs),
         type_constraints=constraints,

@@ -130,7 +130,7 @@ def _matches(release: Release, wheel: Release) -> bool:
 
 def matching_wheel(release: Release, candidates: Iterable[Release]) -> Release | None:
     """Finds the published wheel that a reading is one of, as far as its signatures and kernels tell."""
-    if release.builds and release.builds[0].name.endswith(LOCAL_BUILD):
+    if release.is_local_build:
         return None
     same_version = [wheel for wheel in candidates if wheel.version == release.version]
     own_name = release.builds[0].name if release.builds else ""

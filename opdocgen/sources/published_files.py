@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
+from opdocgen.base.ranges import runs
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import Default
 from opdocgen.catalog.release import CPU, CUDA, Kernel
@@ -117,13 +118,11 @@ def read_types(text: str) -> tuple[str, ...]:
 
 def write_wheels(versions: Sequence[str], having: set[str]) -> str:
     """`versions` are all those of one distribution, oldest first."""
-    runs: list[list[str]] = []
-    for position, version in enumerate(versions):
-        if version in having and position > 0 and versions[position - 1] in having:
-            runs[-1].append(version)
-        elif version in having:
-            runs.append([version])
-    return " ".join(f"{run[0]}-{'' if run[-1] == versions[-1] else run[-1]}" for run in runs)
+    written = []
+    for run in runs(position for position, version in enumerate(versions) if version in having):
+        first, last = versions[run[0]], versions[run[-1]]
+        written.append(f"{first}-" if last == versions[-1] else f"{first}-{last}")
+    return " ".join(written)
 
 
 @cache

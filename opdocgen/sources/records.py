@@ -15,7 +15,6 @@ from opdocgen.sources.unpacking import unpack
 from opdocgen.sources.walker import Record
 
 _NO_LIMIT = 2**31 - 1
-_ATTRIBUTE_TYPES = list(AttributeType)
 _ONNX_SOURCE_FILE = re.compile(r"onnx[/\\]+defs[/\\]")
 
 
@@ -35,7 +34,7 @@ def _complete_schema(schema: Record, package: str) -> None:
     is_own = package == "onnxruntime" and not _ONNX_SOURCE_FILE.search(schema["file"])
     schema["extension"] = is_own and is_standard(domain_name(schema["domain"]))
     for attribute in schema["attributes"]:
-        attribute["type"] = _ATTRIBUTE_TYPES[attribute["type"]]
+        attribute["type"] = AttributeType.numbered(attribute["type"])
         if serialized := bytes.fromhex(attribute.pop("default", "")):
             attribute["default"] = _default(attribute["type"], serialized, attribute.get("default_texts", []))
 

@@ -8,12 +8,12 @@ from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.analysis.changes.touching import NodeStep
 from opdocgen.analysis.compat.kernels import NodeKernels
-from opdocgen.analysis.published_builds import documented_runtime, kernel_releases
+from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.base.errors import log
 from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.model import Form, Model
-from opdocgen.catalog.release import CPU
+from opdocgen.catalog.release import CPU, first_runtime
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, OperatorKey, Schema
 
 
@@ -66,7 +66,7 @@ class ModelJudge:
 
     def between_opsets(self, step: Step, catalog: Catalog, provider: str | None, history: bool) -> Step:
         assert isinstance(step.new, int)
-        runtime = documented_runtime(catalog)
+        runtime = first_runtime(catalog.releases)
         releases = [each for each in kernel_releases(catalog, history) if runtime and each.label == runtime.label]
         kernel_set = next((each for each in kernel_sets(releases) if each.provider == (provider or CPU)), None)
         entries = []
@@ -93,7 +93,7 @@ class ModelJudge:
 
     def between_releases(self, step: Step, before: Catalog, after: Catalog) -> Step:
         model, entries = self._model, list[Entry]()
-        if (old := documented_runtime(before)) and (new := documented_runtime(after)):
+        if (old := first_runtime(before.releases)) and (new := first_runtime(after.releases)):
             limits = old.limits.ir_version, new.limits.ir_version
             entries += self._limit(DEFAULT_DOMAIN, "IR version", model.ir_version, *limits)
             for domain, opset in model.opsets.items():

@@ -7,11 +7,11 @@ from opdocgen.analysis.changes.runtime_timeline import built_in_timeline, has_ga
 from opdocgen.analysis.changes.side import Side
 from opdocgen.analysis.changes.steps import Entry
 from opdocgen.analysis.changes.timeline import Arrival, Event, MemberPlace, Point, Timeline
-from opdocgen.analysis.published_builds import PublishedBuilds, documented_runtime
+from opdocgen.analysis.published_builds import PublishedBuilds
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.merged import Catalog, Operator
-from opdocgen.catalog.release import Release
+from opdocgen.catalog.release import Release, first_runtime
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 
 
@@ -102,7 +102,7 @@ class History:
         self.timelines = _given_timelines(earlier or (), catalog)
         self.runtime = built_in_timeline(builds) if self.is_built_in else self.timelines.get("onnxruntime")
         """The releases of onnxruntime, which also tell where the standard's operators run."""
-        if self.runtime and documented_runtime(catalog):
+        if self.runtime and first_runtime(catalog.releases):
             self.timelines["onnxruntime"] = self.runtime
 
     def _keys(self, package: str) -> list[OperatorKey]:

@@ -4,17 +4,16 @@ from itertools import groupby
 
 from opdocgen.analysis.changes.side import Side
 from opdocgen.analysis.changes.timeline import Point, Timeline
-from opdocgen.analysis.published_builds import PublishedBuilds, documented_runtime
+from opdocgen.analysis.published_builds import PublishedBuilds
 from opdocgen.base.versions import version_order
-from opdocgen.catalog.release import CUDA, LOCAL_BUILD, Release
+from opdocgen.catalog.release import CUDA, LOCAL_BUILD, Release, first_runtime
 from opdocgen.sources import published
 
 
 def runtime_point(readings: list[Release]) -> Point:
     """Makes one point of the readings of one version."""
     release = readings[0]
-    is_local = bool(release.builds) and release.builds[0].name.endswith(LOCAL_BUILD)
-    suffix = LOCAL_BUILD if is_local else ""
+    suffix = LOCAL_BUILD if release.is_local_build else ""
     return Point(release.label + suffix, release.version + suffix, Side(readings))
 
 
@@ -30,7 +29,7 @@ def has_gap(before: Point, after: Point, provider: str | None) -> bool:
 def built_in_timeline(builds: PublishedBuilds) -> Timeline | None:
     """The history ends at the documented release. For onnx alone it is whole, and for a user's operators not needed."""
     catalog = builds.catalog
-    runtime = documented_runtime(catalog)
+    runtime = first_runtime(catalog.releases)
     reading = runtime or next((release for release in catalog.releases if release.package == "onnx"), None)
     if reading is None:
         return None

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from opdocgen.base.ranges import latest_end
 from opdocgen.catalog.coverage import KernelSet, kernel_sets
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.merging import merged_versions
-from opdocgen.catalog.release import Release
+from opdocgen.catalog.release import Release, first_runtime
 from opdocgen.catalog.schema import OperatorKey, Schema
 
 
@@ -36,7 +37,7 @@ class Side:
     def last_saved_opset(self, domain: str) -> int | None:
         """Gives the opset at which the domain was cut short, if it was."""
         ends = [each.scope.opsets.get(domain) for each in self.releases if each.scope.covers_domain(domain)]
-        return None if None in ends else max((end for end in ends if end is not None), default=None)
+        return latest_end(*ends)
 
     def has_opset(self, domain: str, opset: int) -> bool:
         for release in self.releases:
@@ -64,7 +65,7 @@ class Side:
 
     @cached_property
     def runtime(self) -> Release | None:
-        return next((release for release in self.releases if release.package == "onnxruntime"), None)
+        return first_runtime(self.releases)
 
     @property
     def platform(self) -> str:

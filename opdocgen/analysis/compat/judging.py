@@ -6,7 +6,9 @@ from msgspec.structs import replace
 from opdocgen.analysis.compat.kernels import NodeKernels
 from opdocgen.analysis.compat.runtimes import Runtime
 from opdocgen.analysis.compat.signatures import Obstacle, signature_obstacles
+from opdocgen.base.ranges import earliest_end
 from opdocgen.base.versions import version_order
+from opdocgen.base.words import have_one
 from opdocgen.catalog.coverage import short_provider
 from opdocgen.catalog.model import FixedBody, Form
 from opdocgen.catalog.release import CPU
@@ -50,7 +52,7 @@ class Judge:
             return Outcome()
         # Past the limit, which is a problem of its own, what would remain is judged at the last opset that loads.
         limit = release.newest_loadable_opset(form.domain)
-        opset = min(filter(None, [form.opset, limit]), default=None)
+        opset = earliest_end(form.opset or None, limit)
         is_saved = release.scope.covers(form.key) and release.scope.covers_version(form.domain, opset or 1)
         if not is_saved:
             return Outcome(unchecked=(_NOT_SAVED,))
@@ -72,16 +74,18 @@ class Judge:
         return replace(outcome, problems=(*obstacles, *outcome.problems))
 
     def _unknown(self, form: Form) -> Obstacle:
-        release, hints = self.runtime.release, []
-        start = min(release.versions_by_operator.get(form.key, ()), default=published.first_versions().get(form.key))
-        if start and form.opset and start > form.opset:
-            hints.append(f"{form.name} starts at opset {start}")
-        others = [key for key in release.versions_by_operator if key[1] == form.name and key != form.key]
-        if domains := [domain for domain, _ in others]:
-            hints.append(f"{' and '.join(domains)} {'has' if len(domains) == 1 else 'have'} one")
+        """Words the lack of the node's operator, with the opset or the domain in which there is one."""
+        operators = self.runtime.release.versions_by_operator
+        start = min(operators.get(form.key, ()), default=published.first_versions().get(form.key))
+        cause, hints = "is not an operator", []
+        if start and form.opset:
+            cause += f" at opset {form.opset}"
+            if start > form.opset:
+                hints.append(f"{form.name} starts at opset {start}")
+        if other_domains := [domain for domain, name in operators if name == form.name and domain != form.domain]:
+            hints.append(have_one(other_domains))
         if not (hints or start):
             hints.append("no release has it, so it needs a custom-op library or another build")
-        cause = f"is not an operator at opset {form.opset}" if start and form.opset else "is not an operator"
         return Obstacle("unknown-operator", None, cause, ", and ".join(hints))
 
     def _no_kernel(self, kind: str, kernels: NodeKernels, provider: str) -> Obstacle:

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
+from opdocgen.base.words import counted
 from opdocgen.catalog.schema import FunctionBody
 from opdocgen.rendering.pages import diagram
-from opdocgen.rendering.pages.phrases import counted
 
 
 class BodyEntry(Struct, frozen=True):

@@ -10,7 +10,7 @@ from opdocgen.base.ranges import runs
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import KernelSet, short_provider
 from opdocgen.catalog.merged import Catalog, Operator
-from opdocgen.catalog.schema import PACKAGES, Schema
+from opdocgen.catalog.schema import PACKAGES, Schema, takes_any_type
 
 _MOST_OPSETS = 100
 DOCUMENTED = 0
@@ -47,7 +47,7 @@ def _elements(types: Iterable[str]) -> tuple[str, ...]:
 
 
 def _allowed(schema: Schema) -> tuple[str, ...] | None:
-    return _elements(schema.types) if all(parameter.type for parameter in schema.parameters) else None
+    return None if takes_any_type(schema) else _elements(schema.types)
 
 
 def _documented_facts(operator: Operator, kernel_sets: Sequence[KernelSet]) -> Iterable[Fact]:
@@ -55,7 +55,7 @@ def _documented_facts(operator: Operator, kernel_sets: Sequence[KernelSet]) -> I
         yield Fact("", schema.version, schema.until, _allowed(schema))
         for kernel_set in kernel_sets:
             for found in kernel_set.coverage(schema):
-                types = _elements(type_ for row in found.combinations for listed in row.values() for type_ in listed)
+                types = _elements(found.all_types)
                 yield Fact(short_provider(found.provider), found.first_opset, found.last_opset, types)
 
 
@@ -73,8 +73,7 @@ class _ReleaseFacts:
     def _of_kernels(self, schema: Schema, kernel_set: KernelSet) -> tuple[str, ...] | None:
         key = id(schema), *map(id, kernel_set.kernels(schema.key))
         if key not in self._types:
-            rows = [row for found in kernel_set.coverage(schema) for row in found.combinations]
-            self._types[key] = _elements(type_ for row in rows for listed in row.values() for type_ in listed)
+            self._types[key] = _elements(type_ for found in kernel_set.coverage(schema) for type_ in found.all_types)
         return self._types[key]
 
     def of(self, operator: Operator, point: Point) -> Iterable[Fact]:

@@ -8,9 +8,7 @@ from opdocgen.catalog.coverage import Coverage, KernelSet
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages import phrases
-from opdocgen.rendering.prose.tree import Inline, Span, joined, phrase, strong
-
-_BREAK = (Span("break"),)
+from opdocgen.rendering.prose.tree import LINE_BREAK, Inline, emphasised, joined, phrase, strong
 
 
 class KernelRow(Struct, frozen=True):
@@ -35,10 +33,8 @@ def _parameters(schema: Schema) -> Inline:
     lines = []
     for side, parameters in (("in", schema.inputs), ("out", schema.outputs)):
         for each in parameters:
-            lines.append(
-                phrase((Span("em"), Span("text", side), Span("/em")), f" {each.name}:", strong(each.type or "any"))
-            )
-    return joined(lines, _BREAK)
+            lines.append(phrase(emphasised(side), f" {each.name}:", strong(each.type or "any")))
+    return joined(lines, LINE_BREAK)
 
 
 def _opsets(found: Coverage, schema: Schema, kernel_set: KernelSet) -> str:
@@ -57,7 +53,7 @@ def _rows(kernel_set: KernelSet, operator: Operator) -> list[KernelRow]:
         for found in kernel_set.coverage(schema):
             parameters, opsets = _parameters(found.schema), _opsets(found, schema, kernel_set)
             for combination in found.combinations:
-                types = phrases.combination(combination, found.schema, _BREAK)
+                types = phrases.combination(combination, found.schema, LINE_BREAK)
                 name = "" if rows else operator.name
                 rows.append(KernelRow(name, () if parameters == parameters_above else parameters, opsets, types))
                 parameters_above = parameters

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from opdocgen.base.words import counted
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import literal
 from opdocgen.catalog.schema import Attribute, Parameter, ParameterOption, Schema
@@ -11,11 +12,6 @@ _NAMED_NODES = 3
 _WIDTH = 80
 _SPELLED_OUT = 4
 _OPTION_MARKS = {ParameterOption.SINGLE: "", ParameterOption.OPTIONAL: "?", ParameterOption.VARIADIC: "..."}
-
-
-def counted(number: int, noun: str) -> str:
-    """Gives "1 node" or "2 nodes"."""
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def node_names(names: Sequence[str]) -> str:

@@ -7,13 +7,13 @@ from functools import cached_property
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
 from opdocgen.analysis.notes import Notes, with_notes
-from opdocgen.analysis.published_builds import PublishedBuilds, documented_runtime, published_builds
+from opdocgen.analysis.published_builds import PublishedBuilds, published_builds
 from opdocgen.analysis.search import Searchable, searchable
 from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.coverage import Coverage, kernel_sets
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.narrowing import narrowed
-from opdocgen.catalog.release import Release
+from opdocgen.catalog.release import Release, first_runtime
 from opdocgen.catalog.schema import OperatorKey, Schema
 from opdocgen.rendering.pages import indexes
 from opdocgen.rendering.pages.changelog import DomainChangelog
@@ -142,7 +142,7 @@ class Site:
         return page
 
     def examples(self, operator: Operator) -> list[ExampleEntry]:
-        runtime = documented_runtime(self.bare)
+        runtime = first_runtime(self.bare.releases)
         return example_entries(operator, self._notes_on(operator), runtime.version if runtime else "")
 
     def history(self, operator: Operator, last: Schema) -> HistorySection:

@@ -13,9 +13,7 @@ from opdocgen.catalog.coverage import Coverage, KernelSet, short_provider
 from opdocgen.catalog.merged import Catalog
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.prose.parser import parse_line
-from opdocgen.rendering.prose.tree import Inline, Span, joined, phrase
-
-_BREAK = (Span("break"),)
+from opdocgen.rendering.prose.tree import LINE_BREAK, Inline, joined, phrase
 
 
 class OpsetCount(Struct, frozen=True):
@@ -69,7 +67,7 @@ def _by_opsets(said: list[tuple[Coverage, Inline]], newest: int, supported: list
     for words, where in opsets.items():
         if words and where:
             lines.append(words if len(where) == len(supported) else phrase(f"{_ranges(sorted(where))}: ", words))
-    return joined(lines, _BREAK)
+    return joined(lines, LINE_BREAK)
 
 
 def _note(found: Coverage) -> Inline:
@@ -94,7 +92,7 @@ def _row(support: OperatorSupport, newest: int, chosen_opset: int | None, expand
         opsets=_ranges(supported, newest if is_open else None),
         gaps=_ranges(support.gaps(newest)),
         types=_by_opsets(types, newest, supported),
-        notes=joined(filter(None, notes), _BREAK),
+        notes=joined(filter(None, notes), LINE_BREAK),
     )
 
 

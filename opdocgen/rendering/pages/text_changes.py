@@ -16,6 +16,7 @@ from opdocgen.rendering.prose.tree import (
     Quote,
     Span,
     Table,
+    emphasised,
     phrase,
 )
 
@@ -115,7 +116,7 @@ def _side(label: str, units: Sequence[_Unit], stretches: Sequence[slice]) -> Ite
     for stretch in stretches:
         flags[stretch] = [True] * len(flags[stretch])
     changed = iter(flags)
-    opening: Inline = (Span("em"), Span("text", label), Span("/em"))
+    opening: Inline = emphasised(label)
     for kind, run in groupby(units, lambda unit: unit.head if isinstance(unit, _TableRow) else type(unit)):
         alike = list(run)
         sentences = [_in_bold(each.spans, changed) for each in alike if isinstance(each, Paragraph)]

@@ -19,6 +19,7 @@ class Span(Struct, frozen=True):
 
 
 Inline = tuple[Span, ...]
+LINE_BREAK: Inline = (Span("break"),)
 
 
 class Paragraph(Struct, frozen=True):
@@ -85,6 +86,10 @@ def code(text: object) -> Inline:
 
 def strong(text: str) -> Inline:
     return Span("strong"), Span("text", text), Span("/strong")
+
+
+def emphasised(text: str) -> Inline:
+    return Span("em"), Span("text", text), Span("/em")
 
 
 def phrase(*parts: str | Inline) -> Inline:
