@@ -1,1 +1,1 @@
-"""What follows from a catalog: selections, changes and lint findings."""
+"""What follows from a catalog: selections, search, notes, lint findings, changes, and which models load."""

@@ -20,6 +20,7 @@ def is_opset(text: str) -> bool:
 
 
 def parse_opsets(given: Opsets) -> dict[str, int]:
+    """Gives the opset of each domain that is named. A bare number is one of the default domain."""
     if isinstance(given, Mapping):
         given = [f"{domain}={opset}" for domain, opset in given.items()]
     elif isinstance(given, int | str):
@@ -41,7 +42,7 @@ def parse_names(given: Names) -> tuple[str, ...]:
 
 
 def resolve_name(what: str, given: str, spellings: Mapping[str, str]) -> str:
-    """The name for which `given` is one of the spellings, in any letter case."""
+    """Gives the name for which `given` is one of the spellings, in any letter case."""
     folded = {spelling.casefold(): name for spelling, name in spellings.items()}
     name = spellings.get(given) or folded.get(given.casefold())
     if name is None:
@@ -63,6 +64,7 @@ def _provider_spellings(providers: Iterable[str]) -> dict[str, str]:
 
 
 def resolve_provider(given: str, releases: Sequence[Release]) -> str:
+    """Gives the full name of a provider that one of the releases lists."""
     listed = _provider_spellings(provider for release in releases for provider in release.providers)
     for release in releases:
         for spelling, provider in _provider_spellings(release.unlisted_providers).items():
@@ -77,6 +79,7 @@ def resolve_provider(given: str, releases: Sequence[Release]) -> str:
 
 
 def resolve_pattern(pattern: str, catalog: Catalog) -> str:
+    """Gives the name or glob as the catalog spells it, and refuses one that matches nothing."""
     for spelling in (pattern, with_dots(pattern)):
         if any(is_named(operator.key, (spelling,)) for operator in catalog.operators):
             return spelling
@@ -84,6 +87,7 @@ def resolve_pattern(pattern: str, catalog: Catalog) -> str:
 
 
 def check_opset(catalog: Catalog, domain: str, opset: int) -> None:
+    """Refuses an opset that the catalog knows nothing of."""
     newest = catalog.opsets[domain]
     if opset > newest and any(release.scope.opsets.get(domain) == newest for release in catalog.releases):
         raise OpdocgenError(
@@ -94,7 +98,7 @@ def check_opset(catalog: Catalog, domain: str, opset: int) -> None:
 
 
 def check_loadable(kernels: Sequence[KernelSet], domain: str, opset: int) -> None:
-    """At an opset that no build loads, no kernel is of any use."""
+    """Refuses an opset that no build loads, at which no kernel is of any use."""
     if not any(each.loads(domain, opset) for each in kernels):
         release = max((each.release for each in kernels), key=lambda each: each.newest_loadable_opset(domain) or 0)
         raise OpdocgenError(

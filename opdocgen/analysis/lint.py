@@ -34,6 +34,8 @@ _STATED_DEFAULT = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One fault in one version of an operator."""
+
     rule: str
     domain: str
     operator: str
@@ -96,7 +98,7 @@ def _variadic_not_last(schema: Schema) -> Faults:
 
 
 def _stated_defaults(attribute: Attribute) -> list[str]:
-    """The defaults that the description names, written as the schema's own would be."""
+    """Finds the defaults that the description names, and writes them as the schema's own would be."""
     stated = []
     for match in _STATED_DEFAULT.finditer(attribute.description):
         number = float(match["number"] or "inf")
@@ -116,7 +118,7 @@ def _default_missing(schema: Schema) -> Faults:
 
 
 def _agrees(stated: str, actual: str) -> bool:
-    """A description may round a long number, and spell a word in another case."""
+    """Tells whether two defaults are the same, as far as a description rounds a number or respells a word."""
     decimals = stated.partition(".")[2]
     if decimals.isdecimal() and len(decimals) > 2:
         return abs(float(stated) - float(actual)) < 10.0 ** -len(decimals)
@@ -165,7 +167,7 @@ RULE_NAMES = (*RULES, KERNEL_GAP)
 
 
 def _kernel_gaps(catalog: Catalog) -> Iterator[Finding]:
-    """Only a user's own kernels count. That onnxruntime lags behind onnx is no fault of theirs."""
+    """Finds the versions that a user's own kernels stop short of. That onnxruntime lags is no fault of theirs."""
     for kernel_set in kernel_sets(release for release in catalog.releases if release.package not in PACKAGES):
         provider = short_provider(kernel_set.provider)
         for operator in catalog.operators:
@@ -178,14 +180,16 @@ def _kernel_gaps(catalog: Catalog) -> Iterator[Finding]:
 
 
 def lint(catalog: Catalog, ignore: Collection[str] = (), only: Collection[str] = ()) -> list[Finding]:
+    """Applies the rules in `only`, or else all, but none in `ignore`."""
     for name in (*ignore, *only):
         if name not in RULE_NAMES:
             raise unknown("rule", name, RULE_NAMES)
     applied = set(only or RULE_NAMES) - set(ignore)
     findings = []
+    rules = {name: rule for name, rule in RULES.items() if name in applied}
     for schema in catalog.schemas:
-        for name, rule in RULES.items():
-            for subject, message in rule(schema) if name in applied else ():
+        for name, rule in rules.items():
+            for subject, message in rule(schema):
                 findings.append(Finding(name, schema.domain, schema.name, schema.version, subject, message))
     if KERNEL_GAP in applied:
         findings += _kernel_gaps(catalog)

@@ -19,7 +19,7 @@ def with_dots(name: str) -> str:
 
 
 def unknown_operator(name: str, operators: Iterable[Operator]) -> OpdocgenError:
-    """A part of a name, such as layernorm, is a better lead than a name that is spelled much alike."""
+    """Gives the error with its suggestions. Names that contain the given one beat those that are spelled much alike."""
     known = list(dict.fromkeys(each.qualified_name if "." in name else each.name for each in operators))
     part = re.sub(r"[\s_-]", "", name).casefold()
     having = [each for each in known if len(part) > 2 and part in each.casefold().replace("_", "")]
@@ -51,6 +51,7 @@ def find(catalog: Catalog, name: str) -> tuple[list[Operator], int | None]:
 
 
 def version_at(operator: Operator, opset: int | None) -> Schema:
+    """Gives the version in effect, and refuses an opset before the operator's first."""
     schema = operator.at(opset)
     if schema is None:
         first = operator.versions[0].version

@@ -17,6 +17,7 @@ from opdocgen.sources.normalise import normalise_attribute
 
 
 def _check_parameters(note: Note, operator: Operator) -> None:
+    """Refuses an entry that is about no input or output of any version."""
     for side in SIDES:
         versions = [getattr(schema, side) for schema in operator.versions]
         for index, member in enumerate(getattr(note.facts, side)):
@@ -37,7 +38,7 @@ def _check_repeats(note: Note) -> None:
 
 
 def _typed_as(member: AttributeNote, type_: AttributeType) -> AttributeNote:
-    """A default of `1` was taken for an int, and may be meant for an attribute that is a float."""
+    """Converts the default and the allowed values to the attribute's type, since `1` may be meant for a float."""
     typed = normalise_attribute(Attribute(member.name, type_, default=member.default))
     allowed = member.allowed
     if allowed and type_ is not AttributeType.UNDEFINED:
@@ -51,7 +52,7 @@ def _typed_as(member: AttributeNote, type_: AttributeType) -> AttributeNote:
 
 
 def _checked_attribute(member: AttributeNote, operator: Operator) -> AttributeNote:
-    """The newest version that has the attribute is the one that the note must agree with."""
+    """Holds an entry against the newest version that has the attribute, and gives it with that type."""
     attributes = {each.name: each for schema in operator.versions for each in schema.attributes}
     if member.name not in attributes and not any(schema.any_attribute for schema in operator.versions):
         raise unknown("attribute", member.name, attributes)
@@ -76,13 +77,15 @@ def _checked_attribute(member: AttributeNote, operator: Operator) -> AttributeNo
 
 
 class _Checker:
+    """Finds the operator that each note is about, and checks what the note says of it."""
+
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._operators = {operator.key: operator for operator in catalog.operators}
         self._by_folded = {_folded(key): operator for key, operator in self._operators.items()}
 
     def _was_not_read(self, key: OperatorKey) -> bool:
-        """A run that reads only a part of the sources cannot judge the notes on the rest."""
+        """Tells whether the operator may be in a part of the sources that this run did not read."""
         releases = self._catalog.releases
         if any(not release.scope.covers(key) for release in releases):
             return True
@@ -90,6 +93,7 @@ class _Checker:
         return has_only_runtime and is_standard(key[0])
 
     def operator(self, note: Note) -> Operator | None:
+        """Gives None for a note that cannot be judged, and refuses one on an operator that does not exist."""
         operator = self._operators.get(note.key) or self._by_folded.get(_folded(note.key))
         if operator or self._was_not_read(note.key):
             return operator

@@ -34,7 +34,7 @@ class Notes:
 
 
 def is_unnamed(parameters: Sequence[Parameter], position: int) -> bool:
-    """A custom-op library has no names, so its members are called as onnxruntime calls them."""
+    """Tells a parameter with no name of its own. Those of a custom-op library are called `Input0` and so on."""
     return parameters[position].name in ("", f"Input{position}", f"Output{position}")
 
 
@@ -82,6 +82,7 @@ def _attributes(schema: Schema, members: Sequence[AttributeNote]) -> tuple[Attri
 
 
 def with_note(schema: Schema, note: Note) -> Schema:
+    """Fills in the names, texts, types and defaults that the schema lacks."""
     return replace(
         schema,
         doc=schema.doc if schema.doc.strip() else note.text,

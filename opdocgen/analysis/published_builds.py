@@ -10,6 +10,8 @@ from opdocgen.sources import published
 
 @dataclass(frozen=True, slots=True)
 class PublishedBuilds:
+    """A catalog together with the published wheels of the release that it documents."""
+
     catalog: Catalog
     """The catalog, in which the documented release has the CPU kernels of its wheel for Linux on x86-64."""
     gpu_wheel: Release | None = None
@@ -34,6 +36,7 @@ def _with_cpu_wheel(release: Release, wheel: Release) -> Release:
 
 
 def published_builds(catalog: Catalog) -> PublishedBuilds:
+    """Finds the wheels of the documented release, and puts their kernels in the place of the machine's own."""
     runtime = first_runtime(catalog.releases)
     if runtime is None:
         return PublishedBuilds(catalog)

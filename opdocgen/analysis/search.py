@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from opdocgen.catalog.merged import Operator
-from opdocgen.catalog.notes import AttributeNote, MemberNote, Note
+from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import members_of
 
 _WHOLE_NAME, _START_OF_NAME, _IN_NAME, _IN_MEMBER_NAME, _IN_TEXT = 1000, 300, 100, 10, 1
@@ -21,21 +21,22 @@ class Searchable(Struct, frozen=True):
 
 
 def searchable(operator: Operator, notes: Sequence[Note]) -> Searchable:
-    """The names of all versions' members count, and the text of the version in effect."""
-    names = [each.name for schema in operator.versions for each in schema.attributes]
-    names += [each.name for schema in operator.versions for each in schema.parameters]
+    """Collects the names of the members of all versions, and the text of the version in effect."""
+    names = []
+    for version in operator.versions:
+        names += [member.name for member in version.attributes]
+        names += [member.name for member in version.parameters]
     schema = operator.latest
     texts = [schema.doc, *(member.description for member in members_of(schema))]
     for note in notes:
-        described: tuple[AttributeNote | MemberNote, ...] = (
-            *note.facts.attributes,
-            *note.facts.inputs,
-            *note.facts.outputs,
-        )
-        texts += [note.text, note.facts.category, *(member.description for member in described)]
-    text = " ".join(" ".join(texts).lower().split())
+        texts += note.text, note.facts.category
+        texts += [member.description for member in note.facts.attributes]
+        texts += [member.description for member in note.facts.inputs + note.facts.outputs]
     return Searchable(
-        operator.name.lower(), operator.qualified_name.lower(), " ".join(dict.fromkeys(names)).lower(), text
+        name=operator.name.lower(),
+        qualified_name=operator.qualified_name.lower(),
+        members=" ".join(dict.fromkeys(names)).lower(),
+        text=" ".join(" ".join(texts).lower().split()),
     )
 
 

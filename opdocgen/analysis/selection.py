@@ -108,12 +108,13 @@ class Selection:
             schema = operator.at(self.opsets.get(operator.domain))
             if not (schema and self._wants_name(operator) and self._wants_status(schema)):
                 continue
-            if self._has_kernel(operator, schema, kernels) if self.provider else self._allows_type(schema):
+            is_wanted = self._has_kernel(operator, schema, kernels) if self.provider else self._allows_type(schema)
+            if is_wanted:
                 found.append(operator)
         return found
 
     def apply(self, catalog: Catalog) -> Catalog:
-        """Each operator ends at its version in effect, and keeps the earlier ones as its history."""
+        """Gives the catalog of the matching operators, each with its versions up to the one in effect."""
         checked = self.checked(catalog)
         for domain in self.opsets:
             if not checked._wants_domain(domain):
@@ -205,7 +206,7 @@ def select(
     type: str | None = None,
     provider: str | None = None,
 ) -> Catalog:
-    """The operators that match every argument. The arguments mean what the options of the same names do."""
+    """Gives the operators that match every argument. The arguments mean what the options of the same names do."""
     selection = Selection.of(
         domains=domains,
         ops=ops,

@@ -12,6 +12,8 @@ from opdocgen.sources.notes import built_in_facts
 
 
 class Status(StrEnum):
+    """Whether a provider has a kernel for an operator, and whether that takes every valid node."""
+
     SUPPORTED = "supported"
     PARTIAL = "partial"
     UNSUPPORTED = "unsupported"
@@ -24,6 +26,8 @@ def _status(coverage: list[Coverage]) -> Status:
 
 
 class OperatorSupport(Struct, frozen=True):
+    """The opsets at which one provider supports one operator."""
+
     operator: Operator
     """Without those of onnxruntime's extensions that the provider has no kernel for."""
     coverage: list[Coverage]
@@ -70,7 +74,7 @@ def _without_kernel(kernel_set: KernelSet, schema: Schema) -> list[Coverage]:
 
 
 def operator_support(kernel_set: KernelSet, operator: Operator) -> OperatorSupport | None:
-    """Gives None for an operator of which the build cannot tell, or that is only another runtime's extension."""
+    """Collects the kernels of all versions. It gives None where the build cannot tell, or for another's extension."""
     versions, coverage = [], []
     for schema in operator.versions:
         found = kernel_set.coverage(schema) or _without_kernel(kernel_set, schema)

@@ -13,7 +13,7 @@ from opdocgen.base.errors import log
 from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.model import Form, Model
-from opdocgen.catalog.release import CPU, first_runtime
+from opdocgen.catalog.release import CPU, Limits, Release, first_runtime
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, OperatorKey, Schema
 
 
@@ -27,11 +27,27 @@ def _names(forms: Sequence[Form]) -> tuple[str, ...]:
 
 
 def _runs(form: Form, schema: Schema, kernel_set: KernelSet) -> bool:
+    """Tells whether the provider has a kernel for these nodes at this version, or on the CPU one after casts."""
     kernels = NodeKernels(form, kernel_set.own_copy(schema) or schema, [kernel_set], kernel_set.provider)
     return kernels.has_one() or (kernel_set.provider == CPU and kernels.has_one_after_casts())
 
 
+def _version(operator: Operator | None, number: int | None) -> Schema | None:
+    return operator.at(number) if operator and number else None
+
+
+def _documented_kernels(catalog: Catalog, provider: str, history: bool) -> KernelSet | None:
+    """Finds the provider's kernels in the release of onnxruntime that is being documented."""
+    runtime = first_runtime(catalog.releases)
+    for kernel_set in kernel_sets(kernel_releases(catalog, history)):
+        if runtime and kernel_set.release.label == runtime.label and kernel_set.provider == provider:
+            return kernel_set
+    return None
+
+
 class ModelJudge:
+    """Marks each change of a step with the nodes of one model that it touches."""
+
     def __init__(self, model: Model) -> None:
         self._model = model
         self._forms: dict[OperatorKey, list[Form]] = {}
@@ -41,19 +57,22 @@ class ModelJudge:
         if untyped := _names([form for form in model.forms if not form.is_typed]):
             log.warning(
                 "the types of %d of the nodes of %s are not known, so no change of types counts for them",
-                *(len(untyped), model.path),
+                len(untyped),
+                model.path,
             )
 
     def _judged(self, entry: Entry, old: Schema | None, new: Schema | None) -> Entry:
         forms = self._forms.get(entry.operator.key, [])
         changes = []
         for change in entry.changes:
-            touched = [form for form in forms if not (old and new) or NodeStep(form, old, new).is_touched_by(change)]
+            touched = forms  # as all are by a version that comes or goes
+            if old and new:
+                touched = [form for form in forms if NodeStep(form, old, new).is_touched_by(change)]
             changes.append(replace(change, nodes=_names(touched)))
         return replace(entry, changes=tuple(changes))
 
     def _missing_kernels(self, old: Schema, new: Schema, opset: int, kernel_set: KernelSet) -> Iterator[Change]:
-        """A function body may stand in for the kernel, so then nothing is claimed."""
+        """Reports the nodes that lose their kernel, unless a function body may stand in for it."""
         may_have_body = any(body.opset <= opset for body in new.bodies) or new.source != new.defined_by
         if may_have_body or new.deprecated or not (kernel_set.knows(new) and kernel_set.loads(new.domain, opset)):
             return
@@ -64,45 +83,57 @@ class ModelJudge:
             role, build = short_provider(kernel_set.provider), kernel_set.build.label
             yield Change("kernel-missing", kernel_set.provider, role=role, detail=build, nodes=_names(lost))
 
+    def _exceeded_limit(self, runtime: Release, domain: str, opset: int) -> Iterator[Entry]:
+        newest = runtime.newest_loadable_opset(domain)
+        if newest and opset > newest:
+            role = f"opset of {domain}"
+            change = Change("limit-exceeded", role, newest, opset, role, runtime.label, nodes=self._all_nodes)
+            yield Entry(_whole_model(domain), None, None, (change,))
+
     def between_opsets(self, step: Step, catalog: Catalog, provider: str | None, history: bool) -> Step:
+        """Also reports the kernels that the runtime lacks at the new opset, and an opset that it does not load."""
         assert isinstance(step.new, int)
-        runtime = first_runtime(catalog.releases)
-        releases = [each for each in kernel_releases(catalog, history) if runtime and each.label == runtime.label]
-        kernel_set = next((each for each in kernel_sets(releases) if each.provider == (provider or CPU)), None)
-        entries = []
+        entries: list[Entry] = []
+        if runtime := first_runtime(catalog.releases):
+            domains = dict.fromkeys(entry.operator.domain for entry in step.entries)
+            for domain in domains or [DEFAULT_DOMAIN]:
+                entries += self._exceeded_limit(runtime, domain, step.new)
+        kernel_set = _documented_kernels(catalog, provider or CPU, history)
         for entry in step.entries:
-            old = entry.operator.at(entry.old_version) if entry.old_version else None
-            new = entry.operator.at(entry.new_version) if entry.new_version else None
+            old, new = _version(entry.operator, entry.old_version), _version(entry.operator, entry.new_version)
             entry = self._judged(entry, old, new)
             if kernel_set and old and new:
                 missing = self._missing_kernels(old, new, step.new, kernel_set)
                 entry = replace(entry, changes=(*missing, *entry.changes))
             entries.append(entry)
-        for domain in dict.fromkeys(entry.operator.domain for entry in step.entries) or [DEFAULT_DOMAIN]:
-            if runtime and (newest := runtime.newest_loadable_opset(domain)) and step.new > newest:
-                role = f"opset of {domain}"
-                change = Change("limit-exceeded", role, newest, step.new, role, runtime.label, nodes=self._all_nodes)
-                entries.insert(0, Entry(_whole_model(domain), None, None, (change,)))
         return replace(step, entries=tuple(entries))
 
-    def _limit(self, domain: str, role: str, own: int, old: int | None, new: int | None) -> Iterator[Entry]:
-        if old and new and old != new:
-            nodes = self._all_nodes if min(old, new) < own <= max(old, new) else ()
-            change = Change("limit-raised" if new > old else "limit-lowered", role, old, new, role, nodes=nodes)
-            yield Entry(_whole_model(domain), None, None, (change,))
+    def _moved_limit(self, domain: str, role: str, needed: int, old: int | None, new: int | None) -> Iterator[Entry]:
+        """A limit touches every node if it moves past what the model needs, and none otherwise."""
+        if not (old and new) or old == new:
+            return
+        moves_past = min(old, new) < needed <= max(old, new)
+        kind = "limit-raised" if new > old else "limit-lowered"
+        change = Change(kind, role, old, new, role, nodes=self._all_nodes if moves_past else ())
+        yield Entry(_whole_model(domain), None, None, (change,))
+
+    def _moved_limits(self, old: Limits, new: Limits) -> Iterator[Entry]:
+        model = self._model
+        yield from self._moved_limit(DEFAULT_DOMAIN, "IR version", model.ir_version, old.ir_version, new.ir_version)
+        for domain, opset in model.opsets.items():
+            role = f"opset of {domain}"
+            yield from self._moved_limit(domain, role, opset, old.opsets.get(domain), new.opsets.get(domain))
 
     def between_releases(self, step: Step, before: Catalog, after: Catalog) -> Step:
-        model, entries = self._model, list[Entry]()
-        if (old := first_runtime(before.releases)) and (new := first_runtime(after.releases)):
-            limits = old.limits.ir_version, new.limits.ir_version
-            entries += self._limit(DEFAULT_DOMAIN, "IR version", model.ir_version, *limits)
-            for domain, opset in model.opsets.items():
-                limits = old.limits.opsets.get(domain), new.limits.opsets.get(domain)
-                entries += self._limit(domain, f"opset of {domain}", opset, *limits)
-        then, now = ({operator.key: operator for operator in catalog.operators} for catalog in (before, after))
+        """Also reports how the newest IR version and opsets that load have changed."""
+        entries: list[Entry] = []
+        old_runtime, new_runtime = first_runtime(before.releases), first_runtime(after.releases)
+        if old_runtime and new_runtime:
+            entries += self._moved_limits(old_runtime.limits, new_runtime.limits)
+        old_operators = {operator.key: operator for operator in before.operators}
+        new_operators = {operator.key: operator for operator in after.operators}
         for entry in step.entries:
-            key = entry.operator.key
-            was = then[key].at(entry.old_version) if entry.old_version and key in then else None
-            is_now = now[key].at(entry.new_version) if entry.new_version and key in now else None
-            entries.append(self._judged(entry, was, is_now))
+            old = _version(old_operators.get(entry.operator.key), entry.old_version)
+            new = _version(new_operators.get(entry.operator.key), entry.new_version)
+            entries.append(self._judged(entry, old, new))
         return replace(step, entries=tuple(entries))

@@ -33,13 +33,13 @@ def _successor(earlier: Release, current: Sequence[Release]) -> Release | None:
         return None
     candidates = [each for each in current if each.package not in PACKAGES and not (each.version and earlier.version)]
     best = max(candidates, key=lambda each: _likeness(earlier, each), default=None)
-    if best is None or (len(candidates) > 1 and not any(_likeness(earlier, best))):
-        return None
+    if best and len(candidates) > 1 and not any(_likeness(earlier, best)):
+        return None  # it has nothing in common with any of them
     return best
 
 
 def _oldest_first(catalog: Catalog) -> list[Release]:
-    """One snapshot can hold several releases of a package, in the order of its sources."""
+    """Sorts the releases of a catalog, which a snapshot holds in the order of its sources."""
     releases: list[Release] = []
     for release in catalog.releases:
         # Of a second release, format 1 saved nothing that could be told from the first.
@@ -49,7 +49,7 @@ def _oldest_first(catalog: Catalog) -> list[Release]:
 
 
 def _check_order(releases: Sequence[Release]) -> None:
-    """In any other order, "since" would name the wrong release."""
+    """Refuses a history that is not oldest first, in which "since" would name the wrong release."""
     for first, second in pairwise(release for release in releases if release.version):
         before, after = parse_version(first.version), parse_version(second.version)
         if before and after and after < before:
@@ -106,7 +106,7 @@ class History:
             self.timelines["onnxruntime"] = self.runtime
 
     def _keys(self, package: str) -> list[OperatorKey]:
-        """An operator that another source defines by now has moved there, and was not removed."""
+        """Gives the operators of a package's past, without those that have moved to another source."""
         return [key for key in self.timelines[package].keys if package in self._sources.get(key, {package})]
 
     def domains(self) -> list[str]:
@@ -134,6 +134,7 @@ class History:
         return events
 
     def member_arrivals(self, schema: Schema) -> dict[MemberPlace, Arrival]:
+        """Tells when each attribute, input and output came. Those of onnx's schemas come with an opset instead."""
         timeline = self.timelines.get(schema.source)
         if timeline is None or schema.defined_by == "onnx":
             return {}

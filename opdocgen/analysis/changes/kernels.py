@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from opdocgen.analysis.changes.change import Change, KernelTypes
 from opdocgen.analysis.changes.pairing import pairs
 from opdocgen.base.documents import located
+from opdocgen.base.ranges import earliest_end
 from opdocgen.catalog.combinations import Combination, subtract
 from opdocgen.catalog.coverage import KernelSet, serves, short_provider
+from opdocgen.catalog.release import Kernel
 from opdocgen.catalog.schema import Parameter, Schema
 
 
@@ -35,6 +37,7 @@ def _rows(kernel_sets: Iterable[KernelSet], schema: Schema, names: dict[str, str
 
 
 def _open_types(rows: Iterable[Combination], schema: Schema, partly: bool) -> KernelTypes:
+    """Keeps the variables that allow more than one type, since the others tell a reader nothing."""
     combinations = []
     for row in rows:
         combinations.append({name: types for name, types in row.items() if types and len(schema.resolve(name)) > 1})
@@ -42,24 +45,29 @@ def _open_types(rows: Iterable[Combination], schema: Schema, partly: bool) -> Ke
 
 
 def _state(kernel_sets: Iterable[KernelSet], schema: Schema) -> list[object]:
-    """While this and the schema stay the same, so do the types that have a kernel."""
+    """Gives a value that, for one schema, is the same whenever the types with a kernel are."""
     return [(each.kernels(schema.key), each.loads(schema.domain, schema.version)) for each in kernel_sets]
 
 
+def _terms(kernel: Kernel, schema: Schema) -> str:
+    """Words what a vendor states beside the types, as in "partial at opsets 11-21: 2-D only"."""
+    words = "partial" if kernel.partial else "whole"
+    # Only the part of the range in which this version is in effect counts.
+    first, last = max(kernel.first, schema.version), earliest_end(kernel.last, schema.until)
+    if kernel.opsets and (first, last) != (schema.version, schema.until):
+        words += f" at opsets {first}-{last or ''}"
+    if kernel.note:
+        words += f": {kernel.note}"
+    return words
+
+
 def _stated_terms(kernel_sets: Iterable[KernelSet], schema: Schema) -> str:
-    """Gives what a vendor states beside the types, such as "opsets 11-21, partial: 2-D only"."""
-    stated = []
+    stated = set()
     for kernel_set in kernel_sets:
         for kernel in kernel_set.kernels(schema.key):
             if serves(kernel, schema):
-                # Only the part of the range in which this version is in effect counts.
-                first = max(kernel.first, schema.version)
-                last = min(filter(None, [kernel.last, schema.until]), default="")
-                is_whole = not kernel.opsets or (first, last) == (schema.version, schema.until or "")
-                words = "partial" if kernel.partial else "whole"
-                words += "" if is_whole else f" at opsets {first}-{last}"
-                stated.append(f"{words}: {kernel.note}" if kernel.note else words)
-    return "; ".join(sorted(set(stated)))
+                stated.add(_terms(kernel, schema))
+    return "; ".join(sorted(stated))
 
 
 def kernel_changes(

@@ -8,7 +8,10 @@ from opdocgen.catalog.schema import Parameter, Schema
 
 
 class Pair(Struct, frozen=True):
+    """An input or output, as two versions have it."""
+
     side: str
+    """Either `input` or `output`."""
     old: Parameter
     new: Parameter
     old_position: int
@@ -16,7 +19,7 @@ class Pair(Struct, frozen=True):
 
 
 def match(old: Sequence[Parameter], new: Sequence[Parameter]) -> dict[int, int]:
-    """Old positions to new ones. What kept its name has moved; what is left and kept its place is renamed."""
+    """Maps old positions to new ones. What kept its name has moved, and what is left and kept its place is renamed."""
     keys: list[Callable[[int, Parameter], object]] = [
         lambda i, p: (i, p.name),
         lambda _, p: p.name,
@@ -36,7 +39,9 @@ def match(old: Sequence[Parameter], new: Sequence[Parameter]) -> dict[int, int]:
 
 
 def pairs(old: Schema, new: Schema) -> list[Pair]:
-    sides = (("input", old.inputs, new.inputs), ("output", old.outputs, new.outputs))
-    return [
-        Pair(side, before[i], after[j], i, j) for side, before, after in sides for i, j in match(before, after).items()
-    ]
+    """Gives the inputs, and then the outputs, that both versions have."""
+    found = []
+    for side, before, after in (("input", old.inputs, new.inputs), ("output", old.outputs, new.outputs)):
+        for old_position, new_position in match(before, after).items():
+            found.append(Pair(side, before[old_position], after[new_position], old_position, new_position))
+    return found

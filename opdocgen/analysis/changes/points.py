@@ -35,7 +35,7 @@ def _from_the_models_opset(opsets: Sequence[int], model: ModelUsage, domain: str
 
 
 def opset_steps(catalog: Catalog, selection: Selection, opsets: Sequence[int]) -> list[Step]:
-    """With a model, one opset is enough."""
+    """Gives the step from each opset to the next. With a model, a lone opset is reached from the model's own."""
     checked = selection.checked(catalog)
     if checked.model:
         opsets = _from_the_models_opset(opsets, checked.model, next(iter(checked.domains), DEFAULT_DOMAIN))
@@ -48,7 +48,7 @@ def opset_steps(catalog: Catalog, selection: Selection, opsets: Sequence[int]) -
 
 
 def release_steps(points: Sequence[tuple[str, Catalog]], selection: Selection) -> list[Step]:
-    """Each point is a name and its catalog. An operator counts if it matches the selection at any of them."""
+    """Gives the step from each named catalog to the next, for the operators that match the selection in any."""
     catalogs = [catalog for _, catalog in points]
     selection = selection.checked(merge(release for catalog in catalogs for release in catalog.releases))
     for catalog in catalogs:

@@ -14,6 +14,8 @@ from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 
 
 class Comparison:
+    """Finds what differs between two sides, one operator at a time."""
+
     def __init__(self, old: Side, new: Side) -> None:
         self._old = old
         self._new = new

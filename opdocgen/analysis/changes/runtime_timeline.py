@@ -27,7 +27,10 @@ def has_gap(before: Point, after: Point, provider: str | None) -> bool:
 
 
 def built_in_timeline(builds: PublishedBuilds) -> Timeline | None:
-    """The history ends at the documented release. For onnx alone it is whole, and for a user's operators not needed."""
+    """Gives the published releases up to the documented one, or all of them for onnx alone.
+
+    A user's own operators get none.
+    """
     catalog = builds.catalog
     runtime = first_runtime(catalog.releases)
     reading = runtime or next((release for release in catalog.releases if release.package == "onnx"), None)

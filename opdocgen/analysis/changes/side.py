@@ -17,7 +17,11 @@ class Side:
     def __init__(self, releases: Sequence[Release]) -> None:
         """A later source that is another release of the same package is left out: it is no part of this point."""
         versions: dict[str, str] = {}
-        self.releases = [each for each in releases if versions.setdefault(each.package, each.version) == each.version]
+        self.releases: list[Release] = []
+        for release in releases:
+            first_version = versions.setdefault(release.package, release.version)
+            if release.version == first_version:
+                self.releases.append(release)
         self._packages = list(versions)
 
     def operator(self, key: OperatorKey, last_opset: int | None = None) -> Operator | None:
@@ -40,6 +44,7 @@ class Side:
         return latest_end(*ends)
 
     def has_opset(self, domain: str, opset: int) -> bool:
+        """Tells whether a model can import this opset on this side."""
         for release in self.releases:
             if opset <= release.newest_saved_opset(domain):
                 return True

@@ -41,8 +41,11 @@ def entry_between(operator: Operator, old: Schema | None, new: Schema | None) ->
 
 def version_entry(operator: Operator, schema: Schema) -> Entry:
     """Tells how a version differs from the one before. onnxruntime's extensions have a history of their own."""
-    earlier = [s for s in operator.versions if s.version < schema.version and s.extension == schema.extension]
-    return entry_between(operator, earlier[-1] if earlier else None, schema)
+    previous = None
+    for each in operator.versions:
+        if each.version < schema.version and each.extension == schema.extension:
+            previous = each
+    return entry_between(operator, previous, schema)
 
 
 def between_opsets(operators: Iterable[Operator], old: int, new: int) -> Step:

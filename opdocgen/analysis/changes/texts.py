@@ -15,10 +15,16 @@ _ARTICLES = {"a", "an", "the"}
 
 
 def _gist(text: str) -> list[str]:
+    """Gives the words that carry the meaning: no link targets, punctuation, articles or capitals of sentences."""
     text = _ADDRESS.sub("link", _LINK.sub(r"\1", text))
-    # A lone capital is a name, such as that of the input A.
-    words = (word.lower() if len(word) > 1 and word.istitle() else word for word in _NO_MEANING.sub(" ", text).split())
-    return [word for word in words if word not in _ARTICLES]
+    words = []
+    for word in _NO_MEANING.sub(" ", text).split():
+        # A lone capital is a name, such as that of the input A.
+        if len(word) > 1 and word.istitle():
+            word = word.lower()
+        if word not in _ARTICLES:
+            words.append(word)
+    return words
 
 
 def _text(role: str, subject: str | None, old: str, new: str, schema: Schema) -> Iterator[Change]:
@@ -29,6 +35,7 @@ def _text(role: str, subject: str | None, old: str, new: str, schema: Schema) ->
 
 
 def text_changes(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Change]:
+    """Compares the description of the operator, and that of each member which both versions have."""
     yield from _text("description", None, old.doc, new.doc, new)
     old_descriptions = {attribute.name: attribute.description for attribute in old.attributes}
     for attribute in new.attributes:

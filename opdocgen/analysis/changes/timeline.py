@@ -86,7 +86,7 @@ def _counterparts(schema: Schema, earlier: Schema) -> dict[MemberPlace, MemberPl
 
 
 def _is_in_place(entry: Entry) -> bool:
-    """What onnx defines changes by opset, and what only one platform has was not changed by a release."""
+    """Tells whether a release made this change. What onnx defines changes by opset, and a platform by no release."""
     schema = entry.operator.at(entry.new_version or entry.old_version)
     return schema is not None and schema.defined_by != "onnx" and not entry.changes[0].kind.startswith("platform-")
 
@@ -103,7 +103,7 @@ def _has(point: Point, schema: Schema, provider: str | None) -> bool:
 
 
 def _are_comparable(arrival: Arrival) -> bool:
-    """Kernels that differ between two platforms are not something that a release changed."""
+    """Tells whether both releases were read on one platform, without which their kernels differ anyway."""
     assert arrival.before
     platforms = {arrival.before.side.platform, arrival.point.side.platform} - {""}
     return len(platforms) < 2
@@ -114,6 +114,8 @@ def _no_gap(before: Point, after: Point, provider: str | None) -> bool:
 
 
 class Timeline:
+    """Tells in which release of one package something came, changed or went."""
+
     def __init__(self, points: Sequence[Point], has_gap: Callable[[Point, Point, str | None], bool] = _no_gap) -> None:
         """The points are oldest first, and the last one is the release that is being documented.
 
@@ -167,11 +169,13 @@ class Timeline:
         """Gives the releases that changed the operator, oldest first."""
         if all(schema.defined_by == "onnx" for schema in self._schemas(key)):
             return []
+        # The schemas and each provider's kernels are followed apart, and what one release did to them is joined.
         found: dict[tuple[Point, Point | None], dict[object, Entry]] = {}
         for provider in (None, *self.providers):
             for turn in self._track(key, provider).turns:
+                after_gap = turn.before if turn.is_across_gap else None
                 for entry in self._entries(key, turn, provider):
-                    by_version = found.setdefault((turn.point, turn.before if turn.is_across_gap else None), {})
+                    by_version = found.setdefault((turn.point, after_gap), {})
                     versions = entry.old_version, entry.new_version
                     if versions in by_version:
                         entry = replace(entry, changes=by_version[versions].changes + entry.changes)
@@ -180,7 +184,10 @@ class Timeline:
         return sorted(events, key=lambda event: self.points.index(event.point))
 
     def support(self, schema: Schema, provider: str | None) -> Support | None:
-        """Gives None if no release can tell."""
+        """Finds the releases that load this version or, given a provider, have a kernel for it.
+
+        It gives None if no release can tell.
+        """
         track = self._track(schema.key, provider)
         if not track.points:
             return None

@@ -1,5 +1,7 @@
 """Whether one change touches one form of node."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from opdocgen.analysis.changes.change import Change
@@ -13,7 +15,7 @@ from opdocgen.sources.notes import built_in_facts
 
 # By what a node must do with the change's subject. A kind that is in neither touches all nodes unless it is compatible.
 _IF_GIVEN = {
-    *("attribute-removed", "required-attribute-removed", "attribute-retyped", "input-to-attribute"),
+    *("attribute-removed", "required-attribute-removed", "attribute-retyped"),
     *("input-removed", "required-input-removed", "input-moved"),
     *("output-removed", "required-output-removed", "output-moved"),
 }
@@ -27,6 +29,7 @@ _SEARCHED_UP_TO = {"ai.onnx": 29, "ai.onnx.ml": 5}
 
 
 def _values_at(parameters: tuple[Parameter, ...], position: int, types: ValueTypes) -> list[str]:
+    """Gives the types of the values that a node has for one parameter, which are several for a variadic one."""
     end = None if parameters[position].option is ParameterOption.VARIADIC else position + 1
     return [type_ for type_ in types[position:end] if type_ is not None]
 
@@ -38,19 +41,27 @@ class NodeStep(Struct, frozen=True):
     old: Schema
     new: Schema
 
+    def _old_position(self, side: str, name: str | None) -> int | None:
+        """Finds a parameter by its new name or, if the new version lacks it, by its old one."""
+        for pair in pairs(self.old, self.new):
+            if pair.side == side and pair.new.name == name:
+                return pair.old_position
+        names = [each.name for each in (self.old.inputs if side == "input" else self.old.outputs)]
+        return names.index(name) if name in names else None
+
     def _values(self, name: str | None, role: str = "") -> list[str]:
-        """Gives the type of each value that the node has for a parameter, by its new name or else by its old one."""
-        renamed = {(pair.side, pair.new.name): pair.old_position for pair in pairs(self.old, self.new)}
-        sides = {"input": (self.old.inputs, self.form.inputs), "output": (self.old.outputs, self.form.outputs)}
-        for side, (parameters, types) in sides.items():
-            own = {(side, parameter.name): position for position, parameter in enumerate(parameters)}
-            position = (own | renamed).get((side, name or ""))
-            if position is not None and role in ("", side):
+        """Gives the type of each value that the node has for a parameter. With no role, it may be on either side."""
+        sides = (("input", self.old.inputs, self.form.inputs), ("output", self.old.outputs, self.form.outputs))
+        for side, parameters, types in sides:
+            if role in ("", side) and (position := self._old_position(side, name)) is not None:
                 return _values_at(parameters, position, types)
         return []
 
     def _gives(self, name: str | None, role: str = "") -> bool:
-        return (role in ("", "attribute") and name in self.form.attributes) or bool(self._values(name, role))
+        """Tells whether the node sets this attribute, or has a value for this parameter."""
+        if role in ("", "attribute") and name in self.form.attributes:
+            return True
+        return bool(self._values(name, role))
 
     def _is_last_axis(self, name: str, schema: Schema) -> bool:
         default = next((each.default for each in schema.attributes if each.name == name), None)
@@ -58,6 +69,7 @@ class NodeStep(Struct, frozen=True):
         return axis == -1 or (self.form.rank is not None and axis == self.form.rank - 1)
 
     def _meets(self, known: MeaningChange) -> bool:
+        """Tells whether the node meets all the conditions of a change of meaning."""
         if known.lacks and self._gives(known.lacks):
             return False
         if known.unless_rank is not None and known.unless_rank == self.form.rank:
@@ -67,15 +79,32 @@ class NodeStep(Struct, frozen=True):
         given = {name: attribute.value for name, attribute in self.form.attributes.items()}
         return all(given.get(name) in values for name, values in known.values.items())
 
-    def _explanations(self, change: Change) -> list[MeaningChange]:
+    def _feels_the_default(self, change: Change) -> bool:
+        """Some defaults change along with a meaning, and then matter only to the nodes which that does."""
         if change.kind != "default-changed" or self.new.defined_by != "onnx":
-            return []
-        return [known for known in built_in_facts(self.new.key).changes if known.explains_default_of == change.subject]
+            return True
+        known_changes = built_in_facts(self.new.key).changes
+        explanations = [known for known in known_changes if known.explains_default_of == change.subject]
+        return not explanations or any(map(self._meets, explanations))
+
+    def _needs_attribute(self, name: str | None) -> bool:
+        return any(each.required and each.name == name for each in self.new.attributes)
+
+    def _needs_input(self, name: str | None) -> bool:
+        return any(each.fewest and each.name.lower() == str(name).lower() for each in self.new.inputs)
+
+    def _known_types(self, names: Iterable[str | None], role: str = "") -> set[str]:
+        types: set[str] = set()
+        for name in names:
+            types.update(self._values(name, role))
+        return types - {""}
 
     def _loses_its_type(self, change: Change) -> bool:
-        parameters = self.new.inputs if change.role == "input" else self.new.outputs
-        allowed = [type_ for each in parameters if each.name == change.subject for type_ in self.new.resolve(each.type)]
-        return any(type_ and type_ not in allowed for type_ in self._values(change.subject, change.role))
+        allowed: set[str] = set()
+        for parameter in self.new.inputs if change.role == "input" else self.new.outputs:
+            if parameter.name == change.subject:
+                allowed.update(self.new.resolve(parameter.type))
+        return not self._known_types([change.subject], change.role) <= allowed
 
     def _has_kernel_among(self, rows: object) -> bool:
         assert isinstance(rows, tuple)
@@ -83,30 +112,26 @@ class NodeStep(Struct, frozen=True):
         return any(takes({name: listed for name, listed in row.items() if listed}, types) for row in rows)
 
     def _is_searched(self) -> bool:
+        """Tells whether every change of meaning between the two versions is among the built-in ones."""
         last = _SEARCHED_UP_TO.get(self.new.domain, 0)
         return self.new.defined_by == "onnx" and max(self.old.version, self.new.version) <= last
 
     def is_touched_by(self, change: Change) -> bool:
+        """Tells whether the change can make the node invalid, or change what it does or where it runs."""
         subject, role = change.subject, change.role
         if isinstance(change.detail, MeaningChange):
             return self._meets(change.detail)
         if change.kind in _IF_LEFT_OUT:
-            explanations = self._explanations(change)
-            is_left_out = not self._gives(subject, role or "attribute")
-            return is_left_out and (not explanations or any(map(self._meets, explanations)))
+            return not self._gives(subject, role or "attribute") and self._feels_the_default(change)
         if change.kind in _IF_GIVEN:
-            is_now_required = any(each.required for each in self.new.attributes if each.name == subject)
-            return self._gives(subject, role or "attribute") or (
-                change.kind == "input-to-attribute" and is_now_required
-            )
+            return self._gives(subject, role or "attribute")
         if change.kind in _OF_WORDS and self._is_searched():
             return False
         match change.kind:
             case "attribute-to-input":
-                is_now_required = any(
-                    each.fewest for each in self.new.inputs if each.name.lower() == str(subject).lower()
-                )
-                return subject in self.form.attributes or is_now_required
+                return self._gives(subject, "attribute") or self._needs_input(subject)
+            case "input-to-attribute":
+                return self._gives(subject, "input") or self._needs_attribute(subject)
             case "attribute-added":
                 return False  # where its default changes a result, that is a change of meaning or of the text
             case "text-changed":
@@ -115,9 +140,9 @@ class NodeStep(Struct, frozen=True):
                 return self._loses_its_type(change)
             case "types-tied":
                 assert isinstance(change.new, list)
-                return len({type_ for name in (subject, *change.new) for type_ in self._values(name) if type_}) > 1
+                return len(self._known_types([subject, *change.new])) > 1
             case "made-homogeneous":
-                return len(set(self._values(subject, role)) - {""}) > 1
+                return len(self._known_types([subject], role)) > 1
             case "input-no-longer-variadic" | "output-no-longer-variadic":
                 return len(self._values(subject, role)) > 1
             case "arity-raised":

@@ -11,14 +11,16 @@ ANY = "any other type"
 
 
 def _beyond(these: Sequence[str], those: Sequence[str]) -> list[str]:
-    """What the first allows and the second does not. No types at all means any type."""
+    """Gives the types that the first list allows and the second does not. An empty list allows any type."""
     if not those:
         return []
-    return [type_ for type_ in these if type_ not in those] if these else [ANY]
+    if not these:
+        return [ANY]
+    return [type_ for type_ in these if type_ not in those]
 
 
 def _tie(schema: Schema, parameter: Parameter) -> str | None:
-    """What the parameters that must have the same type share: a variable, or the one type that they allow."""
+    """Gives what the parameters that must have the same type share: a variable, or the one type that they allow."""
     types = schema.resolve(parameter.type)
     if len(types) == 1:
         return types[0]
@@ -46,6 +48,7 @@ def _unused(schema: Schema) -> dict[str, list[str]]:
 
 
 def type_changes(old: Schema, new: Schema, pairs: Sequence[Pair]) -> Iterator[Change]:
+    """Reports the types that each parameter gains or loses, and the parameters that are tied or untied."""
     for pair in pairs:
         before, after = old.resolve(pair.old.type), new.resolve(pair.new.type)
         if lost := _beyond(before, after):

@@ -1,5 +1,7 @@
 """Does to one form of node what a release of onnxruntime does, with graph optimization off."""
 
+from collections.abc import Iterable, Iterator
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -22,18 +24,43 @@ _NOT_SAVED = Obstacle("not-saved", None, "is outside of what the snapshot saved"
 
 
 class Outcome(Struct, frozen=True):
+    """What one release does with one form of node."""
+
     problems: tuple[Obstacle, ...] = ()
+    """Why it refuses the model."""
     fallbacks: tuple[Obstacle, ...] = ()
+    """Why it leaves the node to the CPU."""
     unchecked: tuple[Obstacle, ...] = ()
+    """Why it cannot be told."""
 
 
 def likeness(form: Form) -> object:
-    """Forms that differ only in the values of their attributes fare the same."""
+    """Gives a value that is the same for forms which fare the same: those that differ only in attributes' values."""
     attributes = tuple((name, attribute.type) for name, attribute in form.attributes.items())
     return form.key, form.opset, attributes, form.inputs, form.outputs, form.is_local, form.has_body, form.body
 
 
+def _deprecation(schema: Schema) -> Obstacle:
+    successors = [name.rpartition(".")[2] for name in built_in_facts(schema.key).replaced_by]
+    hint = f"use {', '.join(successors)}" if successors else ""
+    return Obstacle("deprecated-operator", None, f"is deprecated from opset {schema.version}", hint)
+
+
+def _in_body(inner: Form, obstacles: Iterable[Obstacle]) -> Iterator[Obstacle]:
+    """Words the obstacles of a node in a function body as those of the node that has the body."""
+    for obstacle in obstacles:
+        yield replace(obstacle, cause=f"in its function body {short_name(*inner.key)} {obstacle.cause}", hint="")
+
+
+def _may_have_unseen_body(form: Form, schema: Schema) -> bool:
+    # The installed onnx may be older than the release, and not know this version.
+    is_unknown_to_onnx = schema.defined_by == "onnx" and (form.has_body is None or form.version != schema.version)
+    return form.has_body or is_unknown_to_onnx or built_in_facts(form.key).has_hidden_body
+
+
 class Judge:
+    """Tells what one release does with each form of node, and works each out once."""
+
     def __init__(self, runtime: Runtime, provider: str | None) -> None:
         """`provider` is the one that is tried before the CPU."""
         self.runtime = runtime
@@ -59,12 +86,10 @@ class Judge:
         schema = self.runtime.schema(form.key, opset)
         if schema is None:
             return Outcome((self._unknown(form),))
-        if form.opset and limit and form.opset > limit and (form.version or form.opset) > limit:
-            return Outcome()
+        if form.opset and limit and min(form.opset, form.version or form.opset) > limit:
+            return Outcome()  # the node is of a version that the release never had to take
         if schema.deprecated:
-            successors = ", ".join(each.rpartition(".")[2] for each in built_in_facts(form.key).replaced_by)
-            cause = f"is deprecated from opset {schema.version}"
-            return Outcome((Obstacle("deprecated-operator", None, cause, successors and f"use {successors}"),))
+            return Outcome((_deprecation(schema),))
         if not built_in_facts(form.key).needs_kernel:
             return Outcome()
         outcome = self._kernels(form, schema)
@@ -95,6 +120,7 @@ class Judge:
         return Obstacle(kind, wanted.removeprefix("for ") or None, cause, hint)
 
     def _kernels(self, form: Form, schema: Schema) -> Outcome:
+        """Tries what onnxruntime tries, in its order: the provider, the CPU, the function body, and casts to float."""
         unchecked = () if form.is_typed else (_UNTYPED,)
         fallbacks: tuple[Obstacle, ...] = ()
         if self._provider:
@@ -131,18 +157,16 @@ class Judge:
     def _expanded(self, form: Form, schema: Schema) -> Outcome | None:
         """Gives what becomes of the node's function body, or None if it has none."""
         if form.body is None:
-            # The installed onnx may be older than the release, and not know this version.
-            is_unknown_to_onnx = schema.defined_by == "onnx" and (
-                form.has_body is None or form.version != schema.version
-            )
-            may_have_one = form.has_body or is_unknown_to_onnx or built_in_facts(form.key).has_hidden_body
-            return Outcome(unchecked=(_UNSEEN_BODY,)) if may_have_one else None
+            return Outcome(unchecked=(_UNSEEN_BODY,)) if _may_have_unseen_body(form, schema) else None
         if form.fixed_body and not self._takes(form.fixed_body, schema):
             return None
-        found: dict[str, list[Obstacle]] = {"problems": [], "fallbacks": [], "unchecked": []}
+        problems: list[Obstacle] = []
+        fallbacks: list[Obstacle] = []
+        unchecked: list[Obstacle] = []
         for inner in form.body:
-            for name, obstacles in found.items():
-                for each in getattr(self.outcome(inner), name):
-                    cause = f"in its function body {short_name(*inner.key)} {each.cause}"
-                    obstacles.append(replace(each, cause=cause, hint=""))
-        return Outcome(**{name: tuple(obstacles[:1]) for name, obstacles in found.items()})
+            outcome = self.outcome(inner)
+            problems += _in_body(inner, outcome.problems)
+            fallbacks += _in_body(inner, outcome.fallbacks)
+            unchecked += _in_body(inner, outcome.unchecked)
+        # A reader cannot mend the body, so one example of each is enough.
+        return Outcome(tuple(problems[:1]), tuple(fallbacks[:1]), tuple(unchecked[:1]))

@@ -13,7 +13,7 @@ _HALF, _FLOAT = "tensor(float16)", "tensor(float)"
 
 
 def takes(listed: Mapping[str, Iterable[str]], types: Mapping[str, str]) -> bool:
-    """A variable whose type is not known fits anything."""
+    """Tells whether the listed types of each variable include the actual one. A type that is not known fits."""
     return all(variable not in types or types[variable] in taken for variable, taken in listed.items())
 
 
@@ -27,7 +27,10 @@ class NodeKernels:
     def __init__(self, form: Form, schema: Schema, kernel_sets: Iterable[KernelSet], provider: str) -> None:
         self._form = form
         self._schema = schema
-        self._of_any_version = [k for each in kernel_sets if each.provider == provider for k in each.kernels(form.key)]
+        self._of_any_version: list[Kernel] = []
+        for kernel_set in kernel_sets:
+            if kernel_set.provider == provider:
+                self._of_any_version += kernel_set.kernels(form.key)
         self._kernels = [kernel for kernel in self._of_any_version if serves(kernel, schema)]
         self._types = variable_types(schema, form.inputs, form.outputs)
 
@@ -44,21 +47,24 @@ class NodeKernels:
     def _misfits(self, kernel: Kernel) -> list[str]:
         return [variable for variable, taken in kernel.types.items() if not takes({variable: taken}, self._types)]
 
+    def _nearest_opsets(self) -> str:
+        ends = [each.last or each.first for each in self._of_any_version if each.first < self._schema.version]
+        if ends:
+            return f"up to opset {max(ends)}"
+        return f"from opset {min(each.first for each in self._of_any_version)}"
+
     def what_is_missing(self) -> tuple[str, str]:
         """Gives the words after "has no kernel", and those after "has a kernel" for what comes closest."""
+        if not self._of_any_version:
+            return "", ""
         if not self._kernels:
-            ends = [each.last or each.first for each in self._of_any_version if each.first < self._schema.version]
-            if not self._of_any_version:
-                return "", ""
-            if ends:
-                return f"for version {self._schema.version}", f"up to opset {max(ends)}"
-            return f"for version {self._schema.version}", f"from opset {min(k.first for k in self._of_any_version)}"
+            return f"for version {self._schema.version}", self._nearest_opsets()
         misfits = self._misfits(min(self._kernels, key=lambda kernel: len(self._misfits(kernel))))
         nearest = [kernel for kernel in self._kernels if self._misfits(kernel) == misfits]
-        is_plain = len({variable for kernel in self._kernels for variable in kernel.types}) == 1
+        has_one_variable = len({variable for kernel in self._kernels for variable in kernel.types}) == 1
         wanted, offered = [], []
         for variable in misfits:
-            label = "" if is_plain else f"{variable} = "
+            label = "" if has_one_variable else f"{variable} = "
             taken = datatypes.ordered(type_ for kernel in nearest for type_ in kernel.types[variable])
             wanted.append(label + short_type(self._types[variable]))
             offered.append(label + ", ".join(map(short_type, taken)))

@@ -35,6 +35,8 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class Compatibility:
+    """Which releases can load one model."""
+
     path: str
     oldest: str | None
     """The first of `releases` that loads the model."""

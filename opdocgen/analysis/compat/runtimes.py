@@ -33,8 +33,10 @@ class Runtime:
         return {each.provider for each in self.kernels}
 
     def schema(self, key: OperatorKey, opset: int | None) -> Schema | None:
+        """Gives the version in effect at an opset, or the newest one if none is given."""
         versions = self.release.versions_by_operator.get(key, {})
-        return versions.get(max((number for number in versions if opset is None or number <= opset), default=-1))
+        numbers = [number for number in versions if opset is None or number <= opset]
+        return versions[max(numbers)] if numbers else None
 
 
 def history(names: Collection[str]) -> list[Runtime]:
@@ -58,6 +60,7 @@ def with_cuda(runtimes: Sequence[Runtime]) -> list[Runtime]:
 
 
 def _read(spec: str, loader: Loader, python: str | None) -> list[Runtime]:
+    """Reads a source, and gives each release of onnxruntime in it."""
     [catalog] = loader.load_each([spec], python)
     runtimes = []
     for label in dict.fromkeys(each.label for each in catalog.releases if each.package == "onnxruntime"):
@@ -65,7 +68,8 @@ def _read(spec: str, loader: Loader, python: str | None) -> list[Runtime]:
         # A build is judged by its own kernels. The history only supplies those of providers that it does not list.
         own = kernel_sets(readings)
         from_history = kernel_sets(published_builds(merge(readings)).releases)
-        kernels = own + [each for each in from_history if each.provider not in {known.provider for known in own}]
+        listed = {each.provider for each in own}
+        kernels = own + [each for each in from_history if each.provider not in listed]
         is_local = any(each.build.name.endswith(LOCAL_BUILD) for each in from_history)
         runtimes.append(Runtime(readings[0].version + (LOCAL_BUILD if is_local else ""), readings[0], kernels))
     if not runtimes:
@@ -76,7 +80,7 @@ def _read(spec: str, loader: Loader, python: str | None) -> list[Runtime]:
 
 
 def provider_of(given: str | None, against: Sequence[Runtime]) -> str | None:
-    """Gives None for the CPU, to which nothing can fall back."""
+    """Gives the full name of the provider, or None for the CPU, to which nothing can fall back."""
     if not given:
         return None
     releases = [each.release for runtime in against for each in runtime.kernels]
@@ -92,7 +96,7 @@ def provider_of(given: str | None, against: Sequence[Runtime]) -> str | None:
 
 
 def named(specs: Sequence[str], published_runtimes: Sequence[Runtime], python: str | None) -> list[Runtime]:
-    """A release that the history has is not downloaded."""
+    """Gives the releases that `--against` names, oldest first. One that the history has is not downloaded."""
     by_version = {version_order(each.name): each for each in published_runtimes}
     loader = Loader()
     runtimes = []

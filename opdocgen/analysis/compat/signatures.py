@@ -11,6 +11,8 @@ from opdocgen.sources.notes import built_in_facts
 
 
 class Obstacle(Struct, frozen=True):
+    """Something that stands in the way of a node or a model."""
+
     kind: str
     subject: str | None
     cause: str
@@ -20,6 +22,7 @@ class Obstacle(Struct, frozen=True):
 
 
 def short_type(type_: str) -> str:
+    """Gives `float` for `tensor(float)`, and any other type as it is."""
     container, element = datatypes.split(type_)
     return element if container == "tensor(*)" else type_
 
@@ -55,6 +58,7 @@ def _counts(form: Form, schema: Schema) -> Iterator[Obstacle]:
 
 
 def _types(form: Form, schema: Schema) -> Iterator[Obstacle]:
+    """Reports the first input whose type the schema does not allow, or that differs from one that it is tied to."""
     first_of_variable: dict[str, tuple[str, str]] = {}
     for parameter, type_ in bound_values(schema.inputs, form.inputs):
         allowed = schema.resolve(parameter.type)

@@ -2,19 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
 
 from opdocgen.analysis.compat import runtimes
-from opdocgen.analysis.compat.judging import Judge, Outcome, likeness
+from opdocgen.analysis.compat.judging import Judge, likeness
 from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
 from opdocgen.analysis.compat.signatures import Obstacle
 from opdocgen.base.paths import expanded
 from opdocgen.base.versions import version_order
 from opdocgen.catalog.model import Form, Model
 from opdocgen.catalog.release import CUDA, Release
-from opdocgen.catalog.schema import short_name
+from opdocgen.catalog.schema import OperatorKey, short_name
 from opdocgen.sources.model_nodes import read_models
 
 
@@ -33,8 +34,8 @@ def _groups(model: Model) -> list[_Group]:
     return [_Group(forms[0], tuple(name for form in forms for name in form.nodes)) for forms in alike.values()]
 
 
-def exceeded_limits(model: Model, release: Release) -> Iterator[tuple[str | None, Obstacle]]:
-    """Gives each with the domain that it is about. An import counts even if no node uses it."""
+def _exceeded_limits(model: Model, release: Release) -> Iterator[tuple[str | None, Obstacle]]:
+    """Gives each limit that the model is past, with its domain. An import counts even if no node uses it."""
     newest = release.limits.ir_version
     if newest and model.ir_version > newest:
         cause = f"has IR version {model.ir_version}"
@@ -44,6 +45,10 @@ def exceeded_limits(model: Model, release: Release) -> Iterator[tuple[str | None
         if newest and opset > newest:
             cause = f"imports opset {opset} of {domain}"
             yield domain, Obstacle("opset", str(opset), cause, f"{release.version} loads up to {newest}")
+
+
+def _message(who: str, obstacle: Obstacle, way_out: str) -> str:
+    return "; ".join(filter(None, [f"{who} {obstacle.cause}", obstacle.hint, way_out]))
 
 
 class _Check:
@@ -56,7 +61,8 @@ class _Check:
         self._free_of: dict[object, list[str]] = {}
 
     def _is_free(self, judge: Judge, domain: str | None, form: Form | None, obstacle: Obstacle) -> bool:
-        exceeded = {place for place, _ in exceeded_limits(self._model, judge.runtime.release)}
+        """Tells whether the obstacle is gone in a release. With no form, it is a limit."""
+        exceeded = {place for place, _ in _exceeded_limits(self._model, judge.runtime.release)}
         if form is None:
             return domain not in exceeded
         # A release that lacks the operator or its opset has no quarrel with an attribute, and is still no way out.
@@ -66,6 +72,7 @@ class _Check:
         return not (is_met or is_still_without_kernel or domain in exceeded)
 
     def _other_release(self, release: Release, domain: str | None, form: Form | None, obstacle: Obstacle) -> str:
+        """Names the nearest release in which the obstacle is gone, and prefers a later one."""
         key = domain, form, obstacle.kind, obstacle.subject
         if key not in self._free_of:
             free = [judge for judge in self._published if self._is_free(judge, domain, form, obstacle)]
@@ -76,60 +83,59 @@ class _Check:
         earlier = [name for name in self._free_of[key] if version_order(name) < own]
         return f"works in {earlier[-1]}" if earlier else ""
 
-    def _message(self, release: Release, domain: str | None, form: Form | None, obstacle: Obstacle) -> str:
-        who = short_name(*form.key) if form else "The model"
-        ways_out = [obstacle.hint, self._other_release(release, domain, form, obstacle)]
-        return "; ".join(filter(None, [f"{who} {obstacle.cause}", *ways_out]))
+    def _of_nodes(self, obstacles: Sequence[Sequence[Obstacle]], refusing: Release | None = None) -> list[Problem]:
+        """Takes the obstacles of each group, and joins the groups of one operator that meet the same one.
 
-    def _of_nodes(self, outcomes: Sequence[Outcome], field: str, release: Release) -> list[Problem]:
-        """Joins the groups of one operator that meet the same obstacle."""
-        meeting: dict[tuple[object, Obstacle], list[_Group]] = {}
-        for group, outcome in zip(self._groups, outcomes, strict=True):
-            for obstacle in getattr(outcome, field):
+        If they make a release refuse the model, each message also names one that would not.
+        """
+        meeting: dict[tuple[OperatorKey, Obstacle], list[_Group]] = {}
+        for group, own in zip(self._groups, obstacles, strict=True):
+            for obstacle in own:
                 meeting.setdefault((group.form.key, obstacle), []).append(group)
         problems = []
-        for (_, obstacle), groups in meeting.items():
+        for (key, obstacle), groups in meeting.items():
             form = groups[0].form
-            message = "; ".join(filter(None, [f"{short_name(*form.key)} {obstacle.cause}", obstacle.hint]))
-            if field == "problems":
-                message = self._message(release, form.domain, form, obstacle)
-            nodes = groups[0].nodes if len(groups) == 1 else tuple(name for group in groups for name in group.nodes)
+            way_out = self._other_release(refusing, form.domain, form, obstacle) if refusing else ""
+            message = _message(short_name(*key), obstacle, way_out)
+            nodes = tuple(chain.from_iterable(group.nodes for group in groups))
             problems.append(Problem(obstacle.kind, form.domain, form.name, obstacle.subject, nodes, message))
         return problems
 
     def verdict(self, judge: Judge) -> Verdict:
         release = judge.runtime.release
         problems = []
-        for domain, obstacle in exceeded_limits(self._model, release):
-            message = self._message(release, domain, None, obstacle)
+        for domain, obstacle in _exceeded_limits(self._model, release):
+            message = _message("The model", obstacle, self._other_release(release, domain, None, obstacle))
             problems.append(Problem(obstacle.kind, domain, None, obstacle.subject, (), message))
         outcomes = [judge.outcome(group.form) for group in self._groups]
-        problems += self._of_nodes(outcomes, "problems", release)
-        unchecked = self._of_nodes(outcomes, "unchecked", release)
+        problems += self._of_nodes([each.problems for each in outcomes], refusing=release)
+        unchecked = self._of_nodes([each.unchecked for each in outcomes])
         if release.limits.ir_version is None:
             unchecked.append(Problem("not-saved", None, None, None, (), "The snapshot lacks the release's limits"))
-        fallbacks = self._of_nodes(outcomes, "fallbacks", release)
+        fallbacks = self._of_nodes([each.fallbacks for each in outcomes])
         return Verdict(judge.runtime.name, not problems, tuple(problems), tuple(fallbacks), tuple(unchecked))
 
 
 def check_models(
     paths: Iterable[str | os.PathLike[str]], against: Sequence[str], provider: str | None, python: str | None = None
 ) -> list[Compatibility]:
+    """Holds each model against the named releases or, with none named, against all published ones."""
     models = read_models([Path(expanded(path)) for path in paths])
     history = runtimes.history({form.name for model in models for form in model.forms})
     chosen = runtimes.named(against, history, python)
     provider = runtimes.provider_of(provider, chosen)
     if provider == CUDA:
         history = runtimes.with_cuda(history)
-    published = [Judge(each, provider) for each in history if (provider or CUDA) == CUDA]
+    elif provider:
+        history = []  # it has the kernels of no other provider
+    published = [Judge(each, provider) for each in history]
     judges = [Judge(each, provider) for each in chosen] or published
     results = []
     for model in models:
         check = _Check(model, published)
         verdicts = tuple(map(check.verdict, judges))
-        results.append(
-            Compatibility(model.path, next((each.release for each in verdicts if each.loads), None), verdicts)
-        )
+        oldest = next((each.release for each in verdicts if each.loads), None)
+        results.append(Compatibility(model.path, oldest, verdicts))
     return results
 
 
