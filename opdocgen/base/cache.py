@@ -53,11 +53,15 @@ def _path(slot: object, lasting: bool) -> Path:
 
 def _checksum(payload: bytes, lasting: bool) -> bytes:
     # With the code in it, an entry from another opdocgen is as invalid as a damaged one.
-    return hashlib.sha256((b"" if lasting else code_digest().encode()) + payload).digest()
+    salt = b"" if lasting else code_digest().encode()
+    return hashlib.sha256(salt + payload).digest()
 
 
 def read(slot: object, type_: type[T], *, lasting: bool = False) -> T | None:
-    """An entry that is `lasting` survives pruning and upgrades, so its slot must name the version of its layout."""
+    """Gives what was written to the slot, or None.
+
+    An entry that is `lasting` survives pruning and upgrades, so its slot must name the version of its layout.
+    """
     path = _path(slot, lasting)
     try:
         entry = path.read_bytes()
@@ -72,6 +76,7 @@ def read(slot: object, type_: type[T], *, lasting: bool = False) -> T | None:
 
 
 def write(slot: object, value: object, *, lasting: bool = False) -> None:
+    """Replaces the slot's entry in one step, so that another run never reads half of one."""
     path, payload = _path(slot, lasting), msgspec.msgpack.encode(value)
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)

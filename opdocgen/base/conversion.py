@@ -36,6 +36,7 @@ def tidy(data: object, type_: type) -> Any:
 
 
 def build(tidied: object, type_: type[T]) -> T:
+    """Makes the dataclass from tidied data, and names the place of a value that does not fit."""
     try:
         return msgspec.convert(tidied, type_)
     except msgspec.ValidationError as error:
@@ -60,7 +61,7 @@ def _fields(cls: type) -> dict[str, inspect.Type]:
 
 
 def _items(value: Any, item_type: inspect.Type) -> list[Any]:
-    """A lone item stands for a list, and `A, B` for two entries that have only a name."""
+    """Gives a list. A lone item stands for one, and `A, B` for two entries that have only a name."""
     if isinstance(value, list | tuple):
         return list(value)
     if isinstance(value, str) and isinstance(item_type, inspect.DataclassType):

@@ -14,7 +14,7 @@ class OpdocgenError(Exception):
 
 
 def unknown(what: str, name: str, known: Iterable[str], otherwise: str = "") -> OpdocgenError:
-    """The error for a name that is not among `known`, with the nearest name that is."""
+    """Gives the error for a name that is not among `known`, with the nearest name that is."""
     by_folded = {candidate.casefold(): candidate for candidate in sorted(known, reverse=True)}
     cutoff = 0.6 if len(name) <= 3 else 0.7  # one letter is much of a short name such as T1
     near = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=cutoff)

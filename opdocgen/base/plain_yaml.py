@@ -10,6 +10,8 @@ from opdocgen.base import limits
 
 
 class _Loader(yaml.CSafeLoader):
+    """Reads plain values by the patterns below, and refuses a key that stands twice."""
+
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -46,7 +48,7 @@ def _line(item: Any) -> str:
 
 
 def _check_tag(event: yaml.Event) -> None:
-    """PyYAML's constructors take it on trust that a value fits its tag."""
+    """Refuses a value that does not fit its tag, which PyYAML's constructors would take on trust."""
     tag = getattr(event, "tag", None)
     if tag in (None, "!"):
         return
@@ -60,7 +62,7 @@ def _check_tag(event: yaml.Event) -> None:
 
 
 def _check_commas(data: bytes) -> None:
-    """In `{description: The input, differentiable}` the comma ends the text, and its last word becomes an empty key."""
+    """Refuses a text that a comma cuts short, as in `{description: The input, differentiable}`."""
     brackets: list[yaml.Token] = []
     previous = None
     for token in yaml.scan(data, _Loader):
@@ -80,6 +82,8 @@ def _check_commas(data: bytes) -> None:
 
 
 class _Size(Struct, frozen=True):
+    """How much a part of a file holds once its aliases are expanded."""
+
     values: int = 0
     characters: int = 0
 
@@ -138,6 +142,8 @@ def parse(data: bytes) -> list[Any]:
 
 
 class _Dumper(yaml.CSafeDumper):
+    """Writes no aliases, and keeps each text on one line."""
+
     def ignore_aliases(self, data: object) -> bool:
         return True
 

@@ -24,6 +24,7 @@ def write_ranges(numbers: Iterable[int]) -> str:
 
 
 def read_ranges(text: str) -> list[range]:
+    """Reads a text such as `0-4,7`. The ranges stay unexpanded, since a damaged file may name huge ones."""
     ranges = []
     for part in filter(None, text.split(",")):
         if not (match := _RANGE.fullmatch(part.strip())):

@@ -27,7 +27,10 @@ def _joined_on(variable: str, rows: Iterable[Combination]) -> list[Combination]:
 
 
 def compact(combinations: Iterable[Combination]) -> tuple[Combination, ...]:
-    """Joins only combinations that differ in one variable, so that no new combination is invented."""
+    """Gives fewer rows for the same mixes of types.
+
+    Rows are joined only if they differ in one variable, so that no mix is invented.
+    """
     rows = list(combinations)
     count_before = None
     while len(rows) > 1 and len(rows) != count_before:
@@ -59,6 +62,8 @@ class Remainder(Struct, frozen=True):
 
 
 class _Subtraction:
+    """Takes the same combinations away from one row after another, within the limit on steps."""
+
     def __init__(self, removed: Iterable[Combination]) -> None:
         self._removed = list(removed)
         self._steps = 0

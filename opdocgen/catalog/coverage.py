@@ -80,7 +80,7 @@ def _combination(kernel: Kernel, schema: Schema, allowed: Combination) -> Combin
         if variable not in allowed:  # a kernel may name a parameter instead of its variable
             variable = next((each.type for each in schema.parameters if each.name == variable), variable)
         combination[variable] = tuple(type_ for type_ in combination.get(variable, types) if type_ in types)
-    # A variable of optional parameters only may be left without a type.
+    # Only a variable whose parameters are all optional may be left without a type.
     needed = {name for each in schema.parameters if each.fewest for name in (each.type, each.name)}
     if any(variable in needed and not types for variable, types in combination.items()):
         return None
@@ -105,7 +105,7 @@ class Terms(NamedTuple):
 
 
 def _terms(kernel: Kernel, schema: Schema, end: int | None) -> Terms:
-    """`end` is the last opset at which the version is in effect and can be loaded, if one is known."""
+    """Gives the terms of a kernel. `end` is the last opset at which the version is in effect and loads, if known."""
     if kernel.opsets:
         return Terms(max(kernel.first, schema.version), earliest_end(kernel.last, end), kernel.partial, kernel.note)
     # Where the version has no known end, a closed range says how far the kernel was promised.
@@ -161,7 +161,10 @@ class KernelSet(Struct, frozen=True):
         return []
 
     def own_copy(self, schema: Schema) -> Schema | None:
-        """Another release may have more type variables, for which a kernel of this one would seem to take any type."""
+        """Gives this version as the build's own release has it, or None if that lacks it.
+
+        Another release may have more type variables, for which a kernel of this one would seem to take any type.
+        """
         own = self.release.versions_by_operator.get(schema.key, {}).get(schema.version)
         if own is None and self.release.package not in PACKAGES:
             return schema  # a typed file can list kernels for another source's operators
@@ -169,7 +172,7 @@ class KernelSet(Struct, frozen=True):
 
 
 def kernel_sets(releases: Iterable[Release]) -> list[KernelSet]:
-    """Sorts them by provider, and those of one provider in the order of the sources."""
+    """Gives a set for each provider of each build, sorted by provider and then in the order of the sources."""
     found = []
     for release in releases:
         for build in release.builds:

@@ -10,6 +10,8 @@ from opdocgen.base.errors import unknown
 
 
 class ElementType(Struct, frozen=True):
+    """One of ONNX's types of tensor elements."""
+
     name: str
     group: str
     bits: int | None
@@ -49,7 +51,10 @@ _TYPE = re.compile(r"((?:\w+\((?:\w+,)?)*)(\w+)(\)*)")
 
 @cache
 def canonical(spelling: str) -> str:
-    """`Tensor( float32 )` and `float` give `tensor(float)`; `map(int64,tensor(float))` drops `tensor`."""
+    """Gives the one spelling of a type: `tensor(float)` for `Tensor( float32 )` and for `float`.
+
+    A map's values lose their `tensor`, as in onnx's schemas. What is no type stays as it is.
+    """
     match = _TYPE.fullmatch("".join(spelling.lower().split()))
     if not match or match[1].count("(") != len(match[3]):
         return spelling.strip()
@@ -65,7 +70,7 @@ def canonical(spelling: str) -> str:
 
 @cache
 def split(type_: str) -> tuple[str, str]:
-    """The container and its element: `seq(tensor(float))` gives `seq(tensor(*))` and `float`."""
+    """Gives the container and its element: `seq(tensor(*))` and `float` for `seq(tensor(float))`."""
     body = type_.rstrip(")")
     start = max(body.rfind("("), body.rfind(" ")) + 1
     return f"{body[:start]}*{type_[len(body) :]}", body[start:]
@@ -80,12 +85,12 @@ def element_of(type_: str) -> str:
 
 
 def is_type(spelling: str) -> bool:
-    """False for what can only be the name of a type constraint."""
+    """Tells a type from what can only be the name of a type constraint."""
     return "(" in spelling
 
 
 def is_known(type_: str) -> bool:
-    """Whether a type in the canonical spelling is one that ONNX has."""
+    """Tells whether a type in the canonical spelling is one that ONNX has."""
     match = _TYPE.fullmatch(type_.replace(", ", ","))
     if not match or not 0 < match[1].count("(") == len(match[3]):
         return False
@@ -106,12 +111,12 @@ def ordered(types: Iterable[str]) -> tuple[str, ...]:
 
 
 def matches(type_: str, wanted: str) -> bool:
-    """A bare element type such as `float` is found in any container; a full type only as itself."""
+    """Tells whether a type is the wanted one. A bare element type such as `float` is found in any container."""
     return wanted in (type_, element_of(type_))
 
 
 def parse_wanted(spelling: str, known: Iterable[str]) -> str:
-    """The element type or full type that a user named."""
+    """Gives the element type or full type that a user named, and refuses one that does not exist."""
     full = canonical(spelling)
     wanted = full if is_type(spelling) else element_of(full)
     names = {name for type_ in known for name in (type_, element_of(type_))} | set(ELEMENT_TYPES)
@@ -121,7 +126,7 @@ def parse_wanted(spelling: str, known: Iterable[str]) -> str:
 
 
 def by_container(types: Iterable[str]) -> dict[str, str]:
-    """The elements of each container, as alternatives: `float | double` for `tensor(*)`."""
+    """Gives the elements of each container as alternatives, such as `float | double` for `tensor(*)`."""
     elements: dict[str, list[str]] = {}
     for container, element in map(split, types):
         elements.setdefault(container, []).append(element)
@@ -129,5 +134,5 @@ def by_container(types: Iterable[str]) -> dict[str, str]:
 
 
 def compact(types: Iterable[str]) -> list[str]:
-    """One entry per container, with nothing lost: `tensor(float | double)`, `seq(tensor(float))`."""
+    """Gives one entry for each container, with nothing lost: `tensor(float | double)`, `seq(tensor(float))`."""
     return [join(container, alternatives) for container, alternatives in by_container(ordered(types)).items()]

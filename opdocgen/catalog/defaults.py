@@ -18,7 +18,7 @@ Default = Scalar | tuple[Scalar, ...]
 
 
 def shortest_float32(value: float) -> float:
-    """The number with the fewest digits that is the same float32. Raises OverflowError if there is none."""
+    """Gives the number with the fewest digits that is the same float32, or raises OverflowError."""
     if not math.isfinite(value):
         return value
     bits = struct.pack("<f", value)
@@ -32,7 +32,7 @@ def shortest_float32(value: float) -> float:
 
 
 def literal(value: Default) -> str:
-    """The value as a reader would type it: `1e-12`, `""`, `[1, 2]`."""
+    """Writes the value as a reader would type it, such as `1e-12` or `[1, 2]`."""
     if isinstance(value, tuple):
         return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, Verbatim):

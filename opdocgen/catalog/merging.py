@@ -88,7 +88,7 @@ def operator_keys(releases: Iterable[Release]) -> list[OperatorKey]:
 
 
 def merge(releases: Iterable[Release]) -> Catalog:
-    """The first source of a version or an example wins in the view. Every release keeps its own."""
+    """Builds the catalog. The first source of a version or an example wins there, and every release keeps its own."""
     releases = with_ends(_distinct(releases))
     examples: dict[OperatorKey, dict[str, Example]] = {}
     for release in releases:
@@ -97,9 +97,8 @@ def merge(releases: Iterable[Release]) -> Catalog:
     operators = []
     for key in operator_keys(releases):
         by_name = examples.get(key, {})
-        operators.append(
-            Operator(*key, merged_versions(releases, key), tuple(map(by_name.__getitem__, sorted(by_name))))
-        )
+        own_examples = tuple(by_name[name] for name in sorted(by_name))
+        operators.append(Operator(*key, merged_versions(releases, key), own_examples))
     return Catalog(tuple(operators), tuple(releases))
 
 

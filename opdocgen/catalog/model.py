@@ -11,6 +11,8 @@ ValueTypes = tuple[str | None, ...]
 
 
 class NodeAttribute(Struct, frozen=True):
+    """An attribute as a node sets it."""
+
     type: AttributeType
     value: int | str | None
     """It is None for anything but one int or string."""
@@ -59,6 +61,8 @@ class Form(Struct, frozen=True, eq=False):
 
 
 class Model(Struct, frozen=True):
+    """What a runtime looks at when it loads a model, without the weights."""
+
     path: str
     ir_version: int
     opsets: dict[str, int]

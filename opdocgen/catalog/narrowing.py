@@ -36,9 +36,10 @@ def narrowed(catalog: Catalog, operators: Sequence[Operator], wanted: Scope | No
     # That a build has no kernel is worth saying of the standard's operators, and where another build has one.
     is_standard = any(schema.source == "onnx" for operator in operators for schema in operator.versions)
     wants_kernels = is_standard or any(build.kernels for release in releases for build in release.builds)
-    kept = [
-        release for release in releases if release.schemas or release.examples or (release.builds and wants_kernels)
-    ]
+    kept = []
+    for release in releases:
+        if release.schemas or release.examples or (release.builds and wants_kernels):
+            kept.append(release)
     return Catalog(tuple(operators), tuple(kept))
 
 

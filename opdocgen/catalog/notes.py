@@ -11,7 +11,7 @@ IMAGE_FOLDER = "opdocgen-images"
 
 @dataclass(frozen=True, slots=True)
 class MemberNote:
-    """About an input or output. One that its source left unnamed is found by position, and takes this name."""
+    """What a note says of an input or output. An unnamed one is found by position, and takes this name."""
 
     name: str = ""
     description: str = ""
@@ -19,7 +19,7 @@ class MemberNote:
 
 @dataclass(frozen=True, slots=True)
 class AttributeNote:
-    """About an attribute. The type and the default only fill in what the schema lacks."""
+    """What a note says of an attribute. The type and the default only fill in what the schema lacks."""
 
     name: str
     description: str = ""
@@ -82,6 +82,8 @@ class BuiltInFacts(FrontMatter):
 
 @dataclass(frozen=True, slots=True)
 class NoteExample:
+    """A section of a note that shows the operator in use."""
+
     title: str
     text: str
     """The Markdown under the heading, with its code."""
@@ -89,6 +91,8 @@ class NoteExample:
 
 @dataclass(frozen=True, slots=True)
 class NoteImage:
+    """A picture that a note shows."""
+
     reference: str
     """As the Markdown has it."""
     path: str

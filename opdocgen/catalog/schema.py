@@ -32,7 +32,8 @@ def short_name(domain: str, name: str) -> str:
 
 
 class AttributeType(StrEnum):
-    # In the order of AttributeProto's numbers.
+    """The kinds of value that an attribute can have, in the order of AttributeProto's numbers."""
+
     UNDEFINED = "undefined"
     FLOAT = "float"
     INT = "int"
@@ -64,17 +65,23 @@ class AttributeType(StrEnum):
 
 
 class ParameterOption(StrEnum):
+    """How many values a node gives for an input or output."""
+
     SINGLE = "single"
     OPTIONAL = "optional"
     VARIADIC = "variadic"
 
 
 class SupportLevel(StrEnum):
+    """Whether an operator is settled, or may still change."""
+
     COMMON = "common"
     EXPERIMENTAL = "experimental"
 
 
 class Determinism(StrEnum):
+    """Whether the same inputs always give the same outputs."""
+
     UNKNOWN = "unknown"
     DETERMINISTIC = "deterministic"
     NON_DETERMINISTIC = "non-deterministic"
@@ -277,9 +284,14 @@ def unused_constraints(schema: Schema) -> list[TypeConstraint]:
 
 def _fewest(parameters: tuple[Parameter, ...]) -> int:
     # Values are bound by position, so an optional one before a needed one still takes a place.
-    needed = (i + p.min_arity for i, p in enumerate(parameters) if p.option is not ParameterOption.OPTIONAL)
-    return max(needed, default=0)
+    fewest = 0
+    for position, parameter in enumerate(parameters):
+        if parameter.option is not ParameterOption.OPTIONAL:
+            fewest = max(fewest, position + parameter.min_arity)
+    return fewest
 
 
 def _most(parameters: tuple[Parameter, ...]) -> int | None:
-    return None if any(p.option is ParameterOption.VARIADIC for p in parameters) else len(parameters)
+    if any(parameter.option is ParameterOption.VARIADIC for parameter in parameters):
+        return None
+    return len(parameters)

@@ -64,9 +64,11 @@ class Scope:
 
     def within(self, other: "Scope") -> "Scope":
         """Narrows this scope by a further filter. Two lists of globs cannot be joined, so the earlier one stays."""
-        domains = self.domains
+        domains, providers = self.domains, self.providers
         if other.domains is not None:
             domains = tuple(filter(self.covers_domain, other.domains))
+        if other.providers is not None:
+            providers = tuple(filter(self.covers_provider, other.providers))
         opsets = dict(self.opsets)
         for domain, opset in other.opsets.items():
             opsets[domain] = min(opset, opsets.get(domain, opset))
@@ -76,8 +78,6 @@ class Scope:
             excluded=tuple(dict.fromkeys(self.excluded + other.excluded)),
             left_out=tuple(sorted({*self.left_out, *other.left_out})),
             opsets=opsets,
-            providers=self.providers
-            if other.providers is None
-            else tuple(filter(self.covers_provider, other.providers)),
+            providers=providers,
             borrowed=self.borrowed,
         )

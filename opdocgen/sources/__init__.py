@@ -8,11 +8,12 @@ from pathlib import Path
 from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.merging import merge
+from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import PACKAGES
 from opdocgen.sources import files, folders, git, models, packages
 from opdocgen.sources.references import check_references, warn_of_bare_entries
 from opdocgen.sources.specs import Kind, Spec, parse_spec
-from opdocgen.sources.typed import Reading
+from opdocgen.sources.typed import Reading, Reference
 
 StrPath = str | os.PathLike[str]
 
@@ -26,6 +27,7 @@ class Loader:
         self._readings: dict[tuple[Spec, str | None], Reading] = {}
 
     def load(self, sources: Sequence[str], python: str | None = None) -> Catalog:
+        """Gives one catalog of all the sources, or of both packages if none is named."""
         return _merged(self._read_all(sources or PACKAGES, python), is_complete=True)
 
     def load_contrib(self, domains: tuple[str, ...], python: str | None) -> Catalog:
@@ -35,6 +37,7 @@ class Loader:
         return merge([packages.read_installed("onnxruntime", python and expanded(python), domains)])
 
     def load_each(self, sources: Sequence[str], python: str | None = None) -> list[Catalog]:
+        """Gives a catalog of each source, as the points of a diff or a history need."""
         return [_merged([reading], is_complete=False) for reading in self._read_all(sources, python)]
 
     def input_files(self, sources: Sequence[str], python: str | None = None) -> list[Path]:
@@ -76,8 +79,13 @@ class Loader:
 
 
 def _merged(readings: Sequence[Reading], *, is_complete: bool) -> Catalog:
-    catalog = merge(release for reading in readings for release in reading.releases)
-    if references := [reference for reading in readings for reference in reading.references]:
+    releases: list[Release] = []
+    references: list[Reference] = []
+    for reading in readings:
+        releases += reading.releases
+        references += reading.references
+    catalog = merge(releases)
+    if references:
         check_references(references, catalog, is_complete=is_complete)
     warn_of_bare_entries(catalog.releases)
     return catalog

@@ -24,6 +24,7 @@ def _varint(data: Iterator[int], byte: int) -> int:
 
 
 def _fields(serialized: bytes) -> Iterator[tuple[int, bytes]]:
+    """Gives the number and the bytes of each field of a protobuf message."""
     data = iter(serialized)
     for byte in data:
         number, wire_type = divmod(_varint(data, byte), 8)
@@ -49,5 +50,5 @@ def has_value(serialized: bytes) -> bool:
 
 
 def values(type_: AttributeType, serialized: bytes) -> list[Scalar]:
-    """For a type in VALUE_FIELDS."""
+    """Gives the one value or the items of the list, for a type that is in `VALUE_FIELDS`."""
     return [_scalar(type_.item, data) for number, data in _fields(serialized) if number == VALUE_FIELDS[type_]]

@@ -25,6 +25,27 @@ main()
 """
 
 
+def _environment(extra_path: Path | None, library_path: Path | None) -> dict[str, str]:
+    environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
+    # With this set to 0, onnxruntime loads opsets that it does not support, and so hides its limits.
+    environment.pop("ALLOW_RELEASED_ONNX_OPSET_ONLY", None)
+    if library_path:
+        others = filter(None, [environment.get("LD_LIBRARY_PATH")])
+        environment["LD_LIBRARY_PATH"] = os.pathsep.join([str(library_path), *others])
+    if extra_path:
+        environment["PYTHONPATH"] = str(extra_path)
+    return environment
+
+
+def _records(output: bytes) -> Record:
+    records: Record = {}
+    # What follows the last line end was cut short, and anything else is the interpreter's own start-up noise.
+    for line in output.split(b"\n")[:-1]:
+        if line.startswith(b'{"'):
+            records.update(json.loads(line))
+    return records
+
+
 def walk(
     subject: str,
     job: list[str],
@@ -34,23 +55,18 @@ def walk(
     if_out_of_memory: str = "free some",
     if_failed: str = "",
 ) -> Record:
-    """Gives the walker's records, with `crash` set if it died after it had given the schemas."""
-    environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
-    # With this set to 0, onnxruntime loads opsets that it does not support, and so hides its limits.
-    environment.pop("ALLOW_RELEASED_ONNX_OPSET_ONLY", None)
-    if library_path:
-        others = filter(None, [environment.get("LD_LIBRARY_PATH")])
-        environment["LD_LIBRARY_PATH"] = os.pathsep.join([str(library_path), *others])
-    flags = []
-    if extra_path:
-        environment["PYTHONPATH"], flags = str(extra_path), ["-S"]
+    """Runs a job, and gives its records, with `crash` set if the walker died after it had given the schemas.
+
+    `subject` is what messages call the thing that is read, and the last two arguments are their advice.
+    """
+    flags = ["-S"] if extra_path else []  # so that no installed package stands in for one in that folder
     command = [python or sys.executable, *flags, "-c", _BOOTSTRAP, str(Path(walker.__file__).parent), *job]
     try:
         done = subprocess.run(
             command,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            env=environment,
+            env=_environment(extra_path, library_path),
             timeout=limits.WALKER_SECONDS,
         )
     except subprocess.TimeoutExpired:
@@ -61,11 +77,7 @@ def walk(
     except OSError as error:
         raise OpdocgenError(f"cannot run {command[0]}: {error.strerror}; give --python an interpreter") from None
 
-    records: Record = {}
-    # What follows the last line end was cut short, and anything else is the interpreter's own start-up noise.
-    for line in done.stdout.split(b"\n")[:-1]:
-        if line.startswith(b'{"'):
-            records.update(json.loads(line))
+    records = _records(done.stdout)
     # The system kills a process that takes too much memory.
     if "out_of_memory" in records or (done.returncode == -_SIGKILL and "schemas" not in records):
         raise OpdocgenError(f"there is not enough memory to read {subject}; {if_out_of_memory}")

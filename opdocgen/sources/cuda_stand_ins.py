@@ -29,6 +29,8 @@ int stand_in;
 
 @dataclass
 class _Library:
+    """The functions that the providers need of one library."""
+
     versioned: set[str] = field(default_factory=set)
     """The functions that are asked for under the library's own name as their version."""
     plain: set[str] = field(default_factory=set)
@@ -40,6 +42,7 @@ def can_build() -> bool:
 
 
 def _add_needs(provider: Path, libraries: dict[str, _Library]) -> None:
+    """Notes which of NVIDIA's libraries and functions a provider links to or looks up."""
     command = ["readelf", "--wide", "--dynamic", "--dyn-syms", str(provider)]
     listing = subprocess.run(command, capture_output=True, check=True, text=True).stdout
     needed = _NVIDIA_LIBRARY.findall(listing)
@@ -59,6 +62,7 @@ def _add_needs(provider: Path, libraries: dict[str, _Library]) -> None:
 
 
 def _result(function: str) -> str:
+    """Gives the C expression that a function of this name returns."""
     if function.startswith(("createInfer", "getPluginRegistry")):
         return "object"  # TensorRT's factories give a C++ object, whose methods are then called
     if function.endswith(("FatBinary", "ErrorString", "ErrorName")):

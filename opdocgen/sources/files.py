@@ -13,11 +13,12 @@ from opdocgen.sources.walker import Record
 
 
 def is_model(document: object) -> bool:
-    """onnx.save writes JSON too."""
+    """Tells a model that onnx.save wrote as JSON from a snapshot or a typed file."""
     return isinstance(document, dict) and bool(document.keys() & {"ir_version", "irVersion"})
 
 
 def read_data(path: Path) -> Reading:
+    """Reads a snapshot, a typed file, or the local functions of a model in JSON."""
     found = documents.read_all(path)
     if any(map(is_model, found)):
         return Reading((read_functions(path),))
@@ -48,6 +49,7 @@ def read_module(name: str, function: str, folders: list[str], python: str | None
 
 
 def read_library(path: Path, python: str | None) -> Reading:
+    """Runs a custom-op library's registration in the walker, and gives what it registers."""
     _check_readable(path)
     advice = "check that onnxruntime can load it, or describe its operators in a typed file"
     records = walk(str(path), ["library", str(path), str(limits.MEMBERS)], python, if_failed=advice)

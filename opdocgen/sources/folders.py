@@ -42,7 +42,7 @@ def _as_one_release(name: str, parts: dict[Path, Release]) -> Release:
 
 
 def read_files(folder: Path, files: Iterable[File]) -> Reading:
-    """A file that names a package of its own, as a snapshot does, stays a release of its own."""
+    """Reads the files of a folder as one release. One that names a package, as a snapshot does, stays its own."""
     name = real(folder).name
     parts: dict[Path, Release] = {}
     named: list[Release] = []

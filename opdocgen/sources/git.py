@@ -17,6 +17,8 @@ _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
 class _Blob(Struct, frozen=True):
+    """One committed file."""
+
     name: Path
     """The path below the one that was asked for. It is `.` for that one itself."""
     id: str
@@ -24,6 +26,8 @@ class _Blob(Struct, frozen=True):
 
 
 class _Revision:
+    """A path as one revision has it."""
+
     def __init__(self, revision: str, path: Path) -> None:
         self._revision = revision
         self._path = path
@@ -71,6 +75,7 @@ class _Revision:
 
 
 def read_committed(revision: str, path: Path) -> Reading:
+    """Reads a file or a folder from git, and leaves the work tree alone."""
     committed = _Revision(revision, path)
     blobs = committed.blobs()
     if blobs[0].name != Path():

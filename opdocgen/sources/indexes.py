@@ -96,13 +96,16 @@ def _pip_options() -> dict[str, str]:
         parser.read(_pip_files(), encoding="utf-8-sig")
     except (configparser.Error, UnicodeError) as error:
         raise OpdocgenError(f"pip's settings cannot be read: {error}; correct the file") from None
-    given = [item for section in ("global", "install") if parser.has_section(section) for item in parser.items(section)]
+    given: list[tuple[str, str]] = []
+    for section in ("global", "install"):
+        if parser.has_section(section):
+            given += parser.items(section)
     given += [(name.removeprefix("PIP_"), value) for name, value in os.environ.items() if name.startswith("PIP_")]
     return {key.lower().replace("_", "-"): value.strip() for key, value in given if value.strip()}
 
 
 def _is_there(location: str) -> bool:
-    """pip passes over a folder that does not exist, where uv would stop."""
+    """Tells a location that exists. pip passes over a missing folder, where uv would stop."""
     address = urlsplit(location)
     if address.scheme == "file":
         return Path(url2pathname(address.path)).exists()

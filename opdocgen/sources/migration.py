@@ -55,7 +55,7 @@ def _held_schemas(package: Package, earlier: list[str], snapshot: Snapshot) -> l
 
 
 def _builds(package: Package, snapshot: Snapshot) -> tuple[SavedBuild, ...]:
-    """The kernels of a provider that several packages list were saved as one set, which is named after them all."""
+    """Gives the package's builds. A provider that several packages list was saved once, and is named after all."""
     by_name: dict[str, list[str]] = {}
     for provider in package.providers:
         listing = [each for each in snapshot.packages if provider in each.providers]
@@ -66,6 +66,7 @@ def _builds(package: Package, snapshot: Snapshot) -> tuple[SavedBuild, ...]:
 
 
 def from_format_1(snapshot: Snapshot) -> Snapshot:
+    """Gives each package the scope, the builds and the list of its schemas that format 2 has."""
     packages: list[Package] = []
     for package in snapshot.packages:
         earlier = [each.name for each in packages]

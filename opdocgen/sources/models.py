@@ -33,7 +33,7 @@ class ModelUsage(Struct, frozen=True):
 
 
 def check_model_file(path: Path) -> int:
-    """Gives its size, or names what is often taken for a model."""
+    """Refuses a file that is too large or is often mistaken for a model, and gives the size of any other."""
     try:
         with path.open("rb") as file:
             start, size = file.read(64), file.seek(0, 2)
@@ -54,6 +54,7 @@ def walk_model(path: Path, wanted: str) -> Record:
 
 
 def read_functions(path: Path) -> Release:
+    """Gives the model's local functions as the schemas of a release."""
     records = walk_model(path, "functions")
     if not records["schemas"]:
         raise OpdocgenError(f"{path} defines no local function; for the operators that it uses, write --model")
@@ -62,6 +63,7 @@ def read_functions(path: Path) -> Release:
 
 
 def read_usage(path: Path) -> ModelUsage:
+    """Counts the model's nodes by operator, which is all that a selection needs."""
     records = walk_model(path, "usage")
     nodes: dict[OperatorKey, int] = {}
     for domain, name, count in records["nodes"]:

@@ -67,11 +67,12 @@ def _split_types(text: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def _types(spellings: tuple[str, ...]) -> tuple[str, ...]:
-    """`float, double` is two types, even where YAML takes it for one text."""
+    """Gives the types in order. `float, double` is two, even where YAML takes it for one text."""
     return datatypes.ordered(_type(part) for spelling in spellings for part in _split_types(spelling))
 
 
 def _scalar(value: Scalar, type_: AttributeType) -> Scalar:
+    """Converts one value to the type, or raises ValueError."""
     if isinstance(value, Verbatim):
         return Verbatim(_text(value.text))
     if type_ is AttributeType.FLOAT:
@@ -85,14 +86,18 @@ def _scalar(value: Scalar, type_: AttributeType) -> Scalar:
 
 
 def _infer_type(default: Default) -> AttributeType:
-    kinds = {type(item) for item in (default if isinstance(default, tuple) else (default,))}
-    kinds = {float} if kinds == {int, float} else kinds
+    """Gives the type that a default is of, or raises ValueError."""
+    items = default if isinstance(default, tuple) else (default,)
+    kinds = set(map(type, items))
+    if kinds == {int, float}:
+        kinds = {float}
     if len(kinds) != 1 or (item := _INFERRED.get(kinds.pop())) is None:
         raise ValueError
     return AttributeType(f"{item}s") if isinstance(default, tuple) else item
 
 
 def normalise_attribute(attribute: Attribute) -> Attribute:
+    """Converts the default to the attribute's type, or takes the type from the default."""
     type_, default = attribute.type, attribute.default
     if default is not None:
         try:
@@ -155,6 +160,7 @@ def _provider(name: str) -> str:
 
 
 def _with_opsets(kernel: Kernel) -> Kernel:
+    """Reads the kernel's `opsets` into `first` and `last`."""
     match = _OPSETS.fullmatch("".join(str(kernel.opsets).split()))
     if not match or not 0 < int(match[1]) <= int(match[2] or match[1]):
         raise OpdocgenError(
@@ -182,7 +188,7 @@ def _example(example: Example) -> Example:
 
 
 def _check_writable(value: object) -> None:
-    """Covers the texts that `_bounded` does not mend."""
+    """Refuses half of a surrogate pair in the texts that `_bounded` does not mend."""
     try:
         msgspec.msgpack.encode(value)
     except UnicodeEncodeError:
@@ -218,7 +224,10 @@ def _schemas(schemas: Iterable[Schema], source: str) -> tuple[Schema, ...]:
 
 
 def normalise(snapshot: Snapshot, source: str) -> Snapshot:
-    """An operator with no source of its own belongs to the first package, which is `source` if there is none."""
+    """Gives the snapshot in canonical form, and refuses what is past a limit.
+
+    An operator with no source of its own belongs to the first package, which is `source` if there is none.
+    """
     kernels = tuple(map(_kernel, snapshot.kernels))
     packages = _packages(snapshot, kernels, source)
     _check_writable(packages)

@@ -16,7 +16,7 @@ from opdocgen.base.paths import expanded, files_in
 from opdocgen.catalog.notes import AttributeNote, BuiltInFacts, FrontMatter, Note, NoteExample, NoteImage
 from opdocgen.catalog.schema import Attribute, OperatorKey
 from opdocgen.sources.normalise import normalise_attribute
-from opdocgen.sources.typed import truths_as_numbers
+from opdocgen.sources.typed import entries_of, truths_as_numbers
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -41,8 +41,10 @@ def _attribute(note: AttributeNote) -> AttributeNote:
 
 
 def _names(given: tuple[str, ...]) -> tuple[str, ...]:
-    """`A, B` is two names, even where YAML takes it for one text."""
-    parts = [part for each in given for part in ([each] if "://" in each else each.split(","))]
+    """Splits `A, B` into two names, since YAML takes it for one text. A web address keeps its commas."""
+    parts = []
+    for each in given:
+        parts += [each] if "://" in each else each.split(",")
     return tuple(filter(None, map(str.strip, parts)))
 
 
@@ -50,11 +52,10 @@ def _front_matter(text: str, path: Path, keys: type[FrontMatter]) -> FrontMatter
     found = documents.parse(text.encode(), path)
     with documents.located(path):
         data = conversion.tidy(found[0] if found else {}, keys)
-        for attribute in data.get("attributes", ()) if isinstance(data, dict) else ():
-            if isinstance(attribute, dict):
-                attribute |= {
-                    key: truths_as_numbers(attribute[key]) for key in attribute.keys() & {"default", "allowed"}
-                }
+        if isinstance(data, dict):
+            for attribute in entries_of(data, "attributes"):
+                for key in attribute.keys() & {"default", "allowed"}:
+                    attribute[key] = truths_as_numbers(attribute[key])
         facts = conversion.build(data, keys)
         return replace(
             facts,
@@ -68,7 +69,7 @@ def _front_matter(text: str, path: Path, keys: type[FrontMatter]) -> FrontMatter
 
 
 def _split_examples(text: str, tokens: list["Token"]) -> tuple[str, tuple[NoteExample, ...]]:
-    """An example runs from its heading to the next one of the same or a higher level."""
+    """Takes the examples out of the text. Each runs from its heading to the next of the same or a higher level."""
     lines = text.split("\n")
     headings, fence_lines = [], []
     for position, token in enumerate(tokens):
@@ -99,14 +100,16 @@ def _image(reference: str, note_path: Path) -> NoteImage:
 
 
 def _images(tokens: list["Token"], path: Path) -> tuple[NoteImage, ...]:
-    references = [
-        str(child.attrs["src"]) for token in tokens for child in token.children or () if child.type == "image"
-    ]
+    """Finds the files that the note shows. An image on the web is none."""
+    references = []
+    for token in tokens:
+        references += [str(child.attrs["src"]) for child in token.children or () if child.type == "image"]
     with documents.located(path):
         return tuple(_image(each, path) for each in dict.fromkeys(references) if "://" not in each)
 
 
 def read_note(path: Path, keys: type[FrontMatter] = FrontMatter) -> Note:
+    """Reads one file, whose front matter may have the fields of `keys`."""
     try:
         text = io.TextIOWrapper(
             io.BytesIO(documents.read_bytes(path, limits.NOTE_BYTES, "shorten it")), "utf-8-sig"
@@ -128,6 +131,7 @@ def read_note(path: Path, keys: type[FrontMatter] = FrontMatter) -> Note:
 
 
 def read_notes(given: str | Path) -> list[Note]:
+    """Reads a folder of notes, and passes over its READMEs and images."""
     folder = Path(expanded(given))
     if not folder.is_dir():
         raise OpdocgenError(f"the folder of notes {folder} does not exist; check its path")
@@ -160,5 +164,6 @@ def built_in_note(key: OperatorKey) -> Note | None:
 
 
 def built_in_facts(key: OperatorKey) -> BuiltInFacts:
+    """Gives what is known of an operator beyond its schema, which for most is nothing."""
     note = built_in_note(key)
     return note.facts if note and isinstance(note.facts, BuiltInFacts) else BuiltInFacts()

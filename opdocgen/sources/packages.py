@@ -25,6 +25,8 @@ from opdocgen.sources.walker import RECORDS_VERSION, Record, file_states
 
 
 class _Installed(Struct, frozen=True):
+    """The cached reading of an installed package."""
+
     release: Release
     folder: str
     """Where the package lies."""
@@ -33,7 +35,7 @@ class _Installed(Struct, frozen=True):
 
 
 class _Download(Struct, frozen=True):
-    """The walker's records outlive an upgrade of opdocgen, so that it needs no download."""
+    """A cached release. The walker's records outlive an upgrade of opdocgen, so that it needs no download."""
 
     records: bytes
     code: str
@@ -56,7 +58,7 @@ def _warn_of_crash(release: Release, crash: str) -> None:
 
 
 def _warn_of_local_package(package: str, folder_read: str) -> None:
-    """The upstream scripts run in a build folder, and read the package that lies there."""
+    """Warns whoever comes from the upstream scripts, which read the package in the working folder."""
     if Path(package, "__init__.py").is_file() and not same_file(Path(package), Path(folder_read)):
         log.warning(
             "the installed %s is read, and not the one in the working folder; to read that one, set PYTHONPATH=.",
@@ -65,7 +67,7 @@ def _warn_of_local_package(package: str, folder_read: str) -> None:
 
 
 def _walk_package(subject: str, job: list[str], python: str | None, folder: Path | None = None) -> Record:
-    """Where a build for CUDA crashes for want of NVIDIA's libraries, it is read again with stand-ins for them."""
+    """Walks a package. A build for CUDA that crashes without NVIDIA's libraries is tried again with stand-ins."""
     records = walk(subject, job, python, folder)
     if "crash" not in records or CUDA not in records.get("providers", ()):
         return records
@@ -87,7 +89,10 @@ def interpreter_path(python: str | None) -> Path:
 
 
 def read_installed(package: str, python: str | None, domains: tuple[str, ...] = ()) -> Release:
-    """Only onnxruntime can be read in part, by its contrib domains."""
+    """Reads the package, unless its files are as they were the last time.
+
+    With `domains`, only those contrib domains of onnxruntime are read.
+    """
     interpreter = interpreter_path(python)
     # A shim such as pyenv's picks its interpreter anew each time, so only our own is known to be the same.
     cacheable = interpreter == Path(sys.executable)
@@ -108,6 +113,7 @@ def read_installed(package: str, python: str | None, domains: tuple[str, ...] = 
 
 
 def fetch_records(distribution: str, version: str, python: str | None) -> Record:
+    """Installs a release into a temporary folder, and walks it there."""
     from opdocgen.sources import wheels  # slow to import, and most runs download nothing
 
     log.info("Installing %s==%s", distribution, version)
@@ -120,6 +126,7 @@ def fetch_records(distribution: str, version: str, python: str | None) -> Record
 
 
 def read_release(distribution: str, version: str, python: str | None) -> Release:
+    """Reads a published release, which is downloaded only once."""
     slot = (distribution, version, sys.platform, platform.machine(), RECORDS_VERSION)
     download = cache.read(slot, _Download, lasting=True)
     if download and download.crash and not download.had_compiler and cuda_stand_ins.can_build():

@@ -28,11 +28,13 @@ _ALWAYS_WRITTEN = {
 
 
 def _content(schema: Schema) -> bytes:
-    """Unlike `==`, the encoded form tells 0.0 from -0.0 and takes NaN for NaN."""
+    """Gives a schema in a form to compare. Unlike `==`, it tells 0.0 from -0.0 and takes NaN for NaN."""
     return msgspec.msgpack.encode(schema)
 
 
 class _Packer:
+    """Lays the releases of a catalog out over one list of schemas and one of kernels."""
+
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._entries = {(schema.key, schema.version): schema for schema in catalog.schemas}

@@ -62,7 +62,9 @@ class _Contents:
         for line in _schema_lines(domain):
             if not (self._covers((domain, line.name)) and self._scope.covers_version(domain, line.version)):
                 continue
-            holders = [each for pair in zip(files.PROVIDERS, line.wheels, strict=True) for each in self._holders(*pair)]
+            holders = []
+            for distribution, ranges in zip(files.PROVIDERS, line.wheels, strict=True):
+                holders += self._holders(distribution, ranges)
             if holders:
                 schema = files.to_schema(domain, line)
                 for wheel in holders:
@@ -105,13 +107,13 @@ def releases(wanted: list[WheelLine], scope: Scope) -> list[Release]:
 
 
 def _signatures(release: Release) -> dict[object, SchemaLine]:
-    """onnxruntime's copies of onnx's schemas are not what a local build changes."""
+    """Gives the signatures that onnxruntime defines itself, which are what a local build may change."""
     own = (schema for schema in release.schemas if schema.defined_by != "onnx")
     return {(schema.key, schema.version): files.schema_line(schema) for schema in own}
 
 
 def _cpu_kernels(release: Release) -> set[Kernel]:
-    """A release that was cut at an opset has dropped the kernels of the operators that start later."""
+    """Gives the CPU kernels of the operators that the release has, since a cut at an opset drops the others."""
     kernels = release.builds[0].kernels
     return {kernel for kernel in kernels if kernel.provider == CPU and kernel.key in release.versions_by_operator}
 
@@ -145,7 +147,7 @@ def as_local(release: Release) -> Release:
 
 
 def marked_if_local(release: Release) -> Release:
-    """Tells a local build while the reading is whole. A selection might leave out all that differs."""
+    """Marks a local build while the reading is whole, since a selection might leave out all that differs."""
     wanted = [wheel for wheel in wheels() if wheel.version == release.version]
     if release.package != "onnxruntime" or not wanted or matching_wheel(release, releases(wanted, release.scope)):
         return release

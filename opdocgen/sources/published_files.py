@@ -38,6 +38,8 @@ PROVIDERS = {"onnxruntime": CPU, "onnxruntime-gpu": CUDA}
 
 
 class WheelLine(msgspec.Struct, array_like=True):
+    """One published wheel, with its limits."""
+
     distribution: str
     version: str
     ir_version: int | None
@@ -55,6 +57,8 @@ class OpsetLine(msgspec.Struct, array_like=True):
 
 
 class _Attribute(msgspec.Struct, array_like=True):
+    """An attribute without its description."""
+
     name: str
     type: AttributeType
     default: Default | None
@@ -62,6 +66,8 @@ class _Attribute(msgspec.Struct, array_like=True):
 
 
 class _Parameter(msgspec.Struct, array_like=True):
+    """An input or output without its description."""
+
     name: str
     type: str
     option: ParameterOption
@@ -70,6 +76,8 @@ class _Parameter(msgspec.Struct, array_like=True):
 
 
 class SchemaLine(msgspec.Struct, array_like=True):
+    """One signature of one version of an operator."""
+
     name: str
     version: int
     marks: list[str]
@@ -83,6 +91,8 @@ class SchemaLine(msgspec.Struct, array_like=True):
 
 
 class KernelLine(msgspec.Struct, array_like=True):
+    """One kernel of the provider that its file is named after."""
+
     name: str
     first: int
     last: int | None
@@ -117,7 +127,7 @@ def read_types(text: str) -> tuple[str, ...]:
 
 
 def write_wheels(versions: Sequence[str], having: set[str]) -> str:
-    """`versions` are all those of one distribution, oldest first."""
+    """Writes some of the versions as ranges. `versions` are all those of one distribution, oldest first."""
     written = []
     for run in runs(position for position, version in enumerate(versions) if version in having):
         first, last = versions[run[0]], versions[run[-1]]
@@ -181,7 +191,7 @@ def to_schema(domain: str, line: SchemaLine) -> Schema:
 
 
 def _with_exact_default(attribute: Attribute) -> Attribute:
-    """JSON has no infinite numbers, so such a default was written as text."""
+    """Reads an infinite default back, which was written as text since JSON has no such numbers."""
     may_be_infinite = attribute.type.item is AttributeType.FLOAT and isinstance(attribute.default, str | tuple)
     return normalise_attribute(attribute) if may_be_infinite else attribute
 

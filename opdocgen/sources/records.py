@@ -63,6 +63,7 @@ def _package(records: Record, name: str) -> Package:
 
 
 def to_release(records: Record, name: str) -> Release:
+    """Completes the records in place, and reads them as a snapshot of one package."""
     for schema in records["schemas"]:
         _complete_schema(schema, name)
     kernels = records.get("kernels", [])

@@ -41,7 +41,7 @@ def _check_kernel(kernel: Kernel, operator: Operator) -> None:
 
 
 def _warn_of_versions(reference: Reference, kernel: Kernel, operator: Operator, kernels: Sequence[Kernel]) -> None:
-    """`kernels` are all that were typed for the operator."""
+    """Warns of a kernel that serves fewer versions than it seems to. `kernels` are all those typed for the operator."""
     siblings = [each for each in kernels if each.provider == kernel.provider]
     unserved = [schema for schema in operator.versions if not any(serves(each, schema) for each in siblings)]
     if not any(serves(kernel, schema) for schema in operator.versions):
@@ -57,7 +57,10 @@ def _warn_of_versions(reference: Reference, kernel: Kernel, operator: Operator, 
 
 
 def check_references(references: Sequence[Reference], catalog: Catalog, *, is_complete: bool) -> None:
-    """Unless the catalog `is_complete`, an entry may be about an operator of a source that was not read with it."""
+    """Refuses an entry that fits no operator.
+
+    Unless the catalog `is_complete`, an entry may be about an operator of a source that was not read with it.
+    """
     operators = {operator.key: operator for operator in catalog.operators}
     names = {operator.name for operator in catalog.operators}
     kernels: dict[OperatorKey, list[Kernel]] = {}
@@ -79,7 +82,7 @@ def _is_bare(schema: Schema) -> bool:
 
 
 def warn_of_bare_entries(releases: Sequence[Release]) -> None:
-    """An entry with no signature, for another source's operator, was most likely meant to add a sentence to it."""
+    """Warns of an entry with no signature for another source's operator, which was most likely meant as a note."""
     for position, release in enumerate(releases):
         if release.package in PACKAGES:
             continue

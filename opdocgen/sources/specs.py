@@ -14,6 +14,8 @@ from opdocgen.catalog.schema import PACKAGES
 
 
 class Kind(Enum):
+    """The ways in which a source is read."""
+
     INSTALLED = auto()
     RELEASE = auto()
     DATA = auto()
@@ -54,6 +56,8 @@ FORMS = (
 
 
 class Spec(Struct, frozen=True):
+    """One source, as it was named."""
+
     kind: Kind
     name: str
     """The package, module or path."""
@@ -88,7 +92,7 @@ def _with_prefix(text: str) -> Spec | None:
 
 
 def parse_spec(text: str, folder: Path = Path()) -> Spec:
-    """A relative path is looked for in `folder`."""
+    """Tells what kind of source a text names. A relative path is looked for in `folder`."""
     text = expanded(text.strip())
     if spec := _with_prefix(text):
         return spec

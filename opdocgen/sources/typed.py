@@ -35,7 +35,7 @@ class Reading:
 
 
 def _with_operators_key(document: Any) -> dict[Any, Any]:
-    """A list of operators, or one operator alone, stands for a file that has nothing else."""
+    """Gives the full form of a file that is only a list of operators, or one operator alone."""
     if isinstance(document, list):
         return {"operators": document}
     if not isinstance(document, dict):
@@ -46,7 +46,7 @@ def _with_operators_key(document: Any) -> dict[Any, Any]:
     return document
 
 
-def _entries(data: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:
+def entries_of(data: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:
     """Gives the entries that are objects. Any other is refused later, with its place."""
     return (entry for entry in data.get(key, ()) if isinstance(entry, dict))
 
@@ -62,23 +62,23 @@ def _tidy(document: Any) -> dict[str, Any]:
     data: dict[str, Any] = conversion.tidy({key: document[key] for key in document if key not in domain_keys}, Snapshot)
     for domain_key in domain_keys:
         for key in ("operators", "kernels", "examples"):
-            for entry in _entries(data, key):
+            for entry in entries_of(data, key):
                 entry.setdefault("domain", document[domain_key] or "")
-    for operator in _entries(data, "operators"):
-        for attribute in _entries(operator, "attributes"):
+    for operator in entries_of(data, "operators"):
+        for attribute in entries_of(operator, "attributes"):
             attribute["default"] = truths_as_numbers(attribute.get("default"))
     return data
 
 
 def truths_as_numbers(default: Any) -> Any:
-    """ONNX has no boolean attribute, and writes one as the int 0 or 1."""
+    """Turns `true` and `false` into 1 and 0, since ONNX has no boolean attribute."""
     if isinstance(default, list):
         return [int(item) if isinstance(item, bool) else item for item in default]
     return int(default) if isinstance(default, bool) else default
 
 
 def _joined(documents: list[Any]) -> dict[str, Any]:
-    """The lists of several YAML documents add up."""
+    """Joins several YAML documents into one, whose lists add up."""
     data: dict[str, Any] = {}
     for document in documents or [None]:
         for key, value in _tidy(document).items():
@@ -113,7 +113,7 @@ def _references(snapshot: Snapshot, data: dict[str, Any], place: str) -> Iterato
 
 
 def from_documents(documents: list[Any], name: str, place: str) -> Reading:
-    """`name` is what pages call the source, and `place` what messages call it."""
+    """Reads the documents of one file. `name` is what pages call the source, and `place` what messages call it."""
     data = _joined(documents)
     snapshot = normalise(conversion.build(data, Snapshot), name)
     was_saved = "format_version" in data and bool(data.get("packages"))

@@ -60,6 +60,7 @@ def _schemas(snapshot: Snapshot) -> list[list[Schema]]:
 
 
 def saved_builds(package: Package) -> tuple[SavedBuild, ...]:
+    """Gives the package's builds. One that only lists providers has a single build, named after it."""
     if package.builds or not package.providers:
         return package.builds
     return (SavedBuild(f"{package.name} {package.version}".strip(), providers=package.providers),)
@@ -84,6 +85,7 @@ def _examples(snapshot: Snapshot, held: list[list[Schema]]) -> list[list[Example
 
 
 def unpack(snapshot: Snapshot) -> tuple[Release, ...]:
+    """Gives one release for each entry of `packages`."""
     held = _schemas(snapshot)
     releases = []
     for package, schemas, examples in zip(snapshot.packages, held, _examples(snapshot, held), strict=True):

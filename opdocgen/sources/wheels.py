@@ -38,7 +38,7 @@ def _failure(requirement: str, said: str) -> OpdocgenError:
 
 
 def _check_contents(distribution: str, version: str, folder: Path) -> None:
-    """onnxruntime-extensions and the like are no builds of onnxruntime, though they may bring one along."""
+    """Refuses onnxruntime-extensions and the like, which are no builds of onnxruntime but may bring one along."""
     package = distribution.partition("-")[0]
     for found in metadata.distributions(name=distribution, path=[str(folder)]):
         if not any(file.parts == (package, "__init__.py") for file in found.files or ()):

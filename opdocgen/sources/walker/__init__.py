@@ -6,6 +6,7 @@ It imports only the standard library, its own modules and the package under stud
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,10 @@ class RefusalError(Exception):
 
 
 def file_states(paths: Iterable[str]) -> dict[str, str]:
-    """Differs after any of the files is rebuilt, replaced or removed."""
+    """Gives a text for each path that differs once the file is rebuilt, replaced or removed."""
     states = dict.fromkeys(paths, "")
     for path in states:
-        if Path(path).exists():
+        with suppress(OSError):
             stat = Path(path).stat()
             states[path] = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
     return states

@@ -128,7 +128,8 @@ def _joined_parameter(overloads: list[_Registration], side: str, position: int) 
     """Gives one parameter for all overloads, and the types that they have for it."""
     having = [each.parameters[side][position] for each in overloads if position < len(each.parameters[side])]
     parameter = dict(having[0])
-    if parameter["option"] == "single" and [each["option"] for each in having] != ["single"] * len(overloads):
+    is_always_single = sum(each["option"] == "single" for each in having) == len(overloads)
+    if parameter["option"] == "single" and not is_always_single:
         parameter["option"] = "optional"
     return parameter, list(dict.fromkeys(each["type"] for each in having))
 
@@ -145,7 +146,7 @@ def _records(domain: str, overloads: list[_Registration]) -> tuple[Record, list[
             if len(types) == 1:
                 continue
             variable = f"T{parameter['name']}"
-            if "" in types:
+            if "" in types:  # one overload takes any type, so a kernel names the parameter itself
                 variable, parameter["type"] = parameter["name"], ""
             else:
                 parameter["type"] = variable
@@ -190,6 +191,7 @@ def _register(path: str, runtime: _Runtime) -> None:
 
 
 def walk_library(path: str, most_members: str) -> Iterator[Record]:
+    """Gives a schema for each version of each operator that the library registers, and a kernel for each overload."""
     runtime = _Runtime()
     _register(path, runtime)
     if not runtime.operators:

@@ -29,13 +29,16 @@ class _Definition:
 
 
 def _definitions(statements: list[ast.stmt], lines: list[str]) -> dict[str, _Definition]:
+    """Finds what gives each name at the top of a file its value."""
     found: dict[str, _Definition] = {}
     for statement in statements:
         if isinstance(statement, ast.If):  # the imports for type checkers
             found |= _definitions(statement.body, lines)
         elif isinstance(statement, ast.Import | ast.ImportFrom):
             opening = f"from {statement.module} " if isinstance(statement, ast.ImportFrom) else ""
-            for alias in statement.names if opening != "from __future__ " else ():
+            if opening == "from __future__ ":
+                continue
+            for alias in statement.names:
                 found[alias.asname or alias.name] = _Definition(f"{opening}import {ast.unparse(alias)}", True)
         else:
             first = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ())))
@@ -54,7 +57,8 @@ def _needed(code: str, definitions: dict[str, _Definition]) -> list[_Definition]
     while unread:
         for name in set(_NAME.findall(unread.pop())) & definitions.keys() - names:
             names.add(name)
-            unread += [] if definitions[name].is_import else [definitions[name].code]
+            if not definitions[name].is_import:
+                unread.append(definitions[name].code)
     return [each for name, each in definitions.items() if name in names or name.partition(".")[0] in names]
 
 
@@ -73,10 +77,15 @@ def _examples_in(statement: ast.stmt) -> list[ast.FunctionDef]:
 
 
 def _subject(code: str, hints: list[str], by_folded: dict[str, str]) -> str | None:
-    """Class and file names are only hints, since some are wrong: the nodes that are built decide."""
+    """Finds the operator that an example is of. Some class and file names are wrong, so its nodes decide."""
     hinted = [by_folded[hint.lower()] for hint in hints if hint.lower() in by_folded]
-    built = [name for name in _BUILT.findall(code) if name.lower() in by_folded]
-    return next(iter([name for name in hinted if name in built] or built[-1:] or hinted), None)
+    built: list[str] = [name for name in _BUILT.findall(code) if name.lower() in by_folded]
+    for name in hinted:
+        if name in built:
+            return name
+    if built:
+        return built[-1]
+    return hinted[0] if hinted else None
 
 
 def _file_examples(path: Path, domains: dict[str, str]) -> Iterator[tuple[Record, list[_Definition]]]:
@@ -97,7 +106,7 @@ def _file_examples(path: Path, domains: dict[str, str]) -> Iterator[tuple[Record
 
 
 def find_examples(folder: Path, domains: dict[str, str]) -> list[Record]:
-    """The first example of each operator gets the imports and helpers that all of them need."""
+    """Gives the examples in a folder. Each operator's first one gets the imports and helpers of them all."""
     records: list[Record] = []
     needs: dict[str, list[_Definition]] = {}
     for path in sorted(folder.rglob("[!_]*.py")):

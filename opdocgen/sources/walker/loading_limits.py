@@ -34,6 +34,7 @@ def _limit(onnxruntime: Any, model: bytes, pattern: str) -> int | None:
 
 
 def loading_limits(onnxruntime: Any, domains: Iterable[str]) -> Record:
+    """Gives the newest IR version, and the newest opset of each domain that has a limit."""
     opsets = {}
     for domain in domains:
         if newest := _limit(onnxruntime, _empty_model(_OLD, domain, _TOO_NEW), r"till opset (\d+)"):

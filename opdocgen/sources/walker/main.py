@@ -20,7 +20,7 @@ JOBS = {
 
 
 def _decoded(value: bytes) -> str:
-    """protobuf gives bytes for a string attribute, and for a name that is not UTF-8."""
+    """Lets JSON take the bytes that protobuf gives for a string attribute, and for a name that is not UTF-8."""
     return value.decode(errors="backslashreplace")
 
 

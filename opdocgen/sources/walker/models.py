@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ def name_with_overload(name: str, owner: Any) -> str:
 
 
 def function_record(function: Any, version: int, nodes: list[Any], optional_inputs: set[int]) -> Record:
+    """Gives a local function as a schema. `nodes` are all those of its body."""
     # An attribute with no default has a type only where the body refers to it.
     types = {each.ref_attr_name: each.type for node in nodes for each in node.attribute}
     values = {value.name: value for value in getattr(function, "value_info", ())}
@@ -84,6 +86,7 @@ def imported_opsets(model: Any) -> dict[str, int]:
 
 
 def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
+    """Gives the schemas of the local functions if `wanted` is `functions`, and otherwise the counts of the nodes."""
     model = load_model(path)
     graphs = [model.graph]
     for training in model.training_info:
@@ -102,7 +105,7 @@ def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
             schemas.append(function_record(function, opsets.get(function.domain, 1), nodes, optional.of(function)))
         yield {"schemas": schemas}
         return
-    counts = Counter((n.domain, name_with_overload(n.op_type, n)) for nodes in (in_graph, *in_functions) for n in nodes)
+    counts = Counter((node.domain, name_with_overload(node.op_type, node)) for node in chain(in_graph, *in_functions))
     yield {
         "opsets": opsets,
         "nodes": [[*key, count] for key, count in counts.items()],

@@ -34,6 +34,7 @@ class _Scope:
     left_out: frozenset[str] = frozenset()
     """The function's inputs that this call does not give."""
     prefix: str = ""
+    """What stands before the names of the nodes, which inside a local function is its name."""
     expanded: list[int] | None = None
     """Inside one of onnx's function bodies, the forms found so far. Those are no nodes of the model."""
     depth: int = 0
@@ -44,6 +45,8 @@ class _Scope:
 
 @dataclass
 class _Form:
+    """The record of some nodes that are alike, its position among the forms, and the nodes' names."""
+
     record: Record
     position: int
     nodes: dict[str, None] = field(default_factory=dict)
@@ -54,7 +57,7 @@ def _domain(name: str) -> str:
 
 
 def _fingerprint(attribute: Any) -> object:
-    """Leaves out the values that no type, body or change of meaning depends on, and that differ from node to node."""
+    """Gives what tells forms apart, without the values that no type, body or change of meaning depends on."""
     if attribute.type == _TENSOR:
         return attribute.name, attribute.t.data_type
     if attribute.type in (_FLOAT, _FLOATS, _GRAPH, _GRAPHS):
@@ -65,6 +68,11 @@ def _fingerprint(attribute: Any) -> object:
 def _attribute_record(attribute: Any) -> Record:
     value = getattr(attribute, _VALUE_FIELDS[attribute.type]) if attribute.type in _VALUE_FIELDS else None
     return {"name": attribute.name, "type": attribute.type, "value": value}
+
+
+def _output_type(inferred: str, stated: str | None) -> str | None:
+    """Prefers the inferred type to the one that the model states. An output that is left out has None."""
+    return None if stated is None else inferred or stated
 
 
 def _with_call(node: Any, scope: _Scope) -> Any:
@@ -83,7 +91,7 @@ def _with_call(node: Any, scope: _Scope) -> Any:
 
 @cache
 def _fixed_body(schema: Any, written_for: int, opset: int) -> tuple[Any, bool]:
-    """Also tells whether an operator in the body has got a new version since the body was written."""
+    """Gives a function body, and whether an operator in it has got a new version since it was written."""
     body = protos().FunctionProto.FromString(schema.get_function_with_opset_version(written_for))
     for node in body.node:
         then, now = (find_schema(node.domain, node.op_type, each) for each in (written_for, opset))
@@ -112,6 +120,8 @@ def _standard_body(schema: Any, node: Any, inputs: Sequence[str | None], opset: 
 
 
 class _Walk:
+    """Carries types through a model's graphs and functions, and collects the forms of their nodes."""
+
     def __init__(self, model: Any, path: str, max_nesting: int, ranks: Mapping[str, int] | None) -> None:
         """With `ranks` the forms are for a diff, which needs no bodies."""
         self._path = path
@@ -121,7 +131,7 @@ class _Walk:
         self.forms: dict[object, _Form] = {}
 
     def graph(self, graph: Any, outer: Types, scope: _Scope) -> list[str]:
-        """Gives the types of its outputs."""
+        """Walks a graph that can read the values in `outer`, and gives the types of its outputs."""
         given = {each.name: tensor_type(each.data_type) for each in graph.initializer}
         given |= {each.values.name: tensor_type(each.values.data_type) for each in graph.sparse_initializer}
         given |= {each.name: type_text(each.type) or given.get(each.name, "") for each in graph.input}
@@ -165,8 +175,7 @@ class _Walk:
             record: Record = {"domain": domain, "name": name, "opset": opset, "inputs": inputs, "rank": rank}
             record["attributes"] = [_attribute_record(attribute) for attribute in node.attribute]
             record |= self._meaning(node, record, subgraph_outputs, scope.deeper())
-            found = zip(record["outputs"], outputs, strict=True)
-            record["outputs"] = [None if stated is None else inferred or stated for inferred, stated in found]
+            record["outputs"] = list(map(_output_type, record["outputs"], outputs))
             self.forms[key] = _Form(record, len(self.forms))
         form = self.forms[key]
         if scope.expanded is None:
@@ -180,8 +189,8 @@ class _Walk:
         opset, inputs = record["opset"] or _NEWEST, record["inputs"]
         function = self._functions.get((record["domain"], record["name"]))
         if function and scope.expanded is None:
-            prefix = f"{record['name']}/"
-            return {"outputs": self._call(function, node, inputs, {}, scope, prefix, None), "is_local": True}
+            inside = replace(scope, prefix=f"{record['name']}/")
+            return {"outputs": self._call(function, node, inputs, inside, {}), "is_local": True}
         schema = find_schema(record["domain"], record["name"], opset)
         if schema is None:
             return {"outputs": [""] * len(node.output)}
@@ -193,25 +202,18 @@ class _Walk:
         if body:
             defaults = {name: each.default_value for name, each in schema.attributes.items() if each.default_value.name}
             found["body"] = []
-            self._call(body, node, inputs, defaults, scope, "", found["body"])
+            self._call(body, node, inputs, replace(scope, expanded=found["body"]), defaults)
         return found | facts
 
     def _call(
-        self,
-        function: Any,
-        node: Any,
-        inputs: Sequence[str | None],
-        defaults: Mapping[str, Any],
-        outer: _Scope,
-        prefix: str,
-        expanded: list[int] | None,
+        self, function: Any, node: Any, inputs: Sequence[str | None], scope: _Scope, defaults: Mapping[str, Any]
     ) -> list[str]:
         """Walks a function's body for one call. As in onnxruntime, the model's own opsets come first."""
         call = {**defaults, **{each.name: each for each in (*function.attribute_proto, *node.attribute)}}
-        opsets = {**{_domain(each.domain): each.version for each in function.opset_import}, **outer.opsets}
+        opsets = {**{_domain(each.domain): each.version for each in function.opset_import}, **scope.opsets}
         types = {name: type_ for name, type_ in zip(function.input, inputs, strict=False) if type_ is not None}
         left_out = frozenset(function.input) - types.keys()
-        self._nodes(function.node, types, {}, _Scope(opsets, call, left_out, prefix, expanded, outer.depth))
+        self._nodes(function.node, types, {}, replace(scope, opsets=opsets, call=call, left_out=left_out))
         outputs = [types.get(name, "") for name in function.output]
         return (outputs + [""] * len(node.output))[: len(node.output)]
 
@@ -253,4 +255,5 @@ def _model_record(path: str, max_nesting: int, with_ranks: bool) -> Record:
 
 
 def walk_nodes(max_nesting: str, wanted: str, *paths: str) -> Iterator[Record]:
+    """Gives the forms of each model: with their ranks if `wanted` is `ranks`, and otherwise with their bodies."""
     yield {"nodes": [_model_record(path, int(max_nesting), wanted == "ranks") for path in paths]}

@@ -24,6 +24,7 @@ _WITHOUT_KERNELS = {f"{name}ExecutionProvider" for name in ("Azure", "QNN", "Web
 
 
 def find(package: str) -> ModuleSpec:
+    """Finds an installed package without importing it."""
     spec = importlib.util.find_spec(package)
     if spec is None or spec.origin is None:
         raise RefusalError(
@@ -40,7 +41,7 @@ def skip_onnx_init() -> Path:
 
 
 def _watched(*folders: Path) -> Record:
-    """What must stay as it is for a cached result to hold. A new install shows in a folder of sys.path."""
+    """Records the files that must stay as they are for a cached result to hold. A new install shows in sys.path."""
     files = [str(path) for folder in folders for path in (folder, *folder.glob("*.*"))]
     return {"folder": str(folders[0]), "watched": file_states([*sys.path, *files])}
 
@@ -52,6 +53,7 @@ def _onnx_version() -> str:
 
 
 def walk_onnx() -> Iterator[Record]:
+    """Gives onnx's schemas and examples."""
     from .examples import find_examples
 
     folder = skip_onnx_init()
@@ -95,7 +97,7 @@ def _distribution(onnxruntime: Any) -> str | None:
 
 
 def walk_onnxruntime(*domains: str) -> Iterator[Record]:
-    """With domains, it gives the schemas and kernels of those alone."""
+    """Gives onnxruntime's schemas, then its limits, and then its kernels: of these domains, or of all."""
     folder = Path(str(find("onnxruntime").origin)).parent
     yield _watched(folder, folder / "capi")
     onnxruntime = import_module("onnxruntime")

@@ -10,7 +10,7 @@ _TYPES = {"float": 1, "int64": 7, "uint8": 2}
 _INT = 2  # among the types of attributes
 _SAMPLE_INT = 2
 _SAMPLE_DIMENSION = 4
-_RANKS = (None, 4, 3, 2)
+_RANKS = (4, 3, 2)
 
 
 def _input_type(schema: Any, parameter: Any) -> str:
@@ -38,12 +38,14 @@ def _nodes(schema: Any, protos: Any, input_count: int) -> Iterator[tuple[Any, li
         type_.tensor_type.elem_type = _TYPES[name]
         if name != "float":
             remarks.append(f"{name} for {parameter.name}")
+    yield node, types, remarks
+    # Some builders need a shape, of a rank that depends on the operator.
     for rank in _RANKS:
-        for type_ in types if rank else ():
+        for type_ in types:
             del type_.tensor_type.shape.dim[:]
-            for _ in range(rank or 0):
+            for _ in range(rank):
                 type_.tensor_type.shape.dim.add(dim_value=_SAMPLE_DIMENSION)
-        yield node, types, [*remarks, f"the shape {[_SAMPLE_DIMENSION] * rank}"] if rank else remarks
+        yield node, types, [*remarks, f"the shape {[_SAMPLE_DIMENSION] * rank}"]
 
 
 def sample_body(schema: Any, opset: int, protos: Any) -> tuple[Any, str] | None:

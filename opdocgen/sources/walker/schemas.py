@@ -33,6 +33,7 @@ def has_description(schema: Any) -> bool:
 
 
 def body_record(function: Any, opset: int) -> Record:
+    """Gives a function body as text, and its nodes for the diagram."""
     return {
         "opset": opset,
         "text": _printer().function_to_text(function.SerializeToString()),
@@ -58,13 +59,16 @@ def _bodies(schema: Any) -> list[Record]:
 
 
 def default_record(serialized: bytes, type_: int, with_onnx: bool = True) -> Record:
-    """The bytes of an AttributeProto, and its text if it is a tensor, a graph or a type."""
+    """Gives the bytes of an AttributeProto, and its text if it is a tensor, a graph or a type."""
     if not serialized or type_ in _PLAIN_ATTRIBUTE_TYPES or not with_onnx:
         return {"default": serialized.hex()}
     attribute = protos().AttributeProto.FromString(serialized)
     text_format = import_module("google.protobuf.text_format")
-    values = [value for field, value in attribute.ListFields() if field.message_type]
-    items = [item for value in values for item in ([value] if hasattr(value, "ListFields") else value)]
+    items: list[Any] = []
+    for field, value in attribute.ListFields():
+        if field.message_type:
+            is_repeated = not hasattr(value, "ListFields")
+            items += value if is_repeated else [value]
     texts = []
     for item in items:
         if isinstance(item, protos().TensorProto):
@@ -99,6 +103,7 @@ def _parameters(parameters: list[Any], fewest: int) -> list[Record]:
 
 
 def schema_record(schema: Any, with_onnx: bool = True) -> Record:
+    """Gives a schema as plain data. Unless `with_onnx` is set, onnx is not imported for it."""
     determinism = getattr(schema, "node_determinism", None)
     return {
         "name": schema.name,

@@ -21,7 +21,7 @@ def _allowed_types(constraint: Any) -> list[str]:
 
 
 def script_record(function: Any) -> Record:
-    """The function's proto has the names and the body, and only its signature has the types."""
+    """Gives the function as a schema. Its proto has the names and the body, and only its signature has the types."""
     proto, signature = function.to_function_proto(), function.op_signature
     nodes = list(all_nodes(proto.node, _NESTING))
     record = function_record(proto, function.opset.version, nodes, OptionalInputs([(proto, nodes)]).of(proto))

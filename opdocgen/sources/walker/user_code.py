@@ -22,6 +22,7 @@ _CONTAINER_LEVELS = 3
 
 
 def _describe(error: BaseException, name: str, folders: list[str]) -> str:
+    """Words an error of the user's code, with the last line of that code which it passed through."""
     if isinstance(error, SyntaxError):
         return f"{error.filename}:{error.lineno}: SyntaxError: {error.msg}"
     libraries = (sys.prefix, sys.base_prefix, str(Path(__file__).parent), "<")
@@ -105,6 +106,7 @@ def _run(name: str, function: str, folders: list[str], load: Callable[[], Module
 
 
 def _walk(name: str, function: str, folders: list[str], load: Callable[[], ModuleType]) -> Iterator[Record]:
+    """Loads the code, and gives the schemas that are new, and the files that were imported."""
     find("onnx")
     all_schemas = import_module("onnx.defs").get_all_schemas_with_history
     before = {(schema.domain, schema.name, schema.since_version) for schema in all_schemas()}

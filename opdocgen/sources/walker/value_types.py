@@ -23,6 +23,7 @@ def tensor_type(element: int, kind: str = "tensor") -> str:
 
 
 def type_text(proto: Any) -> str:
+    """Writes a TypeProto as text, which is empty if any part of it is not known."""
     kind = proto.WhichOneof("value")
     if kind in ("tensor_type", "sparse_tensor_type"):
         return tensor_type(getattr(proto, kind).elem_type, kind.removesuffix("_type"))
@@ -39,7 +40,7 @@ def type_text(proto: Any) -> str:
 
 @cache
 def type_proto(text: str | None) -> Any:
-    """Gives an empty one for a type that is not known."""
+    """Gives the TypeProto of a text, and an empty one for a type that is not known."""
     proto = protos().TypeProto()
     numbers = {tensor_type(number): number for number in protos().TensorProto.DataType.values()}
     if text in numbers and text:
@@ -68,7 +69,7 @@ def _formal(schema: Any, side: str, position: int) -> tuple[str, list[str]]:
 
 
 def _carried(schema: Any, inputs: Sequence[str | None], count: int) -> list[str]:
-    """An output has the type of an input with the same variable, or the only one that it allows."""
+    """Gives each output the type of an input with the same variable, or the only type that it allows."""
     bound = {_formal(schema, "inputs", position)[0]: type_ for position, type_ in enumerate(inputs) if type_}
     bound.pop("", None)
     outputs = []
@@ -92,6 +93,7 @@ def _inferred(schema: Any, node: Any, inputs: Sequence[str | None], opset: int) 
 def output_types(
     schema: Any, node: Any, inputs: Sequence[str | None], opset: int, subgraph_outputs: Sequence[Sequence[str]]
 ) -> list[str]:
+    """Infers the types of a node's outputs: from its inputs, from its subgraphs, or by asking onnx."""
     outputs = _carried(schema, inputs, len(node.output))
     if subgraph_outputs:
         # A subgraph's last outputs become those of its node, with more dimensions at most.
