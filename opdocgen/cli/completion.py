@@ -24,7 +24,7 @@ def _starting_with(typed: str, names: Iterable[str]) -> list[str]:
 
 
 def _catalog(context: click.Context) -> Catalog:
-    """Pressing a key must not run anybody's code, or download anything."""
+    """Reads the sources that are harmless, since pressing a key must not run anybody's code or download anything."""
     try:
         given = context.params.get("source") or find_config(context.params.get("config")).shared.source or PACKAGES
         harmless = [each for each in given if parse_spec(each).kind in (Kind.INSTALLED, Kind.DATA, Kind.FOLDER)]
@@ -65,7 +65,7 @@ def files(_context: click.Context, _: click.Parameter, typed: str) -> list[Compl
 
 
 def sources(context: click.Context, parameter: click.Parameter, typed: str) -> list[str] | list[CompletionItem]:
-    """A shell completes either words or files, so files come where no package fits, or where a file fits too."""
+    """Offers packages, or files where no package fits or a file fits too, since a shell takes only one kind."""
     releases = (f"onnxruntime=={version}" for version in published.versions("onnxruntime") if "=" in typed)
     words = _starting_with(typed, (*PACKAGES, *releases))
     if words and not any(path.name.startswith(typed) for path in Path().iterdir()):

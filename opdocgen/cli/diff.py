@@ -1,11 +1,14 @@
 """`opdocgen diff`."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
+from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.points import opset_steps, release_steps
+from opdocgen.analysis.changes.steps import Step
 from opdocgen.analysis.given import is_opset
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.cli import completion
@@ -20,12 +23,23 @@ from opdocgen.sources import Loader
 
 
 class _DiffCommand(shared.Command):
+    """Needs only one point where it has a model."""
+
     def lacks_argument(self, arguments: list[str], candidate: str, args: list[str]) -> bool:
         """With a model one opset is enough, so a name before it stays with its option."""
         has_model = any(arg.partition("=")[0] == "--model" for arg in args)
         if has_model and any(map(is_opset, arguments)) and not is_opset(candidate):
             return False
         return super().lacks_argument(arguments, candidate, args)
+
+
+def _reaches(steps: Sequence[Step], threshold: str, *, has_model: bool) -> bool:
+    """Tells whether a change is this serious or more. With a model, only those that touch a node count."""
+    for step in steps:
+        for change in step.changes:
+            if change.level in (Level.BREAKING, threshold) and (change.nodes or not has_model):
+                return True
+    return False
 
 
 @click.command(
@@ -70,6 +84,4 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, show_
         templates = Templates(MARKDOWN, overrides)
         write_markdown(to_markdown(steps, nodes, templates, show_all=show_all, is_terminal=sys.stdout.isatty()))
     threshold = fail_on or config.fail_on
-    changes = [change for step in steps for entry in step.entries for change in entry.changes]
-    levels = {change.level for change in changes if change.nodes or not selection.model}
-    return int(threshold is not None and bool(levels & {"breaking", threshold}))
+    return int(threshold is not None and _reaches(steps, threshold, has_model=selection.model is not None))

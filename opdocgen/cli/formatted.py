@@ -4,7 +4,7 @@ from rich.markdown import Markdown
 
 
 class TerminalMarkdown(Markdown):
-    """rich drops all HTML, which would run the words around a `<br>` together."""
+    """Markdown that keeps its `<br>`s. rich drops all HTML, which would run the words around one together."""
 
     def __init__(self, text: str) -> None:
         super().__init__(text, code_theme="ansi_dark")

@@ -7,13 +7,21 @@ from typing import Any
 import click
 
 from opdocgen.analysis import lint as rules
-from opdocgen.analysis.notes import with_notes
 from opdocgen.catalog.schema import short_name
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
 from opdocgen.project.loading import split_names
 from opdocgen.rendering.prose.tree import one_line
+
+
+def _rule_names(given: tuple[str, ...]) -> tuple[str, ...]:
+    return split_names(name.lower() for name in given)
+
+
+def _line(finding: rules.Finding) -> str:
+    place = f"{short_name(finding.domain, finding.operator)}-{finding.version}"
+    return one_line(f"{place}: {finding.rule}: {finding.message}") + "\n"
 
 
 @click.command(cls=shared.Command, short_help="Report faults in the schemas themselves.")
@@ -27,15 +35,10 @@ def lint(ignore: tuple[str, ...], only: tuple[str, ...], output_format: str, **v
     """Report faults in every version of the selected operators, and exit 1 if there is one."""
     with progress():
         loaded = shared.load(values)
-        ignored = split_names(name.lower() for name in ignore + loaded.config.ignore)
-        findings = rules.lint(
-            with_notes(loaded.selection.apply(loaded.catalog), loaded.notes),
-            ignored,
-            split_names(name.lower() for name in only),
-        )
+        catalog = loaded.selected()
+        findings = rules.lint(catalog, _rule_names(ignore + loaded.config.ignore), _rule_names(only))
     if output_format == "json":
         write(json.dumps({"findings": list(map(asdict, findings))}, indent=2, ensure_ascii=False) + "\n")
     else:
-        lines = (f"{short_name(f.domain, f.operator)}-{f.version}: {f.rule}: {f.message}" for f in findings)
-        write("".join(f"{one_line(line)}\n" for line in lines))
+        write("".join(map(_line, findings)))
     return int(bool(findings))

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from opdocgen.analysis.notes import Notes, with_notes
+from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.analysis.search import search, searchable
 from opdocgen.analysis.selection import Selection
@@ -131,7 +131,7 @@ def list_operators(output_format: str, **values: Any) -> int:
     """Print the operators that match the filters: a table on a terminal, tab-separated in a pipe."""
     with progress():
         loaded = shared.load(values)
-        catalog = with_notes(loaded.selection.apply(loaded.catalog), loaded.notes)
+        catalog = loaded.selected()
     _print(catalog.operators, catalog, loaded.selection, output_format)
     return 0
 
@@ -146,7 +146,7 @@ def search_operators(words: tuple[str, ...], output_format: str, **values: Any) 
     """Print the operators that have every WORD in their name, their members' names or their text, best first."""
     with progress():
         loaded = shared.load(values)
-        catalog = with_notes(loaded.selection.apply(loaded.catalog), loaded.notes)
+        catalog = loaded.selected()
     notes = Notes(loaded.notes, with_built_in=False)
     found = search(((each, searchable(each, notes.on(each.latest))) for each in catalog.operators), words)
     if not found:

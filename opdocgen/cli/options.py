@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import click
 from msgspec import Struct
 
+from opdocgen.analysis.notes import with_notes
 from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.notes import Note
@@ -146,7 +147,7 @@ templates_option = click.option(
 
 
 def read_options(values: dict[str, Any]) -> tuple[Options, Config]:
-    """What the command line gave, and the config file."""
+    """Gives the options of the command line, and the config file."""
     config = find_config(values.pop("config"))
     if values.get("support_level"):
         values["support_level"] = SupportLevel(values["support_level"])
@@ -154,6 +155,8 @@ def read_options(values: dict[str, Any]) -> tuple[Options, Config]:
 
 
 class Loaded(Struct, frozen=True):
+    """All that the options of a command name."""
+
     catalog: Catalog
     """The whole catalog."""
     selection: Selection
@@ -163,8 +166,13 @@ class Loaded(Struct, frozen=True):
     options: Options
     config: Config
 
+    def selected(self) -> Catalog:
+        """Gives the selected operators, as the notes complete them."""
+        return with_notes(self.selection.apply(self.catalog), self.notes)
+
 
 def load(values: dict[str, Any]) -> Loaded:
+    """Reads the options and the config file, and then what they name."""
     given, config = read_options(values)
     options, loader = given.over(config.shared), Loader(config.folder)
     selection = selection_of(options)

@@ -22,7 +22,7 @@ def say(level: str, message: str) -> None:
 
 
 def write(text: str) -> None:
-    """The same bytes under every locale. A reader that has gone away is no error."""
+    """Writes the same bytes under every locale. A reader that has gone away is no error."""
     try:
         sys.stdout.flush()
         # A writer of our own is buffered even under PYTHONUNBUFFERED, and so never writes just a part.
@@ -35,7 +35,7 @@ def write(text: str) -> None:
 
 
 def draw(renderable: "RenderableType") -> None:
-    """What does not fit the terminal goes through the user's pager."""
+    """Prints formatted text. What does not fit the terminal goes through the user's pager."""
     from rich.console import Console
 
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
@@ -60,6 +60,8 @@ def write_markdown(text: str) -> None:
 
 
 class _Handler(logging.Handler):
+    """Prints warnings, and shows any lesser message beside the spinner."""
+
     def __init__(self, status: "Status | None") -> None:
         super().__init__()
         self._status = status

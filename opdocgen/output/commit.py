@@ -76,7 +76,7 @@ def _apply(plan: Plan) -> None:
 
 
 def commit(plans: Sequence[Plan]) -> None:
-    """Everything is written under another name before the first file is replaced."""
+    """Writes every file under another name, and only then replaces the first."""
     try:
         for step in (_stage, _apply):
             for plan in plans:

@@ -23,7 +23,7 @@ def plan_injection(path: Path, text: str) -> Plan:
 
 
 def plan_file(path: Path, text: str, may_replace: Callable[[str], bool] | None) -> Plan:
-    """`may_replace` judges the text that the file has now. Without it, any file is replaced."""
+    """Plans the whole file. `may_replace` judges the text that it has now, and without that any file is replaced."""
     old, new = read(path), text.encode()
     plan = _plan(path, old, new)
     if not (plan.edits and old and may_replace):

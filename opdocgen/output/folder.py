@@ -15,6 +15,8 @@ _OWN_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)
 
 
 class _Folder:
+    """An output folder, of which nothing is read through a link."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.linked_folder = cache(self._linked_folder)
@@ -34,6 +36,7 @@ class _Folder:
 
 
 def _owned(folder: _Folder, manifest: Manifest) -> dict[str, str]:
+    """Gives the checksum of each file that opdocgen wrote."""
     owned = dict(manifest.files)
     for name, expected in manifest.possible:
         content = folder.own_content(name)
@@ -55,7 +58,7 @@ def _removals(folder: _Folder, owned: Mapping[str, str], kept: Collection[str]) 
 
 
 def _warn_of_orphans(folder: _Folder, known: Collection[str], mark: str) -> None:
-    """Without a manifest, an old page can be recognised, but it cannot be told whether the user edited it."""
+    """Names the old pages that no manifest lists. They stay, since it cannot be told whether they were edited."""
     for path in sorted(folder.root.glob("*/*")):
         name = path.relative_to(folder.root).as_posix()
         in_another_output = path.with_name(MANIFEST).exists()
@@ -87,7 +90,7 @@ def _writes(
 
 
 def plan_folder(root: Path, files: Mapping[str, bytes], force: bool, mark: str) -> Plan:
-    """`mark` is the text near the top of a page that shows it to be generated."""
+    """Plans the writes, the removals and the manifest. `mark` is the text that shows a page to be generated."""
     if root.exists() and not root.is_dir():
         raise OpdocgenError(f"{root} is a file, and this format writes a folder; choose another --output")
     folder, manifest_path = _Folder(root), root / MANIFEST

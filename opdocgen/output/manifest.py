@@ -18,6 +18,8 @@ _ENTRY = re.compile(r'"([\w./-]{1,255})": *"([0-9a-f]{32})"')
 
 @dataclass(frozen=True, slots=True)
 class _Stored:
+    """The layout of the file."""
+
     format_version: int
     files: dict[str, str]
     pending: dict[str, str] = field(default_factory=dict)
@@ -25,6 +27,8 @@ class _Stored:
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
+    """What is known of the files that opdocgen wrote into a folder."""
+
     files: dict[str, str] = field(default_factory=dict)
     """The checksum of each file that opdocgen wrote, by its path."""
     possible: list[tuple[str, str]] = field(default_factory=list)
@@ -38,7 +42,7 @@ def checksum(content: bytes) -> str:
 
 
 def encode(files: Mapping[str, str], pending: Mapping[str, str] | None = None) -> bytes:
-    """`pending` is what the run is about to write."""
+    """Gives the content of the manifest. `pending` is what the run is about to write."""
     data = {"format_version": FORMAT_VERSION, "files": dict(sorted(files.items()))}
     if pending:
         data["pending"] = pending
@@ -46,6 +50,7 @@ def encode(files: Mapping[str, str], pending: Mapping[str, str] | None = None) -
 
 
 def read_manifest(path: Path, force: bool) -> Manifest:
+    """Reads the manifest. With `force`, it takes what it can from a damaged one."""
     if path.is_symlink() or not path.exists():
         return Manifest()
     try:

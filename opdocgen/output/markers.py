@@ -43,6 +43,7 @@ def _checked_markers(path: Path, content: bytes) -> list[re.Match[bytes]]:
 
 
 def inject(path: Path, old: bytes | None, text: bytes) -> bytes:
+    """Gives the file's content with the text between its markers, in the file's own line ends."""
     if old is None:
         raise OpdocgenError(f"{path} does not exist; create it with the lines {START} and {END}")
     start_marker, end_marker = _checked_markers(path, old)

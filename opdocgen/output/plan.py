@@ -15,7 +15,7 @@ _COMPARED_LINES = 2000
 
 
 class Edit(Struct, frozen=True):
-    """`old` is None for a new file, and `new` for one to remove."""
+    """One change of one file. `old` is None for a new file, and `new` for one to remove."""
 
     path: Path
     old: bytes | None
@@ -37,6 +37,7 @@ class Plan(Struct, frozen=True):
 
 
 def read(path: Path) -> bytes | None:
+    """Gives the file's content, or None if there is no such file."""
     try:
         if path.exists() and not path.is_file():
             raise OpdocgenError(f"{path} should be a file, but is a folder or a device; choose another --output")
@@ -48,13 +49,15 @@ def read(path: Path) -> bytes | None:
 
 
 def with_plain_line_ends(content: bytes) -> bytes:
-    """Git may check files out with CRLF, which is no change."""
+    """Turns CRLF into LF. Git may check files out with either, which is no change."""
     return content.replace(b"\r\n", b"\n")
 
 
 def _diff(edit: Edit) -> Iterator[str]:
     old, new = (content.decode(errors="replace").splitlines() for content in (edit.old or b"", edit.new or b""))
-    first = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    first = 0
+    while first < min(len(old), len(new)) and old[first] == new[first]:
+        first += 1
     start = max(first - 1, 0)
     lines = difflib.unified_diff(old[start:][:_COMPARED_LINES], new[start:][:_COMPARED_LINES], lineterm="", n=1)
     yield f"stale: {edit.path}:{first + 1}"
@@ -62,7 +65,7 @@ def _diff(edit: Edit) -> Iterator[str]:
 
 
 def describe(edits: Sequence[Edit]) -> Iterator[str]:
-    """A short diff: the start of the differences in the first few files."""
+    """Gives a short diff: the start of the differences in the first few files."""
     for edit in edits[:_SHOWN_FILES]:
         if edit.old is None or edit.new is None:
             yield f"{'missing' if edit.old is None else 'obsolete'}: {edit.path}"

@@ -16,6 +16,8 @@ Names = tuple[str, ...] | None
 
 
 class FailOn(StrEnum):
+    """The least serious level of change that makes `diff` exit 1."""
+
     BREAKING = "breaking"
     REVIEW = "review"
 
@@ -51,6 +53,7 @@ class Options:
         return {name: value for name, value in values.items() if value is not None}
 
     def over(self, base: "Options") -> "Options":
+        """Gives these options, with those of `base` wherever one is not given."""
         inherited = base.given()
         if self.history or self.no_history:  # either one overrules both
             inherited = {name: value for name, value in inherited.items() if name not in ("history", "no_history")}
@@ -65,6 +68,8 @@ class Options:
 
 @dataclass(frozen=True, slots=True)
 class _Table(Options):
+    """The keys that may stand at the top of a config file."""
+
     targets: tuple[Options, ...] = ()
     check: bool = False
     exit_code: bool = False
@@ -74,6 +79,8 @@ class _Table(Options):
 
 @dataclass(frozen=True, slots=True)
 class Config:
+    """The config file, with its paths taken from its own folder."""
+
     path: Path | None = None
     shared: Options = field(default_factory=Options)
     """What holds for every command: where the operators, the notes and the templates come from."""
@@ -89,6 +96,7 @@ class Config:
 
 
 def _anchored(options: Options, folder: Path) -> Options:
+    """Takes every relative path from `folder`."""
     given = options.given()
     if "output_path" in given:
         given["output"] = given.pop("output_path")
@@ -123,7 +131,7 @@ def _read(path: Path) -> Config | None:
 
 
 def find_config(named: str | None) -> Config:
-    """The named file, or the nearest one up to the top of the repository."""
+    """Reads the named file, or the nearest one up to the top of the repository."""
     if named is not None:
         if config := _read(Path(expanded(named))):
             return config

@@ -32,6 +32,7 @@ def selection_of(options: Options) -> Selection:
 
 
 def load_for(options: Options, selection: Selection, loader: Loader) -> Catalog:
+    """Reads the sources, or as little of them as the selection allows."""
     sources = options.source or PACKAGES
     # onnx defines the standard domains only, so it need not be read for any other. A typed kernel may refer to it.
     domains = [*selection.domains, *selection.opsets]
@@ -52,7 +53,7 @@ def load_history(options: Options, loader: Loader) -> list[Catalog] | None:
 
 
 def load_notes(options: Options, catalog: Catalog) -> dict[OperatorKey, Note]:
-    """`catalog` is the whole one, so that a note on an operator that is not selected is checked all the same."""
+    """Reads the notes, and checks them against the whole catalog, whatever is selected."""
     if not options.notes:
         return {}
     from opdocgen.analysis.note_checks import checked_notes  # most runs have no notes

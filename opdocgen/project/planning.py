@@ -26,6 +26,7 @@ from opdocgen.sources.specs import parse_spec
 
 
 def refuse_overlap(renderings: Sequence[Rendering]) -> None:
+    """Refuses two targets that would write the same file."""
     writers: dict[str, int] = {}
     for number, rendering in enumerate(renderings, start=1):
         if rendering.target.output is None:
@@ -52,7 +53,7 @@ def _facts(catalog: Catalog) -> dict[bytes, str]:
 
 
 def _check_input(path: Path, rendering: Rendering, loader: Loader) -> None:
-    """Only a snapshot can stand in for a file that it was made from, and only if it keeps all of it."""
+    """Refuses to overwrite an input, unless it is a snapshot whose new content keeps all of the old."""
     writes_snapshot = any(name.endswith(".json") for name in rendering.texts)
     if not (writes_snapshot and path.suffix.lower() == ".json") or is_model(documents.read(path)):
         raise OpdocgenError(f"{path} is both an input and the output; choose another --output")
@@ -80,7 +81,7 @@ def _replaced_inputs(rendering: Rendering, loader: Loader, config_file: Path | N
 
 
 def _refuse_lost_providers(plan: Plan, catalog: Catalog) -> None:
-    """A machine that cannot list a provider's kernels must not wipe those that another machine wrote."""
+    """Keeps a machine that cannot list a provider's kernels from wiping those that another machine wrote."""
     unlisted = {provider for release in catalog.releases for provider in release.unlisted_providers}
     for provider in sorted(unlisted - set(catalog.providers)):
         mention = re.compile(
@@ -104,7 +105,7 @@ def _may_replace(rendering: Rendering, old_text: str) -> bool:
 
 
 def plan(rendering: Rendering, loader: Loader, config_file: Path | None, *, check: bool) -> Plan:
-    """With `check` nothing will be written, so a file that is not ours is merely stale."""
+    """Plans one rendering. With `check` nothing will be written, so a file that is not ours is merely stale."""
     target, options = rendering.target, rendering.target.options
     assert target.output
     renewed = _replaced_inputs(rendering, loader, config_file)

@@ -23,6 +23,8 @@ _LIBRARIES = ("jinja2", "latex2mathml", "markdown_it", "yaml")
 
 
 class Rendering(Struct, frozen=True):
+    """The texts of one target, and what they were made from."""
+
     target: Target
     catalog: Catalog
     texts: dict[str, str]
@@ -41,6 +43,8 @@ class Rendering(Struct, frozen=True):
 
 
 class _Stored(Struct, frozen=True):
+    """The last rendering of a target, with a digest of its inputs."""
+
     inputs: str
     override_states: dict[str, str]
     texts: dict[str, str]
@@ -56,13 +60,14 @@ def _inputs(material: Material, overrides: Overrides | None) -> str:
 
 
 def render_target(target: Target, loader: Loader) -> Rendering:
+    """Reads the target's sources, and renders it unless nothing has changed since the last time."""
     slot = ("rendering", target.format.name, target.output and real(target.output))
     overrides = overrides_in(target.options.templates)
     stored, templates = cache.read(slot, _Stored), None
     with ThreadPoolExecutor(max_workers=1) as pool:
         gathering = pool.submit(target.gather, loader)
         if stored is None and target.format.prepare:
-            # The walker is another process, so the wait for it is free time.
+            # The walker is another process, so the wait for it is free time: a tenth of a cold run.
             templates = target.format.templates(overrides)
             target.format.prepare(templates)
         material = gathering.result()

@@ -37,12 +37,15 @@ class Material(Struct, frozen=True):
 
 
 class Target(Struct, frozen=True):
+    """One thing that `render` writes."""
+
     options: Options
     format: Format
     output: Path | None
     """None for standard output."""
 
     def gather(self, loader: Loader) -> Material:
+        """Reads and selects all that the target shows."""
         options, selection = self.options, selection_of(self.options)
         selection = replace(selection, history=selection.history and self.format.has_history)
         whole = load_for(options, selection, loader)
@@ -84,7 +87,7 @@ def _output(given: str, chosen: Format) -> Path | None:
 
 
 def make_target(options: Options, folder: Path) -> Target:
-    """A format's default output is taken from `folder`."""
+    """Checks the options that choose a format and an output. A format's default output is taken from `folder`."""
     chosen = get_format(options.format or "markdown")
     output = None if chosen.file else folder / _DEFAULT_FOLDER
     if options.output is not None:

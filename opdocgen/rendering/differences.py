@@ -38,6 +38,7 @@ class Difference:
 
 
 def differences(step: Step) -> list[Difference]:
+    """Gives a record of each change of a step, in order."""
     found = []
     for entry in step.entries:
         for change in entry.changes:

@@ -24,6 +24,8 @@ def built_in_digest() -> str:
 
 
 class Overrides:
+    """The folder that `--templates` names."""
+
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         """Warns of overrides that would have no effect."""
         self.folder = Path(expanded(folder))
@@ -47,7 +49,7 @@ class Overrides:
             raise file_error("read", self.folder / name, error) from None
 
     def _warn_of_unknown_blocks(self, name: str) -> None:
-        """Jinja passes over a block that the parent lacks without a word."""
+        """Warns of a block that the parent lacks, which Jinja would pass over without a word."""
         ours, theirs = (built_in_folder() / name).read_bytes(), self._read(name)
         if f"default/{name}".encode() not in theirs or b"{% extends" in ours:
             return

@@ -22,7 +22,7 @@ from opdocgen.rendering.prose.tree import one_line
 
 
 class _CompiledTemplates(jinja2.BytecodeCache):
-    """Compiling takes longer than rendering one page. Jinja itself notices a changed template."""
+    """Keeps compiled templates, which saves `show` over a tenth of its time. Jinja notices a changed one."""
 
     def __init__(self, markup: str) -> None:
         self._slot = ("template", markup, jinja2.__version__, sys.version)
@@ -35,6 +35,8 @@ class _CompiledTemplates(jinja2.BytecodeCache):
 
 
 class _NotingLoader(jinja2.FileSystemLoader):
+    """Loads the user's templates, and notes what the folder held under each name that was asked for."""
+
     def __init__(self, overrides: Overrides, states: dict[str, str]) -> None:
         super().__init__(overrides.folder, encoding="utf-8-sig")
         self._overrides = overrides
@@ -98,7 +100,7 @@ class Templates:
             self._environment.get_template(name)
 
     def render(self, name: str, /, **variables: object) -> str:
-        """The text, with no space at the end of a line and one line end at its own, as hooks want it."""
+        """Renders a template, with no space at the end of a line and one line end at its own, as hooks want it."""
         try:
             text = self._environment.get_template(name).render(variables)
         except OpdocgenError:
@@ -108,6 +110,7 @@ class Templates:
         return "\n".join(map(str.rstrip, text.split("\n"))).strip("\n") + "\n"
 
     def _describe(self, error: Exception, name: str) -> str:
+        """Words an error, with the last line that it passed through in a user's template, or else in one of ours."""
         if isinstance(error, jinja2.TemplateSyntaxError):
             return f"{error.filename}:{error.lineno}: {error.message}; correct the template"
         frames = traceback.extract_tb(error.__traceback__)

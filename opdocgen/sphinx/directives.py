@@ -63,6 +63,8 @@ def _anchor(schema: Schema) -> str:
 
 
 class _Directive(SphinxDirective):
+    """Turns its options into a request, and the answer into nodes."""
+
     option_spec: ClassVar[OptionSpec] = cast(OptionSpec, _AnyOption())
     final_argument_whitespace = True
     known_options: ClassVar[tuple[str, ...]] = _SELECTION
@@ -129,7 +131,7 @@ class _Directive(SphinxDirective):
 
 
 class OperatorDirective(_Directive, ObjectDescription[str]):
-    """Sphinx's base class builds the entry with its signature, and gives it a place in the index and the contents."""
+    """Shows one version of one operator. Sphinx's base class gives it its signature and its index entries."""
 
     has_content = False
     required_arguments = 1
@@ -188,6 +190,8 @@ class OperatorDirective(_Directive, ObjectDescription[str]):
 
 
 class OperatorsDirective(_Directive):
+    """Shows the summary table of the selected operators."""
+
     optional_arguments = 1
     template = "sphinx/operators.rst.jinja"
 
@@ -196,14 +200,20 @@ class OperatorsDirective(_Directive):
 
 
 class KernelsDirective(OperatorsDirective):
+    """Shows the kernel matrix of the selected operators."""
+
     template = "sphinx/kernels.rst.jinja"
 
 
 class TypesDirective(OperatorsDirective):
+    """Shows the data types and the promotion table."""
+
     template = "sphinx/types.rst.jinja"
 
 
 class ChangelogDirective(_Directive):
+    """Shows the changes between opsets."""
+
     optional_arguments = 1
     known_options = tuple(name for name in _SELECTION if name != "opset")
 

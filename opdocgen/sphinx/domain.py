@@ -21,6 +21,8 @@ from opdocgen.sphinx.library import library_of, logger
 
 
 class OnnxDomain(Domain):
+    """Holds the directives and the roles, and resolves links to operators."""
+
     name = "onnx"
     label = "ONNX"
     object_types: ClassVar = {"operator": ObjType("operator", "op")}

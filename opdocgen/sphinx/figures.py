@@ -12,14 +12,16 @@ from opdocgen.rendering.pages.diagram import Box, svg
 
 
 class Fold(nodes.General, nodes.Element):
-    """Its first child is a paragraph with the title."""
+    """A block that a reader opens. Its first child is a paragraph with the title."""
 
 
 class Diagram(nodes.General, nodes.Element):
-    """Its `boxes` are a label, whether that is a value, and the positions of the boxes that lead to it."""
+    """A function body. Each of its `boxes` has the fields of a `Box`, in order."""
 
 
 class FoldDirective(SphinxDirective):
+    """Folds its content away under the title that is its argument."""
+
     required_arguments = 1
     final_argument_whitespace = True
     has_content = True
@@ -30,6 +32,8 @@ class FoldDirective(SphinxDirective):
 
 
 class DiagramDirective(SphinxDirective):
+    """Takes one box on each line, as JSON."""
+
     has_content = True
 
     def run(self) -> list[nodes.Node]:

@@ -26,6 +26,8 @@ class Place:
 
 @dataclass(slots=True)
 class Page:
+    """What one document asked for, and what it documents."""
+
     state: str
     """The library's state when the answers were given."""
     answers: list[tuple[Request, str]] = field(default_factory=list)
@@ -42,6 +44,8 @@ def _precedence(place: Place) -> tuple[object, ...]:
 
 
 class Inventory:
+    """The pages of a project, by their document names."""
+
     def __init__(self) -> None:
         self.pages: dict[str, Page] = {}
         self._targets: dict[str, Place] | None = None

@@ -46,6 +46,8 @@ def _saved_notes(path: Path) -> list[Note]:
 
 
 class Library:
+    """Answers the directives' requests, from the project's sources or from a generated folder's snapshot."""
+
     def __init__(self, app: Sphinx) -> None:
         self._source_folder, self._conf_folder = Path(app.srcdir), Path(app.confdir or app.srcdir)
         self._sources = _as_list(app.config.opdocgen_sources)
@@ -62,7 +64,7 @@ class Library:
         return Templates(RST, overrides_in(self._overrides))
 
     def _snapshot(self, docname: str) -> Path | None:
-        """Generated pages bring their own schemas, so that they need no setting."""
+        """Finds the snapshot of a generated page. Such pages bring their own schemas, so that they need no setting."""
         for folder in PurePosixPath(docname).parents:
             if (path := self._source_folder / folder / SNAPSHOT).is_file():
                 site = self._site_or_error(path)
@@ -111,7 +113,7 @@ class Library:
         return site
 
     def state(self, docname: str) -> str:
-        """While this stays the same, so does the answer to every request of the document."""
+        """Gives a digest that stays the same as long as the answer to every request of the document does."""
         snapshot = self._snapshot(docname)
         if snapshot not in self._states:
             site = self._site_or_error(snapshot)
@@ -140,7 +142,7 @@ def start_build(app: Sphinx, env: BuildEnvironment, *_: Collection[str]) -> list
 
 
 def load_before_forking(_: Sphinx, env: BuildEnvironment, docnames: list[str]) -> None:
-    """Otherwise each parallel reader would load the schemas for itself."""
+    """Loads the schemas once, where each parallel reader would otherwise load them for itself."""
     for docname in docnames:
         if _DIRECTIVE.search(Path(env.doc2path(docname)).read_bytes()):
             library_of(env).state(docname)

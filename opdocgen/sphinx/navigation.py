@@ -36,7 +36,7 @@ def list_parts(app: Sphinx, doctree: nodes.document) -> None:
             owner = signature if signature.get("_toc_name") else content.parent.parent
             rubrics = [each for each in content.children if isinstance(each, nodes.rubric) and each["ids"]]
             parts |= {f"#{anchor}": rubrics for anchor in owner["ids"]}
-    for link in list(app.env.tocs[app.env.docname].findall(nodes.reference)) if parts else ():
+    for link in list(app.env.tocs[app.env.docname].findall(nodes.reference)):
         if listed := parts.get(link["anchorname"]):
             item = link.parent.parent
             item.append(nodes.bullet_list("", *(_entry(app.env.docname, rubric) for rubric in listed)))

@@ -16,6 +16,8 @@ from opdocgen.rendering.templating import Templates
 
 @dataclass(frozen=True, slots=True)
 class OperatorRequest:
+    """One version of one operator."""
+
     name: str
     opset: int | None
     brief: bool
@@ -37,6 +39,8 @@ class OperatorRequest:
 
 @dataclass(frozen=True, slots=True)
 class TableRequest:
+    """One of the tables over the selected operators."""
+
     template: str
     selection: Selection
 
@@ -46,6 +50,8 @@ class TableRequest:
 
 @dataclass(frozen=True, slots=True)
 class ChangelogRequest:
+    """The changes from each opset to the next or, with no opsets, at every one."""
+
     opsets: tuple[int, ...]
     selection: Selection
 

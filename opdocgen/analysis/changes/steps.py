@@ -28,6 +28,10 @@ class Step(Struct, frozen=True):
     new: int | str
     entries: tuple[Entry, ...]
 
+    @property
+    def changes(self) -> list[Change]:
+        return [change for entry in self.entries for change in entry.changes]
+
 
 def entry_between(operator: Operator, old: Schema | None, new: Schema | None) -> Entry:
     """Compares two versions, one of which may be missing."""

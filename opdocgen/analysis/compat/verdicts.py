@@ -102,6 +102,7 @@ class _Check:
         return problems
 
     def verdict(self, judge: Judge) -> Verdict:
+        """Collects all that stands in the way in one release: its limits first, and then the nodes."""
         release = judge.runtime.release
         problems = []
         for domain, obstacle in _exceeded_limits(self._model, release):

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 
 class Format(Struct, frozen=True):
+    """One value of `--format`."""
+
     name: str
     render: Callable[[Site, Templates], str | Iterable[tuple[str, str]]]
     """Gives the text of the one file, or the path and the text of each file of the folder."""
@@ -59,7 +61,10 @@ class Format(Struct, frozen=True):
         notes: dict[OperatorKey, Note] | None = None,
         folder: Path = Path(),
     ) -> dict[str, str]:
-        """A `history` of None is the built-in one. One file loads images from where they are, seen from `folder`."""
+        """Gives the text of each file. A `history` of None is the built-in one.
+
+        A one-file format loads images from where they are, as seen from `folder`.
+        """
         from opdocgen.analysis.notes import Notes
         from opdocgen.rendering.pages.site import Site
 

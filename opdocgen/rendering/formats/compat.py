@@ -21,7 +21,7 @@ def to_json(results: Sequence[Compatibility]) -> str:
 
 
 def _outcome(verdict: Verdict) -> object:
-    """A message names its release, so it does not count."""
+    """Gives a value that is the same for verdicts which share a line. A message names its release, so none counts."""
     lists = verdict.problems, verdict.fallbacks, verdict.unchecked
     return [[(each.kind, each.domain, each.operator, each.subject, each.nodes) for each in listed] for listed in lists]
 
@@ -33,18 +33,21 @@ def _span(verdicts: Sequence[Verdict], is_history: bool) -> str:
 
 
 def _headline(result: Compatibility, is_history: bool) -> str:
-    runs = [(loads, list(run)) for loads, run in groupby(result.releases, lambda verdict: verdict.loads)]
+    runs = [list(run) for _, run in groupby(result.releases, lambda verdict: verdict.loads)]
     if not is_history:
-        return "; ".join(
-            f"{'loads in' if loads else 'is refused by'} onnxruntime {_span(run, False)}" for loads, run in runs
-        )
+        clauses = []
+        for run in runs:
+            verb = "loads in" if run[0].loads else "is refused by"
+            clauses.append(f"{verb} onnxruntime {_span(run, is_history)}")
+        return "; ".join(clauses)
     if result.oldest is None:
-        return f"is refused by every onnxruntime from {_span(result.releases, True)}"
-    later_refusals = [_span(run, True) for loads, run in runs[1:] if not loads]
+        return f"is refused by every onnxruntime from {_span(result.releases, is_history)}"
     words = f"loads from onnxruntime {result.oldest} on"
     if result.releases[0].loads:
         words += ", which is the oldest that is known"
-    return words + (f", but not in {', '.join(later_refusals)}" if later_refusals else "")
+    if later_refusals := [_span(run, is_history) for run in runs[1:] if not run[0].loads]:
+        words += f", but not in {', '.join(later_refusals)}"
+    return words
 
 
 def _items(label: str, problems: Sequence[Problem]) -> Iterator[str]:
@@ -65,6 +68,7 @@ def _lines(result: Compatibility, is_history: bool) -> Iterator[str]:
 
 
 def to_text(results: Sequence[Compatibility], *, is_history: bool, has_provider: bool) -> str:
+    """Writes the verdicts. With `is_history` no release between them is missing, so they can be given as ranges."""
     lines = [line for result in results for line in (*_lines(result, is_history), "")]
     lines.append(_UNSEEN)
     if has_provider:

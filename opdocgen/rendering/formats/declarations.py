@@ -19,7 +19,7 @@ _ANNOTATIONS = {AttributeType.FLOAT: "float", AttributeType.INT: "int", Attribut
 
 
 def identifiers(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
-    """Names that are fine stay as they are. The others are mended, and get underscores until they are free."""
+    """Makes distinct Python names. Valid ones stay, and others are mended and get underscores until they are free."""
     names, used = list(names), set(taken)
     result = {}
     for i in sorted(range(len(names)), key=lambda i: not names[i].isidentifier()):
@@ -47,7 +47,7 @@ class Declaration(Struct, frozen=True):
 
 
 def _value(default: Default) -> str | None:
-    """Python source for a default, if it has any."""
+    """Writes a default as Python source, or gives None for one that has no such form."""
     if isinstance(default, Verbatim):
         return None
     if isinstance(default, tuple):
@@ -107,6 +107,7 @@ def _node_arguments(schema: Schema, inputs: list[str], attributes: list[str]) ->
 
 
 def declare(schema: Schema) -> Declaration:
+    """Gives the function of one version: its inputs by position, and its attributes by keyword."""
     # Attributes are passed by name, so they have the first claim on theirs.
     attributes = identifiers(each.name for each in schema.attributes)
     inputs = identifiers((each.name for each in schema.inputs), attributes)

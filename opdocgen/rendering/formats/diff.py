@@ -14,7 +14,7 @@ from opdocgen.rendering.templating import Templates
 def to_markdown(
     steps: Sequence[Step], nodes: Mapping[OperatorKey, int], templates: Templates, *, show_all: bool, is_terminal: bool
 ) -> str:
-    """A terminal cannot fold, so there the changed texts are shown only with `show_all`."""
+    """Writes the steps, the last one first. A terminal cannot fold, so it shows changed texts only with `show_all`."""
     reports = [report_of_touching(step) if nodes and not show_all else report(step, nodes) for step in reversed(steps)]
     texts = "folded"
     if is_terminal:
@@ -23,10 +23,10 @@ def to_markdown(
 
 
 def to_json(steps: Sequence[Step], nodes: Mapping[OperatorKey, int]) -> str:
+    """Writes one record for each change. `nodes` is empty without a model."""
     changes = []
     for step in steps:
-        found = [change for entry in step.entries for change in entry.changes]
-        for change, difference in zip(found, differences(step), strict=True):
+        for change, difference in zip(step.changes, differences(step), strict=True):
             fields = msgspec.to_builtins(difference)
             record = {"domain": difference.domain, "operator": difference.operator, "from": step.old, "to": step.new}
             record.update(fields)

@@ -19,7 +19,7 @@ def render(site: Site, _: Templates) -> str:
 
 
 def is_snapshot(_: Path, text: str) -> bool:
-    """A typed file has no format version. The start alone is enough, since a merge may have damaged the rest."""
+    """Tells a snapshot by its format version. Its start is enough, since a merge may have damaged the rest."""
     if re.match(r'\s*\{\s*"format_version": *\d+,\s*"packages": *\[', text):
         return True
     try:

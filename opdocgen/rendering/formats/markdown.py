@@ -69,6 +69,6 @@ def is_changelog(_: Path, text: str) -> bool:
 
 
 def is_summary(_: Path, text: str) -> bool:
-    """The table has no notice, since it is made to be injected. So the file must hold the table and nothing else."""
+    """Tells a file that holds the table and nothing else. The table has no notice, since it is made to be injected."""
     head, *rows = text.strip().split("\n")
     return head == "| Operator | Version | Summary |" and all(row.startswith("|") for row in rows)

@@ -20,7 +20,7 @@ def is_contrib(operator: Operator) -> bool:
 
 
 def is_in_onnx_docs(operator: Operator) -> bool:
-    """onnx documents ai.onnx.ml in files of their own, and knows nothing of onnxruntime's domains."""
+    """Tells the operators of onnx's main files, which have neither ai.onnx.ml nor onnxruntime's domains."""
     if operator.domain == "ai.onnx.ml":
         return False
     return is_standard(operator.domain) or operator.latest.source != "onnxruntime"
@@ -54,7 +54,7 @@ def changelog(site: Site, templates: Templates) -> str:
 
 
 def _is_layout(path: Path, text: str, title: str, names: tuple[str, ...]) -> bool:
-    """An original may start with a licence line, and is also told by its name."""
+    """Tells a file of this layout by its name or its title, which may follow a licence line."""
     return path.name in names or f"## {title}" in map(str.strip, text.split("\n", 5)[:5])
 
 

@@ -25,6 +25,7 @@ class BodyEntry(Struct, frozen=True):
 
 
 def body_entry(body: FunctionBody) -> BodyEntry:
+    """Titles a body with its opset and its size, and says what node a sample is for."""
     title = f"From opset {body.opset}"
     if body.depends_on_node and not body.text:
         title += ", the body depends on the node: onnx builds it from the node's attributes and input types."

@@ -13,7 +13,7 @@ from opdocgen.rendering.pages.report import Report, report
 
 
 class DomainChangelog:
-    """Every list has the newest first."""
+    """The changelog of one domain. Every list has the newest first."""
 
     def __init__(self, domain: str, operators: list[Operator], history: History) -> None:
         self.domain = domain

@@ -61,7 +61,7 @@ def _runtime_rows(timeline: Timeline, operator: Operator, schema: Schema) -> dic
 
 
 def compatibility_table(history: History, operator: Operator, schema: Schema) -> list[Block]:
-    """Gives nothing for a user's own operator, or without a history."""
+    """Gives the table of first releases. There is none for a user's own operator, or without a history."""
     if schema.source not in PACKAGES or not history.is_on:
         return []
     rows = {}

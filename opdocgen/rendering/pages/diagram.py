@@ -14,6 +14,8 @@ _BOX_HEIGHT, _ROW_HEIGHT, _CHARACTER_WIDTH = 26, 62, 8
 
 
 class Box(Struct, frozen=True):
+    """A node of the body, or one of its inputs and outputs."""
+
     label: str
     is_value: bool
     sources: tuple[int, ...]
@@ -21,7 +23,7 @@ class Box(Struct, frozen=True):
 
 
 def boxes(body: FunctionBody) -> list[Box]:
-    """Gives no boxes for a body that is too large to take in, or has subgraphs, whose edges are not recorded."""
+    """Gives the boxes of a body, or none if it is too large or has subgraphs, whose edges are not recorded."""
     if not 0 < len(body.nodes) <= _MOST_NODES or ": graph" in body.text:
         return []
     # A sample leaves the optional inputs and outputs out.
@@ -40,6 +42,7 @@ def boxes(body: FunctionBody) -> list[Box]:
 
 
 def mermaid(diagram: list[Box]) -> str:
+    """Writes the diagram in Mermaid's syntax, which GitHub draws."""
     lines = []
     for i, box in enumerate(diagram):
         label = re.sub(r"[^A-Za-z0-9_]", lambda match: f"#{ord(match[0])};", box.label) or " "
@@ -49,7 +52,7 @@ def mermaid(diagram: list[Box]) -> str:
 
 
 def _path(edge: list[Place]) -> str:
-    """Runs straight through the rows that it passes, and bends only between two rows, where no box is."""
+    """Draws an edge straight through the rows that it passes. It bends only between two rows, where no box is."""
     first, last = edge[0], edge[-1]
     # Several edges into one box end side by side, so that their arrowheads stay apart.
     rank = sorted(last.above, key=lambda place: place.x).index(edge[-2])
@@ -57,7 +60,8 @@ def _path(edge: list[Place]) -> str:
     x = first.x
     commands = [f"M{x:.0f} {first.row * _ROW_HEIGHT + _BOX_HEIGHT}"]
     for place in edge[1:]:
-        next_x, top = end_x if place is last else place.x, place.row * _ROW_HEIGHT
+        next_x = end_x if place is last else place.x
+        top = place.row * _ROW_HEIGHT
         middle = top - (_ROW_HEIGHT - _BOX_HEIGHT) // 2 - 3
         commands.append(f"C{x:.0f} {middle} {next_x:.0f} {middle} {next_x:.0f} {top - 6}")
         commands.append(f"V{top}m-4-6l4 6l4-6" if place is last else f"V{top + _BOX_HEIGHT}")

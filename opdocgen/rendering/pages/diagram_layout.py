@@ -27,6 +27,8 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class Layout:
+    """Where the boxes and edges of one diagram lie."""
+
     boxes: list[Place]
     edges: list[list[Place]]
     """Each runs from a box through any slots to another box."""
@@ -58,7 +60,7 @@ def _arrange(row: list[Place], wanted: dict[Place, float]) -> None:
 
 
 def lay_out(widths: Sequence[float], sources: Sequence[Sequence[int]]) -> Layout:
-    """`sources` has, for each box, the positions of the earlier ones that lead to it."""
+    """Places the boxes. `sources` has, for each box, the positions of the earlier ones that lead to it."""
     boxes = [Place(row, width) for row, width in zip(_rows(sources), widths, strict=True)]
     edges = []
     for box, own in zip(boxes, sources, strict=True):
@@ -72,6 +74,7 @@ def lay_out(widths: Sequence[float], sources: Sequence[Sequence[int]]) -> Layout
             edge[position - 1].below.append(edge[position])
 
     rows = [[place for place in places if place.row == number] for number in sorted({place.row for place in places})]
+    # Each place moves towards its neighbours, from the bottom up and then from the top down.
     for _ in range(_SWEEPS):
         for row in reversed(rows):
             _arrange(row, {place: fmean(other.x for other in place.below or [place]) for place in row})

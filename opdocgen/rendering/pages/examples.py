@@ -14,6 +14,8 @@ SETUP_TITLE = "Run this first: the imports and helpers of the examples below"
 
 
 class ExampleEntry(Struct, frozen=True):
+    """One example under its title."""
+
     title: str
     blocks: Sequence[Block]
     is_open: bool = False
@@ -21,7 +23,7 @@ class ExampleEntry(Struct, frozen=True):
 
 
 def example_entries(operator: Operator, notes: PageNotes, runtime_version: str) -> list[ExampleEntry]:
-    """`runtime_version` is that of the onnxruntime that is being documented."""
+    """Gives the notes' examples that the documented onnxruntime can run, and then those of the sources."""
     entries = []
     for note in notes.notes:
         since = note.facts.examples_since if isinstance(note.facts, BuiltInFacts) else ""

@@ -28,6 +28,8 @@ class Fact(NamedTuple):
 
 
 class Filters(Struct, frozen=True):
+    """The choices that the filters offer, and the data by which the script applies them."""
+
     types: list[str]
     providers: list[str]
     releases: list[str]
@@ -60,7 +62,7 @@ def _documented_facts(operator: Operator, kernel_sets: Sequence[KernelSet]) -> I
 
 
 class _ReleaseFacts:
-    """Most releases share most schemas and kernels as objects, so each is worked out once."""
+    """Gives the facts of past releases. Most share their schemas and kernels as objects, so each is read once."""
 
     def __init__(self) -> None:
         self._types: dict[object, tuple[str, ...] | None] = {}
@@ -77,7 +79,7 @@ class _ReleaseFacts:
         return self._types[key]
 
     def of(self, operator: Operator, point: Point) -> Iterable[Fact]:
-        """The script cuts these off at the newest opset that the release loads."""
+        """Gives the facts of one release. The script cuts them off at the newest opset that it loads."""
         release = point.side.releases[0]
         versions = release.versions_by_operator.get(operator.key, {})
         numbers = sorted(versions)
@@ -93,24 +95,34 @@ class _ReleaseFacts:
                     yield Fact(short_provider(provider), number, last, self._of_kernels(own, kernel_sets[0]))
 
 
-def filters(catalog: Catalog, kernel_sets: Sequence[KernelSet], points: Sequence[Point]) -> Filters:
-    type_lists: dict[tuple[str, ...] | None, int] = {None: 0}
-    providers: set[str] = set()
-    in_releases, by_operator = _ReleaseFacts(), {}
-    for operator in catalog.operators:
-        holding: dict[Fact, list[int]] = {fact: [DOCUMENTED] for fact in _documented_facts(operator, kernel_sets)}
-        for number, point in enumerate(points if operator.latest.source in PACKAGES else (), start=1):
+def _holding_releases(
+    operator: Operator, kernel_sets: Sequence[KernelSet], points: Sequence[Point], in_releases: _ReleaseFacts
+) -> dict[Fact, list[int]]:
+    """Gives each fact about the operator, with the numbers of the releases in which it holds."""
+    holding = {fact: [DOCUMENTED] for fact in _documented_facts(operator, kernel_sets)}
+    if operator.latest.source in PACKAGES:
+        for number, point in enumerate(points, start=1):
             for fact in in_releases.of(operator, point):
                 holding.setdefault(fact, []).append(number)
-        providers.update(fact.provider for fact in holding)
-        by_operator[operator.qualified_name] = [
-            [
-                *fact[:3],
-                type_lists.setdefault(fact.types, len(type_lists)),
-                [(run[0], run[-1]) for run in runs(numbers)],
-            ]
-            for fact, numbers in holding.items()
-        ]
+    return holding
+
+
+def filters(catalog: Catalog, kernel_sets: Sequence[KernelSet], points: Sequence[Point]) -> Filters:
+    """Works the filters out for the documented release, and for each of the `points` of the history."""
+    in_releases = _ReleaseFacts()
+    # Many facts have the same types, so each names its list by a number.
+    type_lists: dict[tuple[str, ...] | None, int] = {None: 0}
+    providers: set[str] = set()
+    by_operator = {}
+    for operator in catalog.operators:
+        rows = []
+        for fact, numbers in _holding_releases(operator, kernel_sets, points, in_releases).items():
+            type_list = type_lists.setdefault(fact.types, len(type_lists))
+            release_ranges = [(run[0], run[-1]) for run in runs(numbers)]
+            rows.append([fact.provider, fact.first_opset, fact.last_opset, type_list, release_ranges])
+            providers.add(fact.provider)
+        by_operator[operator.qualified_name] = rows
+
     domains = catalog.opsets
     limits: list[dict[str, int | None]] = [{}]
     for point in points:

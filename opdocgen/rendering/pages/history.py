@@ -11,11 +11,15 @@ from opdocgen.rendering.pages.wording import Line, lines
 
 
 class ReleaseChanges(Struct, frozen=True):
+    """What one release did to the operator."""
+
     title: str
     lines: list[Line]
 
 
 class VersionChanges(Struct, frozen=True):
+    """What one version of the operator brought."""
+
     schema: Schema
     remark: str
     """What follows the words "Version 3"."""
@@ -24,7 +28,7 @@ class VersionChanges(Struct, frozen=True):
 
 
 class HistorySection(Struct, frozen=True):
-    """Both lists have the newest first."""
+    """The operator's past. Both lists have the newest first."""
 
     releases: list[ReleaseChanges]
     versions: list[VersionChanges]
@@ -42,6 +46,7 @@ def version_changes(operator: Operator, schema: Schema) -> VersionChanges:
 
 
 def release_changes(operator: Operator, history: History) -> list[ReleaseChanges]:
+    """Gives what each release did to the operator, newest first."""
     releases = []
     for event in history.events(operator):
         changes = [change for entry in event.entries for change in entry.changes]

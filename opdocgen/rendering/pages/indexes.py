@@ -11,6 +11,8 @@ from opdocgen.rendering.prose.tree import Inline
 
 
 class DomainRow(Struct, frozen=True):
+    """One line of the list of domains."""
+
     name: str
     count: int
     """The number of its operators."""
@@ -18,6 +20,8 @@ class DomainRow(Struct, frozen=True):
 
 
 class OperatorRow(Struct, frozen=True):
+    """One line of a list of operators."""
+
     operator: Operator
     marks: str
     """What follows the name, such as " (deprecated)"."""
@@ -26,12 +30,16 @@ class OperatorRow(Struct, frozen=True):
 
 
 class OperatorGroup(Struct, frozen=True):
+    """The operators of one category."""
+
     title: str
     """The category. It is empty where no operator has one."""
     rows: list[OperatorRow]
 
 
 class SourceRow(Struct, frozen=True):
+    """One line of the list of what was read."""
+
     name: str
     description: str
     """The name, the providers whose kernels the source lists, and its limits."""
@@ -55,7 +63,7 @@ def operator_row(operator: Operator, summary: Inline) -> OperatorRow:
 
 
 def operator_groups(by_category: Mapping[str, list[OperatorRow]]) -> list[OperatorGroup]:
-    """Categories that differ only in letter case are one."""
+    """Sorts the categories, and joins those that differ only in letter case."""
     groups: dict[str, OperatorGroup] = {}
     for category in sorted(by_category, key=lambda category: (not category, category.casefold(), category)):
         title = category or ("Other" if groups else "")

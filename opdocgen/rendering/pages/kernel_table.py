@@ -12,7 +12,7 @@ from opdocgen.rendering.prose.tree import LINE_BREAK, Inline, emphasised, joined
 
 
 class KernelRow(Struct, frozen=True):
-    """The name and the parameters are empty where they are those of the row above."""
+    """One mix of types. The name and the parameters are empty where they are those of the row above."""
 
     name: str
     parameters: Inline
@@ -38,7 +38,7 @@ def _parameters(schema: Schema) -> Inline:
 
 
 def _opsets(found: Coverage, schema: Schema, kernel_set: KernelSet) -> str:
-    """As in the original, the range of the newest version is open. The sentence above the table gives its end."""
+    """Writes a range as the original does, open for the newest version. The sentence above gives its end."""
     ends_at_the_limit = found.last_opset == kernel_set.release.newest_loadable_opset(schema.domain)
     is_open = schema.until is None and ends_at_the_limit
     if is_open or found.last_opset in (None, found.first_opset):
@@ -61,6 +61,7 @@ def _rows(kernel_set: KernelSet, operator: Operator) -> list[KernelRow]:
 
 
 def kernel_table(kernel_set: KernelSet, operators: Sequence[Operator]) -> KernelTable:
+    """Gives the rows of each domain, under a sentence that names the build."""
     domains: dict[str, list[KernelRow]] = {}
     for operator in operators:
         if rows := _rows(kernel_set, operator):

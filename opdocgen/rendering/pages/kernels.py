@@ -11,7 +11,7 @@ from opdocgen.sources.notes import built_in_facts
 
 
 def expected_kernel_sets(kernel_sets: Sequence[KernelSet], operators: Sequence[Operator]) -> Sequence[KernelSet]:
-    """Gives none for a user's own operators with no kernels: no build was ever expected to have any."""
+    """Gives the builds to speak of. For a user's own operators with no kernels there are none."""
     for operator in operators:
         if operator.latest.source in PACKAGES or any(each.kernels(operator.key) for each in kernel_sets):
             return kernel_sets

@@ -39,7 +39,7 @@ class Matrix(Struct, frozen=True):
 
 
 def _column_order(name: str) -> tuple[int, str]:
-    """A matrix is wider than a page, so the types that most readers look for come first."""
+    """Puts the types that most readers look for first, since a matrix is wider than a page."""
     common = [each.name for each in ELEMENT_TYPES.values() if each.in_numpy]
     order = ["float", "float16", "bfloat16", "double", *common, *ELEMENT_TYPES]
     return order.index(name) if name in order else len(order), name
@@ -76,6 +76,7 @@ def _matrix(title: str, kernel_set: KernelSet, operators: Sequence[Operator]) ->
 
 
 def matrices(kernel_sets: Sequence[KernelSet], operators: Sequence[Operator]) -> list[Matrix]:
+    """Gives a matrix for each provider of each build that can tell of these operators."""
     providers = [each.provider for each in kernel_sets]
     found = []
     for kernel_set in kernel_sets:

@@ -11,6 +11,8 @@ from opdocgen.rendering.prose.tree import Block, Inline, code, listing, phrase
 
 
 class MemberEntry(Struct, frozen=True):
+    """One attribute, input, output or type constraint."""
+
     name: str
     facts: Inline
     """Its type, default and the like, on one line."""
@@ -18,6 +20,8 @@ class MemberEntry(Struct, frozen=True):
 
 
 class MemberSection(Struct, frozen=True):
+    """All members of one kind, under their heading."""
+
     title: str
     members: list[MemberEntry]
 

@@ -17,7 +17,7 @@ def fingerprint(name: str) -> str:
 
 
 def file_names(names: Iterable[str]) -> dict[str, str]:
-    """An ordinary name is its own file name. Any other is simplified, and ends in a hash of itself."""
+    """Gives each name its file name. An unsafe one is simplified, and ends in a hash of itself."""
     result: dict[str, str] = {}
     taken: set[str] = set()
     for name in sorted(names):
@@ -31,5 +31,5 @@ def file_names(names: Iterable[str]) -> dict[str, str]:
 
 
 def reference(name: str) -> str:
-    """A name as one inert word, for an anchor or a directive's argument. `urllib.parse.unquote` reads it."""
+    """Writes a name as one inert word, for an anchor or a directive's argument. `unquote` reads it back."""
     return quote(name, safe="")

@@ -48,7 +48,7 @@ def _placeholder(attribute: Attribute, allowed: Sequence[Scalar]) -> str:
 
 
 def node_call(schema: Schema, allowed: Callable[[str], Sequence[Scalar]]) -> str:
-    """`allowed` gives the values that the notes allow for an attribute."""
+    """Writes the call with all that a node must have. `allowed` gives the values that notes allow for an attribute."""
     inputs = value_names(schema.inputs)
     arguments = [f"{python_string(schema.name)},"]
     for side, names in (("inputs", inputs), ("outputs", value_names(schema.outputs, inputs))):

@@ -21,7 +21,7 @@ def beside_the_domains(image: NoteImage) -> str:
 
 
 class RelatedLink(Struct, frozen=True):
-    """It leads to a web address, to an operator's page, or nowhere if that operator has no page here."""
+    """A link to a web address or to an operator's page. It leads nowhere if that operator has no page here."""
 
     label: str
     operator: Operator | None = None
@@ -29,6 +29,8 @@ class RelatedLink(Struct, frozen=True):
 
 
 class Related(Struct, frozen=True):
+    """The links under one title, such as "See also"."""
+
     title: str
     links: list[RelatedLink]
 

@@ -42,7 +42,7 @@ def _wrapped(items: Iterable[str]) -> list[str]:
 
 
 def signature(schema: Schema) -> str:
-    """Inputs, then attributes after `*`, then outputs. `?` marks what is optional and `...` what repeats."""
+    """Writes the inputs, the attributes after `*`, and the outputs. `?` marks what is optional, `...` what repeats."""
     name = one_line(schema.name)
     inputs = [one_line(_parameter(each)) for each in schema.inputs]
     outputs = [one_line(_parameter(each)) for each in schema.outputs]
@@ -83,7 +83,7 @@ def opsets_in_effect(schema: Schema) -> str:
 
 
 def type_list(types: Iterable[str]) -> Inline:
-    """A few types in full. Many by container, and containers of the same elements together."""
+    """Lists a few types in full. Many are listed by container, with containers of the same elements together."""
     types = tuple(types)
     if len(types) <= _SPELLED_OUT:
         return listing(types)

@@ -39,7 +39,7 @@ class OwnLines(Struct, frozen=True):
 
     @property
     def as_one_line(self) -> Line | None:
-        """A breaking change keeps a line to itself, and so does one with items beneath it."""
+        """All changes on one line, unless one is breaking or has items beneath it."""
         if len(self.lines) == 1:
             return self.lines[0]
         if any(line.details or line.level is Level.BREAKING for line in self.lines):
@@ -94,7 +94,7 @@ def _subject(entry: Entry, nodes: Mapping[OperatorKey, int]) -> Subject:
 
 
 def _in_fold(subject: Subject, line: Line) -> Subject:
-    """A folded line names no parameter, so the subject must, unless all of its parameters gain the types."""
+    """Names the parameters that gain the types, unless all do, since a folded line names none."""
     schema = subject.schema
     if line.kind != "types-gained" or schema is None:
         return subject
@@ -125,7 +125,7 @@ def _section(level: Level, by_operator: list[OwnLines]) -> Section:
 
 
 def report(step: Step, nodes: Mapping[OperatorKey, int] | None = None) -> Report:
-    """`nodes` has the number of nodes of each operator in a model."""
+    """Arranges the changes of a step. `nodes` has the number of nodes of each operator in a model."""
     by_level: dict[Level, list[OwnLines]] = {level: [] for level in Level}
     for entry in step.entries:
         subject, worded = _subject(entry, nodes or {}), lines(entry.changes)
@@ -139,7 +139,7 @@ def report(step: Step, nodes: Mapping[OperatorKey, int] | None = None) -> Report
 def report_of_touching(step: Step) -> Report:
     """Shows only the changes that touch a node of the model, and counts the others."""
     entries = [replace(each, changes=tuple(change for change in each.changes if change.nodes)) for each in step.entries]
-    others = sum(not change.nodes for entry in step.entries for change in entry.changes)
+    others = sum(not change.nodes for change in step.changes)
     touching = report(replace(step, entries=tuple(entries)))
     if not others:
         return touching

@@ -39,7 +39,10 @@ from opdocgen.rendering.pages.wording import Line, lines
 
 
 class Site:
-    """`catalog`, `domains`, `path`, `changes` and `kernels` are documented, so users' templates rely on them."""
+    """The pages of one catalog, each worked out when a template asks for it.
+
+    `catalog`, `domains`, `path`, `changes` and `kernels` are documented, so users' templates rely on them.
+    """
 
     def __init__(
         self,
@@ -97,9 +100,11 @@ class Site:
 
     def narrowed(self, operators: Sequence[Operator]) -> "Site":
         """Gives a site of these operators alone, with no earlier releases."""
-        kept = [
-            replace(each, versions=tuple(self._bare_version(each, s)[1] for s in each.versions)) for each in operators
-        ]
+        kept = []
+        for operator in operators:
+            bare = self._bare_operator(operator)
+            versions = tuple(bare.at(schema.version) or schema for schema in operator.versions)
+            kept.append(replace(operator, versions=versions))
         return Site(narrowed(self.bare, kept), (), self.notes, self._image_target)
 
     def selected(self, selection: Selection) -> "Site":
@@ -133,7 +138,7 @@ class Site:
     # One operator
 
     def version_page(self, operator: Operator, schema: Schema) -> VersionPage:
-        """Each section's template asks for the page again, so the last one is kept."""
+        """Gives the page of one version. Each section's template asks for it again, so the last one is kept."""
         page = self._last_page
         if page is None or page.operator is not operator or page.schema is not schema:
             _, bare = self._bare_version(operator, schema)
@@ -190,7 +195,7 @@ class Site:
         return DomainChangelog(domain, self.bare.domains.get(domain, []), self._history)
 
     def changelogs(self) -> list[DomainChangelog]:
-        """A domain whose operators are all gone has a changelog too."""
+        """Gives the changelog of each domain, and of any whose operators are all gone."""
         changelogs = map(self.changelog, dict.fromkeys([*self.domains, *self._history.domains()]))
         return [each for each in changelogs if each.domain in self.domains or each.releases]
 

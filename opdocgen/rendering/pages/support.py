@@ -17,6 +17,8 @@ from opdocgen.rendering.prose.tree import LINE_BREAK, Inline, joined, phrase
 
 
 class OpsetCount(Struct, frozen=True):
+    """How many operators have each status at one opset."""
+
     opset: int
     operators: int
     """How many a model of this opset may use."""
@@ -26,6 +28,8 @@ class OpsetCount(Struct, frozen=True):
 
 
 class SupportRow(Struct, frozen=True):
+    """The status of one operator."""
+
     name: str
     status: Status
     opsets: str
@@ -36,6 +40,8 @@ class SupportRow(Struct, frozen=True):
 
 
 class DomainSupport(Struct, frozen=True):
+    """The counts and the operators of one domain."""
+
     name: str
     remark: str
     counts: list[OpsetCount]
@@ -44,7 +50,7 @@ class DomainSupport(Struct, frozen=True):
 
 
 class SupportPage(Struct, frozen=True):
-    """One build of one provider."""
+    """What one provider supports in one build."""
 
     provider: str
     build: str
@@ -54,7 +60,7 @@ class SupportPage(Struct, frozen=True):
 
 
 def _ranges(opsets: Sequence[int], open_from: int | None = None) -> str:
-    """A run that reaches `open_from` is written with no end."""
+    """Writes opsets as in "1 to 5, 7". A run that reaches `open_from` is written with no end."""
     return ", ".join(phrases.opset_range(run[0], None if run[-1] == open_from else run[-1]) for run in runs(opsets))
 
 
@@ -119,6 +125,7 @@ def _domain(domain: str, supports: list[OperatorSupport], kernel_set: KernelSet,
 
 
 def support_page(kernel_set: KernelSet, catalog: Catalog) -> SupportPage:
+    """Gives a section for each domain in which the provider has a kernel, and names the others."""
     domains, without = [], []
     for domain, operators in catalog.domains.items():
         supports = list(filter(None, (operator_support(kernel_set, operator) for operator in operators)))

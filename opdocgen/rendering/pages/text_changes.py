@@ -1,7 +1,7 @@
 """What changed between two texts: whole sentences, rows and formulas, old and new, with the changed words in bold."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
 
@@ -17,6 +17,7 @@ from opdocgen.rendering.prose.tree import (
     Span,
     Table,
     emphasised,
+    joined,
     phrase,
 )
 
@@ -27,6 +28,8 @@ Row = tuple[Inline, ...]
 
 
 class _TableRow(Struct, frozen=True):
+    """One row of a table, with the heading that it needs to be read."""
+
     head: Row
     cells: Row
 
@@ -36,7 +39,7 @@ _Unit = Paragraph | _TableRow | Block
 
 
 def _sentences(spans: Inline) -> Iterator[Paragraph]:
-    """Emphasis is dropped, so that bold can mean changed."""
+    """Splits a paragraph into sentences. Emphasis is dropped, so that bold can mean changed."""
     sentences: list[list[Span]] = [[]]
     for span in spans:
         if span.kind == "break":
@@ -66,7 +69,7 @@ def _units(blocks: Sequence[Block]) -> Iterator[_Unit]:
 
 
 def _edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[slice, slice]]:
-    """Gives the stretches that differ."""
+    """Gives the stretches that differ, each as its place in the old and in the new sequence."""
     if len(old) * len(new) > _MOST_PAIRS:
         return [(slice(0, len(old)), slice(0, len(new)))]
     opcodes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
@@ -76,7 +79,9 @@ def _edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[slice
 def _words(unit: _Unit) -> list[Span]:
     if isinstance(unit, _TableRow):
         return [word for cell in unit.cells for word in _words(Paragraph(cell))]
-    return [word for word in _split(unit.spans) if word.text.strip()] if isinstance(unit, Paragraph) else []
+    if isinstance(unit, Paragraph):
+        return [piece for piece in _split(unit.spans) if piece.text.strip()]
+    return []
 
 
 def _split(spans: Inline) -> Iterator[Span]:
@@ -88,47 +93,71 @@ def _split(spans: Inline) -> Iterator[Span]:
 
 
 def _likeness(unit: _Unit) -> Hashable:
-    """Code marks come and go as texts are tidied, and would drown the words."""
+    """Gives a value that is the same for units which differ only in spaces and code marks."""
     if isinstance(unit, Code):
         return "".join(unit.text.split())
     return "".join("".join(word.text.split()) for word in _words(unit)) or unit
 
 
+def _rejoined(pieces: Iterable[Span]) -> Iterator[Span]:
+    """Makes one span again of the words and spaces that follow each other."""
+    for is_text, run in groupby(pieces, lambda piece: piece.kind == "text"):
+        if is_text:
+            yield Span("text", "".join(piece.text for piece in run))
+        else:
+            yield from run
+
+
 def _in_bold(spans: Inline, changed: Iterator[bool]) -> Inline:
-    """`changed` tells of each word in turn."""
-    marked: list[Span] = []
+    """Sets the changed words in bold. `changed` tells of each word in turn."""
     pieces = list(_split(spans))
-    flags: list[bool | None] = [next(changed) if piece.text.strip() else None for piece in pieces]
-    for position, flag in enumerate(flags):
-        if flag is None:  # a space is bold only between two changed words
-            flags[position] = 0 < position < len(flags) - 1 and bool(flags[position - 1] and flags[position + 1])
-    for is_changed, run in groupby(zip(flags, pieces, strict=True), lambda pair: pair[0]):
-        joined: list[Span] = []
-        for is_text, alike in groupby((piece for _, piece in run), lambda piece: piece.kind == "text"):
-            listed = list(alike)
-            joined += [Span("text", "".join(piece.text for piece in listed))] if is_text else listed
-        marked += [Span("strong"), *joined, Span("/strong")] if is_changed else joined
+    is_bold = [bool(piece.text.strip()) and next(changed) for piece in pieces]
+    # A space is bold only between two changed words.
+    for position in range(1, len(pieces) - 1):
+        if not pieces[position].text.strip():
+            is_bold[position] = is_bold[position - 1] and is_bold[position + 1]
+    marked: list[Span] = []
+    for is_changed, run in groupby(zip(is_bold, pieces, strict=True), lambda pair: pair[0]):
+        words = _rejoined(piece for _, piece in run)
+        marked += [Span("strong"), *words, Span("/strong")] if is_changed else words
     return tuple(marked)
 
 
-def _side(label: str, units: Sequence[_Unit], stretches: Sequence[slice]) -> Iterator[Block]:
+def _changed_words(units: Sequence[_Unit], stretches: Sequence[slice]) -> Iterator[bool]:
+    """Tells of each word in turn whether it lies in one of the stretches."""
     flags = [False] * sum(len(_words(unit)) for unit in units)
     for stretch in stretches:
         flags[stretch] = [True] * len(flags[stretch])
-    changed = iter(flags)
-    opening: Inline = emphasised(label)
-    for kind, run in groupby(units, lambda unit: unit.head if isinstance(unit, _TableRow) else type(unit)):
-        alike = list(run)
-        sentences = [_in_bold(each.spans, changed) for each in alike if isinstance(each, Paragraph)]
-        if opening or sentences:
-            spaced = phrase(opening, *(part for sentence in sentences for part in (" ", sentence)))
-            yield Paragraph(spaced if opening else spaced[1:])
-        opening = ()
-        if isinstance(kind, tuple):
-            rows = [each.cells for each in alike if isinstance(each, _TableRow)]
-            yield Table((kind, *(tuple(_in_bold(cell, changed) for cell in row) for row in rows)))
-        else:
-            yield from (each for each in alike if not isinstance(each, Paragraph | _TableRow))
+    return iter(flags)
+
+
+def _container(unit: _Unit) -> object:
+    """Gives a value that is the same for the sentences of one paragraph, and for the rows of one table."""
+    return unit.head if isinstance(unit, _TableRow) else type(unit)
+
+
+def _side(label: str, units: Sequence[_Unit], stretches: Sequence[slice]) -> list[Block]:
+    """Puts the units of the old or the new text together again, under a label such as "Was:"."""
+    changed = _changed_words(units, stretches)
+    blocks: list[Block] = []
+    for _, run in groupby(units, _container):
+        sentences: list[Inline] = []
+        rows: list[Row] = []
+        for unit in run:
+            if isinstance(unit, Paragraph):
+                sentences.append(_in_bold(unit.spans, changed))
+            elif isinstance(unit, _TableRow):
+                rows = rows or [unit.head]
+                rows.append(tuple(_in_bold(cell, changed) for cell in unit.cells))
+            else:
+                blocks.append(unit)
+        if sentences:
+            blocks.append(Paragraph(joined(sentences, " ")))
+        if rows:
+            blocks.append(Table(tuple(rows)))
+    if isinstance(blocks[0], Paragraph):
+        return [Paragraph(phrase(emphasised(label), " ", blocks[0].spans)), *blocks[1:]]
+    return [Paragraph(emphasised(label)), *blocks]
 
 
 def _changed_lines(old: Code, new: Code) -> Code:
@@ -155,6 +184,7 @@ def _passage(old: Sequence[_Unit], new: Sequence[_Unit]) -> Iterator[Block]:
 
 
 def changed_passages(old: Sequence[Block], new: Sequence[Block]) -> tuple[Block, ...]:
+    """Gives each stretch that differs, as it was and as it is now."""
     before, after = list(_units(old)), list(_units(new))
     blocks: list[Block] = []
     for dropped, added in _edits(list(map(_likeness, before)), list(map(_likeness, after))):

@@ -10,6 +10,8 @@ from opdocgen.catalog.merged import Catalog, Operator
 
 
 class TypeRow(Struct, frozen=True):
+    """One element type."""
+
     name: str
     numpy: str
     """The name in NumPy or, with its package in front, in ml_dtypes."""
@@ -20,6 +22,8 @@ class TypeRow(Struct, frozen=True):
 
 
 class TypesPage(Struct, frozen=True):
+    """The element types, and what they promote to."""
+
     rows: list[TypeRow]
     promotion: dict[str, dict[str, str]]
     """For each pair of NumPy's own numeric types, the type that NumPy promotes them to, in ONNX's names."""
@@ -40,7 +44,7 @@ def _rows(catalog: Catalog) -> list[TypeRow]:
 
 
 def _holds(wide: ElementType, narrow: ElementType) -> bool:
-    """NumPy's rule for a safe cast. It takes a double to hold any integer."""
+    """Tells whether NumPy calls the cast from `narrow` to `wide` safe. It takes a double to hold any integer."""
     assert wide.bits and narrow.bits
     if narrow.group in (wide.group, "boolean"):
         return wide.bits >= narrow.bits
@@ -49,11 +53,13 @@ def _holds(wide: ElementType, narrow: ElementType) -> bool:
     if wide.group not in ("floating", "complex") or narrow.group == "complex":
         return False
     real_bits = wide.bits // 2 if wide.group == "complex" else wide.bits
-    return real_bits >= (narrow.bits if narrow.group == "floating" else min(2 * narrow.bits, 64))
+    if narrow.group == "floating":
+        return real_bits >= narrow.bits
+    return real_bits >= min(2 * narrow.bits, 64)
 
 
 def _promotion() -> dict[str, dict[str, str]]:
-    """Gives the first type that holds both. Importing NumPy for this would take a tenth of a whole run."""
+    """Gives, for each two types, the first that holds both. Importing NumPy for this would take a tenth of a run."""
     types = [each for each in ELEMENT_TYPES.values() if each.in_numpy and each.bits]
     ranked = sorted(types, key=lambda each: (each.group in ("floating", "complex"), each.group == "complex", each.bits))
     table: dict[str, dict[str, str]] = {first.name: {} for first in types}

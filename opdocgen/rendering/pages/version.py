@@ -19,7 +19,7 @@ from opdocgen.rendering.prose.summary import summarise
 from opdocgen.rendering.prose.tree import Block, Inline, code, phrase, strong
 
 
-def _opsets_in_effect(schema: Schema) -> str:
+def _when_in_effect(schema: Schema) -> str:
     if schema.until is None:
         return f"from opset {schema.version}"
     if schema.until == schema.version:
@@ -28,7 +28,7 @@ def _opsets_in_effect(schema: Schema) -> str:
 
 
 class VersionPage:
-    """Each part is worked out when a template first asks for it, since most formats show only some."""
+    """One version of an operator. Each part is worked out when it is asked for, since most formats show only some."""
 
     def __init__(
         self, operator: Operator, bare: Schema, notes: PageNotes, history: History, kernel_sets: Sequence[KernelSet]
@@ -54,7 +54,7 @@ class VersionPage:
             parts += strong("Experimental."), " "
         if schema.extension:
             parts += strong("An onnxruntime extension"), ", not part of the ONNX standard. "
-        parts += f"In effect {_opsets_in_effect(schema)} of ", code(schema.domain)
+        parts += f"In effect {_when_in_effect(schema)} of ", code(schema.domain)
         origin = schema.defined_by
         if schema.source != origin:
             origin += f", read from {schema.source}"
@@ -155,11 +155,11 @@ class VersionPage:
         if not self._history.is_built_in:
             return arrivals
         # The table says when the operator came, so only what came later is marked.
-        return {
-            place: arrival
-            for place, arrival in arrivals.items()
-            if arrival.before and arrival.before.side.operator(self.schema.key, self.schema.version)
-        }
+        later = {}
+        for place, arrival in arrivals.items():
+            if arrival.before and arrival.before.side.operator(self.schema.key, self.schema.version):
+                later[place] = arrival
+        return later
 
     def _since(self, kind: str, position: int) -> str:
         arrival = self._arrivals.get((kind, position))

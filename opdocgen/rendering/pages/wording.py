@@ -101,9 +101,8 @@ def _kernel_types(kernel_types: KernelTypes) -> Inline:
         variables = [f"{name} = {', '.join(datatypes.compact(types))}" for name, types in combination.items()]
         if variables:
             described.append(", ".join(variables))
-    return phrase(
-        "for some of " if kernel_types.partly else "for ", listing(described) if described else "its fixed types"
-    )
+    opening = "for some of " if kernel_types.partly else "for "
+    return phrase(opening, listing(described) if described else "its fixed types")
 
 
 def _detail(change: Change) -> Inline:
@@ -196,7 +195,8 @@ def _group_line(group: Sequence[Change]) -> Line:
     subjects = tuple(change.subject for change in group)
     if group[0].kind in _COSMETIC_KINDS:
         return Line(group[0].kind, Level.COMPATIBLE, _COSMETIC, _COSMETIC, (), subjects)
-    line = _line_of_texts(group) if group[0].kind == "text-changed" and len(group) > 1 else _line(group[0], subjects)
+    are_several_texts = group[0].kind == "text-changed" and len(group) > 1
+    line = _line_of_texts(group) if are_several_texts else _line(group[0], subjects)
     if nodes := list(dict.fromkeys(name for change in group for name in change.nodes or ())):
         touched = f" ({node_names(nodes)})"
         return replace(line, words=phrase(line.words, touched), gist=phrase(line.gist, touched))
@@ -207,7 +207,7 @@ def lines(changes: Iterable[Change]) -> list[Line]:
     """Words the changes, with the most serious first."""
     groups: dict[object, list[Change]] = {}
     for position, change in enumerate(changes):
-        key: object = position
+        key: object = position  # most changes get a line of their own
         if change.kind in _FOLDED_KINDS:
             key = change.kind, repr(change.old), repr(change.new)
         elif change.kind in _COSMETIC_KINDS or change.kind == "text-changed":

@@ -1,1 +1,1 @@
-"""Schema text, which is almost Markdown: parsed in one place, written as GitHub Markdown or as reST."""
+"""Schema text, which is almost Markdown: parsed in one place, and written as GitHub Markdown, reST or HTML."""

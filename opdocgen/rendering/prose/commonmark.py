@@ -50,7 +50,7 @@ def _with_spans(children: Iterator[Token], image_target: Callable[[str], str]) -
 
 
 def parse_markdown(text: str, image_target: Callable[[str], str] = str) -> Sequence[Block]:
-    """`image_target` gives the address on the page for the one in the text."""
+    """Parses a note's text. `image_target` gives the address on the page for the one in the text."""
     # A comment on lines of its own is the author's, unless it is in a fence.
     text = _COMMENT.sub(lambda match: match[0] if match[1] else "", visible(text))
     tokens = [token for token in _markdown().parse(text) if token.type != "hr"]

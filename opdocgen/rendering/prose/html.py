@@ -27,7 +27,7 @@ _OUTSIDE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 
 
 def text(value: object) -> str:
-    """Text that stays text, in an attribute too."""
+    """Escapes a text so that it stays text, in an attribute too."""
     return escape(one_line(str(value)))
 
 

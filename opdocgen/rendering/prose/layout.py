@@ -37,6 +37,8 @@ _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 @dataclass(slots=True)
 class _Line:
+    """One line of the text, with its indentation counted and taken off."""
+
     indent: int
     text: str
 
@@ -167,6 +169,7 @@ class _Layout:
         return end
 
     def starts_code(self, i: int) -> bool:
+        """Tells whether a line looks like code, or is set off like it, and is no start of a sentence."""
         line, following = self.lines[i], self.at(i + 1)
         introduced = not self.previous or self.previous.endswith(":")
         if line.text.endswith(":") and not _STATEMENT.match(line.text):
@@ -241,6 +244,7 @@ class _Layout:
         return bool(starts_anew and (ended_early or shifted or self.previous.endswith((":", "**"))))
 
     def prose(self, i: int) -> None:
+        """Writes a line of running text or of a list, and notes where the next one's margin is."""
         line = self.lines[i]
         if self.is_wrapped_sign(i):
             self.out.append(f"{' ' * line.indent}&#{ord(line.text[0])};{line.text[1:]}")
@@ -263,4 +267,5 @@ class _Layout:
 
 
 def to_markdown(text: str) -> str:
+    """Gives Markdown in which the code is fenced, and the lists and line breaks are those that were meant."""
     return _Layout(text).run()

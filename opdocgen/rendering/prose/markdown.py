@@ -44,7 +44,7 @@ def _escaped(match: re.Match[str]) -> str:
 
 
 def text(value: object) -> str:
-    """Text that stays text anywhere in a line, and in a table."""
+    """Escapes a text so that it stays text anywhere in a line, and in a table."""
     return _BLOCK_START.sub(_escaped, _words(str(value)))
 
 
@@ -55,7 +55,7 @@ def _words(value: str) -> str:
 
 
 def backticks(value: str, fewest: int) -> str:
-    """A run that is longer than any in `value`, and so can enclose it."""
+    """Gives a run of backticks that is longer than any in `value`, and so can enclose it."""
     return "`" * max(fewest, max(map(len, _TICKS.findall(value)), default=0) + 1)
 
 
@@ -90,10 +90,10 @@ def _span(span: Span) -> str:
             return f"$`{span.text}`$"
         case "image":
             return "!" + link(span.text, span.target)
+        case "link" if span.text == span.target and "://" in span.text:
+            return f"<{span.target}>"
         case "link":
-            return (
-                f"<{span.target}>" if span.text == span.target and "://" in span.text else link(span.text, span.target)
-            )
+            return link(span.text, span.target)
         case "tag":
             return f"<{span.target}>{_words(span.text)}</{span.target}>"
         case _:

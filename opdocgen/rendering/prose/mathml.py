@@ -15,7 +15,7 @@ _ATTRIBUTES = {
 
 
 def _written(element: "Element") -> str:
-    """The converter's own writer leaves the text of `\\text{...}` unescaped."""
+    """Writes an element, since the converter's own writer leaves the content of a text command unescaped."""
     attributes = "".join(f' {name}="{escape(value)}"' for name, value in element.items() if name in _ATTRIBUTES)
     inside = escape(unescape(element.text or "")) + "".join(map(_written, element))
     return f"<{element.tag}{attributes}>{inside}</{element.tag}>"
@@ -23,7 +23,7 @@ def _written(element: "Element") -> str:
 
 @lru_cache(maxsize=1024)
 def mathml(tex: str, *, is_block: bool) -> str:
-    """TeX that cannot be converted is shown as code."""
+    """Converts a formula, or shows it as code if that fails."""
     from latex2mathml.converter import convert_to_element  # most texts have no math
 
     try:

@@ -43,12 +43,12 @@ _EMPHASIS = {
 
 
 def shallow(rule: BlockRule) -> BlockRule:
-    """markdown-it drops whatever is nested too deeply. This leaves it as text."""
+    """Makes a rule leave what is nested too deeply as text, which markdown-it would drop."""
     return lambda state, start, end, silent: state.level < _MAX_LEVEL and rule(state, start, end, silent)
 
 
 def whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Markdown drops the cells that a row has beyond its heading, so such a table is kept as code."""
+    """Reads a table. One with a row longer than its heading is kept as code, since Markdown would drop those cells."""
     first_token = len(state.tokens)
     if not rules_block.table(state, start, end, silent):
         return False
@@ -101,16 +101,20 @@ def _spans(token: Token, base: str) -> Inline:
 
 
 def _trimmed(spans: list[Span]) -> Inline:
-    """Without space around line breaks, and without a break at either end or after another."""
+    """Drops the space around line breaks, and any break at either end or after another."""
     kept: list[Span] = []
     for span, following in pairwise([*spans, Span("break")]):
         at_start = not kept or kept[-1].kind == "break"
         if span.kind == "text":
             text = span.text.lstrip() if at_start else span.text
             span = Span("text", text.rstrip() if following.kind == "break" else text)
-        if not ((span.kind in ("text", "code") and not span.text) or (span.kind == "break" and at_start)):
+        is_empty = span.kind in ("text", "code") and not span.text
+        is_idle_break = span.kind == "break" and at_start
+        if not (is_empty or is_idle_break):
             kept.append(span)
-    return tuple(kept[:-1] if kept and kept[-1].kind == "break" else kept)
+    if kept and kept[-1].kind == "break":
+        kept.pop()
+    return tuple(kept)
 
 
 def _paragraphs(spans: Inline) -> Iterator[Block]:
@@ -118,7 +122,10 @@ def _paragraphs(spans: Inline) -> Iterator[Block]:
     run: list[Span] = []
     depth = 0
     for span in (*spans, Span("math", "", "display")):
-        depth += (span.kind in ("em", "strong")) - (span.kind in ("/em", "/strong"))
+        if span.kind in ("em", "strong"):
+            depth += 1
+        elif span.kind in ("/em", "/strong"):
+            depth -= 1
         if span.kind in ("math", "image") and span.target and not depth:
             if trimmed := _trimmed(run):
                 yield Paragraph(trimmed)
@@ -141,7 +148,7 @@ def _code(token: Token) -> Iterator[Code]:
 
 
 def _lists(tokens: Iterator[Token], base: str) -> Iterator[ItemList]:
-    """A new list starts wherever the author's numbers jump, since a list would renumber its items."""
+    """Gives the lists, with a new one wherever the author's numbers jump, since a list would renumber its items."""
     items: list[tuple[Block, ...]] = []
     start = previous = None
     while (token := next(tokens)).type == "list_item_open":
@@ -150,7 +157,9 @@ def _lists(tokens: Iterator[Token], base: str) -> Iterator[ItemList]:
         if start is not None and number not in (start + len(items), previous if previous == 1 else None):
             yield ItemList(tuple(items), start)
             items = []
-        start, previous = start if items else number, number
+        if not items:
+            start = number
+        previous = number
         items.append(tuple(to_blocks(tokens, base)) or (Paragraph((Span("text", token.markup),)),))
     yield ItemList(tuple(items), start)
 
@@ -166,7 +175,7 @@ def _table(tokens: Iterator[Token], base: str) -> Table:
 
 
 def to_blocks(tokens: Iterator[Token], base: str) -> Iterator[Block]:
-    """The blocks up to the token that closes their container."""
+    """Gives the blocks up to the token that closes their container."""
     for token in tokens:
         if token.nesting < 0:
             return
@@ -191,7 +200,7 @@ def to_blocks(tokens: Iterator[Token], base: str) -> Iterator[Block]:
 
 @lru_cache(maxsize=8192)
 def parse(text: str, base: str = "") -> Sequence[Block]:
-    """Relative links lead to `base`, or stay as they are without one."""
+    """Parses a description. Relative links lead to `base`, or stay as they are without one."""
     text = visible(text.replace("\r\n", "\n").replace("\r", "\n")).expandtabs(4)
     line = text.strip()
     if _PLAIN.fullmatch(line) and not _LOOSE_UNDERSCORE.search(line):

@@ -37,12 +37,12 @@ def _starting_a_line(escaped: str) -> str:
 
 
 def text(value: object) -> str:
-    """Text that stays text anywhere in a line."""
+    """Escapes a text so that it stays text anywhere in a line."""
     return _starting_a_line(_words(str(value)))
 
 
 def role_text(value: object) -> str:
-    """Text between the backticks of a role or a link."""
+    """Escapes the text between the backticks of a role or a link."""
     return _words(str(value).strip()).replace("<", "\\<") or '""'
 
 
@@ -74,7 +74,7 @@ def _styled(value: str, mark: str) -> Iterator[tuple[str, bool]]:
 
 
 def _pieces(spans: Iterable[Span], open_marks: list[str]) -> Iterator[tuple[str, bool]]:
-    """Each piece, and whether it is markup. reST cannot nest markup, so the innermost wins."""
+    """Gives each piece, and whether it is markup. reST cannot nest markup, so the innermost wins."""
     for span in spans:
         match span.kind:
             case "em" | "strong":
@@ -84,7 +84,8 @@ def _pieces(spans: Iterable[Span], open_marks: list[str]) -> Iterator[tuple[str,
             case "code":
                 yield code(span.text), True
             case "math":
-                yield f":math:`{span.text}{'{}' if span.text.endswith(chr(92)) else ''}`", True
+                guard = "{}" if span.text.endswith("\\") else ""  # a backslash would escape the closing backtick
+                yield f":math:`{span.text}{guard}`", True
             case "link" | "image":
                 yield link(span.text, span.target), True
             case "tag" if span.target not in _TAG_MARKS:
@@ -96,6 +97,7 @@ def _pieces(spans: Iterable[Span], open_marks: list[str]) -> Iterator[tuple[str,
 
 
 def inline(spans: Iterable[Span], open_marks: list[str] | None = None) -> str:
+    """Writes one line. `open_marks` carries emphasis over from the line before."""
     line: list[str] = []
     after_markup = False
     for piece, is_markup in _pieces(spans, [] if open_marks is None else open_marks):
@@ -141,11 +143,11 @@ def _block(block: Block) -> str:
             pairs = zip(markers, items, strict=True)
             return "\n\n".join(indent(write(item), marker, " " * len(marker)) for marker, item in pairs)
         case Table(rows):
-            cells = (
-                indent(_paragraph(each), "     - " if i else "   * - ", " " * 7)
-                for row in rows
-                for i, each in enumerate(row)
-            )
+            cells = []
+            for row in rows:
+                for column, each in enumerate(row):
+                    marker = "     - " if column else "   * - "
+                    cells.append(indent(_paragraph(each), marker, " " * len(marker)))
             return f".. list-table::\n   :header-rows: {int(len(rows) > 1)}\n\n" + "\n".join(cells)
 
 

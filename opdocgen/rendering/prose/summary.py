@@ -15,7 +15,7 @@ def _is_heading(paragraph: Paragraph) -> bool:
 
 
 def summarise(blocks: Sequence[Block]) -> Inline:
-    """On one line, without emphasis, and cut at a word if it is long."""
+    """Gives the first sentence on one line and without emphasis. A long one is cut at a word."""
     paragraphs = [block for block in blocks if isinstance(block, Paragraph)] or [Paragraph(())]
     paragraph = next((each for each in paragraphs if not _is_heading(each)), paragraphs[0])
     spans: list[Span] = []

@@ -11,7 +11,10 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
 class Span(Struct, frozen=True):
-    """`em` and `strong` open a run that `/em` and `/strong` close; `tag` is text in the HTML tag `target`."""
+    """A piece of a line.
+
+    `em` and `strong` open a run that `/em` and `/strong` close, and `tag` is text in the HTML tag `target`.
+    """
 
     kind: Literal["text", "code", "math", "break", "link", "image", "tag", "em", "/em", "strong", "/strong"]
     text: str = ""
@@ -23,35 +26,45 @@ LINE_BREAK: Inline = (Span("break"),)
 
 
 class Paragraph(Struct, frozen=True):
+    """Running text."""
+
     spans: Inline
 
 
 class Code(Struct, frozen=True):
+    """Lines that keep their layout."""
+
     text: str
     language: str = "text"
 
 
 class Math(Struct, frozen=True):
+    """A formula on a line of its own."""
+
     tex: str
 
 
 class Table(Struct, frozen=True):
+    """Rows of cells, of which the first is the heading."""
+
     rows: tuple[tuple[Inline, ...], ...]
 
 
 class Quote(Struct, frozen=True):
+    """Blocks that are set off as a quotation."""
+
     blocks: tuple["Block", ...]
 
 
 class ItemList(Struct, frozen=True):
-    """Numbered from `start`, or with bullets if that is None."""
+    """A list that is numbered from `start`, or has bullets if that is None."""
 
     items: tuple[tuple["Block", ...], ...]
     start: int | None = None
 
 
 class Image(Struct, frozen=True):
-    """Only a note has images. A schema's text never loads one."""
+    """A picture. Only a note has these, since a schema's text never loads one."""
 
     description: str
     target: str
@@ -66,6 +79,7 @@ def visible(text: str) -> str:
 
 
 def one_line(text: str) -> str:
+    """Spells out line ends and tabs too, for a text that must stay on its line."""
     return visible(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
@@ -116,9 +130,16 @@ def listing(items: Iterable[object]) -> Inline:
 
 
 def plain(spans: Iterable[Span]) -> str:
-    return "".join(
-        f"`{span.text}`" if span.kind == "code" else " " if span.kind == "break" else span.text for span in spans
-    )
+    """Gives the words with no markup but the backticks of code."""
+    pieces = []
+    for span in spans:
+        if span.kind == "code":
+            pieces.append(f"`{span.text}`")
+        elif span.kind == "break":
+            pieces.append(" ")
+        else:
+            pieces.append(span.text)
+    return "".join(pieces)
 
 
 def plain_blocks(blocks: Iterable[Block]) -> str:
@@ -140,5 +161,6 @@ def plain_blocks(blocks: Iterable[Block]) -> str:
 
 
 def indent(text: str, first: str, rest: str) -> str:
+    """Puts `first` before the first line, and `rest` before each of the others."""
     head, *tail = text.split("\n")
     return "\n".join([(first + head).rstrip(), *((rest + line).rstrip() for line in tail)])
