@@ -29,7 +29,7 @@ COMMAND = [sys.executable, "-m", "opdocgen"]
 old_wheels = pytest.mark.skipif(sys.version_info >= (3, 13), reason="these releases have no wheel for this Python")
 
 
-def _in_this_process(arguments):
+def in_this_process(arguments):
     """Standard output is a real file, since opdocgen writes to its descriptor."""
     errors = io.StringIO()
     with tempfile.TemporaryFile("w+", encoding="utf-8") as output, redirect_stdout(output), redirect_stderr(errors):
@@ -43,7 +43,7 @@ def run(*arguments, status=0, env=None, cwd=".", **options):
     arguments = list(map(str, arguments))
     if env is None and not options:
         with chdir(cwd):
-            done = _in_this_process(arguments)
+            done = in_this_process(arguments)
     else:
         environment = {**os.environ, **(env or {})}
         command = [*COMMAND, *arguments]

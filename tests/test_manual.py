@@ -2,10 +2,10 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import onnx
 import onnxruntime
@@ -16,7 +16,7 @@ import yaml
 from opdocgen.analysis.changes.kinds import KINDS
 from opdocgen.analysis.lint import RULE_NAMES
 from opdocgen.rendering.formats import FORMATS
-from tests.support import EXAMPLE, NETWORKS, ROOT, code_blocks, read, run, tree, write
+from tests.support import EXAMPLE, NETWORKS, ROOT, code_blocks, in_this_process, read, run, tree, write
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -54,7 +54,6 @@ def is_shown_in(shown, printed):
 def test_commands_run_and_print_what_is_shown(page, monkeypatch):
     if sys.version_info >= (3, 13) and "onnxruntime==1.19" in read(page):
         pytest.skip("that release has no wheel for this Python")
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("LIB", onnxruntime_extensions.get_library_path())
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
@@ -65,7 +64,11 @@ def test_commands_run_and_print_what_is_shown(page, monkeypatch):
     for name, text in files_shown(page):
         write(name, text)
     for line, shown in commands(page):
-        done = subprocess.run(line, shell=True, capture_output=True, encoding="utf-8")
+        program, *arguments = shlex.split(os.path.expandvars(line), comments=True)
+        if program == "opdocgen":
+            done = in_this_process(arguments)
+        else:
+            done = subprocess.run(line, shell=True, capture_output=True, encoding="utf-8")
         may_find = re.match(r"opdocgen (lint|compat|diff.* --fail-on)", line)
         assert done.returncode <= bool(may_find), (line, done.stdout[-500:], done.stderr)
         assert "opdocgen: " not in done.stderr, line
@@ -109,10 +112,26 @@ def test_every_name_is_documented(page, names):
     assert {name for name in names if f"`{name}`" not in read(DOCS / page)} == set()
 
 
-def test_every_kind_is_documented_with_its_level():
-    rows = re.findall(r"(?m)^\| (breaking|review|compatible) \| (`.*) \|$", read(DOCS / "changes.md"))
-    documented = {kind: level for level, kinds in rows for kind in re.findall(r"`([\w-]+)`", kinds)}
+def test_the_page_of_kinds_is_current_and_complete():
+    page = read(DOCS / "kinds.md")
+    assert page == subprocess.check_output([sys.executable, ROOT / "tools" / "kinds_page.py"], encoding="utf-8")
+    documented = {}
+    for level, section in zip(("breaking", "review", "compatible"), page.split("\n## ")[1:], strict=True):
+        documented |= dict.fromkeys(re.findall(r"(?m)^\| `([\w-]+)` \| .+\. \|$", section), level)
     assert documented == {name: kind.level for name, kind in KINDS.items()}
+
+
+def test_each_task_opens_with_a_command_and_its_output():
+    tasks = re.findall(r"(?ms)^```\{toctree\}\n:caption: (?!Reference).*?\n\n(.*?)^```", read(DOCS / "index.md"))
+    assert len(tasks) == 5
+    for name in " ".join(tasks).split():
+        [(_, shown), *_] = commands(DOCS / f"{name}.md")
+        assert shown, name
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", read(ROOT / "README.md")))
+    assert {page.name for page in DOCS.glob("*.md")} - linked == {"index.md"}
 
 
 def test_every_documented_template_and_block_exists():

@@ -1,0 +1,26 @@
+"""Prints the manual's page of the kinds of change: `python tools/kinds_page.py > docs/kinds.md`."""
+
+from opdocgen.analysis.changes.kinds import KINDS, Level
+
+INTRODUCTION = """\
+# Kinds of change
+
+<!-- Written by tools/kinds_page.py from opdocgen/analysis/changes/kinds.py. Edit those instead. -->
+
+Every change that [`diff`](changes.md) reports has one of these kinds, which its JSON gives as `kind`. The names are
+stable, and each kind has one [level](changes.md#levels).
+"""
+TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
+
+
+def main() -> None:
+    print(INTRODUCTION, end="")
+    for level, title in TITLES.items():
+        print(f"\n## {title}\n\n| Kind | Meaning |\n| --- | --- |")
+        for name, kind in KINDS.items():
+            if kind.level is level:
+                print(f"| `{name}` | {kind.meaning} |")
+
+
+if __name__ == "__main__":
+    main()
