@@ -131,7 +131,7 @@ def test_each_task_opens_with_a_command_and_its_output():
 
 def test_the_readme_leads_to_every_page():
     linked = set(re.findall(r"\(docs/([\w-]+\.md)", read(ROOT / "README.md")))
-    assert {page.name for page in DOCS.glob("*.md")} - linked == {"index.md"}
+    assert linked == {page.name for page in DOCS.glob("*.md")}
 
 
 def test_every_documented_template_and_block_exists():
