@@ -164,3 +164,12 @@ def test_a_malformed_model():
     odd = run("compat", write("odd.onnx", whole.replace(b"Conv", b"Co\x1bv")), status=1).stdout
     assert r"Co\x1bv is not an operator" in odd
     assert "needs a model" in refusal("compat")
+
+
+def test_a_provider_brings_its_own_wheels_schemas():
+    """In 1.32.0 only the CPU wheel's MatMulPacked has this attribute."""
+    node = 'com.microsoft.MatMulPacked<K=1, N=1, packed_type=1, activation_type="a">(a, b)'
+    model = save_model(f"g (bfloat16[1] a, uint8[1] b) => (bfloat16[] y) {{ y = {node} }}")
+    [named] = opdocgen.compat(model, against="onnxruntime==1.32.0", provider="CUDA").releases
+    assert named == at(opdocgen.compat(model, provider="CUDA"), "1.32.0")
+    assert [each.subject for each in named.problems] == ["activation_type"]

@@ -10,7 +10,7 @@ from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider
 from opdocgen.catalog.merging import merge
-from opdocgen.catalog.release import CPU, CUDA, LOCAL_BUILD, Release
+from opdocgen.catalog.release import CPU, LOCAL_BUILD, Release
 from opdocgen.catalog.schema import OperatorKey, Schema
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources import Loader, published
@@ -54,9 +54,9 @@ def _as_wheel_for(provider: str, runtime: Runtime) -> Runtime:
     return replace(runtime, release=next(each.release for each in runtime.kernels if each.provider == provider))
 
 
-def with_cuda(runtimes: Sequence[Runtime]) -> list[Runtime]:
-    """Keeps the versions that have a GPU wheel, with that wheel's schemas."""
-    return [_as_wheel_for(CUDA, each) for each in runtimes if CUDA in each.providers]
+def with_provider(provider: str, runtimes: Sequence[Runtime]) -> list[Runtime]:
+    """Keeps the versions that have a build for the provider, with that build's schemas."""
+    return [_as_wheel_for(provider, each) for each in runtimes if provider in each.providers]
 
 
 def _read(spec: str, loader: Loader, python: str | None) -> list[Runtime]:

@@ -14,7 +14,7 @@ from opdocgen.analysis.compat.signatures import Obstacle
 from opdocgen.base.paths import expanded
 from opdocgen.base.versions import version_order
 from opdocgen.catalog.model import Form, Model
-from opdocgen.catalog.release import CUDA, Release
+from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import OperatorKey, short_name
 from opdocgen.sources.model_nodes import read_models
 
@@ -125,10 +125,8 @@ def check_models(
     history = runtimes.history({form.name for model in models for form in model.forms})
     chosen = runtimes.named(against, history, python)
     provider = runtimes.provider_of(provider, chosen)
-    if provider == CUDA:
-        history = runtimes.with_cuda(history)
-    elif provider:
-        history = []  # it has the kernels of no other provider
+    if provider:
+        history, chosen = runtimes.with_provider(provider, history), runtimes.with_provider(provider, chosen)
     published = [Judge(each, provider) for each in history]
     judges = [Judge(each, provider) for each in chosen] or published
     results = []
