@@ -116,8 +116,9 @@ class Selection:
     def apply(self, catalog: Catalog) -> Catalog:
         """Gives the catalog of the matching operators, each with its versions up to the one in effect."""
         checked = self.checked(catalog)
-        for domain in self.opsets:
-            if not checked._wants_domain(domain):
+        given = {domain.casefold() for domain in self.opsets}
+        for domain in checked.opsets:
+            if domain.casefold() in given and not checked._wants_domain(domain):
                 log.warning("the opset of %s has no effect; for another domain, write DOMAIN=N", domain)
         scope = checked._scope()
         operators = []

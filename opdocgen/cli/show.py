@@ -40,10 +40,18 @@ def show(name: str, show_all: bool, **values: Any) -> int:
     with progress():
         loaded = shared.load(values)
         catalog, selection = loaded.catalog, loaded.selection
-        checked, overrides = selection.checked(catalog), overrides_in(loaded.options.templates)
+        # Which domain a bare opset is of is known only once the operator is.
+        opsets = dict(selection.opsets)
+        bare_opset = opsets.pop(DEFAULT_DOMAIN, None)
+        checked, overrides = replace(selection, opsets=opsets).checked(catalog), overrides_in(loaded.options.templates)
     in_domains = tuple(op for op in catalog.operators if not checked.domains or op.domain in checked.domains)
     (operator, *namesakes), named_opset = find(replace(catalog, operators=in_domains), name)
-    opset = checked.opsets.get(operator.domain, selection.opsets.get(DEFAULT_DOMAIN))
+    opset = checked.opsets.get(operator.domain)
+    if bare_opset is not None and (opset is None or operator.domain == DEFAULT_DOMAIN):
+        opset = bare_opset
+        # People give their model's main opset for a contrib operator too, so any of those passes.
+        if not 1 <= opset <= catalog.opsets.get(DEFAULT_DOMAIN, 0):
+            check_opset(catalog, operator.domain, opset)
     if named_opset is not None:
         check_opset(catalog, operator.domain, named_opset)
         if opset is not None and operator.at(opset) is not operator.at(named_opset):

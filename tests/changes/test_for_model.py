@@ -6,7 +6,7 @@ import onnxruntime
 import pytest
 
 from tests.oracle import error_of
-from tests.support import NETWORKS, github, refusal, run, save_model, write
+from tests.support import NETWORKS, SMALL, github, refusal, run, save_model, write
 
 REDUCE = "g (float[2] x) => (float[] y, float[] z) { [with] y = ReduceMax<axes=[0]>(x) [without] z = ReduceMax(x) }"
 
@@ -97,3 +97,10 @@ def test_minilm(minilm):
     found = changes(11, 21, "--model", minilm)
     assert {each["operator"] for each in found if each["affected"]} == {"Unsqueeze", "ReduceMean"}
     assert {each["level"] for each in found if each["affected"]} == {"breaking"}
+
+
+def test_the_start_is_in_the_domain_that_is_compared():
+    graph = "g (float[2] x) => (float[2] y) { y = com.example.Blend<axes=[0]>(x, x) }"
+    arguments = ["--model", save_model(graph, imports='"com.example": 1'), "--source", SMALL]
+    assert run("diff", 3, *arguments).stdout.startswith("## Opset 1 → 3")
+    assert run("diff", 1, 3, *arguments).stderr == ""

@@ -117,3 +117,14 @@ def test_a_nul_in_a_path(key):
 def test_closed_streams():
     assert "standard output is closed" in refusal("list", "--source", SMALL, preexec_fn=lambda: os.close(1))
     assert "Blend" in run("list", "--source", SMALL, preexec_fn=lambda: os.close(2)).stdout
+
+
+def test_a_bare_opset_is_one_of_the_operators_own_domain():
+    assert run("show", "Blend", "--source", SMALL, "--opset", 2).stdout.startswith("# com.example.Blend-1")
+    assert "unknown opset 4 of com.example" in refusal("show", "Blend", "--source", SMALL, "--opset", 4)
+    assert run("show", "FusedConv", "--opset", 17).stdout.startswith("# com.microsoft.FusedConv-1")
+
+
+def test_an_opset_of_a_selected_domain_in_any_letter_case():
+    assert run("list", "--domains", "ai.onnx.ml", "--opset", "AI.ONNX.ML=3").stderr == ""
+    assert "has no effect" in run("list", "--domains", "ai.onnx.ml", "--opset", 3).stderr

@@ -1,7 +1,8 @@
 """The steps of a diff, from each point to the next."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import replace
+from itertools import chain, pairwise
 
 from opdocgen.analysis.changes.for_model import ModelJudge
 from opdocgen.analysis.changes.releases import between_releases
@@ -21,6 +22,12 @@ def _judge_of(usage: ModelUsage) -> ModelJudge:
     return ModelJudge(model)
 
 
+def _compared_domain(catalog: Catalog, selection: Selection) -> str:
+    """Gives the first domain that is named, or else that of the first selected operator."""
+    matching = replace(selection, opsets={}).matching(catalog)
+    return next(chain(selection.domains, (operator.domain for operator in matching)), DEFAULT_DOMAIN)
+
+
 def _from_the_models_opset(opsets: Sequence[int], model: ModelUsage, domain: str) -> Sequence[int]:
     own = model.opsets.get(domain)
     if len(opsets) == 1:
@@ -38,7 +45,7 @@ def opset_steps(catalog: Catalog, selection: Selection, opsets: Sequence[int]) -
     """Gives the step from each opset to the next. With a model, a lone opset is reached from the model's own."""
     checked = selection.checked(catalog)
     if checked.model:
-        opsets = _from_the_models_opset(opsets, checked.model, next(iter(checked.domains), DEFAULT_DOMAIN))
+        opsets = _from_the_models_opset(opsets, checked.model, _compared_domain(catalog, checked))
     operators = operators_across(catalog, checked, opsets)
     steps = [between_opsets(operators, old, new) for old, new in pairwise(opsets)]
     if not checked.model:
