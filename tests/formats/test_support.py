@@ -5,7 +5,7 @@ import json
 import onnx
 import pytest
 
-from tests.support import github, read, refusal, run, write
+from tests.support import github, read, refusal, run, tree, write
 
 ACME = """
 kernels:
@@ -97,3 +97,10 @@ def test_the_page_replaces_only_itself():
 def test_a_bad_range(fields, said):
     write("acme.yaml", f"kernels: [{{operator: Conv, provider: Acme, {fields}}}]")
     assert said in refusal("list", *SOURCES)
+
+
+@pytest.mark.parametrize("name", ["markdown", "html", "autodoc", "docfx"])
+def test_the_kernels_of_a_users_own_operator_are_on_its_page(name):
+    write("own.yaml", "{operators: [Op], kernels: [{operator: Op, provider: Acme, opsets: 1+, note: only on Mondays}]}")
+    run("render", "--source", "own.yaml", "--format", name, "-o", "out")
+    assert b"only on Mondays" in b"".join(tree("out").values())
