@@ -192,3 +192,31 @@ def test_a_file_past_its_limit(name, said):
     write("notes/ai.onnx/large.png", "")
     os.truncate(f"notes/ai.onnx/{name}", 17 * 1024 * 1024)
     assert said in refusal("show", "Relu", "--notes", "notes")
+
+
+def test_a_value_takes_the_type_of_its_attribute():
+    write("ops.yaml", "{name: Op, attributes: [{name: s, type: floats}, {name: r, type: float, required: true}]}")
+    arguments = ["show", "Op", "--source", "ops.yaml", "--notes", "notes"]
+    write("notes/ai.onnx/Op.md", "---\nattributes: [{name: s, default: 0.5}, {name: r, allowed: [0.25, 1]}]\n---\n")
+    page = run(*arguments).stdout
+    assert "s: floats = [0.5]" in page
+    assert "r=0.25," in page
+    write("notes/ai.onnx/Op.md", "---\nattributes: [{name: s, type: int, default: 1}]\n---\n")
+    assert "has the type floats, not int" in refusal(*arguments)
+
+
+def test_an_image_in_a_members_description_is_copied():
+    write("notes/ai.onnx/Abs.md", "---\ninputs: [{name: X, description: 'See ![a plot](plot.png).'}]\n---\n")
+    write("notes/ai.onnx/plot.png", PICTURE)
+    run("render", "--ops", "Abs", "--notes", "notes", "-o", "out")
+    image = github(read("out/ai.onnx/Abs.md")).select_one("img")
+    assert Path("out/ai.onnx", image["src"]).read_bytes() == PICTURE
+
+
+@pytest.mark.parametrize("pieces", [(0, 1, 2), (0, 2, 1)])
+def test_a_link_that_is_defined_on_the_other_side_of_an_example(pieces):
+    texts = ["See [one][r].", "## Example\n\nAnd [two][r].\n\n```python\nx = 1\n```", "[r]: https://example.org/r"]
+    write("notes/ai.onnx/Abs.md", "\n\n".join(texts[position] for position in pieces))
+    page = github(run("show", "Abs", "--all", "--notes", "notes").stdout)
+    assert [link.get_text() for link in page.select("a[href='https://example.org/r']")] == ["one", "two"]
+    assert "[r]" not in page.get_text()

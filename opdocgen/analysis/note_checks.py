@@ -37,10 +37,10 @@ def _check_repeats(note: Note) -> None:
                 raise OpdocgenError(f"{name!r} stands twice among the {kind}; remove one")
 
 
-def _typed_as(member: AttributeNote, type_: AttributeType) -> AttributeNote:
-    """Converts the default and the allowed values to the attribute's type, since `1` may be meant for a float."""
-    typed = normalise_attribute(Attribute(member.name, type_, default=member.default))
-    allowed = member.allowed
+def _typed(member: AttributeNote) -> AttributeNote:
+    """Converts the default and the allowed values to the type, which is that of the default if none is known."""
+    typed = normalise_attribute(Attribute(member.name, member.type, default=member.default))
+    type_, allowed = typed.type, member.allowed
     if allowed and type_ is not AttributeType.UNDEFINED:
         try:
             listed = normalise_attribute(Attribute(member.name, AttributeType(f"{type_.item}s"), default=allowed))
@@ -58,13 +58,12 @@ def _checked_attribute(member: AttributeNote, operator: Operator) -> AttributeNo
         raise unknown("attribute", member.name, attributes)
     own = attributes.get(member.name, Attribute(member.name, required=bool(member.required)))
     if own.type is not AttributeType.UNDEFINED:
-        is_inferred = member.default is not None and member.type.item is AttributeType.INT
-        if member.type not in (own.type, AttributeType.UNDEFINED) and not is_inferred:
+        if member.type not in (own.type, AttributeType.UNDEFINED):
             raise OpdocgenError(
                 f"attribute {member.name!r} has the type {own.type}, not {member.type}; correct the note"
             )
         member = replace(member, type=own.type)
-    member = _typed_as(member, member.type)
+    member = _typed(member)
     if member.required not in (None, own.required) or (own.required and member.default is not None):
         raise OpdocgenError(f"attribute {member.name!r} is {'' if own.required else 'not '}required; correct the note")
     if own.default is not None and member.default is not None and literal(own.default) != literal(member.default):

@@ -56,12 +56,12 @@ def _type(spelling: str) -> str:
 def _split_types(text: str) -> list[str]:
     """Splits at the commas that stand in no parentheses."""
     parts = [""]
-    for piece in _name(text).split(","):
+    for piece in _text(text).split(","):
         is_open = parts[-1].count("(") > parts[-1].count(")")
         if is_open:
-            parts[-1] += f",{piece}"
+            parts[-1] = _name(f"{parts[-1]},{piece}")
         else:
-            parts.append(piece)
+            parts.append(_name(piece))
     return parts[1:]
 
 

@@ -6,21 +6,19 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from opdocgen.base import conversion, documents, limits
 from opdocgen.base.cache import digest
 from opdocgen.base.errors import OpdocgenError, too_large
 from opdocgen.base.paths import expanded, files_in
-from opdocgen.catalog.notes import AttributeNote, BuiltInFacts, FrontMatter, Note, NoteExample, NoteImage
-from opdocgen.catalog.schema import Attribute, OperatorKey
-from opdocgen.sources.normalise import normalise_attribute
+from opdocgen.catalog.notes import AttributeNote, BuiltInFacts, FrontMatter, MemberNote, Note, NoteExample, NoteImage
+from opdocgen.catalog.schema import OperatorKey
 from opdocgen.sources.typed import entries_of, truths_as_numbers
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
-    from markdown_it.token import Token
 
 BUILT_IN = Path(__file__).parent.parent / "data" / "notes"
 _FRONT_MATTER = re.compile(r"\s*^ *--- *\n(.*?)^ *(?:---|\.\.\.) *$", re.DOTALL | re.MULTILINE)
@@ -33,11 +31,6 @@ def _markdown() -> "MarkdownIt":
     from markdown_it import MarkdownIt  # slow to import, and most runs that reuse a rendering read no note
 
     return MarkdownIt("commonmark", {"html": False}).enable("table")
-
-
-def _attribute(note: AttributeNote) -> AttributeNote:
-    typed = normalise_attribute(Attribute(note.name, note.type, default=note.default))
-    return replace(note, name=typed.name, type=typed.type, default=typed.default)
 
 
 def _names(given: tuple[str, ...]) -> tuple[str, ...]:
@@ -64,13 +57,17 @@ def _front_matter(text: str, path: Path, keys: type[FrontMatter]) -> FrontMatter
             replaced_by=_names(facts.replaced_by),
             inputs=tuple(replace(each, name=each.name.strip()) for each in facts.inputs),
             outputs=tuple(replace(each, name=each.name.strip()) for each in facts.outputs),
-            attributes=tuple(map(_attribute, facts.attributes)),
+            attributes=tuple(replace(each, name=each.name.strip()) for each in facts.attributes),
         )
 
 
-def _split_examples(text: str, tokens: list["Token"]) -> tuple[str, tuple[NoteExample, ...]]:
+def _split_examples(text: str) -> tuple[str, tuple[NoteExample, ...]]:
     """Takes the examples out of the text. Each runs from its heading to the next of the same or a higher level."""
     lines = text.split("\n")
+    found: dict[str, Any] = {}
+    tokens = _markdown().parse(text, found)
+    # A line such as `[name]: address` holds for the whole note, so each piece gets all of them.
+    link_lines = [line for each in found.get("references", {}).values() for line in lines[slice(*each["map"])]]
     headings, fence_lines = [], []
     for position, token in enumerate(tokens):
         if token.map and token.type == "heading_open" and token.level == 0:
@@ -84,10 +81,13 @@ def _split_examples(text: str, tokens: list["Token"]) -> tuple[str, tuple[NoteEx
             continue
         end = next((place[0] for place, later, _ in headings[position + 1 :] if later <= tag), len(lines))
         if any(start < line < end for line in fence_lines):
-            examples.append(NoteExample(title, "\n".join(lines[below:end]).strip("\n")))
+            examples.append(NoteExample(title, "\n".join([*link_lines, "", *lines[below:end]]).strip("\n")))
             kept += lines[done:start]
             done = end
-    return "\n".join(kept + lines[done:]).strip("\n"), tuple(examples)
+    rest = "\n".join(kept + lines[done:]).strip("\n")
+    if rest and examples and link_lines:
+        rest += "\n\n" + "\n".join(link_lines)
+    return rest, tuple(examples)
 
 
 def _image(reference: str, note_path: Path) -> NoteImage:
@@ -99,21 +99,22 @@ def _image(reference: str, note_path: Path) -> NoteImage:
     return NoteImage(reference, str(path), f"{stem}-{digest(content)[:8]}{path.suffix.lower()}".lower())
 
 
-def _images(tokens: list["Token"], path: Path) -> tuple[NoteImage, ...]:
-    """Finds the files that the note shows. An image on the web is none."""
+def _images(text: str, facts: FrontMatter, path: Path) -> tuple[NoteImage, ...]:
+    """Finds the files that the note shows, in its text or in that of a member. An image on the web is none."""
+    members: tuple[AttributeNote | MemberNote, ...] = (*facts.attributes, *facts.inputs, *facts.outputs)
     references = []
-    for token in tokens:
-        references += [str(child.attrs["src"]) for child in token.children or () if child.type == "image"]
+    for markdown in (text, *(member.description for member in members)):
+        for token in _markdown().parse(markdown) if "![" in markdown else ():
+            references += [str(child.attrs["src"]) for child in token.children or () if child.type == "image"]
     with documents.located(path):
         return tuple(_image(each, path) for each in dict.fromkeys(references) if "://" not in each)
 
 
 def read_note(path: Path, keys: type[FrontMatter] = FrontMatter) -> Note:
     """Reads one file, whose front matter may have the fields of `keys`."""
+    content = documents.read_bytes(path, limits.NOTE_BYTES, "shorten it")
     try:
-        text = io.TextIOWrapper(
-            io.BytesIO(documents.read_bytes(path, limits.NOTE_BYTES, "shorten it")), "utf-8-sig"
-        ).read()
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeError:
         raise OpdocgenError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     facts = keys()
@@ -125,9 +126,9 @@ def read_note(path: Path, keys: type[FrontMatter] = FrontMatter) -> Note:
         raise OpdocgenError(f"{path}: the front matter is never closed; end it with a line of ---")
     if len(text) > limits.TEXT_CHARACTERS:
         raise OpdocgenError(f"{path} is over the limit of {limits.TEXT_CHARACTERS:,} characters; shorten it")
-    tokens = _markdown().parse(text) if text.strip() else []
-    text, examples = _split_examples(text, tokens)
-    return Note(path.parent.name.strip(), path.stem.strip(), str(path), facts, text, examples, _images(tokens, path))
+    images = _images(text, facts, path)
+    text, examples = _split_examples(text) if text.strip() else ("", ())
+    return Note(path.parent.name.strip(), path.stem.strip(), str(path), facts, text, examples, images)
 
 
 def read_notes(given: str | Path) -> list[Note]:

@@ -291,3 +291,11 @@ def test_a_model_that_is_too_large_for_memory():
     assert "not enough memory to read m.onnx; save its weights" in refusal(
         "list", "--model", "m.onnx", preexec_fn=cap_memory
     )
+
+
+def test_many_types_on_one_line():
+    types = [f"seq(tensor({sign}int{bits}))" for sign in ("", "u") for bits in (2, 4, 8, 16, 32, 64)]
+    types += ["seq(tensor(float))", "seq(tensor(double))", "map(int64, float)"]
+    assert len(", ".join(types)) > limits.NAME_CHARACTERS
+    catalog = opdocgen.load(write("ops.yaml", f"name: Op\ntype_constraints:\n- name: T\n  types: {', '.join(types)}"))
+    assert set(catalog.operators[0].latest.type_constraints[0].types) == set(types)

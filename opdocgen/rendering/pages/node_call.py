@@ -2,6 +2,7 @@
 
 import json
 import keyword
+import math
 from collections.abc import Callable, Sequence
 
 from opdocgen.catalog.defaults import Scalar
@@ -42,7 +43,7 @@ def _placeholder(attribute: Attribute, allowed: Sequence[Scalar]) -> str:
     value = _PLACEHOLDERS.get(attribute.type.item, "1")
     if allowed and isinstance(allowed[0], str):
         value = python_string(allowed[0])
-    elif allowed and isinstance(allowed[0], int):
+    elif allowed and isinstance(allowed[0], int | float) and math.isfinite(allowed[0]):
         value = str(allowed[0])
     return f"[{value}]" if attribute.type.is_list else value
 
