@@ -11,7 +11,7 @@ from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.catalog.defaults import literal
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.notes import AttributeNote, Note
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, Attribute, AttributeType, OperatorKey, is_standard
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, Attribute, AttributeType, OperatorKey, is_standard, qualified_name
 from opdocgen.sources import published
 from opdocgen.sources.normalise import normalise_attribute
 
@@ -75,6 +75,11 @@ def _checked_attribute(member: AttributeNote, operator: Operator) -> AttributeNo
     return member
 
 
+def _keys_named(given: str, keys: Iterable[OperatorKey]) -> list[OperatorKey]:
+    dotted = with_dots(given)
+    return [(domain, name) for domain, name in keys if dotted in (name, qualified_name(domain, name))]
+
+
 class _Checker:
     """Finds the operator that each note is about, and checks what the note says of it."""
 
@@ -109,13 +114,13 @@ class _Checker:
         """Gives a web address as it is, and a name with its domain. That of the note itself is tried first."""
         if given.startswith(("https://", "http://")):
             return given
-        keys: Iterable[OperatorKey] = self._operators
-        if not any(with_dots(given) in (key[1], ".".join(key)) for key in keys):
-            keys = [*keys, *published.first_versions()]  # a user's operator may point to a standard one
-        named = [key for key in keys if with_dots(given) in (key[1], ".".join(key))]
+        # A user's operator may point to a standard one, which was perhaps not read.
+        named = _keys_named(given, self._operators) or _keys_named(given, published.first_versions())
         if not named:
-            raise unknown("operator", given, (".".join(key) if "." in given else key[1] for key in keys), "correct it")
-        return ".".join(min(named, key=lambda key: (key[0] != domain, key[0] != DEFAULT_DOMAIN)))
+            keys = [*self._operators, *published.first_versions()]
+            spellings = [qualified_name(*key) if "." in given else key[1] for key in keys]
+            raise unknown("operator", given, spellings, "correct it")
+        return qualified_name(*min(named, key=lambda key: (key[0] != domain, key[0] != DEFAULT_DOMAIN)))
 
     def checked(self, note: Note, operator: Operator) -> Note:
         _check_repeats(note)

@@ -26,7 +26,7 @@ from opdocgen.catalog.coverage import KernelSet, kernel_sets
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import with_releases
 from opdocgen.catalog.narrowing import narrowed
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name, takes_any_type
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name, qualified_name, takes_any_type
 from opdocgen.catalog.scope import Scope, is_named
 from opdocgen.sources.models import ModelUsage, read_usage
 
@@ -132,7 +132,7 @@ class Selection:
     def _scope(self) -> Scope:
         names = self.ops or None
         if self.model and not self.ops:
-            names = tuple(".".join(key) for key in sorted(self.model.nodes))
+            names = tuple(qualified_name(*key) for key in sorted(self.model.nodes))
         return Scope(domains=self.domains or None, names=names, excluded=self.exclude, opsets=self.opsets)
 
     def _kernel_sets(self, catalog: Catalog) -> list[KernelSet]:

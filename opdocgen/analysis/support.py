@@ -31,7 +31,7 @@ class OperatorSupport(Struct, frozen=True):
     operator: Operator
     """Without those of onnxruntime's extensions that the provider has no kernel for."""
     coverage: list[Coverage]
-    """That of all versions, oldest first."""
+    """The kernels of all versions, oldest first."""
 
     def is_expected_at(self, opset: int) -> bool:
         """Tells whether a model of this opset may use the operator."""
@@ -61,13 +61,17 @@ class OperatorSupport(Struct, frozen=True):
         return range(min((found.first_opset for found in self.coverage), default=newest + 1), newest + 1)
 
 
+def runs_without_kernel(kernel_set: KernelSet, schema: Schema) -> bool:
+    """Tells whether the build loads this version and deals with its nodes itself."""
+    if kernel_set.release.package != "onnxruntime" or built_in_facts(schema.key).needs_kernel:
+        return False
+    return kernel_set.own_copy(schema) is not None and kernel_set.loads(schema.domain, schema.version)
+
+
 def _without_kernel(kernel_set: KernelSet, schema: Schema) -> list[Coverage]:
-    """Gives the coverage of an operator that onnxruntime runs with no kernel."""
+    if not runs_without_kernel(kernel_set, schema):
+        return []
     release = kernel_set.release
-    if release.package != "onnxruntime" or built_in_facts(schema.key).needs_kernel:
-        return []
-    if not (kernel_set.own_copy(schema) and kernel_set.loads(schema.domain, schema.version)):
-        return []
     last = earliest_end(schema.until, release.newest_loadable_opset(schema.domain))
     build = kernel_set.build.label
     return [Coverage(kernel_set.provider, build, schema, schema.version, last, (), {}, note="Needs no kernel")]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from opdocgen.catalog.release import Example, Release
-from opdocgen.catalog.schema import OperatorKey, Schema, short_name
+from opdocgen.catalog.schema import OperatorKey, Schema, qualified_name, short_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class Operator:
 
     @property
     def qualified_name(self) -> str:
-        return f"{self.domain}.{self.name}"
+        return qualified_name(self.domain, self.name)
 
     @property
     def short_name(self) -> str:

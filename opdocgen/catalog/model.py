@@ -22,7 +22,7 @@ class FixedBody(Struct, frozen=True):
     """A function body that is the same for every node."""
 
     opset: int
-    """The one that it was written for."""
+    """The opset that the body was written for."""
     is_outdated: bool
     """Whether one of its operators has another version at the model's opset."""
 
@@ -33,14 +33,14 @@ class Form(Struct, frozen=True, eq=False):
     domain: str
     name: str
     opset: int | None
-    """That of its domain, or None if the model does not import one."""
+    """The opset that the model imports of the nodes' domain, or None if it imports none."""
     attributes: dict[str, NodeAttribute]
     inputs: ValueTypes
     outputs: ValueTypes
     nodes: tuple[str, ...] = ()
-    """Their names. There are none for a form that occurs only in onnx's function bodies."""
+    """The names of the nodes. There are none for a form that occurs only in onnx's function bodies."""
     rank: int | None = None
-    """That of the first input, where it was asked for and could be inferred."""
+    """The rank of the first input, where it was asked for and could be inferred."""
     version: int | None = None
     """The version in effect, if the installed packages know the operator."""
     is_local: bool = False
@@ -67,7 +67,7 @@ class Model(Struct, frozen=True):
     ir_version: int
     opsets: dict[str, int]
     forms: tuple[Form, ...]
-    """Also those that occur only in function bodies."""
+    """The forms of all its nodes, and of those in onnx's function bodies for them."""
 
 
 def bound_values(parameters: tuple[Parameter, ...], types: ValueTypes) -> Iterator[tuple[Parameter, str]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.release import Build, Release
-from opdocgen.catalog.schema import OperatorKey
+from opdocgen.catalog.schema import OperatorKey, qualified_name
 from opdocgen.catalog.scope import Scope
 
 
@@ -19,7 +19,7 @@ def narrowed_release(release: Release, keys: Collection[OperatorKey], wanted: Sc
         builds.append(replace(build, kernels=tuple(kernel for kernel in build.kernels if kernel.key in keys)))
         if not release.opsets:  # a typed file can have kernels for another source's operators
             mentioned.update(build.kernels_by_operator)
-    left_out = tuple(".".join(key) for key in mentioned if key not in keys and scope.covers(key))
+    left_out = tuple(qualified_name(*key) for key in mentioned if key not in keys and scope.covers(key))
     return replace(
         release,
         schemas=tuple(schema for schema in in_opsets if schema.key in keys),

@@ -100,6 +100,11 @@ class NoteImage:
     file_name: str
     """The name of its copy in an output folder, which changes with its content."""
 
+    @property
+    def copy_path(self) -> str:
+        """The path of that copy from the top of the output folder."""
+        return f"{IMAGE_FOLDER}/{self.file_name}"
+
 
 @dataclass(frozen=True, slots=True)
 class Note:

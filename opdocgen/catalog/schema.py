@@ -27,8 +27,12 @@ def is_standard(domain: str) -> bool:
     return domain == DEFAULT_DOMAIN or domain.startswith(f"{DEFAULT_DOMAIN}.")
 
 
+def qualified_name(domain: str, name: str) -> str:
+    return f"{domain}.{name}"
+
+
 def short_name(domain: str, name: str) -> str:
-    return name if domain == DEFAULT_DOMAIN else f"{domain}.{name}"
+    return name if domain == DEFAULT_DOMAIN else qualified_name(domain, name)
 
 
 class AttributeType(StrEnum):

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
-from opdocgen.catalog.schema import OperatorKey
+from opdocgen.catalog.schema import OperatorKey, qualified_name
 
 
 @cache
@@ -20,7 +20,7 @@ def is_named(key: OperatorKey, patterns: tuple[str, ...]) -> bool:
         return False
     domain, name = key
     matches = _any_of(patterns).fullmatch
-    return bool(matches(name) or matches(f"{domain}.{name}"))
+    return bool(matches(name) or matches(qualified_name(domain, name)))
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Scope:
     def covers(self, key: OperatorKey) -> bool:
         """Tells whether the reading holds this operator if the release has it."""
         domain, name = key
-        if not self.covers_domain(domain) or f"{domain}.{name}" in self._left_out:
+        if not self.covers_domain(domain) or qualified_name(domain, name) in self._left_out:
             return False
         return (self.names is None or is_named(key, self.names)) and not is_named(key, self.excluded)
 

@@ -11,7 +11,7 @@ from opdocgen.base.documents import read_bytes
 from opdocgen.base.errors import log
 from opdocgen.base.paths import real
 from opdocgen.catalog.merged import Catalog
-from opdocgen.catalog.notes import IMAGE_FOLDER, Note
+from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import OperatorKey
 from opdocgen.project.targets import Material, Target
 from opdocgen.rendering.overrides import Overrides, built_in_digest, overrides_in
@@ -38,7 +38,7 @@ class Rendering(Struct, frozen=True):
         files = {name: text.encode() for name, text in self.texts.items()}
         for operator in self.catalog.operators:
             for image in self.notes[operator.key].images if operator.key in self.notes else ():
-                files[f"{IMAGE_FOLDER}/{image.file_name}"] = read_bytes(Path(image.path), limits.IMAGE_BYTES)
+                files[image.copy_path] = read_bytes(Path(image.path), limits.IMAGE_BYTES)
         return files
 
 

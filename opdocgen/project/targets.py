@@ -47,7 +47,7 @@ class Target(Struct, frozen=True):
     def gather(self, loader: Loader) -> Material:
         """Reads and selects all that the target shows."""
         options, selection = self.options, selection_of(self.options)
-        selection = replace(selection, history=selection.history and self.format.has_history)
+        selection = replace(selection, history=selection.history and self.format.shows_built_in_data)
         whole = load_for(options, selection, loader)
         catalog = selection.apply(whole)
         if self.format.covers and not selection.domains:

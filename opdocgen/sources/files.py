@@ -22,8 +22,7 @@ def read_data(path: Path) -> Reading:
     found = documents.read_all(path)
     if any(map(is_model, found)):
         return Reading((read_functions(path),))
-    with documents.located(path):
-        return from_documents(found, path.name, str(path))
+    return from_documents(found, path.name, str(path))
 
 
 def _check_readable(path: Path) -> None:

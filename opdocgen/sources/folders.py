@@ -52,9 +52,7 @@ def read_files(folder: Path, files: Iterable[File]) -> Reading:
         size += len(content)
         if size > limits.FOLDER_BYTES:
             raise too_large(folder, limits.FOLDER_BYTES)
-        found = documents.parse(content, path)
-        with documents.located(path):
-            reading = from_documents(found, name, str(path))
+        reading = from_documents(documents.parse(content, path), name, str(path))
         references += reading.references
         for release in reading.releases:
             if release.label == name:

@@ -83,6 +83,4 @@ def read_committed(revision: str, path: Path) -> Reading:
     if not is_data_file(Path(path.name.lstrip("."))):
         raise OpdocgenError(f"git:{revision}:{path} is no .yaml or .json file; commit a snapshot of it, and name that")
     [(place, content)] = committed.files(blobs)
-    found = documents.parse(content, place)
-    with documents.located(place):
-        return from_documents(found, path.name, str(place))
+    return from_documents(documents.parse(content, place), path.name, str(place))

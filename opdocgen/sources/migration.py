@@ -6,7 +6,7 @@ or what a later source's copy of a schema was. Here is what can still be told of
 
 from dataclasses import replace
 
-from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
+from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema, qualified_name
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources.snapshot import FORMAT_VERSION, Package, SavedBuild, Snapshot, version_lists
 
@@ -34,7 +34,7 @@ def _scope(package: Package, snapshot: Snapshot) -> Scope:
     for domain, newest in package.opsets.items():
         if domain not in opsets and newest_saved.get(domain, newest) < newest:
             # The operator with the newest version is missing, so a filter chose among the operators.
-            names = tuple(dict.fromkeys(".".join(schema.key) for schema in snapshot.operators))
+            names = tuple(dict.fromkeys(qualified_name(*schema.key) for schema in snapshot.operators))
     return Scope(domains=domains, names=names, opsets=opsets)
 
 

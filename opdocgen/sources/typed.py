@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opdocgen.base import conversion
+from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.release import Example, Kernel, Release
 from opdocgen.sources.migration import from_format_1
@@ -31,7 +32,7 @@ class Reading:
     releases: tuple[Release, ...]
     references: tuple[Reference, ...] = ()
     files: tuple[str, ...] = ()
-    """The files of the user's code that was run, which no output may replace."""
+    """The user's files that were read, which no output may replace."""
 
 
 def _with_operators_key(document: Any) -> dict[Any, Any]:
@@ -114,10 +115,11 @@ def _references(snapshot: Snapshot, data: dict[str, Any], place: str) -> Iterato
 
 def from_documents(documents: list[Any], name: str, place: str) -> Reading:
     """Reads the documents of one file. `name` is what pages call the source, and `place` what messages call it."""
-    data = _joined(documents)
-    snapshot = normalise(conversion.build(data, Snapshot), name)
-    was_saved = "format_version" in data and bool(data.get("packages"))
-    if was_saved:
-        return Reading(unpack(from_format_1(snapshot) if snapshot.format_version == 1 else snapshot))
-    _check_names(snapshot)
-    return Reading(unpack(snapshot), tuple(_references(snapshot, data, place)))
+    with located(place):
+        data = _joined(documents)
+        snapshot = normalise(conversion.build(data, Snapshot), name)
+        was_saved = "format_version" in data and bool(data.get("packages"))
+        if was_saved:
+            return Reading(unpack(from_format_1(snapshot) if snapshot.format_version == 1 else snapshot))
+        _check_names(snapshot)
+        return Reading(unpack(snapshot), tuple(_references(snapshot, data, place)))

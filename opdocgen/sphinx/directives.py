@@ -17,7 +17,7 @@ from sphinx.util.typing import OptionSpec
 from opdocgen.analysis.given import is_opset
 from opdocgen.analysis.selection import Selection
 from opdocgen.base.errors import OpdocgenError, unknown
-from opdocgen.catalog.schema import Schema
+from opdocgen.catalog.schema import Schema, qualified_name
 from opdocgen.rendering.pages.names import fingerprint
 from opdocgen.rendering.prose.tree import is_signed_word, one_line
 from opdocgen.sphinx.inventory import Place, inventory_of
@@ -148,7 +148,7 @@ class OperatorDirective(_Directive, ObjectDescription[str]):
         return ObjectDescription.run(self)
 
     def get_signatures(self) -> list[str]:
-        return [one_line(f"{self._schema.domain}.{self._schema.name}")]
+        return [one_line(qualified_name(self._schema.domain, self._schema.name))]
 
     def handle_signature(self, sig: str, signode: addnodes.desc_signature) -> str:
         signode += addnodes.desc_addname("", one_line(f"{self._schema.domain}."))

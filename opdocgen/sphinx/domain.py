@@ -14,6 +14,7 @@ from sphinx.roles import XRefRole
 from sphinx.util.nodes import make_refnode
 
 from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.catalog.schema import qualified_name
 from opdocgen.rendering.prose.tree import one_line
 from opdocgen.sphinx import directives, figures
 from opdocgen.sphinx.inventory import Inventory, answer_digest, inventory_of
@@ -77,7 +78,7 @@ class OnnxDomain(Domain):
     def get_objects(self) -> Iterator[tuple[str, str, str, str, str, int]]:
         # Every name is there for intersphinx, and only the qualified one for the search.
         for name, place in inventory_of(self.env).targets.items():
-            searched = name == f"{place.domain}.{place.name}"
+            searched = name == qualified_name(place.domain, place.name)
             yield name or "-", name or "-", "operator", place.docname, place.anchor, 0 if searched else -1
 
     def explain(self, target: str) -> OpdocgenError:

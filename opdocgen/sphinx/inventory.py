@@ -7,7 +7,7 @@ from sphinx.environment import BuildEnvironment
 
 from opdocgen.base.cache import digest
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.catalog.schema import DEFAULT_DOMAIN
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, qualified_name
 from opdocgen.sphinx.requests import Request
 
 
@@ -72,7 +72,7 @@ class Inventory:
         """The places by every name that leads to one. Which of two rivals wins does not depend on the reading order."""
         if self._targets is None:
             places = sorted((place for page in self.pages.values() for place in page.places), key=_precedence)
-            qualified = [(f"{place.domain}.{place.name}", place) for place in places]
+            qualified = [(qualified_name(place.domain, place.name), place) for place in places]
             bare = [(place.name, place) for place in places]
             self._targets = {}
             for name, place in qualified + bare:

@@ -115,8 +115,10 @@ def counted(entries, mirrored=False):
 
 @given(strategies.catalogs(), strategies.catalogs())
 def test_swapping_the_points_mirrors_each_change(old, new):
-    assert between_releases(old, old) == []
-    assert counted(between_releases(old, new)) == counted(between_releases(new, old), mirrored=True)
+    keys = {operator.key for operator in old.operators + new.operators}
+    assert between_releases(old, old, keys, {}) == []
+    forth, back = between_releases(old, new, keys, {}), between_releases(new, old, keys, {})
+    assert counted(forth) == counted(back, mirrored=True)
 
 
 def test_real_opsets_mirror(catalog):

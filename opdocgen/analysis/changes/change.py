@@ -49,7 +49,7 @@ class Change(Struct, frozen=True):
     new: object = None
     """The value after the change, as plain JSON data."""
     role: str = ""
-    """What the subject is, such as `input`."""
+    """The words for `{role}` in the wording: what the subject is, such as `input`, or a provider's short name."""
     detail: Detail | None = None
     """The thing that came or went, where that is more than a value."""
     nested: tuple["Change", ...] = ()

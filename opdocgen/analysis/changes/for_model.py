@@ -73,11 +73,12 @@ class ModelJudge:
 
     def _missing_kernels(self, old: Schema, new: Schema, opset: int, kernel_set: KernelSet) -> Iterator[Change]:
         """Reports the nodes that lose their kernel, unless a function body may stand in for it."""
-        may_have_body = any(body.opset <= opset for body in new.bodies) or new.source != new.defined_by
+        is_runtimes_copy = new.source != new.defined_by  # and onnxruntime exposes no bodies
+        may_have_body = is_runtimes_copy or any(body.opset <= opset for body in new.bodies)
         if may_have_body or new.deprecated or not (kernel_set.knows(new) and kernel_set.loads(new.domain, opset)):
             return
         forms = [form for form in self._forms.get(new.key, []) if _runs(form, old, kernel_set)]
-        # The node's values may take other places in the new version. A kernel is told by the first, and the outputs.
+        # Later inputs may take other places in the new version, so only the first one and the outputs count.
         lost = [form for form in forms if not _runs(replace(form, inputs=form.inputs[:1]), new, kernel_set)]
         if lost:
             role, build = short_provider(kernel_set.provider), kernel_set.build.label
@@ -87,7 +88,9 @@ class ModelJudge:
         newest = runtime.newest_loadable_opset(domain)
         if newest and opset > newest:
             role = f"opset of {domain}"
-            change = Change("limit-exceeded", role, newest, opset, role, runtime.label, nodes=self._all_nodes)
+            change = Change(
+                "limit-exceeded", role, newest, opset, role=role, detail=runtime.label, nodes=self._all_nodes
+            )
             yield Entry(_whole_model(domain), None, None, (change,))
 
     def between_opsets(self, step: Step, catalog: Catalog, provider: str | None, history: bool) -> Step:
@@ -114,7 +117,7 @@ class ModelJudge:
             return
         moves_past = min(old, new) < needed <= max(old, new)
         kind = "limit-raised" if new > old else "limit-lowered"
-        change = Change(kind, role, old, new, role, nodes=self._all_nodes if moves_past else ())
+        change = Change(kind, role, old, new, role=role, nodes=self._all_nodes if moves_past else ())
         yield Entry(_whole_model(domain), None, None, (change,))
 
     def _moved_limits(self, old: Limits, new: Limits) -> Iterator[Entry]:

@@ -18,7 +18,7 @@ class Kind(Struct, frozen=True):
 
     level: Level
     mirror: str
-    """The kind that is reported when the two sides are swapped."""
+    """The kind that is reported when the two sides are swapped. A test holds the comparison to this."""
     wording: str
     """`{subject}`, `{old}` and `{new}` are set as code, `{role}` as text, and `{detail}` in its own words."""
     meaning: str

@@ -140,9 +140,9 @@ def _side(catalog: Catalog, other: Catalog) -> Side:
 
 
 def between_releases(
-    old: Catalog, new: Catalog, keys: Collection[OperatorKey] | None = None, opsets: Mapping[str, int] | None = None
+    old: Catalog, new: Catalog, keys: Collection[OperatorKey], opsets: Mapping[str, int]
 ) -> list[Entry]:
-    """Compares the operators with these keys, or all. With an opset for its domain, an operator is compared there."""
+    """Compares the operators with these keys. With an opset for its domain, an operator is compared there."""
     before, after = _side(old, new), _side(new, old)
     if before.platform and after.platform and before.platform != after.platform:
         log.warning(
@@ -153,6 +153,6 @@ def between_releases(
     comparison = Comparison(before, after)
     entries = []
     for key in sorted(operator_keys([*before.releases, *after.releases])):
-        if keys is None or key in keys:
-            entries += comparison.entries(key, (opsets or {}).get(key[0]))
+        if key in keys:
+            entries += comparison.entries(key, opsets.get(key[0]))
     return entries

@@ -139,8 +139,7 @@ def _meanings(old: Schema, new: Schema) -> Iterator[Change]:
         return
     for known in built_in_facts(new.key).changes:
         if min(old.version, new.version) < known.version <= max(old.version, new.version):
-            role = "upgrade" if new.version > old.version else "downgrade"
-            yield Change("meaning-changed", None, old.version, new.version, role, known)
+            yield Change("meaning-changed", None, old.version, new.version, detail=known)
 
 
 def _body_texts(schema: Schema) -> list[str]:

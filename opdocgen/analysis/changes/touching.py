@@ -23,9 +23,10 @@ _IF_LEFT_OUT = {
     *("attribute-made-required", "default-added", "default-removed", "default-changed"),
     *("input-made-required", "output-made-required"),
 }
-# Up to these opsets, whatever such a change does to a node is among the built-in changes of meaning.
-_OF_WORDS = {"text-changed", "body-changed", "body-removed", "no-visible-change", "determinism-changed"}
-_SEARCHED_UP_TO = {"ai.onnx": 29, "ai.onnx.ml": 5}
+# No signature tells what these do to a node.
+_UNGRADED_KINDS = {"text-changed", "body-changed", "body-removed", "no-visible-change", "determinism-changed"}
+# Up to these opsets, whatever they do is among the built-in changes of meaning.
+_MEANINGS_KNOWN_UP_TO = {"ai.onnx": 29, "ai.onnx.ml": 5}
 
 
 def _values_at(parameters: tuple[Parameter, ...], position: int, types: ValueTypes) -> list[str]:
@@ -111,9 +112,9 @@ class NodeStep(Struct, frozen=True):
         types = variable_types(self.new, self.form.inputs, self.form.outputs)
         return any(takes({name: listed for name, listed in row.items() if listed}, types) for row in rows)
 
-    def _is_searched(self) -> bool:
+    def _meanings_are_known(self) -> bool:
         """Tells whether every change of meaning between the two versions is among the built-in ones."""
-        last = _SEARCHED_UP_TO.get(self.new.domain, 0)
+        last = _MEANINGS_KNOWN_UP_TO.get(self.new.domain, 0)
         return self.new.defined_by == "onnx" and max(self.old.version, self.new.version) <= last
 
     def is_touched_by(self, change: Change) -> bool:
@@ -125,7 +126,7 @@ class NodeStep(Struct, frozen=True):
             return not self._gives(subject, role or "attribute") and self._feels_the_default(change)
         if change.kind in _IF_GIVEN:
             return self._gives(subject, role or "attribute")
-        if change.kind in _OF_WORDS and self._is_searched():
+        if change.kind in _UNGRADED_KINDS and self._meanings_are_known():
             return False
         match change.kind:
             case "attribute-to-input":

@@ -86,8 +86,9 @@ class Judge:
         schema = self.runtime.schema(form.key, opset)
         if schema is None:
             return Outcome((self._unknown(form),))
-        if form.opset and limit and min(form.opset, form.version or form.opset) > limit:
-            return Outcome()  # the node is of a version that the release never had to take
+        node_version = form.version or form.opset
+        if form.opset and limit and node_version and node_version > limit:
+            return Outcome()  # the opset is reported already, and an earlier version's rules are not this node's
         if schema.deprecated:
             return Outcome((_deprecation(schema),))
         if not built_in_facts(form.key).needs_kernel:
@@ -114,10 +115,12 @@ class Judge:
         return Obstacle("unknown-operator", None, cause, ", and ".join(hints))
 
     def _no_kernel(self, kind: str, kernels: NodeKernels, provider: str) -> Obstacle:
-        wanted, offered = kernels.what_is_missing()
-        cause = f"has no {short_provider(provider)} kernel {wanted}".strip()
-        hint = f"{self.runtime.name} has a kernel {offered}" if offered else ""
-        return Obstacle(kind, wanted.removeprefix("for ") or None, cause, hint)
+        shortfall = kernels.shortfall()
+        cause = f"has no {short_provider(provider)} kernel"
+        if not shortfall.wanted:
+            return Obstacle(kind, None, cause)
+        hint = f"{self.runtime.name} has a kernel {shortfall.offered}"
+        return Obstacle(kind, shortfall.wanted, f"{cause} for {shortfall.wanted}", hint)
 
     def _kernels(self, form: Form, schema: Schema) -> Outcome:
         """Tries what onnxruntime tries, in its order: the provider, the CPU, the function body, and casts to float."""

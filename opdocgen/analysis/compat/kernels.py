@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
+from msgspec import Struct
+
 from opdocgen.analysis.compat.signatures import short_type
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import KernelSet, serves
@@ -19,6 +21,15 @@ def takes(listed: Mapping[str, Iterable[str]], types: Mapping[str, str]) -> bool
 
 def _as_float(types: ValueTypes) -> ValueTypes:
     return tuple(_FLOAT if type_ == _HALF else type_ for type_ in types)
+
+
+class Shortfall(Struct, frozen=True):
+    """How a provider's kernels fall short of a node. Both texts are empty if it has none for the operator."""
+
+    wanted: str = ""
+    """What no kernel takes, such as "double" or "version 22"."""
+    offered: str = ""
+    """What comes closest, such as "for float" or "up to opset 21"."""
 
 
 class NodeKernels:
@@ -53,12 +64,11 @@ class NodeKernels:
             return f"up to opset {max(ends)}"
         return f"from opset {min(each.first for each in self._of_any_version)}"
 
-    def what_is_missing(self) -> tuple[str, str]:
-        """Gives the words after "has no kernel", and those after "has a kernel" for what comes closest."""
+    def shortfall(self) -> Shortfall:
         if not self._of_any_version:
-            return "", ""
+            return Shortfall()
         if not self._kernels:
-            return f"for version {self._schema.version}", self._nearest_opsets()
+            return Shortfall(f"version {self._schema.version}", self._nearest_opsets())
         misfits = self._misfits(min(self._kernels, key=lambda kernel: len(self._misfits(kernel))))
         nearest = [kernel for kernel in self._kernels if self._misfits(kernel) == misfits]
         has_one_variable = len({variable for kernel in self._kernels for variable in kernel.types}) == 1
@@ -68,4 +78,4 @@ class NodeKernels:
             taken = datatypes.ordered(type_ for kernel in nearest for type_ in kernel.types[variable])
             wanted.append(label + short_type(self._types[variable]))
             offered.append(label + ", ".join(map(short_type, taken)))
-        return f"for {' and '.join(wanted)}", f"for {' and '.join(offered)}"
+        return Shortfall(" and ".join(wanted), f"for {' and '.join(offered)}")

@@ -41,6 +41,7 @@ def _exceeded_limits(model: Model, release: Release) -> Iterator[tuple[str | Non
         cause = f"has IR version {model.ir_version}"
         yield None, Obstacle("ir-version", str(model.ir_version), cause, f"{release.version} loads up to {newest}")
     for domain, opset in model.opsets.items():
+        # A runtime that names its limits takes any opset of another domain, even one past its newest schema.
         newest = release.limits.opsets.get(domain) if release.limits.opsets else release.newest_loadable_opset(domain)
         if newest and opset > newest:
             cause = f"imports opset {opset} of {domain}"

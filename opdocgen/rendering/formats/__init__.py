@@ -16,7 +16,7 @@ from msgspec import Struct
 from opdocgen.base.errors import unknown
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import with_releases
-from opdocgen.catalog.notes import IMAGE_FOLDER, Note, NoteImage
+from opdocgen.catalog.notes import Note, NoteImage
 from opdocgen.catalog.schema import OperatorKey
 from opdocgen.rendering.formats import autodoc, docfx, html, json, markdown, sphinx, upstream
 from opdocgen.rendering.markups import HTML, MARKDOWN, RST, Markup
@@ -41,7 +41,7 @@ class Format(Struct, frozen=True):
     """Tells whether a file and its text are this one-file format's to replace."""
     covers: Callable[[Operator], bool] | None = None
     """Picks the operators to show, unless `--domains` does."""
-    has_history: bool = False
+    shows_built_in_data: bool = False
     """Whether it shows the built-in notes, and the built-in history unless that is turned off or replaced."""
     way_to_top: str = "../"
     """The path from an operator's page to the top of the folder."""
@@ -71,24 +71,25 @@ class Format(Struct, frozen=True):
         def image_target(image: NoteImage) -> str:
             if self.file:
                 return Path(os.path.relpath(image.path, folder)).as_posix()
-            return f"{self.way_to_top}{IMAGE_FOLDER}/{image.file_name}"
+            return self.way_to_top + image.copy_path
 
-        if history is None and not self.has_history:
+        if history is None and not self.shows_built_in_data:
             history = ()
-        result = self.render(Site(catalog, history, Notes(notes or {}, self.has_history), image_target), templates)
+        site = Site(catalog, history, Notes(notes or {}, with_built_in=self.shows_built_in_data), image_target)
+        result = self.render(site, templates)
         return {self.file: result} if isinstance(result, str) else dict(result)
 
 
 _ALL = (
-    Format("markdown", markdown.render, MARKDOWN, has_history=True, prepare=markdown.prepare),
-    Format("html", html.render, HTML, has_history=True),
-    Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md", markdown.is_changelog, has_history=True),
+    Format("markdown", markdown.render, MARKDOWN, shows_built_in_data=True, prepare=markdown.prepare),
+    Format("html", html.render, HTML, shows_built_in_data=True),
+    Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md", markdown.is_changelog, shows_built_in_data=True),
     Format("summary", markdown.summary, MARKDOWN, "SUMMARY.md", markdown.is_summary),
-    Format("support", markdown.support, MARKDOWN, "SUPPORT.md", markdown.is_support, has_history=True),
+    Format("support", markdown.support, MARKDOWN, "SUPPORT.md", markdown.is_support, shows_built_in_data=True),
     Format("json", json.render, MARKDOWN, "operators.json", json.is_snapshot),  # with no template, any markup will do
-    Format("sphinx", sphinx.render, RST, has_history=True),
-    Format("autodoc", autodoc.render, RST, has_history=True, way_to_top=""),
-    Format("docfx", docfx.render, MARKDOWN, has_history=True),
+    Format("sphinx", sphinx.render, RST, shows_built_in_data=True),
+    Format("autodoc", autodoc.render, RST, shows_built_in_data=True, way_to_top=""),
+    Format("docfx", docfx.render, MARKDOWN, shows_built_in_data=True),
     Format(
         "onnxruntime-contrib",
         upstream.contrib,

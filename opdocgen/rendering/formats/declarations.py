@@ -57,7 +57,7 @@ def _value(default: Default) -> str | None:
         return f"({items[0]},)" if len(items) == 1 else f"({', '.join(map(str, items))})"
     if isinstance(default, float) and not math.isfinite(default):
         return f'float("{default}")'
-    return literal(default) if not isinstance(default, str) or default.isprintable() else repr(default)
+    return python_string(default) if isinstance(default, str) else literal(default)
 
 
 def _attribute(name: str, attribute: Attribute) -> str:

@@ -16,10 +16,10 @@ def to_markdown(
 ) -> str:
     """Writes the steps, the last one first. A terminal cannot fold, so it shows changed texts only with `show_all`."""
     reports = [report_of_touching(step) if nodes and not show_all else report(step, nodes) for step in reversed(steps)]
-    texts = "folded"
+    changed_texts = "folded"
     if is_terminal:
-        texts = "open" if show_all else "hidden"
-    return templates.render("markdown/diff.md.jinja", reports=reports, texts=texts)
+        changed_texts = "open" if show_all else "hidden"
+    return templates.render("markdown/diff.md.jinja", reports=reports, changed_texts=changed_texts)
 
 
 def to_json(steps: Sequence[Step], nodes: Mapping[OperatorKey, int]) -> str:

@@ -20,7 +20,7 @@ class Place:
     row: int
     width: float
     x: float = 0
-    """That of its middle."""
+    """How far its middle is from the left."""
     above: list["Place"] = field(default_factory=list)
     below: list["Place"] = field(default_factory=list)
 

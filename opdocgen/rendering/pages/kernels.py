@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from opdocgen.analysis.support import runs_without_kernel
 from opdocgen.catalog.coverage import Coverage, KernelSet, last_opset, short_provider
 from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.prose.tree import Block, Inline, ItemList, Paragraph, phrase, strong
-from opdocgen.sources.notes import built_in_facts
 
 
 def expected_kernel_sets(kernel_sets: Sequence[KernelSet], operators: Sequence[Operator]) -> Sequence[KernelSet]:
@@ -48,11 +48,6 @@ def _without_kernel(kernel_set: KernelSet, operator: Operator, schema: Schema) -
     return phrase(strong(provider), reach, " This version has none there." if loads else f" That release {limit}.")
 
 
-def _needs_no_kernel(kernel_set: KernelSet, schema: Schema) -> bool:
-    is_loaded = kernel_set.release.package == "onnxruntime" and kernel_set.loads(schema.domain, schema.version)
-    return is_loaded and not built_in_facts(schema.key).needs_kernel
-
-
 def kernel_section(kernel_sets: Sequence[KernelSet], operator: Operator, schema: Schema) -> list[Block]:
     """Tells what each build has, and then which builds have nothing."""
     claims: list[Block] = []
@@ -65,7 +60,7 @@ def kernel_section(kernel_sets: Sequence[KernelSet], operator: Operator, schema:
             if coverage[-1].missing:
                 claims.append(_missing_types(coverage[-1]))
                 body_may_be_needed = True
-        elif _needs_no_kernel(kernel_set, schema):
+        elif runs_without_kernel(kernel_set, schema):
             remarks.append(
                 phrase(f"{short_provider(kernel_set.provider)}: needs no kernel in {kernel_set.build.label}.")
             )

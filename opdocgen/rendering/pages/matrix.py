@@ -29,13 +29,15 @@ class Matrix(Struct, frozen=True):
 
     title: str
     build: str
-    types: list[str]
-    """The element types that head the columns."""
     rows: list[MatrixRow]
     without: list[Operator]
     """The operators that have no kernel in any version."""
     by_type: dict[str, list[Operator]]
-    """The operators that have a kernel for each of `types`."""
+    """The operators that have a kernel for each element type, in the order of the columns."""
+
+    @property
+    def types(self) -> list[str]:
+        return list(self.by_type)
 
 
 def _column_order(name: str) -> tuple[int, str]:
@@ -72,7 +74,7 @@ def _matrix(title: str, kernel_set: KernelSet, operators: Sequence[Operator]) ->
         elif kernel_set.knows(operator.latest):
             without.append(operator)
     types = sorted(by_type, key=_column_order)
-    return Matrix(title, kernel_set.build.label, types, rows, without, {name: by_type[name] for name in types})
+    return Matrix(title, kernel_set.build.label, rows, without, {name: by_type[name] for name in types})
 
 
 def matrices(kernel_sets: Sequence[KernelSet], operators: Sequence[Operator]) -> list[Matrix]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from opdocgen.analysis.notes import parameter_notes
 from opdocgen.catalog.defaults import Scalar
 from opdocgen.catalog.merged import Operator
-from opdocgen.catalog.notes import IMAGE_FOLDER, Note, NoteImage
+from opdocgen.catalog.notes import Note, NoteImage
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.rendering.prose.commonmark import parse_markdown
 from opdocgen.rendering.prose.tree import Block
@@ -17,7 +17,7 @@ ImageTarget = Callable[[NoteImage], str]
 
 
 def beside_the_domains(image: NoteImage) -> str:
-    return f"../{IMAGE_FOLDER}/{image.file_name}"
+    return f"../{image.copy_path}"
 
 
 class RelatedLink(Struct, frozen=True):

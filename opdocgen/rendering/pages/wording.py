@@ -118,7 +118,7 @@ def _detail(change: Change) -> Inline:
             return _attribute(attribute)
         case KernelTypes() as kernel_types:
             return _kernel_types(kernel_types)
-        case MeaningChange() as known if change.role == "upgrade":
+        case MeaningChange() as known if isinstance(change.new, int) and known.version <= change.new:
             return phrase(f"changes its meaning at version {known.version}. ", parse_line(f"{known.what} {known.fix}"))
         case MeaningChange() as known:
             return phrase(f"goes back before version {known.version}, where this came: ", parse_line(known.what))

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
-from markdown_it import MarkdownIt, rules_block
+from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from opdocgen.rendering.prose import inline_rules
-from opdocgen.rendering.prose.parser import shallow, to_blocks, whole_table
+from opdocgen.rendering.prose.parser import to_blocks, use_lossless_blocks
 from opdocgen.rendering.prose.tree import Block, Span, visible
 
 _COMMENT = re.compile(r"(?ms)^<!--.{0,10000}?--> *$|^(```|~~~).*?^\1")
@@ -17,10 +17,7 @@ _COMMENT = re.compile(r"(?ms)^<!--.{0,10000}?--> *$|^(```|~~~).*?^\1")
 @cache
 def _markdown() -> MarkdownIt:
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
-    interrupts = ["paragraph", "reference", "blockquote"]
-    markdown.block.ruler.at("list", shallow(rules_block.list_block), {"alt": interrupts})
-    markdown.block.ruler.at("blockquote", shallow(rules_block.blockquote), {"alt": [*interrupts, "list"]})
-    markdown.block.ruler.at("table", whole_table, {"alt": ["paragraph", "reference"]})
+    use_lossless_blocks(markdown, may_end=["paragraph", "reference"])
     markdown.inline.ruler.at("html_inline", inline_rules.meant_html)
     markdown.inline.ruler.before("escape", "math", inline_rules.math)
     return markdown
@@ -49,7 +46,7 @@ def _with_spans(children: Iterator[Token], image_target: Callable[[str], str]) -
             yield child
 
 
-def parse_markdown(text: str, image_target: Callable[[str], str] = str) -> Sequence[Block]:
+def parse_markdown(text: str, image_target: Callable[[str], str]) -> Sequence[Block]:
     """Parses a note's text. `image_target` gives the address on the page for the one in the text."""
     # A comment on lines of its own is the author's, unless it is in a fence.
     text = _COMMENT.sub(lambda match: match[0] if match[1] else "", visible(text))

@@ -168,6 +168,15 @@ class _Layout:
             self.fence(rows, head.indent)
         return end
 
+    def is_set_off_formula(self, line: _Line) -> bool:
+        """Tells an indented line that has no sure sign of code, but is no sentence, list item or definition either."""
+        if line.indent < self.margin + 2 or line.text[0] in "-*+":
+            return False
+        if _MARKER.match(line.text) or _DEFINITION.fullmatch(line.text):
+            return False
+        looks_like_formula = bool(_SYMBOL.search(line.text)) or line.indent >= self.margin + 4
+        return _is_equation(line.text) or (looks_like_formula and _may_be_code(line.text))
+
     def starts_code(self, i: int) -> bool:
         """Tells whether a line looks like code, or is set off like it, and is no start of a sentence."""
         line, following = self.lines[i], self.at(i + 1)
@@ -175,10 +184,7 @@ class _Layout:
         if line.text.endswith(":") and not _STATEMENT.match(line.text):
             return False
         if not _is_code(line.text):
-            set_off = introduced and line.indent >= self.margin + 2 and line.text[0] not in "-*+"
-            formula = _SYMBOL.search(line.text) or line.indent >= self.margin + 4
-            code = _is_equation(line.text) or (formula and _may_be_code(line.text))
-            return bool(set_off and code and not (_MARKER.match(line.text) or _DEFINITION.fullmatch(line.text)))
+            return introduced and self.is_set_off_formula(line)
         if _is_code(following.text) or line.indent >= self.margin + 2:
             return True
         # A lone equation is code unless it is the start of a wrapped sentence.
@@ -219,18 +225,21 @@ class _Layout:
         return end
 
     def is_wrapped_sign(self, i: int) -> bool:
-        """A wrapped line may happen to start with what Markdown takes for a bullet, heading or quote."""
-        line = self.lines[i]
-        if line.text[0] == ">":
-            return not (self.previous.startswith(">") or (not self.previous and _QUOTE.match(line.text)))
-        if not self.previous or line.text[0] not in "+-*#":
-            return line.text.startswith("# of ")
-        if line.text[0] == "#" or not _MARKER.match(line.text):
-            return line.text[0] == "#" and not line.text.startswith("##")
-        if line.text[0] == "+":
-            return not (self.previous.endswith(":") or self.previous.startswith("+ "))
-        in_list = self.bullet_indent is not None or self.at(i + 1).text[:2] == line.text[:2]
-        return not (in_list or self.previous.endswith((":", ".")) or line.text[2].isupper())
+        """Tells a line that only happens to start with what Markdown takes for a bullet, heading or quote."""
+        text, previous = self.lines[i].text, self.previous
+        if text.startswith(">"):  # as in "> 0"
+            is_quote = previous.startswith(">") or (not previous and _QUOTE.match(text))
+            return not is_quote
+        if text.startswith("#"):  # as in "# of heads"
+            return not text.startswith("##") if previous else text.startswith("# of ")
+        if not (previous and text.startswith(("+", "-", "*")) and _MARKER.match(text)):
+            return False
+        if text.startswith("+"):  # as in a sum that goes on with "+ bias"
+            is_bullet = previous.endswith(":") or previous.startswith("+ ")
+        else:  # as in a formula that goes on with "- 1"
+            in_list = self.bullet_indent is not None or self.at(i + 1).text[:2] == text[:2]
+            is_bullet = in_list or previous.endswith((":", ".")) or text[2].isupper()
+        return not is_bullet
 
     def keeps_break(self, line: _Line) -> bool:
         """A line that was ended on purpose, and not by wrapping, stays ended."""

@@ -42,12 +42,12 @@ _EMPHASIS = {
 }
 
 
-def shallow(rule: BlockRule) -> BlockRule:
+def _shallow(rule: BlockRule) -> BlockRule:
     """Makes a rule leave what is nested too deeply as text, which markdown-it would drop."""
     return lambda state, start, end, silent: state.level < _MAX_LEVEL and rule(state, start, end, silent)
 
 
-def whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Reads a table. One with a row longer than its heading is kept as code, since Markdown would drop those cells."""
     first_token = len(state.tokens)
     if not rules_block.table(state, start, end, silent):
@@ -61,13 +61,18 @@ def whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return True
 
 
+def use_lossless_blocks(markdown: MarkdownIt, may_end: list[str]) -> None:
+    """Replaces the rules that can drop text. `may_end` names the blocks that a list, quote or table may interrupt."""
+    ruler = markdown.block.ruler
+    ruler.at("list", _shallow(rules_block.list_block), {"alt": [*may_end, "blockquote"]})
+    ruler.at("blockquote", _shallow(rules_block.blockquote), {"alt": [*may_end, "blockquote", "list"]})
+    ruler.at("table", _whole_table, {"alt": may_end})
+
+
 @cache
 def _markdown() -> MarkdownIt:
     markdown = MarkdownIt("zero").enable(["fence", "table", "heading", "list", "blockquote", "newline", "entity"])
-    interrupts = ["paragraph", "blockquote"]
-    markdown.block.ruler.at("list", shallow(rules_block.list_block), {"alt": interrupts})
-    markdown.block.ruler.at("blockquote", shallow(rules_block.blockquote), {"alt": [*interrupts, "list"]})
-    markdown.block.ruler.at("table", whole_table, {"alt": ["paragraph"]})
+    use_lossless_blocks(markdown, may_end=["paragraph"])
     for name, rule in inline_rules.RULES.items():
         markdown.enable(name).inline.ruler.at(name, rule)
     return markdown

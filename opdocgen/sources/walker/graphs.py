@@ -9,6 +9,11 @@ from importlib.util import find_spec
 from typing import Any
 
 
+def onnx_domain(name: str) -> str:
+    """Gives the default domain in the spelling that schemas have."""
+    return "" if name == "ai.onnx" else name
+
+
 def subgraphs(node: Any) -> Iterator[Any]:
     for attribute in node.attribute:
         yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
@@ -39,7 +44,7 @@ def _runtime_schemas() -> dict[tuple[str, str], list[Any]]:
 def find_schema(domain: str, name: str, opset: int) -> Any:
     """Gives the version in effect of an operator of onnx or else of onnxruntime, or None."""
     defs = import_module("onnx.defs")
-    domain = "" if domain == "ai.onnx" else domain
+    domain = onnx_domain(domain)
     try:
         return defs.get_schema(name, opset, domain)
     except (defs.SchemaError, TypeError):  # no opset has more than 32 bits

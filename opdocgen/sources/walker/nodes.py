@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from . import Record, RefusalError
-from .graphs import find_schema, subgraphs
+from .graphs import find_schema, onnx_domain, subgraphs
 from .models import imported_opsets, load_model, name_with_overload
 from .schemas import protos
 from .value_types import output_types, tensor_type, type_proto, type_text
@@ -50,10 +50,6 @@ class _Form:
     record: Record
     position: int
     nodes: dict[str, None] = field(default_factory=dict)
-
-
-def _domain(name: str) -> str:
-    return "" if name == "ai.onnx" else name
 
 
 def _fingerprint(attribute: Any) -> object:
@@ -127,7 +123,7 @@ class _Walk:
         self._path = path
         self._max_nesting = max_nesting
         self._ranks = ranks
-        self._functions = {(_domain(f.domain), name_with_overload(f.name, f)): f for f in model.functions}
+        self._functions = {(onnx_domain(f.domain), name_with_overload(f.name, f)): f for f in model.functions}
         self.forms: dict[object, _Form] = {}
 
     def graph(self, graph: Any, outer: Types, scope: _Scope) -> list[str]:
@@ -165,7 +161,7 @@ class _Walk:
 
     def _node(self, node: Any, types: Types, declared: Mapping[str, str], scope: _Scope) -> list[str | None]:
         """Notes the node under its form, and gives the types of its outputs."""
-        domain, name = _domain(node.domain), name_with_overload(node.op_type, node)
+        domain, name = onnx_domain(node.domain), name_with_overload(node.op_type, node)
         opset, inputs = scope.opsets.get(domain), self._inputs(node, types, scope)
         subgraph_outputs = tuple(tuple(self.graph(graph, types, scope.deeper())) for graph in subgraphs(node))
         outputs = tuple(declared.get(each, "") if each else None for each in node.output)
@@ -210,7 +206,7 @@ class _Walk:
     ) -> list[str]:
         """Walks a function's body for one call. As in onnxruntime, the model's own opsets come first."""
         call = {**defaults, **{each.name: each for each in (*function.attribute_proto, *node.attribute)}}
-        opsets = {**{_domain(each.domain): each.version for each in function.opset_import}, **scope.opsets}
+        opsets = {**{onnx_domain(each.domain): each.version for each in function.opset_import}, **scope.opsets}
         types = {name: type_ for name, type_ in zip(function.input, inputs, strict=False) if type_ is not None}
         left_out = frozenset(function.input) - types.keys()
         self._nodes(function.node, types, {}, replace(scope, opsets=opsets, call=call, left_out=left_out))
@@ -242,14 +238,14 @@ def _ranks(model: Any, opset: int) -> dict[str, int]:
 
 def _model_record(path: str, max_nesting: int, with_ranks: bool) -> Record:
     model = load_model(path)
-    opsets = {_domain(domain): opset for domain, opset in imported_opsets(model).items()}
+    opsets = {onnx_domain(domain): opset for domain, opset in imported_opsets(model).items()}
     if not opsets:
         raise RefusalError(f"{path} is malformed: it imports no opset; export it again")
     walk = _Walk(model, path, max_nesting, _ranks(model, opsets.get("", _NEWEST)) if with_ranks else None)
     walk.graph(model.graph, {}, _Scope(opsets))
     return {
         "ir_version": model.ir_version,
-        "opsets": [[_domain(each.domain), each.version] for each in model.opset_import] or list(opsets.items()),
+        "opsets": [[onnx_domain(each.domain), each.version] for each in model.opset_import] or list(opsets.items()),
         "forms": [{**form.record, "nodes": list(form.nodes)} for form in walk.forms.values()],
     }
 

@@ -81,21 +81,30 @@ def default_record(serialized: bytes, type_: int, with_onnx: bool = True) -> Rec
     return {"default": serialized.hex(), "default_texts": texts}
 
 
+def type_and_homogeneity(parameter: Any) -> tuple[str, bool]:
+    """Reads the two fields of an input or output that onnx and onnxruntime spell differently."""
+    if hasattr(parameter, "type_str"):
+        return parameter.type_str, parameter.is_homogeneous
+    return parameter.typeStr, parameter.isHomogeneous
+
+
 def _parameters(parameters: list[Any], fewest: int) -> list[Record]:
     records = []
     for position, parameter in enumerate(parameters):
-        is_onnx = hasattr(parameter, "type_str")
+        type_, is_homogeneous = type_and_homogeneity(parameter)
         option = parameter.option.name.lower()
-        category = parameter.differentiation_category.name if is_onnx else None
+        category = (
+            parameter.differentiation_category.name if hasattr(parameter, "type_str") else ""
+        )  # onnx alone has it
         records.append(
             {
                 "name": parameter.name,
-                "type": parameter.type_str if is_onnx else parameter.typeStr,
+                "type": type_,
                 "option": option,
-                "homogeneous": parameter.is_homogeneous if is_onnx else parameter.isHomogeneous,
+                "homogeneous": is_homogeneous,
                 # onnxruntime does not expose min_arity, but the schema's minimum implies it.
                 "min_arity": fewest - position if option == "variadic" else 1,
-                "differentiable": {"Differentiable": True, "NonDifferentiable": False}.get(category or ""),
+                "differentiable": {"Differentiable": True, "NonDifferentiable": False}.get(category),
                 "description": _text(parameter, "description"),
             }
         )

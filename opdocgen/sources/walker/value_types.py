@@ -7,8 +7,9 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from .schemas import protos
+from .schemas import protos, type_and_homogeneity
 
+# `type_text` notes each container that it writes, so that `type_proto` needs no parser to go back.
 _protos_by_text: dict[str, Any] = {}
 
 
@@ -55,9 +56,8 @@ def _formals(schema: Any, side: str) -> list[tuple[str, list[str]]]:
     """Gives each parameter's type variable and allowed types. The values of a heterogeneous one share no variable."""
     formals = []
     for each in getattr(schema, side):
-        is_onnx = hasattr(each, "type_str")
-        variable = each.type_str if is_onnx else each.typeStr
-        is_tied = each.option.name != "Variadic" or (each.is_homogeneous if is_onnx else each.isHomogeneous)
+        variable, is_homogeneous = type_and_homogeneity(each)
+        is_tied = each.option.name != "Variadic" or is_homogeneous
         allowed = next((c.allowed_type_strs for c in schema.type_constraints if c.type_param_str == variable), None)
         formals.append((variable if is_tied else "", list(allowed or [variable])))
     return formals
@@ -95,13 +95,15 @@ def output_types(
 ) -> list[str]:
     """Infers the types of a node's outputs: from its inputs, from its subgraphs, or by asking onnx."""
     outputs = _carried(schema, inputs, len(node.output))
+    is_onnx = hasattr(schema, "has_function")
+    has_mixed_inputs = "" in inputs and any(inputs)  # some types are known, and some are not
     if subgraph_outputs:
         # A subgraph's last outputs become those of its node, with more dimensions at most.
         for position in range(-min(len(outputs), *map(len, subgraph_outputs)), 0):
             types = {each[position] for each in subgraph_outputs} - {""}
             if len(types) == 1 and types <= set(_formal(schema, "outputs", len(outputs) + position)[1]):
                 outputs[position] = outputs[position] or types.pop()
-    elif "" in outputs and hasattr(schema, "has_function") and ("" not in inputs or not any(inputs)):
+    elif "" in outputs and is_onnx and not has_mixed_inputs:
         inferred = _inferred(schema, node, inputs, opset)
         outputs = [type_ or inferred.get(name, "") for type_, name in zip(outputs, node.output, strict=True)]
     return outputs
