@@ -76,3 +76,9 @@ def test_a_fault_in_a_target_names_it_and_writes_nothing():
     write("opdocgen.toml", f"{CONFIG}ops = ['Blendd']\n")
     assert "opdocgen.toml, target 2: " in refusal("render")
     assert not Path("my docs").exists()
+
+
+def test_an_operator_that_the_configured_sources_lack():
+    write("ops.yaml", "name: Op")
+    write("opdocgen.toml", 'source = ["ops.yaml"]')
+    assert "in the sources of opdocgen.toml: unknown operator 'Conv'" in refusal("show", "Conv")

@@ -11,7 +11,8 @@ from opdocgen.sources.models import ModelUsage
 
 def _namesake_remark(key: OperatorKey, operators: Collection[Operator]) -> str:
     domain, name = key
-    domains = [each.domain for each in operators if each.name == name and each.domain != domain]
+    namesakes = [each for each in operators if each.name == name and each.domain != domain]
+    domains = [each.domain for each in namesakes if not each.latest.deprecated]
     return f", and {have_one(domains)}" if domains else ""
 
 

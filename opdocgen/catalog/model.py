@@ -50,6 +50,8 @@ class Form(Struct, frozen=True, eq=False):
     body: tuple["Form", ...] | None = None
     """The forms in that body, if it could be built."""
     fixed_body: FixedBody | None = None
+    declared_outputs: ValueTypes = ()
+    """The types that the model itself states for the outputs."""
 
     @property
     def key(self) -> OperatorKey:

@@ -1,5 +1,6 @@
 """`opdocgen show`."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 from opdocgen.analysis.given import check_opset
 from opdocgen.analysis.naming import find, version_at
 from opdocgen.analysis.notes import Notes
+from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.schema import DEFAULT_DOMAIN
@@ -45,7 +47,10 @@ def show(name: str, show_all: bool, **values: Any) -> int:
         bare_opset = opsets.pop(DEFAULT_DOMAIN, None)
         checked, overrides = replace(selection, opsets=opsets).checked(catalog), overrides_in(loaded.options.templates)
     in_domains = tuple(op for op in catalog.operators if not checked.domains or op.domain in checked.domains)
-    (operator, *namesakes), named_opset = find(replace(catalog, operators=in_domains), name)
+    # A config file's sources replace the packages, which is easy to forget.
+    has_configured_sources = loaded.config.shared.source and not values["source"]
+    with located(f"in the sources of {loaded.config.path}") if has_configured_sources else nullcontext():
+        (operator, *namesakes), named_opset = find(replace(catalog, operators=in_domains), name)
     opset = checked.opsets.get(operator.domain)
     if bare_opset is not None and (opset is None or operator.domain == DEFAULT_DOMAIN):
         opset = bare_opset

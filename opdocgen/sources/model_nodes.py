@@ -32,6 +32,7 @@ def _model(path: Path, record: Record) -> Model:
             attributes=attributes,
             inputs=_types(each["inputs"]),
             outputs=_types(each["outputs"]),
+            declared_outputs=_types(each["declared_outputs"]),
             nodes=tuple(each["nodes"]),
             rank=each["rank"],
             version=each.get("version"),

@@ -56,6 +56,23 @@ def _warn_of_versions(reference: Reference, kernel: Kernel, operator: Operator, 
     )
 
 
+def _warn_of_types(reference: Reference, kernel: Kernel, operator: Operator) -> None:
+    """Warns of a variable for which the kernel lists only types that no node can have."""
+    for variable, types in kernel.types.items():
+        allowed: set[str] = set()
+        for schema in operator.versions:
+            if serves(kernel, schema) and schema.constraint(variable):
+                allowed.update(schema.resolve(variable))
+        if types and allowed and allowed.isdisjoint(types):
+            log.warning(
+                "%s: %s allows none of the kernel's types for %s; choose from %s",
+                reference.place,
+                operator.name,
+                variable,
+                ", ".join(datatypes.compact(allowed)),
+            )
+
+
 def check_references(references: Sequence[Reference], catalog: Catalog, *, is_complete: bool) -> None:
     """Refuses an entry that fits no operator.
 
@@ -75,6 +92,7 @@ def check_references(references: Sequence[Reference], catalog: Catalog, *, is_co
             if operator and isinstance(entry, Kernel):
                 _check_kernel(entry, operator)
                 _warn_of_versions(reference, entry, operator, kernels[entry.key])
+                _warn_of_types(reference, entry, operator)
 
 
 def _is_bare(schema: Schema) -> bool:

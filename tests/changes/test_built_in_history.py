@@ -239,3 +239,8 @@ def test_a_domain_that_one_platform_lacks_is_not_removed():
     x86, arm = opdocgen.load("x86.yaml"), opdocgen.load("arm.yaml")
     assert [(each.kind, each.level) for each in opdocgen.diff(x86, arm)] == [("platform-lacks", "review")]
     assert [(each.kind, each.level) for each in opdocgen.diff(arm, x86)] == [("platform-has", "review")]
+
+
+def test_no_release_is_said_to_load_a_deprecated_version():
+    assert "| Loaded by | None known for this version" in run("show", "Upsample-10").stdout
+    assert "| Loaded by | onnxruntime 1.16.0 or earlier |" in run("show", "Upsample-9").stdout

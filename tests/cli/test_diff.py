@@ -148,3 +148,14 @@ def test_a_model_limits_the_changes_and_counts_its_nodes():
 )
 def test_bad_points(arguments, said):
     assert said in refusal("diff", *arguments)
+
+
+@pytest.mark.parametrize(
+    ("points", "kinds"),
+    [((1, 2), {"attribute-to-input", "input-removed"}), ((2, 1), {"input-to-attribute", "input-added"})],
+)
+def test_an_attribute_that_takes_the_place_of_another_input_is_no_renaming(points, kinds):
+    old = "{name: Op, attributes: [{name: radius, type: int}], inputs: [X, {name: mask, option: optional}]}"
+    write("ops.yaml", f"[{old}, {{name: Op, version: 2, inputs: [X, radius]}}]")
+    changes = json.loads(run("diff", *points, "--source", "ops.yaml", "--format", "json").stdout)["changes"]
+    assert {each["kind"] for each in changes} == kinds

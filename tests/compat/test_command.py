@@ -57,6 +57,9 @@ def at(result, release):
         (UNARY.format("float", "Add(x)"), {}, ["input-count"], "lacks the input B"),
         (UNARY.format("int32", "Sin(x)"), {}, ["invalid-type"], "does not allow int32"),
         ("g (float x, double z) => (float y) { y = Add(x, z) }", {}, ["mixed-types"], "cast them"),
+        (UNARY.format("float", "Cast<to=10>(x)"), {}, ["output-type"], "declares as float"),
+        ("g (float[2] x) => (int64[2] y) { y = Relu(x) }", {}, ["output-type"], "gives float for Y"),
+        (UNARY.format("float", "com.microsoft.ScaledTanh(x)"), {}, ["unknown-operator"], "custom-op library"),
         (UNARY.format("float", "LayerNormalization<anything=1>(x, x)"), {}, [], ""),
         (UNARY.format("float", "HardSwish(x)"), {}, [], ""),
         (UNARY.format("int16", "Relu(x)"), {}, ["no-kernel"], "for int16"),
@@ -173,3 +176,18 @@ def test_a_provider_brings_its_own_wheels_schemas():
     [named] = opdocgen.compat(model, against="onnxruntime==1.32.0", provider="CUDA").releases
     assert named == at(opdocgen.compat(model, provider="CUDA"), "1.32.0")
     assert [each.subject for each in named.problems] == ["activation_type"]
+
+
+def test_the_opset_up_to_which_there_is_a_kernel():
+    """The kernel's range is "1+", and the operator's next version is 22."""
+    graph = UNARY.format("float", "RandomNormalLike(x)")
+    assert opdocgen.compat(save_model(graph, opset=21), against="1.23.2").oldest
+    [problem] = opdocgen.compat(save_model(graph, opset=22), against="1.23.2").releases[0].problems
+    assert "1.23.2 has a kernel up to opset 21" in problem.message
+
+
+def test_a_refusal_names_the_provider_too():
+    model = save_model("g (uint16[2] x) => (uint16[2] y) { y = Add(x, x) }")
+    printed = run("compat", model, "--against", "1.18.1", "--provider", "CUDA", status=1).stdout
+    assert "has no CUDA kernel for uint16, and has no CPU kernel for uint16" in printed
+    assert "name onnxruntime-gpu==1.20.2" in refusal("compat", model, "--against", "1.20.1", "--provider", "CUDA")

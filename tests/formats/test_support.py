@@ -104,3 +104,9 @@ def test_the_kernels_of_a_users_own_operator_are_on_its_page(name):
     write("own.yaml", "{operators: [Op], kernels: [{operator: Op, provider: Acme, opsets: 1+, note: only on Mondays}]}")
     run("render", "--source", "own.yaml", "--format", name, "-o", "out")
     assert b"only on Mondays" in b"".join(tree("out").values())
+
+
+def test_a_kernel_whose_types_no_node_can_have_gets_a_warning():
+    write("own.yaml", "kernels: [{operator: Conv, provider: Acme, opsets: 11+, types: {T: [string]}}]")
+    warning = run("list", "--source", "onnx", "--source", "own.yaml", "--ops", "Conv").stderr
+    assert "Conv allows none of the kernel's types for T" in warning

@@ -420,7 +420,7 @@ KINDS = {
         Level.REVIEW,
         mirror="kernel-changed",
         wording="its {role} kernel goes from {old} to {new}",
-        meaning="A typed kernel has other opsets or another note, or its `partial` mark comes or goes.",
+        meaning="A kernel that you listed has other opsets or another note, or its `partial` mark comes or goes.",
     ),
     "kernel-gained": Kind(
         Level.COMPATIBLE,

@@ -38,10 +38,22 @@ def match(old: Sequence[Parameter], new: Sequence[Parameter]) -> dict[int, int]:
     return dict(sorted(matched.items()))
 
 
+def _loses_attribute(old: Schema, new: Schema, name: str) -> bool:
+    kept = {attribute.name for attribute in new.attributes}
+    return any(each.name.lower() == name.lower() and each.name not in kept for each in old.attributes)
+
+
 def pairs(old: Schema, new: Schema) -> list[Pair]:
     """Gives the inputs, and then the outputs, that both versions have."""
     found = []
     for side, before, after in (("input", old.inputs, new.inputs), ("output", old.outputs, new.outputs)):
         for old_position, new_position in match(before, after).items():
-            found.append(Pair(side, before[old_position], after[new_position], old_position, new_position))
+            pair = Pair(side, before[old_position], after[new_position], old_position, new_position)
+            is_renamed_input = side == "input" and pair.old.name != pair.new.name
+            # An input that was an attribute, or becomes one, only happens to take the place of another.
+            if is_renamed_input and (
+                _loses_attribute(old, new, pair.new.name) or _loses_attribute(new, old, pair.old.name)
+            ):
+                continue
+            found.append(pair)
     return found

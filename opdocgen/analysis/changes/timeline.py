@@ -97,8 +97,10 @@ def _has(point: Point, schema: Schema, provider: str | None) -> bool:
         return any(each.has_kernel(schema) for each in point.side.kernel_sets[provider])
     for release in point.side.releases:
         newest = release.newest_loadable_opset(schema.domain) or schema.version
-        if schema.version <= newest and schema.version in release.versions_by_operator.get(schema.key, ()):
-            return True
+        own = release.versions_by_operator.get(schema.key, {}).get(schema.version)
+        if own and schema.version <= newest:
+            # For the standard's operators the claim is that a node loads, and one of a deprecated version does not.
+            return not (own.deprecated and schema.defined_by == "onnx")
     return False
 
 

@@ -37,7 +37,8 @@ class Outcome(Struct, frozen=True):
 def likeness(form: Form) -> object:
     """Gives a value that is the same for forms which fare the same: those that differ only in attributes' values."""
     attributes = tuple((name, attribute.type) for name, attribute in form.attributes.items())
-    return form.key, form.opset, attributes, form.inputs, form.outputs, form.is_local, form.has_body, form.body
+    types = form.inputs, form.outputs, form.declared_outputs
+    return form.key, form.opset, attributes, types, form.is_local, form.has_body, form.body
 
 
 def _deprecation(schema: Schema) -> Obstacle:
@@ -108,7 +109,11 @@ class Judge:
             cause += f" at opset {form.opset}"
             if start > form.opset:
                 hints.append(f"{form.name} starts at opset {start}")
-        if other_domains := [domain for domain, name in operators if name == form.name and domain != form.domain]:
+        other_domains = []
+        for (domain, name), versions in operators.items():
+            if name == form.name and domain != form.domain and not versions[max(versions)].deprecated:
+                other_domains.append(domain)
+        if other_domains:
             hints.append(have_one(other_domains))
         if not (hints or start):
             hints.append("no release has it, so it needs a custom-op library or another build")
@@ -143,6 +148,8 @@ class Judge:
         if on_cpu.has_one_after_casts():
             return Outcome(fallbacks=fallbacks, unchecked=unchecked)
         obstacle = self._no_kernel("no-kernel", on_cpu, CPU)
+        if fallbacks:
+            obstacle = replace(obstacle, cause=f"{fallbacks[0].cause}, and {obstacle.cause}")
         if expanded:
             obstacle = replace(obstacle, cause=f"{obstacle.cause}, and {expanded.problems[0].cause}")
         for provider in sorted(self.runtime.providers - {CPU}):

@@ -39,9 +39,11 @@ class NodeKernels:
         self._form = form
         self._schema = schema
         self._of_any_version: list[Kernel] = []
+        self._versions = {schema.version}
         for kernel_set in kernel_sets:
             if kernel_set.provider == provider:
                 self._of_any_version += kernel_set.kernels(form.key)
+                self._versions.update(kernel_set.release.versions_by_operator.get(form.key, ()))
         self._kernels = [kernel for kernel in self._of_any_version if serves(kernel, schema)]
         self._types = variable_types(schema, form.inputs, form.outputs)
 
@@ -61,7 +63,9 @@ class NodeKernels:
     def _nearest_opsets(self) -> str:
         ends = [each.last or each.first for each in self._of_any_version if each.first < self._schema.version]
         if ends:
-            return f"up to opset {max(ends)}"
+            # A kernel is used until the next version of the operator takes effect.
+            following = [version for version in self._versions if version > max(ends)]
+            return f"up to opset {min(following) - 1 if following else max(ends)}"
         return f"from opset {min(each.first for each in self._of_any_version)}"
 
     def shortfall(self) -> Shortfall:

@@ -10,7 +10,7 @@ from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider
 from opdocgen.catalog.merging import merge
-from opdocgen.catalog.release import CPU, LOCAL_BUILD, Release
+from opdocgen.catalog.release import CPU, CUDA, LOCAL_BUILD, Release
 from opdocgen.catalog.schema import OperatorKey, Schema
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources import Loader, published
@@ -79,6 +79,14 @@ def _read(spec: str, loader: Loader, python: str | None) -> list[Runtime]:
     return runtimes
 
 
+def _nearest_gpu_wheel(runtime: Runtime) -> str:
+    """Names the next one, since the GPU wheel has patch numbers of its own."""
+    versions = published.versions("onnxruntime-gpu")
+    own = version_order(runtime.release.version)
+    nearest = next((version for version in versions if version_order(version) >= own), versions[-1])
+    return f"onnxruntime-gpu=={nearest}"
+
+
 def provider_of(given: str | None, against: Sequence[Runtime]) -> str | None:
     """Gives the full name of the provider, or None for the CPU, to which nothing can fall back."""
     if not given:
@@ -88,9 +96,10 @@ def provider_of(given: str | None, against: Sequence[Runtime]) -> str | None:
     provider = resolve_provider(given.strip(), releases)
     for runtime in against:
         if provider not in runtime.providers:
+            nearest = _nearest_gpu_wheel(runtime) if provider == CUDA else "a release that has a build for it"
             raise OpdocgenError(
                 f"no kernels of {short_provider(provider)} are known for onnxruntime {runtime.name}; "
-                "name a release that has a build for it, or a snapshot of one"
+                f"name {nearest}, or a snapshot that has them"
             )
     return None if provider == CPU else provider
 

@@ -57,8 +57,19 @@ def _counts(form: Form, schema: Schema) -> Iterator[Obstacle]:
                 yield Obstacle(f"missing-{side}", parameter.name, f"lacks the {side} {parameter.name}")
 
 
+def _declared_outputs(form: Form, schema: Schema) -> Iterator[Obstacle]:
+    """Reports an output that the model declares with another type than the node gives it."""
+    if schema.defined_by != "onnx":
+        return  # onnxruntime infers its own operators' types by code that it does not expose
+    for position, (inferred, declared) in enumerate(zip(form.outputs, form.declared_outputs, strict=True)):
+        if inferred and declared and inferred != declared and schema.outputs:
+            name = schema.outputs[min(position, len(schema.outputs) - 1)].name
+            cause = f"gives {short_type(inferred)} for {name}, which the model declares as {short_type(declared)}"
+            yield Obstacle("output-type", name, cause, "correct the declared type")
+
+
 def _types(form: Form, schema: Schema) -> Iterator[Obstacle]:
-    """Reports the first input whose type the schema does not allow, or that differs from one that it is tied to."""
+    """Reports the first input whose type the schema does not allow, or else any output of the wrong type."""
     first_of_variable: dict[str, tuple[str, str]] = {}
     for parameter, type_ in bound_values(schema.inputs, form.inputs):
         allowed = schema.resolve(parameter.type)
@@ -73,6 +84,7 @@ def _types(form: Form, schema: Schema) -> Iterator[Obstacle]:
             cause = f"has {short_type(first)} for {name} and {short_type(type_)} for {parameter.name}"
             yield Obstacle("mixed-types", parameter.name, cause, "cast them to one type")
             return
+    yield from _declared_outputs(form, schema)
 
 
 def signature_obstacles(form: Form, schema: Schema) -> list[Obstacle]:

@@ -10,8 +10,8 @@ from opdocgen.rendering.pages.phrases import node_names
 from opdocgen.rendering.prose.tree import one_line
 
 _UNSEEN = (
-    "Not checked: shapes, the values of attributes, and what graph optimization would remove or fuse. "
-    "Published releases are those for Linux on x86-64."
+    "Not checked: shapes, the values of attributes, rules that only an operator's description states, and what graph "
+    "optimization would remove or fuse. Published releases are those for Linux on x86-64."
 )
 _UNSEEN_FALLBACKS = "A provider may also leave nodes to the CPU for their attributes, or because they compute shapes."
 

@@ -51,7 +51,9 @@ def support(site: Site, templates: Templates) -> str:
     if not providers:
         raise no_kernels()
     if len(providers) > 1:
-        raise OpdocgenError(f"this format shows one provider; choose it with --providers, from {', '.join(providers)}")
+        raise OpdocgenError(
+            f"this format shows one provider; choose it with --providers (with an s), from {', '.join(providers)}"
+        )
     return templates.render("markdown/support.md.jinja", site=site, pages=pages)
 
 

@@ -121,7 +121,7 @@ def _detail(change: Change) -> Inline:
         case MeaningChange() as known if isinstance(change.new, int) and known.version <= change.new:
             return phrase(f"changes its meaning at version {known.version}. ", parse_line(f"{known.what} {known.fix}"))
         case MeaningChange() as known:
-            return phrase(f"goes back before version {known.version}, where this came: ", parse_line(known.what))
+            return phrase(f"undoes this change of version {known.version}: ", parse_line(known.what))
         case str() as words:
             return phrase(words)
         case Schema(deprecated=True):

@@ -156,7 +156,8 @@ class _Walk:
             if scope.expanded is not None:
                 return tuple(types.get(name, "") if name else None for name in node.input)
             raise RefusalError(
-                f"{self._path} is malformed: a {node.op_type} node reads {error}, which nothing writes; export it again"
+                f"{self._path} is malformed: a node of {node.op_type} reads {error}, which nothing writes; "
+                "export it again"
             ) from None
 
     def _node(self, node: Any, types: Types, declared: Mapping[str, str], scope: _Scope) -> list[str | None]:
@@ -172,6 +173,7 @@ class _Walk:
             record["attributes"] = [_attribute_record(attribute) for attribute in node.attribute]
             record |= self._meaning(node, record, subgraph_outputs, scope.deeper())
             record["outputs"] = list(map(_output_type, record["outputs"], outputs))
+            record["declared_outputs"] = outputs
             self.forms[key] = _Form(record, len(self.forms))
         form = self.forms[key]
         if scope.expanded is None:
