@@ -1,9 +1,11 @@
+import gc
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+gc.set_threshold(200_000)  # as the command line does, which most tests call in this process
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=100, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -17,7 +17,8 @@ from opdocgen.rendering.formats import FORMATS
 
 COMMAND = [sys.executable, "-m", "opdocgen"]
 SMALL = str(Path(__file__).with_name("data").resolve() / "small.yaml")
-MODEL = '<ir_version: 8, opset_import: ["": 11]> g (float[2] x) => (float[2] y) { y = Softmax(x) }'
+MODEL = """<ir_version: 8, opset_import: ["": 11]>
+g (float[2, 2] x) => (float[2, 2] y) { t = Cast<to=1>(x) y = Softmax(t) }"""
 
 
 def expect(words, *arguments):
@@ -40,7 +41,11 @@ def main():
     for name in FORMATS:
         expect("wrote", "render", "--source", SMALL, "--format", name, "-o", name)
     onnx.save(onnx.parser.parse_model(MODEL), "model.onnx")
-    expect("Softmax", "diff", "11", "13", "--model", "model.onnx")
+    Path("model.onnxtxt").write_text(MODEL)
+    # The gate passes only if the rank of `t` is inferred.
+    expect("Softmax", "diff", "13", "--model", "model.onnx", "--all", "--fail-on", "breaking")
+    expect(": loads\n\nNot checked", "compat", "model.onnxtxt")
+    expect("RotaryEmbedding", "search", "rotary")
     expect("ai.onnx.Abs", "list", "--provider", "CPU", "--type", "float")
     expect("ai.onnx.Abs", "list", "--source", "onnxruntime==1.22.1")
     expect("", "lint", "--ops", "Abs")
@@ -54,4 +59,5 @@ def main():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ["OPDOCGEN_CACHE_DIR"] = str(Path(folder, "cache"))
+        os.environ["PAGER"] = "cat"  # a real one would wait for a key
         main()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import io
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
@@ -13,7 +13,7 @@ from typing import Any
 
 from . import Record, RefusalError
 from .graphs import OptionalInputs, all_nodes
-from .packages import find
+from .packages import find, skip_onnx_init
 from .schemas import body_record, default_record, protos
 from .value_types import type_text
 
@@ -52,11 +52,21 @@ def function_record(function: Any, version: int, nodes: list[Any], optional_inpu
     }
 
 
+def import_onnx_for_models() -> None:
+    """Imports onnx without its `__init__`, whose NumPy types take longer than all the rest of checking a model.
+
+    The submodules that parse and infer expect the message classes and one function at the top of the package.
+    """
+    skip_onnx_init()
+    top = vars(sys.modules["onnx"])
+    top.update({name: value for name, value in vars(protos()).items() if not name.startswith("_")})
+    top["load_from_string"] = top["load_model_from_string"] = protos().ModelProto.FromString
+
+
 def load_model(path: str) -> Any:
     """Loads any format that onnx.save writes, without external weights."""
-    find("onnx")
-    onnx = import_module("onnx")
-    format_ = onnx.serialization.registry.get_format_from_file_extension(Path(path).suffix.lower()) or "protobuf"
+    formats = import_module("onnx.serialization").registry
+    format_ = formats.get_format_from_file_extension(Path(path).suffix.lower()) or "protobuf"
     parse_errors = (
         import_module("google.protobuf.message").DecodeError,
         import_module("google.protobuf.text_format").ParseError,
@@ -66,8 +76,8 @@ def load_model(path: str) -> Any:
         RecursionError,
     )
     try:
-        file = path if format_ == "protobuf" else io.BytesIO(Path(path).read_text(encoding="utf-8-sig").encode())
-        model = onnx.load(file, format=format_, load_external_data=False)
+        content = Path(path).read_bytes() if format_ == "protobuf" else Path(path).read_text(encoding="utf-8-sig")
+        model = formats.get(format_).deserialize_proto(content, protos().ModelProto())
     except parse_errors as error:
         if re.search("out of memory|arena alloc failed", str(error), re.IGNORECASE):
             raise MemoryError from None
@@ -87,6 +97,10 @@ def imported_opsets(model: Any) -> dict[str, int]:
 
 def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
     """Gives the schemas of the local functions if `wanted` is `functions`, and otherwise the counts of the nodes."""
+    if wanted == "functions":
+        find("onnx")  # a default that is a tensor needs all of it
+    else:
+        import_onnx_for_models()
     model = load_model(path)
     graphs = [model.graph]
     for training in model.training_info:
