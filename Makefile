@@ -6,6 +6,8 @@ PINS ?=
 # The parts of the benchmark to run, from: speed memory growth models prose limits sphinx.
 BENCH ?= speed memory growth models prose
 export ORT_DISABLE_TELEMETRY := 1
+# Without bytecode, each of the many child processes of the tests would compile opdocgen again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-slow test-matrix test-lowest history lint docs bench
 
@@ -15,7 +17,7 @@ run: $(VENV)/.ready
 test: $(VENV)/.ready
 	$(BIN)/python -m pytest -n auto --dist loadfile -m "not slow"
 
-# The comparisons with many real releases, and the builds of whole sites.
+# The comparisons with many real releases, the hooks, and the builds of whole sites.
 test-slow: $(VENV)/.ready
 	$(BIN)/python -m pytest -n auto --dist loadfile -m slow
 

@@ -50,7 +50,7 @@ def main():
     expect("ai.onnx.Abs", "list", "--source", "onnxruntime==1.22.1")
     expect("", "lint", "--ops", "Abs")
     expect_on_terminal("Attributes", "show", "Cast")
-    expect_on_terminal("Summary", "list")
+    expect_on_terminal("Summary", "list", "--ops", "Abs")
     Path("sphinx/conf.py").write_text("extensions = ['opdocgen.sphinx']")
     subprocess.run([sys.executable, "-m", "sphinx", "-q", "-W", "sphinx", "site"], check=True)
     print("\nThe main commands work.")

@@ -12,7 +12,7 @@ import yaml
 
 from tests.support import EXAMPLE, ROOT, code_blocks, read, save_model, tree, write
 
-pytestmark = pytest.mark.network
+pytestmark = [pytest.mark.network, pytest.mark.slow]
 PAGE = "operators/com.example/ScaledTanh.md"
 TIDYING_HOOKS = {
     "repo": "local",

@@ -25,6 +25,8 @@ from opdocgen.rendering.pages.texts import summary
 from opdocgen.rendering.prose.tree import one_line, plain
 
 _WIDE_TERMINAL = 120
+_COLUMN_GAP = 2
+_SHORTEST_SUMMARY = 12
 
 
 def _kernel_record(found: Coverage) -> dict[str, Any]:
@@ -89,20 +91,24 @@ def _columns(record: dict[str, Any], providers: str) -> dict[str, str]:
 
 
 def _draw_table(rows: list[dict[str, str]]) -> None:
+    """Only the summary is ever cut short, and it is left out where next to nothing of it would fit."""
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=None, pad_edge=False, expand=True)
-    for name in rows[0]:
-        if name == "Summary":
-            table.add_column(name, no_wrap=True, ratio=1, width=len(name))
-        else:
-            table.add_column(name, no_wrap=True)
-    is_narrow = shutil.get_terminal_size().columns < _WIDE_TERMINAL
+    width = shutil.get_terminal_size().columns
+    if width < _WIDE_TERMINAL:
+        rows = [row | {"Kernels": row["Kernels"].replace(" up to opset ", "≤")} for row in rows]
+    names = [name for name in rows[0] if name != "Summary"]
+    table = Table(box=None, pad_edge=False)
+    room = width
+    for name in names:
+        table.add_column(name, no_wrap=name != "Status", overflow="fold")
+        room -= max(len(name), *(len(row[name]) for row in rows)) + _COLUMN_GAP
+    if room >= _SHORTEST_SUMMARY:
+        names.append("Summary")
+        table.add_column("Summary", no_wrap=True, max_width=room)
     for row in rows:
-        if is_narrow:
-            row = row | {"Kernels": row["Kernels"].replace(" up to opset ", "≤")}
-        table.add_row(*map(Text, row.values()))
+        table.add_row(*(Text(row[name]) for name in names))
     draw(table)
 
 

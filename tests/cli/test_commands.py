@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.metadata import version
 
 import pytest
@@ -67,20 +68,37 @@ def test_a_closed_pipe_is_no_error():
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-@pytest.mark.parametrize(("command", "shown"), [(["list"], b"Summary"), (["show", "Blend"], b"Tensor<T>")])
-def test_a_terminal_gets_formatting_and_progress(command, shown):
+def on_terminal(*arguments, columns):
     reader, terminal = os.openpty()
-    env = {**os.environ, "TERM": "xterm", "COLUMNS": "120"}
-    with subprocess.Popen([*COMMAND, *command, "--source", SMALL], stdout=terminal, stderr=terminal, env=env):
+    env = {**os.environ, "TERM": "xterm", "COLUMNS": str(columns), "PAGER": "cat"}
+    with subprocess.Popen([*COMMAND, *arguments], stdout=terminal, stderr=terminal, env=env):
         os.close(terminal)
         output = b""
-        with pytest.raises((OSError, EOFError)):
+        with suppress(OSError):  # as the terminal closes
             while chunk := os.read(reader, 4096):
                 output += chunk
-            raise EOFError
+    return output
+
+
+needs_terminal = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+
+
+@needs_terminal
+@pytest.mark.parametrize(("command", "shown"), [(["list"], b"Summary"), (["show", "Blend"], b"Tensor<T>")])
+def test_a_terminal_gets_formatting_and_progress(command, shown):
+    output = on_terminal(*command, "--source", SMALL, columns=120)
     assert all(part in output for part in (shown, b"\x1b[1", b"Reading the schemas"))
     assert b"**" not in output
+
+
+@needs_terminal
+def test_a_narrow_terminal_cuts_no_name_or_version_short(live_ort):
+    table = " ".join(on_terminal("list", columns=80).decode().split())
+    newest = {}
+    for schema in sorted(live_ort, key=lambda schema: schema.since_version):
+        if schema.domain.startswith("com."):
+            newest[f"{schema.domain}.{schema.name}"] = schema.since_version
+    assert [name for name, version in newest.items() if f" {name} {version} " not in table] == []
 
 
 @pytest.mark.parametrize(

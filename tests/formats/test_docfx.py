@@ -31,6 +31,7 @@ def test_hostile_text_stays_text():
 
 
 @pytest.mark.skipif(not shutil.which("docfx"), reason="DocFX is not installed")
+@pytest.mark.slow
 def test_docfx_builds_every_operator(catalog):
     run("render", "--format", "docfx", "-o", "api")
     write("docfx.json", json.dumps({"build": {"content": [{"files": ["api/**.yml"]}], "output": "site"}}))

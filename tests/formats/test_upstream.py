@@ -5,11 +5,13 @@ import sys
 from pathlib import Path
 
 import onnx
+import pytest
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
 from tests.support import anchors, github, read, run
 
 
+@pytest.mark.slow
 def test_every_anchor_of_onnxs_own_generator_is_kept():
     # The script writes to the docs folder two levels above itself.
     Path("onnx_copy/defs").mkdir(parents=True)
