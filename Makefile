@@ -17,7 +17,7 @@ run: $(VENV)/.ready
 test: $(VENV)/.ready
 	$(BIN)/python -m pytest -n auto --dist loadfile -m "not slow"
 
-# The comparisons with many real releases, the hooks, and the builds of whole sites.
+# The comparisons with many real releases, the hooks, the manual's commands, and the builds of whole sites.
 test-slow: $(VENV)/.ready
 	$(BIN)/python -m pytest -n auto --dist loadfile -m slow
 

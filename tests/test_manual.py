@@ -49,6 +49,7 @@ def is_shown_in(shown, printed):
     return re.fullmatch(pattern, "".join(" ".join(line.split()) + "\n" for line in printed.strip().splitlines()))
 
 
+@pytest.mark.slow
 @pytest.mark.network
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
 def test_commands_run_and_print_what_is_shown(page, monkeypatch):

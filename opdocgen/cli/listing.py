@@ -24,7 +24,7 @@ from opdocgen.cli.terminal import draw, progress, write
 from opdocgen.rendering.pages.texts import summary
 from opdocgen.rendering.prose.tree import one_line, plain
 
-_WIDE_TERMINAL = 120
+_WIDE_TERMINAL = 160
 _COLUMN_GAP = 2
 _SHORTEST_SUMMARY = 12
 

@@ -74,6 +74,7 @@ def test_it_has_every_minor_release_and_the_patches():
     assert versions[:4] == ("1.16.0", "1.16.1", "1.16.2", "1.16.3")
 
 
+@pytest.mark.slow
 @pytest.mark.network
 @on_x86
 @pytest.mark.parametrize("version", [pytest.param("1.16.3", marks=old_wheels), "1.22.1", "1.32.0"])
@@ -105,6 +106,7 @@ def test_it_agrees_with_a_fresh_reading(version):
     assert listed == {(*row[:4], tight(row[4])) for row in kernels}
 
 
+@pytest.mark.slow
 @pytest.mark.network
 @on_x86
 def test_its_cuda_kernels_agree_with_a_fresh_reading():
@@ -181,6 +183,7 @@ def test_list_by_a_provider_that_this_build_lacks():
     assert "com.microsoft.MurmurHash3" not in names
 
 
+@pytest.mark.slow
 @pytest.mark.network
 def test_the_history_stops_at_the_documented_release():
     text = shown(GQA, "--source", "onnxruntime==1.22.1").get_text()
@@ -188,6 +191,7 @@ def test_the_history_stops_at_the_documented_release():
     assert "1.23" not in text
 
 
+@pytest.mark.slow
 @pytest.mark.network
 @old_wheels
 def test_a_gap_is_named():

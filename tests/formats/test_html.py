@@ -15,6 +15,7 @@ import opdocgen
 from opdocgen.sources import published
 from tests.support import HOSTILE, html, key, lost_from, read, run, tree, write
 
+pytestmark = pytest.mark.slow
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 
 
@@ -56,7 +57,6 @@ def shown_text(element):
     return element.get_text()
 
 
-@pytest.mark.slow
 def test_no_text_is_lost_and_no_link_is_broken(site, live_onnx, live_ort):
     pages = {name: html(content) for name, content in tree(site).items() if name.endswith(".html")}
     ids = {name: [each["id"] for each in page.select("[id]")] for name, page in pages.items()}
@@ -114,7 +114,7 @@ def test_three_choices_that_stay_in_the_address(visit):
     page.reload()
     assert listed(page) == expected
     page.get_by_role("link", name="Cast", exact=True).click()
-    expect(page.locator(".version:visible > h2")).to_have_text("Version 21")
+    expect(page.locator(".version:visible > h2")).to_have_text(["Version 21"])
 
 
 @needs_chromium
@@ -165,7 +165,6 @@ def test_without_javascript_everything_is_there(visit):
 
 
 @needs_chromium
-@pytest.mark.slow
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
 def test_it_is_accessible_and_fits_a_phone(visit, scheme, width):
     pages = ["ai.onnx.ml/index.html", "types.html", "ai.onnx/Cast.html", "com.microsoft/GroupQueryAttention.html"]

@@ -86,6 +86,7 @@ def test_a_provider_with_no_registry_costs_no_cpu_kernel_and_no_warning():
     assert own.stdout.split("\t")[2] == ("CPU" if hasattr(native, "get_registered_ep_kernel_defs") else "-")
 
 
+@pytest.mark.slow
 @pytest.mark.network
 @pytest.mark.skipif(sys.platform != "linux" or platform.machine() != "x86_64", reason="has no wheel here")
 def test_the_real_openvino_wheel():
@@ -150,6 +151,7 @@ def test_bodies_are_those_of_onnx(catalog):
     assert {body.depends_on_node for body in operators["Softmax"].latest.bodies} == {True}
 
 
+@pytest.mark.slow
 @pytest.mark.network
 def test_a_release_is_fetched_once_even_by_two_at_a_time():
     arguments, env = ["list", "--source", "onnx==1.18.0", "--ops", "Conv"], {"OPDOCGEN_CACHE_DIR": "cache"}
@@ -163,6 +165,7 @@ def test_a_release_is_fetched_once_even_by_two_at_a_time():
     assert run(*arguments, env=offline).stdout.startswith("ai.onnx.Conv\t22")
 
 
+@pytest.mark.slow
 @pytest.mark.network
 @pytest.mark.parametrize(
     ("spec", "said"),
@@ -178,6 +181,7 @@ def test_a_release_that_cannot_be_had(spec, said):
     assert said in refusal("list", "--source", spec)
 
 
+@pytest.mark.slow
 @pytest.mark.network
 @pytest.mark.skipif(sys.platform != "linux" or platform.machine() != "x86_64", reason="has no wheel here")
 def test_the_real_gpu_wheel_lists_its_cuda_kernels_only_with_a_compiler():
