@@ -94,7 +94,7 @@ def test_in_a_browser(site):
         page.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())
         page.goto(f"http://127.0.0.1:{server.server_port}/search.html?q=HardSwish")
         page.get_by_role("link", name="ai.onnx.HardSwish", exact=True).click()
-        example = page.locator("details").first
+        example = page.locator("details").nth(1)  # the first holds the imports and helpers
         expect(example.locator("pre")).to_be_hidden()
         example.locator("summary").click()
         expect(example.locator("pre")).to_contain_text("make_node")
