@@ -61,13 +61,20 @@ def _front_matter(text: str, path: Path, keys: type[FrontMatter]) -> FrontMatter
         )
 
 
+def _with_links(lines: list[str], links: dict[str, str]) -> str:
+    """Joins the lines, and adds the definitions of the links that they name. `links` has its names in upper case."""
+    text = "\n".join(lines).strip("\n")
+    words = " ".join(text.upper().split())
+    return "\n\n".join([text, *(definition for name, definition in links.items() if f"[{name}]" in words)])
+
+
 def _split_examples(text: str) -> tuple[str, tuple[NoteExample, ...]]:
     """Takes the examples out of the text. Each runs from its heading to the next of the same or a higher level."""
     lines = text.split("\n")
     found: dict[str, Any] = {}
     tokens = _markdown().parse(text, found)
-    # A line such as `[name]: address` holds for the whole note, so each piece gets all of them.
-    link_lines = [line for each in found.get("references", {}).values() for line in lines[slice(*each["map"])]]
+    # A line such as `[name]: address` holds for the whole note, so it goes with each piece that uses it.
+    links = {name: "\n".join(lines[slice(*each["map"])]) for name, each in found.get("references", {}).items()}
     headings, fence_lines = [], []
     for position, token in enumerate(tokens):
         if token.map and token.type == "heading_open" and token.level == 0:
@@ -81,13 +88,10 @@ def _split_examples(text: str) -> tuple[str, tuple[NoteExample, ...]]:
             continue
         end = next((place[0] for place, later, _ in headings[position + 1 :] if later <= tag), len(lines))
         if any(start < line < end for line in fence_lines):
-            examples.append(NoteExample(title, "\n".join([*link_lines, "", *lines[below:end]]).strip("\n")))
+            examples.append(NoteExample(title, _with_links(lines[below:end], links)))
             kept += lines[done:start]
             done = end
-    rest = "\n".join(kept + lines[done:]).strip("\n")
-    if rest and examples and link_lines:
-        rest += "\n\n" + "\n".join(link_lines)
-    return rest, tuple(examples)
+    return _with_links(kept + lines[done:], links if examples else {}), tuple(examples)
 
 
 def _image(reference: str, note_path: Path) -> NoteImage:
