@@ -1,6 +1,7 @@
 """Prints the manual's page of the kinds of change: `python tools/kinds_page.py > docs/kinds.md`."""
 
-from opdocgen.analysis.changes.kinds import KINDS, Level
+from opdocgen.analysis.changes.kinds import KINDS
+from opdocgen.rendering.pages.report import LEVEL_TITLES
 
 INTRODUCTION = """\
 # Kinds of change
@@ -10,12 +11,11 @@ INTRODUCTION = """\
 Every change that [`diff`](changes.md) reports has one of these kinds, which its JSON gives as `kind`. The names are
 stable, and each kind has one [level](changes.md#levels).
 """
-TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
 
 
 def main() -> None:
     print(INTRODUCTION, end="")
-    for level, title in TITLES.items():
+    for level, title in LEVEL_TITLES.items():
         print(f"\n## {title}\n\n| Kind | Meaning |\n| --- | --- |")
         for name, kind in KINDS.items():
             if kind.level is level:

@@ -57,7 +57,7 @@ class AttributeType(StrEnum):
     @classmethod
     def numbered(cls, number: int) -> "AttributeType":
         """Gives the type that has this number in an AttributeProto."""
-        return list(cls)[number]
+        return _ATTRIBUTE_TYPES[number]
 
     @property
     def is_list(self) -> bool:
@@ -66,6 +66,9 @@ class AttributeType(StrEnum):
     @property
     def item(self) -> "AttributeType":
         return AttributeType(self.removesuffix("s"))
+
+
+_ATTRIBUTE_TYPES = tuple(AttributeType)
 
 
 class ParameterOption(StrEnum):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import pairwise
 
 from opdocgen.analysis.changes.for_model import ModelJudge
 from opdocgen.analysis.changes.releases import between_releases
@@ -24,8 +24,10 @@ def _judge_of(usage: ModelUsage) -> ModelJudge:
 
 def _compared_domain(catalog: Catalog, selection: Selection) -> str:
     """Gives the first domain that is named, or else that of the first selected operator."""
+    if selection.domains:
+        return selection.domains[0]
     matching = replace(selection, opsets={}).matching(catalog)
-    return next(chain(selection.domains, (operator.domain for operator in matching)), DEFAULT_DOMAIN)
+    return matching[0].domain if matching else DEFAULT_DOMAIN
 
 
 def _from_the_models_opset(opsets: Sequence[int], model: ModelUsage, domain: str) -> Sequence[int]:

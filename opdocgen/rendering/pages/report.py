@@ -13,7 +13,7 @@ from opdocgen.catalog.schema import OperatorKey, Schema
 from opdocgen.rendering.pages.wording import Line, lines
 from opdocgen.rendering.prose.tree import Inline, joined, listing, phrase
 
-_TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
+LEVEL_TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
 
 
 class Subject(Struct, frozen=True):
@@ -121,7 +121,7 @@ def _section(level: Level, by_operator: list[OwnLines]) -> Section:
     shared.sort(key=lambda group: (group.line.kind != "operator-added", -len(group.subjects)))
 
     operators = {each.subject.operator.key for each in by_operator}
-    return Section(f"{_TITLES[level]} ({counted(len(operators), 'operator')})", own, shared)
+    return Section(f"{LEVEL_TITLES[level]} ({counted(len(operators), 'operator')})", own, shared)
 
 
 def report(step: Step, nodes: Mapping[OperatorKey, int] | None = None) -> Report:

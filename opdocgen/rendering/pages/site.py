@@ -102,8 +102,7 @@ class Site:
         """Gives a site of these operators alone, with no earlier releases."""
         kept = []
         for operator in operators:
-            bare = self._bare_operator(operator)
-            versions = tuple(bare.at(schema.version) or schema for schema in operator.versions)
+            versions = tuple(self._bare_version(operator, schema)[1] for schema in operator.versions)
             kept.append(replace(operator, versions=versions))
         return Site(narrowed(self.bare, kept), (), self.notes, self._image_target)
 

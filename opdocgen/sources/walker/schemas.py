@@ -93,9 +93,8 @@ def _parameters(parameters: list[Any], fewest: int) -> list[Record]:
     for position, parameter in enumerate(parameters):
         type_, is_homogeneous = type_and_homogeneity(parameter)
         option = parameter.option.name.lower()
-        category = (
-            parameter.differentiation_category.name if hasattr(parameter, "type_str") else ""
-        )  # onnx alone has it
+        # Only onnx tells whether a parameter is differentiable.
+        category = parameter.differentiation_category.name if hasattr(parameter, "type_str") else ""
         records.append(
             {
                 "name": parameter.name,
