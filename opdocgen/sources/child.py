@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from opdocgen.base import limits
@@ -37,6 +38,22 @@ def _environment(extra_path: Path | None, library_path: Path | None) -> dict[str
     return environment
 
 
+def _run(command: list[str], environment: dict[str, str]) -> subprocess.CompletedProcess[bytes]:
+    """Collects the output in files. The end of a pipe would also wait for any process that the child left running."""
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=errors,
+            env=environment,
+            timeout=limits.WALKER_SECONDS,
+        )
+        output.seek(0)
+        errors.seek(0)
+        return subprocess.CompletedProcess(command, done.returncode, output.read(), errors.read())
+
+
 def _records(output: bytes) -> Record:
     records: Record = {}
     # What follows the last line end was cut short, and anything else is the interpreter's own start-up noise.
@@ -62,13 +79,7 @@ def walk(
     flags = ["-S"] if extra_path else []  # so that no installed package stands in for one in that folder
     command = [python or sys.executable, *flags, "-c", _BOOTSTRAP, str(Path(walker.__file__).parent), *job]
     try:
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            env=_environment(extra_path, library_path),
-            timeout=limits.WALKER_SECONDS,
-        )
+        done = _run(command, _environment(extra_path, library_path))
     except subprocess.TimeoutExpired:
         advice = if_failed or "move slow work out of what runs on import"
         raise OpdocgenError(

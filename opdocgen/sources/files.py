@@ -8,6 +8,7 @@ from opdocgen.sources.child import walk
 from opdocgen.sources.docstrings import with_docstrings
 from opdocgen.sources.models import read_functions
 from opdocgen.sources.records import to_release
+from opdocgen.sources.specs import library_name
 from opdocgen.sources.typed import Reading, from_documents
 from opdocgen.sources.walker import Record
 
@@ -53,4 +54,4 @@ def read_library(path: Path, python: str | None) -> Reading:
     advice = "check that onnxruntime can load it, or describe its operators in a typed file"
     records = walk(str(path), ["library", str(path), str(limits.MEMBERS)], python, if_failed=advice)
     with documents.located(path.name):
-        return Reading((to_release(records, path.name),))
+        return Reading((to_release(records, library_name(path)),))

@@ -19,7 +19,7 @@ from opdocgen.catalog.release import CPU, CUDA, Release
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources import cuda_stand_ins
 from opdocgen.sources.child import walk
-from opdocgen.sources.published import marked_if_local
+from opdocgen.sources.published import identified
 from opdocgen.sources.records import to_release
 from opdocgen.sources.walker import RECORDS_VERSION, Record, file_states
 
@@ -103,7 +103,7 @@ def read_installed(package: str, python: str | None, domains: tuple[str, ...] = 
         records = _walk_package(package, [package, *domains], python)
         release = replace(to_release(records, package), scope=Scope(domains=domains or None))
         [release] = with_ends([release])  # so that no later run has to
-        reading = _Installed(marked_if_local(release), records["folder"], records["watched"])
+        reading = _Installed(identified(release), records["folder"], records["watched"])
         _warn_of_crash(reading.release, records.get("crash", ""))
         # After a crash the user may install the missing libraries, which no watched file would show.
         if cacheable and "crash" not in records:
@@ -136,7 +136,7 @@ def read_release(distribution: str, version: str, python: str | None) -> Release
     else:
         encoded = download.records if download else msgspec.msgpack.encode(fetch_records(distribution, version, python))
         records = msgspec.msgpack.decode(encoded)
-        release = to_release(records, distribution.partition("-")[0])
+        release = identified(to_release(records, distribution.partition("-")[0]))
         download = _Download(
             encoded,
             cache.code_digest(),

@@ -118,16 +118,20 @@ def _cpu_kernels(release: Release) -> set[Kernel]:
     return {kernel for kernel in kernels if kernel.provider == CPU and kernel.key in release.versions_by_operator}
 
 
+def _is_alike(release: Release, wheel: Release) -> bool:
+    """Tells whether a reading has exactly the operators and the CPU kernels of a wheel."""
+    has_same_kernels = CPU not in wheel.providers or _cpu_kernels(release) == _cpu_kernels(wheel)
+    return _signatures(release).keys() == _signatures(wheel).keys() and has_same_kernels
+
+
 def _matches(release: Release, wheel: Release) -> bool:
     ours, theirs = _signatures(release), _signatures(wheel)
     if any(theirs.get(key) != signature for key, signature in ours.items()):
         return False
     # A wheel for another platform or provider may lack operators, and have other kernels.
     build = release.builds[0] if release.builds else None
-    if not (build and wheel.builds and build.label == wheel.builds[0].label):
-        return True
-    has_same_kernels = CPU not in wheel.providers or _cpu_kernels(release) == _cpu_kernels(wheel)
-    return ours.keys() == theirs.keys() and has_same_kernels
+    is_the_same_build = build and wheel.builds and build.label == wheel.builds[0].label
+    return not is_the_same_build or _is_alike(release, wheel)
 
 
 def matching_wheel(release: Release, candidates: Iterable[Release]) -> Release | None:
@@ -146,9 +150,18 @@ def as_local(release: Release) -> Release:
     return replace(release, builds=(*builds, *release.builds[1:]))
 
 
-def marked_if_local(release: Release) -> Release:
-    """Marks a local build while the reading is whole, since a selection might leave out all that differs."""
+def identified(release: Release) -> Release:
+    """Names the build of a reading while it is whole, since a selection might leave out all that differs.
+
+    A wheel for another platform that differs in nothing goes by the name of the one in the history. What is said of
+    it is true of both, and so every machine writes the same bytes.
+    """
     wanted = [wheel for wheel in wheels() if wheel.version == release.version]
-    if release.package != "onnxruntime" or not wanted or matching_wheel(release, releases(wanted, release.scope)):
+    if release.package != "onnxruntime" or not wanted:
         return release
-    return as_local(release)
+    wheel = matching_wheel(release, releases(wanted, release.scope))
+    if wheel is None:
+        return as_local(release)
+    if release.providers == wheel.providers == (CPU,) and _is_alike(release, wheel):
+        return replace(release, builds=(replace(release.builds[0], platform=files.PLATFORM),))
+    return release

@@ -46,7 +46,11 @@ _FILE_KINDS = {
     **dict.fromkeys(DATA_SUFFIXES, Kind.DATA),
     **dict.fromkeys(_MODEL_SUFFIXES, Kind.MODEL),
 }
-_LIBRARY = re.compile(r".*\.(?:so(?:\.\d+)*|dylib|dll)", re.IGNORECASE)
+# Around the name stands what differs between machines: `lib`, the tag of a Python extension, a version and the suffix.
+_LIBRARY = re.compile(
+    r"(?:lib(?!rar))?(?P<name>.+?)(?:\.(?:cpython-|cp\d|abi3)[\w-]*)?(?:\.\d+)*\.(?:so(?:\.\d+)*|dylib|dll|pyd)",
+    re.IGNORECASE,
+)
 _SCRIPT_WITH_FUNCTION = re.compile(r"(.*\.py) *: *(\w+)(?:\(\))?", re.IGNORECASE)
 _RELEASE = re.compile(r"((?:onnx|onnxruntime)(?:[-_][a-z0-9]+)*)\s*==\s*(.*)")
 FORMS = (
@@ -79,6 +83,12 @@ def is_model_path(text: str) -> bool:
     return Path(text).suffix.lower() in _MODEL_SUFFIXES
 
 
+def library_name(path: Path) -> str:
+    """Gives `ops` for `libops.so.1`, `libops.dylib`, `ops.dll` and `ops.cp311-win_amd64.pyd` alike."""
+    match = _LIBRARY.fullmatch(path.name)
+    return match["name"] if match and match["name"] not in PACKAGES else path.name
+
+
 def _with_prefix(text: str) -> Spec | None:
     prefix, _, rest = text.partition(":")
     first, _, second = (part.strip() for part in rest.partition(":"))
@@ -105,7 +115,7 @@ def parse_spec(text: str, folder: Path = Path()) -> Spec:
         return Spec(Kind.SCRIPT, match[1], function=match[2])
     if kind := _FILE_KINDS.get(Path(text).suffix.lower()):
         return Spec(kind, text)
-    if _LIBRARY.fullmatch(text):
+    if _LIBRARY.fullmatch(Path(text).name):
         return Spec(Kind.LIBRARY, text)
     if match := _RELEASE.fullmatch(text.lower()):
         if parse_version(match[2]) is None:

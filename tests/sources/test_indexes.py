@@ -24,8 +24,7 @@ def _own_index(_in_empty_folder, monkeypatch):
     name = "onnx-0.0.7-py3-none-any.whl"
     write("index/onnx/index.html", f'<a href="{name}">{name}</a>')
     files = {
-        "onnx/__init__.py": "",
-        "onnx/onnx_cpp2py_export.py": f"raise SystemExit({FOUND!r})",
+        "onnx/__init__.py": f"raise SystemExit({FOUND!r})",
         "onnx-0.0.7.dist-info/METADATA": "Metadata-Version: 2.1\nName: onnx\nVersion: 0.0.7\n",
         "onnx-0.0.7.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }

@@ -1,6 +1,7 @@
 """The one comparison of two schemas. Nodes bind attributes by name, and inputs and outputs by position."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 
 from opdocgen.analysis.changes.change import Change, PlacedParameter, TurnedMember
@@ -12,6 +13,7 @@ from opdocgen.catalog.schema import Attribute, ParameterOption, Schema, SupportL
 from opdocgen.sources.notes import built_in_facts
 
 _DIFFERENTIABILITY = {True: "differentiable", False: "non-differentiable", None: "undefined"}
+_ATTRIBUTE_NAMES = re.compile(r"(?<=^<)[\w,]+(?=>)")
 
 
 def _json(value: Default | None) -> object:
@@ -152,7 +154,9 @@ def _distinct_bodies(schema: Schema) -> list[str]:
     texts = []
     for whole in _body_texts(schema):
         _, _, after_header = whole.partition("\n>\n")
-        text = " ".join(after_header.split() or whole.split())
+        name, _, rest = " ".join(after_header.split() or whole.split()).partition(" ")
+        # An older snapshot lists the attributes in whatever order its machine gave them.
+        text = f"{name} {_ATTRIBUTE_NAMES.sub(lambda names: ','.join(sorted(names[0].split(','))), rest)}"
         if text not in texts:
             texts.append(text)
     return texts

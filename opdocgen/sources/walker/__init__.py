@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 Record = dict[str, Any]
-RECORDS_VERSION = 2
+RECORDS_VERSION = 3
 """Raise this when the records of onnx or onnxruntime change. Every cached release is then downloaded again."""
 
 

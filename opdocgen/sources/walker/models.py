@@ -13,7 +13,7 @@ from typing import Any
 
 from . import Record, RefusalError
 from .graphs import OptionalInputs, all_nodes
-from .packages import find, skip_onnx_init
+from .packages import find
 from .schemas import body_record, default_record, protos
 from .value_types import type_text
 
@@ -52,19 +52,9 @@ def function_record(function: Any, version: int, nodes: list[Any], optional_inpu
     }
 
 
-def import_onnx_for_models() -> None:
-    """Imports onnx without its `__init__`, whose NumPy types take longer than all the rest of checking a model.
-
-    The submodules that parse and infer expect the message classes and one function at the top of the package.
-    """
-    skip_onnx_init()
-    top = vars(sys.modules["onnx"])
-    top.update({name: value for name, value in vars(protos()).items() if not name.startswith("_")})
-    top["load_from_string"] = top["load_model_from_string"] = protos().ModelProto.FromString
-
-
 def load_model(path: str) -> Any:
     """Loads any format that onnx.save writes, without external weights."""
+    find("onnx")
     formats = import_module("onnx.serialization").registry
     format_ = formats.get_format_from_file_extension(Path(path).suffix.lower()) or "protobuf"
     parse_errors = (
@@ -97,10 +87,6 @@ def imported_opsets(model: Any) -> dict[str, int]:
 
 def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
     """Gives the schemas of the local functions if `wanted` is `functions`, and otherwise the counts of the nodes."""
-    if wanted == "functions":
-        find("onnx")  # a default that is a tensor needs all of it
-    else:
-        import_onnx_for_models()
     model = load_model(path)
     graphs = [model.graph]
     for training in model.training_info:

@@ -12,7 +12,7 @@ from typing import Any
 
 from . import Record, RefusalError
 from .graphs import find_schema, onnx_domain, subgraphs
-from .models import import_onnx_for_models, imported_opsets, load_model, name_with_overload
+from .models import imported_opsets, load_model, name_with_overload
 from .schemas import protos
 from .value_types import output_types, tensor_type, type_proto, type_text
 
@@ -254,5 +254,4 @@ def _model_record(path: str, max_nesting: int, with_ranks: bool) -> Record:
 
 def walk_nodes(max_nesting: str, wanted: str, *paths: str) -> Iterator[Record]:
     """Gives the forms of each model: with their ranks if `wanted` is `ranks`, and otherwise with their bodies."""
-    import_onnx_for_models()
     yield {"nodes": [_model_record(path, int(max_nesting), wanted == "ranks") for path in paths]}

@@ -33,35 +33,23 @@ def find(package: str) -> ModuleSpec:
     return spec
 
 
-def skip_onnx_init() -> Path:
-    """Makes onnx's submodules importable without its `__init__`, which takes 30 times as long as they do."""
-    spec = find("onnx")
-    sys.modules["onnx"] = importlib.util.module_from_spec(spec)
-    return Path(str(spec.origin)).parent
-
-
 def _watched(*folders: Path) -> Record:
     """Records the files that must stay as they are for a cached result to hold. A new install shows in sys.path."""
     files = [str(path) for folder in folders for path in (folder, *folder.glob("*.*"))]
     return {"folder": str(folders[0]), "watched": file_states([*sys.path, *files])}
 
 
-def _onnx_version() -> str:
-    metadata = import_module("importlib.metadata")
-    found = (each.version for name in ("onnx", "onnx-weekly") for each in metadata.distributions(name=name))
-    return next(found, "")
-
-
 def walk_onnx() -> Iterator[Record]:
     """Gives onnx's schemas and examples."""
     from .examples import find_examples
 
-    folder = skip_onnx_init()
+    folder = Path(str(find("onnx").origin)).parent
     cases = folder / "backend" / "test" / "case" / "node"
     yield _watched(folder, cases, cases / "ai_onnx_ml")
-    schemas = import_module("onnx.onnx_cpp2py_export").defs.get_all_schemas_with_history()
+    onnx = import_module("onnx")
+    schemas = onnx.defs.get_all_schemas_with_history()
     yield {
-        "version": _onnx_version(),
+        "version": onnx.__version__,
         "schemas": [schema_record(schema) for schema in schemas],
         "examples": find_examples(cases, {schema.name: schema.domain for schema in schemas}),
     }

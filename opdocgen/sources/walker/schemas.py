@@ -12,13 +12,9 @@ from .sample_bodies import sample_body
 _PLAIN_ATTRIBUTE_TYPES = (1, 2, 3, 6, 7, 8)  # a float, an int, a string, or a list of them
 
 
-@cache
 def protos() -> Any:
-    return import_module("onnx.onnx_pb")
-
-
-def _printer() -> Any:
-    return import_module("onnx.onnx_cpp2py_export").printer
+    """Gives onnx, for its message classes. It is imported late, since a release of onnxruntime comes without it."""
+    return import_module("onnx")
 
 
 def _text(owner: Any, name: str) -> str:
@@ -36,7 +32,7 @@ def body_record(function: Any, opset: int) -> Record:
     """Gives a function body as text, and its nodes for the diagram."""
     return {
         "opset": opset,
-        "text": _printer().function_to_text(function.SerializeToString()),
+        "text": import_module("onnx.printer").to_text(function),
         "inputs": list(function.input),
         "outputs": list(function.output),
         "nodes": [
@@ -46,15 +42,20 @@ def body_record(function: Any, opset: int) -> Record:
     }
 
 
+def _schema_body_record(function: Any, opset: int) -> Record:
+    function.attribute.sort()  # onnx lists them in the order of a hash table, which differs between compilers
+    return body_record(function, opset)
+
+
 def _bodies(schema: Any) -> list[Record]:
-    bodies = [
-        body_record(protos().FunctionProto.FromString(schema.get_function_with_opset_version(opset)), opset)
-        for opset in getattr(schema, "function_opset_versions", ())
-    ]
+    bodies = []
+    for opset in getattr(schema, "function_opset_versions", ()):
+        function = protos().FunctionProto.FromString(schema.get_function_with_opset_version(opset))
+        bodies.append(_schema_body_record(function, opset))
     for opset in getattr(schema, "context_dependent_function_opset_versions", ()):
         bodies.append({"opset": opset, "depends_on_node": True})
         if sample := sample_body(schema, opset, protos()):
-            bodies[-1] |= {**body_record(sample[0], opset), "sample_differs_in": sample[1]}
+            bodies[-1] |= {**_schema_body_record(sample[0], opset), "sample_differs_in": sample[1]}
     return bodies
 
 
