@@ -6,6 +6,7 @@ it would see neither the project's index nor a relative path, and it never reads
 
 import configparser
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,10 @@ _UV_KEYS = (
     "keyring-provider",
     "allow-insecure-host",
     "native-tls",
+    "system-certs",
+    "http-proxy",
+    "https-proxy",
+    "no-proxy",
     "offline",
 )
 # uv's variables that hold locations, and what separates these.
@@ -38,6 +43,23 @@ _UV_VARIABLES = {
     "UV_EXTRA_INDEX_URL": " ",
     "UV_DEFAULT_INDEX": "\0",
     "UV_INDEX_URL": "\0",
+    "UV_CONSTRAINT": " ",
+    "UV_CONFIG_FILE": "\0",
+    "UV_CACHE_DIR": "\0",
+    "SSL_CERT_FILE": "\0",
+    "SSL_CERT_DIR": os.pathsep,
+    "SSL_CLIENT_CERT": "\0",
+    "NETRC": "\0",
+}
+_NAMED_INDEX_VARIABLES = ("UV_INDEX", "UV_DEFAULT_INDEX")
+_NAMED_INDEX = re.compile(r"([\w.-]+=)?(.*)", re.DOTALL)
+# These would put another release in the place of the one that was named.
+_REPLACING_VARIABLES = ("UV_OVERRIDE", "UV_EXCLUDE")
+# The options of pip that uv takes only from the environment.
+_PIP_AS_VARIABLES = {
+    "cert": ("SSL_CERT_FILE",),
+    "client-cert": ("SSL_CLIENT_CERT",),
+    "proxy": ("HTTP_PROXY", "HTTPS_PROXY"),
 }
 
 
@@ -112,9 +134,8 @@ def _is_there(location: str) -> bool:
     return "://" in location or Path(location).exists()
 
 
-def _pip_settings() -> Settings:
+def _pip_settings(options: dict[str, str]) -> Settings:
     """Gives pip's settings under uv's names."""
-    options = _pip_options()
     settings: Settings = {}
     if "index-url" in options:
         settings["index-url"] = _anchored(options["index-url"], Path())
@@ -131,20 +152,38 @@ def _pip_settings() -> Settings:
     return settings
 
 
+def _anchored_variable(name: str, value: str) -> str:
+    separator, locations = _UV_VARIABLES[name], []
+    for location in filter(None, value.split(separator)):
+        match = _NAMED_INDEX.fullmatch(location) if name in _NAMED_INDEX_VARIABLES else None
+        locations.append((match[1] or "") + _anchored(match[2], Path()) if match else _anchored(location, Path()))
+    return separator.join(locations)
+
+
+def _environment(pip_options: dict[str, str]) -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if name not in _REPLACING_VARIABLES}
+    for option in _PIP_AS_VARIABLES.keys() & pip_options.keys():
+        value = pip_options[option]
+        if option == "proxy" and "://" not in value:
+            value = f"http://{value}"
+        for name in _PIP_AS_VARIABLES[option]:
+            if not (environment.get(name) or environment.get(name.lower())):
+                environment[name] = value
+    for name in _UV_VARIABLES.keys() & environment.keys():
+        environment[name] = _anchored_variable(name, environment[name])
+    return environment
+
+
 def prepare_uv(folder: Path) -> dict[str, str]:
     """Writes the settings into the folder that uv will run in, and gives the environment to run it with."""
     project = {} if os.environ.get("UV_NO_CONFIG") else _project_settings()
-    pip = _pip_settings()
+    pip_options = _pip_options()
+    pip = _pip_settings(pip_options)
     if any(key in project for key in ("index", "index-url", "extra-index-url")):
         pip = {}  # a project that names its indexes wants no others
     (folder / "uv.toml").write_text(tomli_w.dumps(pip | project), encoding="utf-8")
 
-    environment = dict(os.environ)
-    for name, separator in _UV_VARIABLES.items():
-        if locations := environment.get(name):
-            environment[name] = separator.join(_anchored(each, Path()) for each in locations.split(separator) if each)
-    if named := environment.get("UV_CONFIG_FILE"):
-        environment["UV_CONFIG_FILE"] = _anchored(named, Path())
-    elif environment.get("UV_NO_CONFIG"):
+    environment = _environment(pip_options)
+    if environment.get("UV_NO_CONFIG") and not environment.get("UV_CONFIG_FILE"):
         environment["UV_CONFIG_FILE"] = str(folder / "uv.toml")  # which holds pip's settings alone
     return environment

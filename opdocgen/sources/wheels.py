@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from opdocgen.base.errors import OpdocgenError
@@ -38,14 +39,20 @@ def _failure(requirement: str, said: str) -> OpdocgenError:
 
 
 def _check_contents(distribution: str, version: str, folder: Path) -> None:
-    """Refuses onnxruntime-extensions and the like, which are no builds of onnxruntime but may bring one along."""
+    """Refuses anything but the release that was named."""
     package = distribution.partition("-")[0]
-    for found in metadata.distributions(name=distribution, path=[str(folder)]):
-        if not any(file.parts == (package, "__init__.py") for file in found.files or ()):
-            raise OpdocgenError(
-                f"{distribution} {version} is not a build of {package}, and has no schemas to read; "
-                "if it holds a custom-op library, install it and name that file with --source"
-            )
+    found = next(iter(metadata.distributions(name=distribution, path=[str(folder)])), None)
+    if found is None or not SpecifierSet(f"=={version}").contains(found.version, prereleases=True):
+        raise OpdocgenError(
+            f"uv installed {found.version if found else 'nothing'} when asked for {distribution}=={version}; "
+            "remove the override from its settings, or set UV_NO_CONFIG=1"
+        )
+    # onnxruntime-extensions and the like are no builds of onnxruntime, but may bring one along.
+    if not any(file.parts == (package, "__init__.py") for file in found.files or ()):
+        raise OpdocgenError(
+            f"{distribution} {version} is not a build of {package}, and has no schemas to read; "
+            "if it holds a custom-op library, install it and name that file with --source"
+        )
 
 
 @contextmanager
