@@ -1,12 +1,30 @@
 """What people write about an operator, beside its schema."""
 
+import posixpath
+import re
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 from opdocgen.catalog.defaults import Default, Scalar
-from opdocgen.catalog.schema import AttributeType, OperatorKey
+from opdocgen.catalog.schema import AttributeType, OperatorKey, ParameterOption
 
 IMAGE_FOLDER = "opdocgen-images"
 """Where an output folder keeps its copies of the notes' images."""
+_OUTSIDE = re.compile(r"[a-z][a-z0-9+.-]+:|//", re.IGNORECASE)
+
+
+def local_path(address: str) -> str | None:
+    """Gives an address without its query and fragment, or None for one on the web."""
+    return None if _OUTSIDE.match(address) else re.split(r"[?#]", address)[0]
+
+
+def heading_anchor(title: str) -> str:
+    """Gives the anchor that GitHub makes of a heading, which is what authors link to."""
+    return re.sub(r"[^\w\- ]", "", title.strip().lower()).replace(" ", "-")
+
+
+def footnote_anchor(label: str) -> str:
+    return f"^{label.lower()}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +33,8 @@ class MemberNote:
 
     name: str = ""
     description: str = ""
+    option: ParameterOption | None = None
+    """Only for a parameter of which the source cannot tell that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +75,12 @@ class MeaningChange:
     """One sentence on what to do when a model moves up to that version."""
     lacks: str = ""
     """An attribute or input that the node does not give."""
-    values: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    values: dict[str, tuple[int | str, ...]] = field(default_factory=dict, hash=False)
     """The node sets each of these attributes to one of these."""
+    unless_values: dict[str, tuple[int | str, ...]] = field(default_factory=dict, hash=False)
+    """Nothing changes for a node that sets one of these attributes to one of these."""
+    gives: str = ""
+    """An input or output that the node has."""
     unless_rank: int | None = None
     """The rank of the first input at which nothing changes."""
     unless_last_axis: str = ""
@@ -78,6 +102,8 @@ class BuiltInFacts(FrontMatter):
     examples_since: str = ""
     """The release of onnxruntime from which on every one runs the examples."""
     changes: tuple[MeaningChange, ...] = ()
+    cleared: tuple[int, ...] = ()
+    """The versions whose new texts were read, and change nothing for a valid node but what `changes` says."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +145,23 @@ class Note:
     """The Markdown, without the examples."""
     examples: tuple[NoteExample, ...] = ()
     images: tuple[NoteImage, ...] = ()
+    links: tuple[str, ...] = ()
+    """The addresses of its links, as the Markdown has them."""
+    anchors: tuple[str, ...] = ()
+    """Those of its headings and footnotes."""
 
     @property
     def key(self) -> OperatorKey:
         return self.domain, self.name
+
+    def target_of(self, address: str) -> tuple[OperatorKey, str] | None:
+        """Gives the operator and the anchor that a link to a note means, as `Shift.md#limits` and `#limits` are."""
+        path, anchor = local_path(address), unquote(address.partition("#")[2]).lower()
+        if path is None:
+            return None
+        if not path:
+            return self.key, anchor
+        domain, _, file = posixpath.normpath(posixpath.join(self.domain, unquote(path))).partition("/")
+        name, suffix = posixpath.splitext(file)
+        is_note = suffix.lower() in (".md", ".markdown") and "/" not in name and name.lower() != "readme"
+        return ((domain, name), anchor) if is_note and domain != ".." else None

@@ -1,32 +1,35 @@
 """Each built-in change of meaning, run on both sides in the real onnxruntime."""
 
 import json
+import re
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
+from onnx.reference import ReferenceEvaluator
 
 from opdocgen.sources.notes import BUILT_IN, built_in_facts
-from tests.support import parse_model, run, save_model
+from tests.support import key, parse_model, run, save_model
 
 BOX = "<float[1,4] box = {0, 0, 2, 2}, int64[1] batch = {0}>"
 GRID = "<float[1,1,1,2] grid = {0.3, 0.1}>"
-SCALES = "<float[2] s = {1, 2}, float[0] none = {}>"
+SCALES, SMALLER, LARGER = (f"<float[2] s = {{1, {scale}}}, float[0] none = {{}}>" for scale in (2, 0.75, 1.75))
 SUM = "num_scan_inputs=1, body = b (float[] a) => (float[] o) { o = ReduceSum<keepdims=0>(a) }"
 # The operator, the two opsets, the shape of x, constants, the node, and what the advice makes of it.
 AFFECTED = [
     *[
         (
-            name,
-            12,
-            13,
-            "2,2,3",
-            "",
-            f"y = {name}<axis=1>(x)",
-            f"f = Flatten(x) z = {name}(f) s = Shape(x) y = Reshape(z, s)",
+            *(name, 12, 13, "2,2,3,2", "", f"y = {name}{axis}(x)"),
+            f"f = Flatten{axis or '<axis=1>'}(x) z = {name}<axis=-1>(f) s = Shape(x) y = Reshape(z, s)",
         )
         for name in ("Softmax", "LogSoftmax", "Hardmax")
+        for axis in ("", "<axis=0>", "<axis=2>", "<axis=-3>")
     ],
+    (
+        *("Dropout", 11, 12, "4", "", "z, mask = Dropout(x) y = Cast<to=1>(mask)"),
+        "z, mask = Dropout(x) old = Not(mask) y = Cast<to=1>(old)",
+    ),
     ("Split", 13, 18, "4", "", "y, z = Split(x)", "y, z = Split<num_outputs=2>(x)"),
     (
         *("RoiAlign", 10, 16, "1,1,4,4", BOX, "y = RoiAlign(x, box, batch)"),
@@ -57,6 +60,14 @@ MOVED = [
         'y = Resize<mode="linear", coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, none, s)',
     ),
     (
+        *("Resize", 10, 11, "1,8", SMALLER, "y = Resize(x, s)", "y = Resize(x, none, s)"),
+        'y = Resize<coordinate_transformation_mode="asymmetric", nearest_mode="ceil">(x, none, s)',
+    ),
+    (
+        *("Resize", 10, 11, "1,8", LARGER, "y = Resize(x, s)", "y = Resize(x, none, s)"),
+        'y = Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, none, s)',
+    ),
+    (
         *("Scan", 8, 9, "1,2,3", "", f'y = Scan<{SUM}>("", x)', f"y = Scan<{SUM}>(x)"),
         f"a0 = Squeeze<axes=[0]>(x) a1 = Scan<{SUM}>(a0) y = Unsqueeze<axes=[0]>(a1)",
     ),
@@ -69,6 +80,7 @@ UNAFFECTED = [
     ("GridSample", 16, 20, "1,1,4,4", GRID, "y = GridSample(x, grid)"),
     ("GridSample", 16, 20, "1,1,4,4", GRID, 'y = GridSample<mode="nearest">(x, grid)'),
     ("DFT", 17, 20, "1,4,1", "", "y = DFT(x)"),
+    ("Dropout", 11, 12, "4", "", "y = Dropout(x)"),
 ]
 
 
@@ -97,9 +109,62 @@ def breaking(old, new, shape, constants, nodes):
 
 
 def test_every_change_has_a_case():
-    keys = [(path.parent.name, path.stem) for path in BUILT_IN.glob("*/*.md")]
-    known = {(key[1], change.version) for key in keys for change in built_in_facts(key).changes}
-    assert known == {(case[0], case[2]) for case in AFFECTED + MOVED}
+    noted = [(path.parent.name, path.stem) for path in BUILT_IN.glob("*/*.md")]
+    known = {(each[1], change.version) for each in noted for change in built_in_facts(each).changes}
+    assert known == {(case[0], case[2]) for case in AFFECTED + MOVED} | {("Cast", 24), ("HammingWindow", 29)}
+
+
+def advice(name):
+    [change] = built_in_facts(("ai.onnx", name)).changes
+    return change.fix
+
+
+def test_the_advice_names_what_the_cases_do():
+    for name in ("Softmax", "LogSoftmax", "Hardmax"):
+        assert re.search("Flatten with the old `axis`.*`axis` to -1.*Reshape", advice(name))
+    assert '`"floor"` to enlarge or to `"ceil"` to shrink' in advice("Resize")
+
+
+def test_the_cast_of_infinity():
+    """onnxruntime saturates at both versions, so only the advice can be run."""
+    cast = "a = Cast<to=18>({}) y = Cast<to=1>(a)"
+    constants, infinite = "<float zero = {0}>", "i = Div(x, zero) "
+    mended = infinite + "nan = Div(zero, zero) c = IsInf(i) w = Where(c, nan, i) " + cast.format("w")
+    assert np.isfinite(result(24, "2", constants, infinite + cast.format("i"))).all()
+    assert np.isnan(result(24, "2", constants, mended)).all()
+    assert ("Cast", "meaning-changed") in breaking(23, 24, "2", "", cast.format("x"))
+    assert breaking(23, 24, "2", "", cast.replace("18", "18, saturate=0").format("x")) == set()
+    assert breaking(23, 24, "2", "", cast.replace("18", "17").format("x")) == set()
+
+
+@pytest.mark.skipif(onnx.defs.onnx_opset_version() < 29, reason="this onnx has no such version")
+def test_the_coefficients_of_the_hamming_window():
+    """onnxruntime may not load opset 29 yet, so that side is run by onnx's reference runtime."""
+
+    def at_29(node):
+        return ReferenceEvaluator(parse_model(graph("1", size, node), 29)).run(None, {})[0]
+
+    size, node = "<int64 n = {8}>", "y = HammingWindow(n)"
+    alpha, beta = re.findall(r"0\.\d+", advice("HammingWindow"))
+    expected = result(28, "1", size, node)
+    assert not same(expected, at_29(node))
+    assert same(expected, at_29(f"y = HammingWindow<alpha={alpha}, beta={beta}>(n)"))
+    save_model(graph("1", size, node), opset=28)
+    run("diff", 28, 29, "--source", "onnx", "--model", "m.onnx", "--fail-on", "breaking", status=1)
+
+
+def test_a_text_that_nobody_has_cleared_stays_at_review():
+    """At opset 22, MaxPool's text drops some windows. Every text before that was cleared."""
+    save_model(graph("1,1,4,4", "", "y = MaxPool<kernel_shape=[2,2]>(x)"), opset=8)
+    run("diff", 21, "--model", "m.onnx", "--fail-on", "review")
+    assert "the description" in run("diff", 22, "--model", "m.onnx", "--fail-on", "review", status=1).stdout
+
+
+def test_only_versions_that_exist_are_cleared(live_onnx):
+    versions = {key(schema) for schema in live_onnx}
+    for path in BUILT_IN.glob("*/*.md"):
+        for version in built_in_facts((path.parent.name, path.stem)).cleared:
+            assert (path.parent.name, path.stem, version) in versions or version > onnx.defs.onnx_opset_version()
 
 
 @pytest.mark.parametrize("case", [(*each[:6], *each[5:]) for each in AFFECTED] + MOVED, ids=lambda case: case[0])

@@ -63,11 +63,15 @@ class ModelJudge:
 
     def _judged(self, entry: Entry, old: Schema | None, new: Schema | None) -> Entry:
         forms = self._forms.get(entry.operator.key, [])
+        passed: tuple[Schema, ...] = ()
+        if old and new and old.version != new.version:
+            first, last = sorted([old.version, new.version])
+            passed = tuple(each for each in entry.operator.versions if first <= each.version <= last)
         changes = []
         for change in entry.changes:
             touched = forms  # as all are by a version that comes or goes
             if old and new:
-                touched = [form for form in forms if NodeStep(form, old, new).is_touched_by(change)]
+                touched = [form for form in forms if NodeStep(form, old, new, passed).is_touched_by(change)]
             changes.append(replace(change, nodes=_names(touched)))
         return replace(entry, changes=tuple(changes))
 

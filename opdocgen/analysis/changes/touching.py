@@ -1,12 +1,14 @@
 """Whether one change touches one form of node."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 from msgspec import Struct
 
 from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.pairing import pairs
+from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.compat.kernels import takes
 from opdocgen.catalog.model import Form, ValueTypes, variable_types
 from opdocgen.catalog.notes import MeaningChange
@@ -24,9 +26,10 @@ _IF_LEFT_OUT = {
     *("input-made-required", "output-made-required"),
 }
 # No signature tells what these do to a node.
-_UNGRADED_KINDS = {"text-changed", "body-changed", "body-removed", "no-visible-change", "determinism-changed"}
-# Up to these opsets, whatever they do is among the built-in changes of meaning.
-_MEANINGS_KNOWN_UP_TO = {"ai.onnx": 29, "ai.onnx.ml": 5}
+_UNGRADED_KINDS = {
+    *("text-changed", "body-changed", "body-removed"),
+    *("no-visible-change", "determinism-changed", "attribute-added"),
+}
 
 
 def _values_at(parameters: tuple[Parameter, ...], position: int, types: ValueTypes) -> list[str]:
@@ -41,6 +44,8 @@ class NodeStep(Struct, frozen=True):
     form: Form
     old: Schema
     new: Schema
+    passed: tuple[Schema, ...] = ()
+    """Between opsets, these two versions and all that lie between them, oldest first."""
 
     def _old_position(self, side: str, name: str | None) -> int | None:
         """Finds a parameter by its new name or, if the new version lacks it, by its old one."""
@@ -73,11 +78,15 @@ class NodeStep(Struct, frozen=True):
         """Tells whether the node meets all the conditions of a change of meaning."""
         if known.lacks and self._gives(known.lacks):
             return False
+        if known.gives and not self._gives(known.gives):
+            return False
         if known.unless_rank is not None and known.unless_rank == self.form.rank:
             return False
         if known.unless_last_axis and all(self._is_last_axis(known.unless_last_axis, s) for s in (self.old, self.new)):
             return False
         given = {name: attribute.value for name, attribute in self.form.attributes.items()}
+        if any(given.get(name) in values for name, values in known.unless_values.items()):
+            return False
         return all(given.get(name) in values for name, values in known.values.items())
 
     def _feels_the_default(self, change: Change) -> bool:
@@ -112,10 +121,16 @@ class NodeStep(Struct, frozen=True):
         types = variable_types(self.new, self.form.inputs, self.form.outputs)
         return any(takes({name: listed for name, listed in row.items() if listed}, types) for row in rows)
 
-    def _meanings_are_known(self) -> bool:
-        """Tells whether every change of meaning between the two versions is among the built-in ones."""
-        last = _MEANINGS_KNOWN_UP_TO.get(self.new.domain, 0)
-        return self.new.defined_by == "onnx" and max(self.old.version, self.new.version) <= last
+    def _is_cleared(self) -> bool:
+        """Tells whether the texts of every version on the way were read, and so no change of meaning is unknown."""
+        if self.new.defined_by != "onnx" or not self.passed:
+            return False
+        cleared = built_in_facts(self.new.key).cleared
+        for before, after in pairwise(self.passed):
+            is_ungraded = any(change.kind in _UNGRADED_KINDS for change in compare(before, after))
+            if is_ungraded and after.version not in cleared:
+                return False
+        return True
 
     def is_touched_by(self, change: Change) -> bool:
         """Tells whether the change can make the node invalid, or change what it does or where it runs."""
@@ -126,7 +141,7 @@ class NodeStep(Struct, frozen=True):
             return not self._gives(subject, role or "attribute") and self._feels_the_default(change)
         if change.kind in _IF_GIVEN:
             return self._gives(subject, role or "attribute")
-        if change.kind in _UNGRADED_KINDS and self._meanings_are_known():
+        if change.kind in _UNGRADED_KINDS and self._is_cleared():
             return False
         match change.kind:
             case "attribute-to-input":
@@ -134,9 +149,11 @@ class NodeStep(Struct, frozen=True):
             case "input-to-attribute":
                 return self._gives(subject, "input") or self._needs_attribute(subject)
             case "attribute-added":
-                return False  # where its default changes a result, that is a change of meaning or of the text
+                # A release adds an attribute for the nodes that set it, and a new version may mean more by it.
+                return self.old.version != self.new.version
             case "text-changed":
-                return subject is None or self._gives(subject, role)
+                # The text of an attribute or input also says what leaving it out means.
+                return role != "output" or self._gives(subject, role)
             case "types-lost":
                 return self._loses_its_type(change)
             case "types-tied":
