@@ -87,3 +87,15 @@ def test_the_public_function():
     assert opdocgen.diff(*at_opsets) == between_opsets
     with pytest.raises(opdocgen.OpdocgenError, match="two catalogs"):
         opdocgen.diff(1, catalog)
+
+
+@pytest.mark.parametrize(("name", "version"), [("DFT", 20), ("Pad", 18), ("Resize", 18), ("ArgMax", 13)])
+def test_only_wording_is_said_only_where_nothing_else_changes(name, version):
+    printed = run("diff", version - 1, version, "--ops", f"ai.onnx.{name}").stdout
+    assert "only wording" not in printed
+    assert "wording or differentiability marks change as well" in printed
+
+
+def test_the_order_of_a_bodys_attributes_is_no_change():
+    body = "{name: Op, inputs: X, bodies: [{opset: 1, text: 'Op <%s>(X) => (Y) { Y = Abs (X) }'}]}"
+    assert "No changes" in run("diff", write("a.yaml", body % "b,a"), write("b.yaml", body % "a,b")).stdout

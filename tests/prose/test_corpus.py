@@ -115,3 +115,18 @@ def test_no_cell_of_a_table_is_dropped_wherever_it_stands(prefix, widths):
     rows = [["Wa", "Wb"], ["-", "-"], *([f"W{row}x{cell}" for cell in range(n)] for row, n in enumerate(widths))]
     text = "- item\n\n" + "".join(f"{prefix}| {' | '.join(cells)} |\n" for cells in rows)
     assert re.findall(r"W\w+", github(markdown.write(parse(text))).get_text()) == re.findall(r"W\w+", text)
+
+
+def code_spans(page):
+    return [" ".join(code.get_text().split()) for code in page.select("code") if code.parent.name != "pre"]
+
+
+def test_every_code_span_is_kept(corpus):
+    """A backtick that a straight quote closes, as in `split', is TeX's quotation mark, and opens no span."""
+    compared = 0
+    for text, page in corpus.items():
+        source = "\n".join(line.strip() for line in re.sub(r"`(\w+)' ", r"\1 ", text).splitlines())
+        expected = code_spans(github(source))
+        assert [span for span in code_spans(page) if span in expected] == expected, text
+        compared += len(expected)
+    assert compared > 2000

@@ -40,7 +40,8 @@ _FOLDED_KINDS = {
 }
 # These say nothing about what a node does, so a reader gets one line for all of them.
 _COSMETIC_KINDS = {"text-tidied", "differentiability-changed"}
-_COSMETIC = phrase("only wording or differentiability marks change")
+_ONLY_COSMETIC = phrase("only wording or differentiability marks change")
+_ALSO_COSMETIC = phrase("some wording or differentiability marks change as well")
 _GISTS = {
     "types-gained": "gains {new}",
     "type-variable-changed": "{old} is now written {new}",
@@ -191,10 +192,11 @@ def _line_of_texts(changes: Sequence[Change]) -> Line:
     return replace(_line(changes[0], [each.subject for each in changes]), words=words, gist=words, folded=tuple(folded))
 
 
-def _group_line(group: Sequence[Change]) -> Line:
+def _group_line(group: Sequence[Change], *, is_alone: bool) -> Line:
     subjects = tuple(change.subject for change in group)
     if group[0].kind in _COSMETIC_KINDS:
-        return Line(group[0].kind, Level.COMPATIBLE, _COSMETIC, _COSMETIC, (), subjects)
+        words = _ONLY_COSMETIC if is_alone else _ALSO_COSMETIC
+        return Line(group[0].kind, Level.COMPATIBLE, words, words, (), subjects)
     are_several_texts = group[0].kind == "text-changed" and len(group) > 1
     line = _line_of_texts(group) if are_several_texts else _line(group[0], subjects)
     if nodes := list(dict.fromkeys(name for change in group for name in change.nodes or ())):
@@ -213,7 +215,8 @@ def lines(changes: Iterable[Change]) -> list[Line]:
         elif change.kind in _COSMETIC_KINDS or change.kind == "text-changed":
             key = change.level
         groups.setdefault(key, []).append(change)
-    return sorted(map(_group_line, groups.values()), key=lambda line: list(Level).index(line.level))
+    worded = [_group_line(group, is_alone=len(groups) == 1) for group in groups.values()]
+    return sorted(worded, key=lambda line: list(Level).index(line.level))
 
 
 def message(change: Change) -> str:

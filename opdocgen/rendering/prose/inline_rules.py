@@ -10,6 +10,8 @@ from opdocgen.rendering.prose.tree import Span
 Rule = Callable[[StateInline, bool], bool]
 
 _TEX_QUOTE = re.compile(r"`[\w()]{1,40}'(?![^\s.,;:)])")
+# In `(x', y')` the next backtick ends a word, and so closes a span. One that opens a span or a quotation starts a word.
+_CLOSES_CODE = re.compile(r"[^`]{0,300}(?<![\s(])`(?!\w)")
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _STYLED = re.compile(r"<(i|b|em|strong|sub|sup|code|tt)>([^<>]{1,300})</\1>", re.IGNORECASE)
 _MATH = re.compile(r"\$\$([^$`]{1,500})\$\$|(?<![\w$])\$([^\s$`](?:[^$`\n]{0,300}[^\s$`\\])?)\$(?!\w)")
@@ -54,7 +56,8 @@ def code_span(state: StateInline, silent: bool) -> bool:
     if state.src[state.pos] != "`":
         return False
     match = _TEX_QUOTE.match(state.src, state.pos)
-    return _take(state, silent, match.end()) if match else backtick(state, silent)
+    is_quotation = match and not _CLOSES_CODE.match(state.src, match.end())
+    return _take(state, silent, match.end()) if match and is_quotation else backtick(state, silent)
 
 
 def meant_html(state: StateInline, silent: bool) -> bool:
