@@ -138,3 +138,19 @@ def test_no_hook_runs_on_a_checkout_or_a_commit_message():
     for hook in yaml.safe_load(read(ROOT / ".pre-commit-hooks.yaml")):
         assert "pre-commit" in hook["stages"]
         assert not {"commit-msg", "prepare-commit-msg", "post-checkout"} & set(hook["stages"])
+
+
+def test_the_gate_on_the_first_commit_and_on_a_range_of_commits(install):
+    install(id="opdocgen-diff")
+    commit()
+    git("branch", "base")
+    git("checkout", "-b", "topic")
+    write("ops.yaml", read("ops.yaml").replace("1.7159", "2.0"))
+    git("commit", "--no-verify", "-am", "Break")
+    in_ci = [sys.executable, "-m", "pre_commit", "run", "opdocgen-diff"]
+    assert "from `1.7159` to `2.0`" in call(*in_ci, "--from-ref", "base", "--to-ref", "topic", status=1)
+    call(*in_ci, "--from-ref", "topic", "--to-ref", "base")
+    git("init", "--bare", ".git/remote")
+    git("push", ".git/remote", "base:topic")
+    call(sys.executable, "-m", "pre_commit", "install", "--hook-type", "pre-push")
+    assert "from `1.7159` to `2.0`" in git("push", ".git/remote", "topic", status=1)

@@ -128,7 +128,7 @@ def test_a_note_names_and_describes_what_a_library_left_bare():
     write("notes/ai.onnx.contrib/StringLower.md", f"---\n{front}see_also: StringNormalizer\n---\nLowers. Always.")
     write("opdocgen.toml", f"source = ['{onnxruntime_extensions.get_library_path()}']\nnotes = 'notes'")
     text = github(run("show", "StringLower").stdout).get_text()
-    for words in ("text?: tensor(string)", 'mode: string = "lower"', "In lower case.", "See also: StringNormalizer."):
+    for words in ("text: tensor(string)", 'mode: string = "lower"', "In lower case.", "See also: StringNormalizer."):
         assert words in text
     assert "Input0" not in text
     assert run("list", "--ops", "StringLower").stdout.endswith("\tLowers.\n")
@@ -220,3 +220,162 @@ def test_a_link_that_is_defined_on_the_other_side_of_an_example(pieces):
     page = github(run("show", "Abs", "--all", "--notes", "notes").stdout)
     assert [link.get_text() for link in page.select("a[href='https://example.org/r']")] == ["one", "two"]
     assert "[r]" not in page.get_text()
+
+
+def shown(note, *options):
+    write("notes/ai.onnx/Abs.md", note)
+    return " ".join(github(run("show", "Abs", "--all", "--notes", "notes", *options).stdout).get_text().split())
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "<!-- a --> keep this\n\nA paragraph.\n\n<!-- b -->\n",
+        "<!-- a\n\nstill a -->\nkeep <!-- b --> this\n\n- item\n  <!-- c -->\n\n> <!-- d --> quoted",
+        "````text\n```\n<!-- shown -->\n```\n````\n\n`<!-- code -->` and\n\n    <!-- indented -->",
+        "<!-- a\n\nb --> after a long comment",
+        "One <!-- ![gone](gone.png) --> line.\n\n<!--\n![gone](gone.png)\n\n## Example\n\n```python\nx\n```\n-->",
+    ],
+)
+def test_only_real_comments_go(note):
+    expected = " ".join(github(note).get_text().split())
+    before, _, after = shown("MARK").partition("MARK")
+    assert shown(note) == before + expected + after
+
+
+def test_a_comment_that_is_never_closed_is_text():
+    assert "<!-- open One. Two." in shown("<!-- open\n\nOne.\n\nTwo.")
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        "---\ninputs:\n  - name: X\n    description: |\n      Above.\n\n      ---\n      ...\n      Below.\n---\n",
+        "<!-- A licence,\n\nin two paragraphs. -->\n\n---\ninputs: {name: X, description: Above. ... Below.}\n---\n",
+        "# A comment\n---\ninputs: {name: X, description: Above. ... Below.}\n---\n",
+        "---\t\ninputs: {name: X, description: Above. ... Below.}\n---\t\n",
+    ],
+)
+def test_front_matter_as_its_author_meant_it(front):
+    assert shown(f"{front}Text.") == shown("---\ninputs: {name: X, description: Above. ... Below.}\n---\nText.")
+
+
+def test_a_heading_above_a_rule_is_no_front_matter():
+    assert "Title One. Two." in shown("# Title\n---\nOne.\n\n---\nTwo.")
+
+
+@pytest.mark.parametrize(
+    ("name", "allowed", "said"),
+    [
+        ("auto_pad", "NOTSET, VALID", 'one of `"NOTSET"`, `"VALID"`'),
+        ("group", "1,2", "one of `1`, `2`"),
+        ("auto_pad", "[NOTSET, 'a, b']", 'one of `"NOTSET"`, `"a, b"`'),
+    ],
+)
+def test_allowed_values_without_brackets(name, allowed, said):
+    write("notes/ai.onnx/Conv.md", f"---\nattributes:\n  - name: {name}\n    allowed: {allowed}\n---\n")
+    assert said in run("show", "Conv", "--notes", "notes").stdout
+
+
+def test_a_linked_folder_is_read_and_a_misnamed_note_is_pointed_out():
+    write("elsewhere/Abs.md", "Far away.")
+    write("elsewhere/Neg.md.txt", "Saved by Notepad.")
+    Path("notes").mkdir()
+    Path("notes/ai.onnx").symlink_to("../elsewhere")
+    Path("elsewhere/loop").symlink_to("../notes")
+    done = run("show", "Abs", "--notes", "notes")
+    assert "Far away." in done.stdout
+    assert "notes/ai.onnx/Neg.md.txt is not read; if it is a note, rename it Neg.md" in done.stderr
+
+
+def test_an_image_in_the_output_is_never_removed(notes):
+    arguments = ["render", *notes, *SELECTION, "-o", "out"]
+    run(*arguments)
+    [copy] = Path("out/opdocgen-images").iterdir()
+    write("notes/ai.onnx/Conv.md", f"![A picture](../../{copy.as_posix()})")
+    run(*arguments)
+    run(*arguments, "--check")
+    write("notes/ai.onnx/Conv.md", "No picture.")
+    run(*arguments)
+    assert tree("out/opdocgen-images") == {copy.name: PICTURE}
+
+
+def test_an_images_address_may_have_a_query_or_a_fragment():
+    write("notes/ai.onnx/p.svg", "<svg/>")
+    write("notes/ai.onnx/Abs.md", "![a](p.svg?raw=true)\n\n![b](p.svg#gh-light-mode-only)\n\n![c](//example.org/c)")
+    run("render", "--ops", "Abs", "--notes", "notes", "-o", "out")
+    plain, light, outside = (image["src"] for image in github(read("out/ai.onnx/Abs.md")).select("img"))
+    assert (read(f"out/ai.onnx/{plain}"), light, outside) == (
+        "<svg/>",
+        f"{plain}#gh-light-mode-only",
+        "//example.org/c",
+    )
+    write("notes/ai.onnx/p.svg", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n")
+    assert "p.svg is a Git LFS pointer" in refusal("list", "--notes", "notes")
+
+
+LINKS = """See [Neg](Neg.md), [its end](../ai.onnx/Neg.md#the-end), [limits](#limits), [the example](#example-1)
+and [Sign](Sign.md).[^why] Not [^a-z].
+
+![theme](p.svg#gh-dark-mode-only)
+
+## Limits
+
+None.
+
+## Example 1
+
+```python
+x = 1
+```
+
+[^why]: Because.
+"""
+
+
+@pytest.mark.parametrize("name", ["markdown", "html", "sphinx"])
+def test_links_and_footnotes_lead_somewhere(name):
+    write("notes/ai.onnx/Abs.md", LINKS)
+    write("notes/ai.onnx/Neg.md", "## The end\n\nHere.")
+    write("notes/ai.onnx/p.svg", "<svg/>")
+    run("render", "--ops", "Abs", "Neg", "--notes", "notes", "--format", name, "-o", "site")
+    folder, parse = Path("site/ai.onnx"), github if name == "markdown" else html
+    if name == "sphinx":
+        sphinx_project({})
+        sphinx_build()
+        folder = Path("site/_html/ai.onnx")
+    own = next(folder.glob("Abs.*"))
+    page = parse(read(own))
+    paragraph = next(each for each in page("p") if each.get_text().startswith("See Neg"))
+    assert " ".join(paragraph.get_text().split()) == "See Neg, its end, limits, the example and Sign.[why] Not [^a-z]."
+    assert [link.get_text() for link in paragraph("a")] == ["Neg", "its end", "limits", "the example", "[why]"]
+    for link in paragraph("a"):
+        file, _, anchor = link["href"].partition("#")
+        target = parse(read(folder / file if file else own))
+        assert not anchor or target.find(id=anchor) or target.find("a", attrs={"name": anchor})
+    assert "[why] Because." in page.get_text()
+
+
+def test_a_summary_from_a_note_has_no_comment_and_no_address():
+    write("ops.yaml", "{name: Op, inputs: X}")
+    write("notes/ai.onnx/Op.md", "<!-- mine --> Is [odd](#limits)[^1]. More.\n\n## Limits\n\n[^1]: Very.")
+    arguments = ["--source", "ops.yaml", "--notes", "notes"]
+    assert run("list", *arguments).stdout.endswith("\tIs odd.\n")
+    assert run("render", *arguments, "--format", "summary").stdout.endswith("| Is odd. |\n")
+
+
+def test_a_note_says_which_inputs_of_a_library_are_needed():
+    arguments = ["show", "StringJoin", "--source", onnxruntime_extensions.get_library_path(), "--notes", "notes"]
+    write("notes/ai.onnx.contrib/StringJoin.md", "")
+    page = run(*arguments).stdout
+    assert 'inputs=["Input0", "Input1", "Input2"]' in page
+    assert ("cannot tell which are needed" in page, "optional" in page) == (True, False)
+    inputs = "[{name: a, option: single}, {name: b, option: Single}, {name: c, option: optional}]"
+    write("notes/ai.onnx.contrib/StringJoin.md", f"---\ninputs: {inputs}\noutputs: {{option: single}}\n---\n")
+    page = run(*arguments).stdout
+    assert ('inputs=["a", "b"]' in page, "c?: " in page, "cannot tell" in page) == (True, True, False)
+
+
+def test_a_note_cannot_change_an_option_that_is_known():
+    write("notes/ai.onnx/Conv.md", "---\ninputs: {name: W, option: optional}\n---\n")
+    assert "'W' is single, not optional" in refusal("list", "--notes", "notes")

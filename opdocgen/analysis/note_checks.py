@@ -3,15 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from opdocgen.analysis.naming import with_dots
-from opdocgen.analysis.notes import SIDES, position_of
+from opdocgen.analysis.notes import SIDES, parameter_notes, position_of
 from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.catalog.defaults import literal
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.notes import AttributeNote, Note
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, Attribute, AttributeType, OperatorKey, is_standard, qualified_name
+from opdocgen.catalog.schema import (
+    DEFAULT_DOMAIN,
+    Attribute,
+    AttributeType,
+    OperatorKey,
+    ParameterOption,
+    folded_key,
+    is_standard,
+    qualified_name,
+)
 from opdocgen.sources import published
 from opdocgen.sources.normalise import normalise_attribute
 
@@ -28,6 +38,18 @@ def _check_parameters(note: Note, operator: Operator) -> None:
                 fix = f"{operator.name} has only these {side}: {', '.join(names) or 'none'}"
                 raise unknown(side.removesuffix("s"), member.name or f"at position {index}", names, fix)
             raise unknown(side.removesuffix("s"), member.name, names)
+
+
+def _check_options(note: Note, operator: Operator) -> None:
+    """Refuses an `option` that the newest version contradicts."""
+    for side in SIDES:
+        parameters = getattr(operator.latest, side)
+        for position, member in parameter_notes(getattr(note.facts, side), parameters).items():
+            own, name = parameters[position], member.name or parameters[position].name
+            if own.option_is_known and member.option not in (None, own.option):
+                raise OpdocgenError(f"{name!r} is {own.option}, not {member.option}; correct the note")
+            if member.option is ParameterOption.VARIADIC and position < len(parameters) - 1 and not own.option_is_known:
+                raise OpdocgenError(f"{name!r} cannot be variadic, since it is not the last; correct the note")
 
 
 def _check_repeats(note: Note) -> None:
@@ -75,9 +97,13 @@ def _checked_attribute(member: AttributeNote, operator: Operator) -> AttributeNo
     return member
 
 
-def _keys_named(given: str, keys: Iterable[OperatorKey]) -> list[OperatorKey]:
-    dotted = with_dots(given)
-    return [(domain, name) for domain, name in keys if dotted in (name, qualified_name(domain, name))]
+def _by_spelling(keys: Iterable[OperatorKey]) -> dict[str, list[OperatorKey]]:
+    """Files each operator under its bare and its qualified name."""
+    index: dict[str, list[OperatorKey]] = {}
+    for domain, name in keys:
+        for spelling in (name, qualified_name(domain, name)):
+            index.setdefault(spelling, []).append((domain, name))
+    return index
 
 
 class _Checker:
@@ -86,7 +112,12 @@ class _Checker:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._operators = {operator.key: operator for operator in catalog.operators}
-        self._by_folded = {_folded(key): operator for key, operator in self._operators.items()}
+        self._by_folded = {folded_key(key): operator for key, operator in self._operators.items()}
+        self._by_spelling = _by_spelling(self._operators)
+
+    @cached_property
+    def _published_by_spelling(self) -> dict[str, list[OperatorKey]]:
+        return _by_spelling(published.first_versions())
 
     def _was_not_read(self, key: OperatorKey) -> bool:
         """Tells whether the operator may be in a part of the sources that this run did not read."""
@@ -98,7 +129,7 @@ class _Checker:
 
     def operator(self, note: Note) -> Operator | None:
         """Gives None for a note that cannot be judged, and refuses one on an operator that does not exist."""
-        operator = self._operators.get(note.key) or self._by_folded.get(_folded(note.key))
+        operator = self._operators.get(note.key) or self._by_folded.get(folded_key(note.key))
         if operator or self._was_not_read(note.key):
             return operator
         for domain, name in self._operators:
@@ -115,7 +146,7 @@ class _Checker:
         if given.startswith(("https://", "http://")):
             return given
         # A user's operator may point to a standard one, which was perhaps not read.
-        named = _keys_named(given, self._operators) or _keys_named(given, published.first_versions())
+        named = self._by_spelling.get(with_dots(given)) or self._published_by_spelling.get(with_dots(given))
         if not named:
             keys = [*self._operators, *published.first_versions()]
             spellings = [qualified_name(*key) if "." in given else key[1] for key in keys]
@@ -125,6 +156,7 @@ class _Checker:
     def checked(self, note: Note, operator: Operator) -> Note:
         _check_repeats(note)
         _check_parameters(note, operator)
+        _check_options(note, operator)
         facts = replace(
             note.facts,
             attributes=tuple(_checked_attribute(member, operator) for member in note.facts.attributes),
@@ -132,10 +164,6 @@ class _Checker:
             replaced_by=tuple(self.link(each, operator.domain) for each in note.facts.replaced_by),
         )
         return replace(note, domain=operator.domain, name=operator.name, facts=facts)
-
-
-def _folded(key: OperatorKey) -> OperatorKey:
-    return key[0].casefold(), key[1].casefold()
 
 
 def checked_notes(notes: Iterable[Note], catalog: Catalog) -> dict[OperatorKey, Note]:

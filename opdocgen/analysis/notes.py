@@ -12,6 +12,7 @@ from opdocgen.catalog.schema import (
     OperatorKey,
     Parameter,
     Schema,
+    is_unnamed,
     sorted_attributes,
 )
 from opdocgen.sources.notes import built_in_note
@@ -31,11 +32,6 @@ class Notes:
         """Gives the package's own note first. That one is not about a user's operator of the same name."""
         built_in = built_in_note(schema.key) if self.with_built_in and schema.source in PACKAGES else None
         return [note for note in (built_in, self.written.get(schema.key)) if note]
-
-
-def is_unnamed(parameters: Sequence[Parameter], position: int) -> bool:
-    """Tells a parameter with no name of its own. Those of a custom-op library are called `Input0` and so on."""
-    return parameters[position].name in ("", f"Input{position}", f"Output{position}")
 
 
 def position_of(member: MemberNote, index: int, parameters: Sequence[Parameter]) -> int | None:
@@ -60,6 +56,8 @@ def _parameters(parameters: tuple[Parameter, ...], members: Sequence[MemberNote]
         own = parameters[position]
         description = own.description if own.description.strip() else member.description
         filled[position] = replace(own, name=member.name or own.name, description=description)
+        if member.option and not own.option_is_known:
+            filled[position] = replace(filled[position], option=member.option, option_is_known=True)
     return tuple(filled)
 
 

@@ -30,17 +30,19 @@ _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _type_info = cache(inspect.type_info)
 
 
-def tidy(data: object, type_: type) -> Any:
+def tidy(data: object, type_: type, place: str = "$") -> Any:
     """Gives the same data with every key and fixed word in the spelling of `type_`."""
-    return _tidy(data, _type_info(type_), "$")
+    return _tidy(data, _type_info(type_), place)
 
 
-def build(tidied: object, type_: type[T]) -> T:
+def build(tidied: object, type_: type[T], place: str = "$") -> T:
     """Makes the dataclass from tidied data, and names the place of a value that does not fit."""
     try:
         return msgspec.convert(tidied, type_)
     except msgspec.ValidationError as error:
-        raise OpdocgenError(f"{error}; correct that value") from None
+        cause, _, inner_place = str(error).partition(" - at `$")
+        where = place + inner_place.removesuffix("`")
+        raise OpdocgenError(f"{cause}{f' - at `{where}`' if where != '$' else ''}; correct that value") from None
     except UnicodeEncodeError:
         raise OpdocgenError("a key holds half of a surrogate pair; remove it") from None
 
@@ -60,13 +62,26 @@ def _fields(cls: type) -> dict[str, inspect.Type]:
     return {field.name: field.type for field in info.fields}
 
 
+def _number_or_text(word: str) -> int | float | str:
+    if re.fullmatch(r"[-+]?\d{1,19}", word, re.ASCII):
+        return int(word)
+    return float(word) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", word, re.ASCII | re.IGNORECASE) else word
+
+
 def _items(value: Any, item_type: inspect.Type) -> list[Any]:
-    """Gives a list. A lone item stands for one, and `A, B` for two entries that have only a name."""
+    """Gives a list. A lone item stands for one, and `A, B` for two values, or two entries that have only a name."""
     if isinstance(value, list | tuple):
         return list(value)
     if isinstance(value, str) and isinstance(item_type, inspect.DataclassType):
         return list(value.split(","))
+    if isinstance(value, str) and isinstance(item_type, inspect.UnionType) and "," in value.strip(", "):
+        return [_number_or_text(word.strip()) for word in value.split(",") if word.strip()]
     return [value]
+
+
+def items(value: Any, type_: type) -> list[Any]:
+    """Gives the entries of what stands for a list of `type_`, still untidied."""
+    return _items(value, _type_info(type_))
 
 
 def _tidy(value: Any, expected: inspect.Type, place: str) -> Any:

@@ -18,7 +18,7 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except OpdocgenError as error:
-        raise OpdocgenError(f"{place}: {error}") from None
+        raise OpdocgenError(*(f"{place}: {message}" for message in error.args)) from None
 
 
 def read_bytes(path: Path, limit: int, if_too_large: str = "split it") -> bytes:
@@ -70,11 +70,7 @@ def size_limit(path: Path) -> int:
     return {".json": limits.JSON_BYTES, ".toml": limits.TOML_BYTES}.get(path.suffix.lower(), limits.YAML_BYTES)
 
 
-def read_all(path: Path) -> list[Any]:
-    return parse(read_bytes(path, size_limit(path)), path)
-
-
 def read(path: Path) -> Any:
     """Gives the plain data in a JSON or TOML file."""
-    [document] = read_all(path)
+    [document] = parse(read_bytes(path, size_limit(path)), path)
     return document

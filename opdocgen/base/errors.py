@@ -10,7 +10,10 @@ log = logging.getLogger("opdocgen")
 
 
 class OpdocgenError(Exception):
-    """The job cannot be done. The message is one line that names the cause and the fix."""
+    """The job cannot be done. Each argument is one line that names a cause and its fix, and mostly there is one."""
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.args))
 
 
 def unknown(what: str, name: str, known: Iterable[str], otherwise: str = "") -> OpdocgenError:

@@ -3,8 +3,7 @@
 import os
 from pathlib import Path
 
-from opdocgen.base import limits
-from opdocgen.base.errors import OpdocgenError, file_error
+from opdocgen.base.errors import OpdocgenError
 
 
 def expanded(path: str | os.PathLike[str]) -> str:
@@ -20,24 +19,17 @@ def real(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.realpath(path))
 
 
-def same_file(first: Path, second: Path) -> bool:
-    """Also sees through hard links, and through letter case where the file system ignores it."""
+def relative_address(path: str | os.PathLike[str], folder: Path) -> str:
+    """Gives the way from a folder to a file, with forward slashes. To another drive on Windows there is none."""
+    if real(path).drive != real(folder).drive:
+        return real(path).as_uri()
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def identity(path: Path) -> tuple[int, int] | None:
+    """Gives a value that is the same for all names of one file: links of any kind, or another letter case."""
     try:
-        return first.samefile(second)
+        state = path.stat()
     except OSError:
-        return False
-
-
-def files_in(folder: Path) -> list[Path]:
-    """Lists the files at any depth, sorted, without those that are hidden or in a hidden folder."""
-
-    def refuse(error: OSError) -> None:
-        raise file_error("read", error.filename, error)
-
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-        if len(found) > limits.FOLDER_FILES:
-            raise OpdocgenError(f"{folder} is over the limit of {limits.FOLDER_FILES:,} files; name a folder inside it")
-    return sorted(path for path in found if path.is_file())
+        return None
+    return state.st_dev, state.st_ino

@@ -1,6 +1,7 @@
 """Which kernels serve a version of an operator: in which build, at which opsets, and for exactly which types."""
 
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -61,6 +62,16 @@ def serves(kernel: Kernel, schema: Schema) -> bool:
     if kernel.last is None:
         return kernel.first == schema.version
     return kernel.first <= schema.version <= kernel.last
+
+
+def served_versions(kernel: Kernel, versions: Sequence[Schema]) -> list[Schema]:
+    """Picks the versions that a kernel serves from a sorted list, without looking at those far from its range."""
+    start = bisect_left(versions, kernel.first, key=lambda schema: schema.version)
+    if kernel.last is None and kernel.opsets:
+        end = len(versions)
+    else:
+        end = bisect_right(versions, kernel.last or kernel.first, key=lambda schema: schema.version)
+    return [schema for schema in versions[max(start - 1, 0) : end] if serves(kernel, schema)]
 
 
 def variables(schema: Schema) -> Combination:

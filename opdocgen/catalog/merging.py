@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from opdocgen.catalog.merged import Catalog, Operator
-from opdocgen.catalog.release import Example, Release
+from opdocgen.catalog.merged import Catalog, KernelsOfReleases, Operator
+from opdocgen.catalog.release import Example, Release, kernel_order
 from opdocgen.catalog.schema import OperatorKey, Schema, operator_order
 
 
@@ -87,6 +87,13 @@ def operator_keys(releases: Iterable[Release]) -> list[OperatorKey]:
     return sorted(keys, key=operator_order)
 
 
+def kernels_of(releases: Iterable[Release], key: OperatorKey) -> KernelsOfReleases:
+    lists = [found for each in releases for build in each.builds if (found := build.kernels_by_operator.get(key))]
+    if len(lists) == 1:
+        return KernelsOfReleases(lists[0])  # a build has them in order already
+    return KernelsOfReleases(sorted({kernel for listed in lists for kernel in listed}, key=kernel_order))
+
+
 def merge(releases: Iterable[Release]) -> Catalog:
     """Builds the catalog. The first source of a version or an example wins there, and every release keeps its own."""
     releases = with_ends(_distinct(releases))
@@ -98,12 +105,28 @@ def merge(releases: Iterable[Release]) -> Catalog:
     for key in operator_keys(releases):
         by_name = examples.get(key, {})
         own_examples = tuple(by_name[name] for name in sorted(by_name))
-        operators.append(Operator(*key, merged_versions(releases, key), own_examples))
+        operators.append(Operator(*key, merged_versions(releases, key), own_examples, kernels_of(releases, key)))
     return Catalog(tuple(operators), tuple(releases))
+
+
+def _with_chosen_kernels(catalog: Catalog) -> Catalog:
+    """Drops from the builds whatever a program has taken out of an operator's `kernels`."""
+    chosen = {op.key: set(op.kernels) for op in catalog.operators if not isinstance(op.kernels, KernelsOfReleases)}
+    if not chosen:
+        return catalog
+    releases = []
+    for release in catalog.releases:
+        builds = []
+        for build in release.builds:
+            kept = tuple(each for each in build.kernels if each.key not in chosen or each in chosen[each.key])
+            builds.append(replace(build, kernels=kept))
+        releases.append(replace(release, builds=tuple(builds)))
+    return Catalog(catalog.operators, releases)
 
 
 def with_releases(catalog: Catalog) -> Catalog:
     """Makes the releases agree with the operators, which a program may have built or replaced itself."""
+    catalog = _with_chosen_kernels(catalog)
     if merge(catalog.releases).operators == catalog.operators:
         return catalog
     releases = {release.package: release for release in reversed(catalog.releases)}
@@ -114,7 +137,7 @@ def with_releases(catalog: Catalog) -> Catalog:
     for package, own in schemas.items():
         release = releases.get(package, Release(package))
         for schema in catalog.schemas:
-            # A copy that the view hides is what the release's kernels belong to, so it stays.
+            # The release's kernels refer to its own copy of a schema, so that stays where the catalog shows another.
             hidden = release.versions_by_operator.get(schema.key, {}).get(schema.version)
             if hidden and schema.source != package:
                 own.append(hidden)

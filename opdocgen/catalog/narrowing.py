@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.merging import kernels_of
 from opdocgen.catalog.release import Build, Release
 from opdocgen.catalog.schema import OperatorKey, qualified_name
 from opdocgen.catalog.scope import Scope
@@ -58,4 +59,5 @@ def only_providers(catalog: Catalog, providers: Collection[str]) -> Catalog:
         builds = (with_providers(build, providers) for build in release.builds)
         scope = release.scope.within(Scope(providers=tuple(sorted(providers))))
         releases.append(replace(release, builds=tuple(build for build in builds if build.providers), scope=scope))
-    return Catalog(catalog.operators, tuple(releases))
+    operators = (replace(each, kernels=kernels_of(releases, each.key)) for each in catalog.operators)
+    return Catalog(tuple(operators), releases)

@@ -1,6 +1,6 @@
 """One version of one operator, and its parts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -17,6 +17,11 @@ def operator_order(key: OperatorKey) -> tuple[bool, str, str, str]:
     """Sorts by domain, with the default one first, and then by name in any letter case."""
     domain, name = key
     return domain != DEFAULT_DOMAIN, domain, name.lower(), name
+
+
+def folded_key(key: OperatorKey) -> OperatorKey:
+    """Gives the key by which a file's name finds its operator in any letter case."""
+    return key[0].casefold(), key[1].casefold()
 
 
 def domain_name(domain: str) -> str:
@@ -133,11 +138,22 @@ class Parameter:
     """None where the schema leaves that undefined. onnxruntime never tells."""
     description: str = ""
     """The schema's text, which is almost Markdown."""
+    option_is_known: bool = True
+    """False where a custom-op library calls every parameter optional, whether or not its kernel needs it."""
 
     @property
     def fewest(self) -> int:
         """How many values a node must give."""
         return 0 if self.option is ParameterOption.OPTIONAL else self.min_arity
+
+
+def is_unnamed(parameters: Sequence[Parameter], position: int) -> bool:
+    """Tells a parameter that its source gave no name, and that is called `Input0`, `Output1` and so on."""
+    return parameters[position].name in ("", f"Input{position}", f"Output{position}")
+
+
+def is_known_optional(parameter: Parameter) -> bool:
+    return parameter.option is ParameterOption.OPTIONAL and parameter.option_is_known
 
 
 @dataclass(frozen=True, slots=True)

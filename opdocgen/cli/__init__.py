@@ -57,7 +57,10 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "opdocgen"
         say("error", f"{error.format_message()} See '{command} --help'.")
-    except (OpdocgenError, OSError) as error:
+    except OpdocgenError as error:
+        for message in error.args:
+            say("error", message)
+    except OSError as error:
         say("error", str(error))
     except MemoryError:
         say("error", "there is not enough memory; free some, or select fewer operators")

@@ -14,6 +14,7 @@ from opdocgen.base.errors import OpdocgenError
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
+from opdocgen.project.gate import load_points
 from opdocgen.project.loading import load_for, selection_of
 from opdocgen.rendering.formats.diff import to_json, to_markdown
 from opdocgen.rendering.markups import MARKDOWN
@@ -76,7 +77,7 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, show_
         if numbers:
             steps = opset_steps(load_for(options, selection, loader), selection, numbers)
         else:
-            steps = release_steps(list(zip(points, loader.load_each(points, options.python), strict=True)), selection)
+            steps = release_steps(load_points(points, options.python, loader), selection)
     nodes = selection.model.nodes if selection.model else {}
     if output_format == "json":
         write(to_json(steps, nodes))

@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -12,12 +13,13 @@ import click
 from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.analysis.search import search, searchable
-from opdocgen.analysis.selection import Selection
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.combinations import Combination
 from opdocgen.catalog.coverage import Coverage, kernel_sets, last_opset, short_provider
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.narrowing import narrowed
+from opdocgen.catalog.notes import Note
+from opdocgen.catalog.schema import Schema
 from opdocgen.catalog.scope import Scope
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write
@@ -42,7 +44,17 @@ def _kernel_record(found: Coverage) -> dict[str, Any]:
     }
 
 
-def _record(operator: Operator, coverage: list[Coverage], nodes: int | None) -> dict[str, Any]:
+def _summary(schema: Schema, note: Note | None) -> str:
+    if note is None or schema.doc != note.text:
+        return plain(summary(schema))
+    # A note is real Markdown, with comments and footnotes. Few runs need its parser, which is slow to import.
+    from opdocgen.rendering.pages.note_links import Addresses, SiteLinks
+    from opdocgen.rendering.pages.notes import PageNotes
+
+    return plain(PageNotes([note], SiteLinks({}, {}, Addresses(), str)).summary(replace(schema, doc="")))
+
+
+def _record(operator: Operator, coverage: list[Coverage], nodes: int | None, note: Note | None) -> dict[str, Any]:
     schema = operator.latest
     record: dict[str, Any] = {
         "qualified_name": operator.qualified_name,
@@ -62,7 +74,7 @@ def _record(operator: Operator, coverage: list[Coverage], nodes: int | None) -> 
         "extension": schema.extension,
         "kernels": combinations,
         "builds": list(map(_kernel_record, coverage)),
-        "summary": plain(summary(schema)),
+        "summary": _summary(schema, note),
     }
 
 
@@ -112,13 +124,15 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
     draw(table)
 
 
-def _print(operators: Sequence[Operator], catalog: Catalog, selection: Selection, output_format: str) -> None:
+def _print(operators: Sequence[Operator], catalog: Catalog, loaded: shared.Loaded, output_format: str) -> None:
+    selection = loaded.selection
     kernels = kernel_sets(kernel_releases(catalog, selection.history))
     opsets = catalog.releases[0].scope.opsets
     records, rows = [], []
     for operator in operators:
         coverage = [found for each in kernels for found in each.newest_coverage(operator, operator.latest)]
-        records.append(_record(operator, coverage, selection.model.nodes[operator.key] if selection.model else None))
+        nodes = selection.model.nodes[operator.key] if selection.model else None
+        records.append(_record(operator, coverage, nodes, loaded.notes.get(operator.key)))
         rows.append(_columns(records[-1], _providers(operator, coverage, opsets.get(operator.domain))))
     if output_format == "json":
         write(json.dumps(records, indent=2, ensure_ascii=False) + "\n")
@@ -138,7 +152,7 @@ def list_operators(output_format: str, **values: Any) -> int:
     with progress():
         loaded = shared.load(values)
         catalog = loaded.selected()
-    _print(catalog.operators, catalog, loaded.selection, output_format)
+    _print(catalog.operators, catalog, loaded, output_format)
     return 0
 
 
@@ -159,5 +173,5 @@ def search_operators(words: tuple[str, ...], output_format: str, **values: Any) 
         raise OpdocgenError(f"no operator mentions {' and '.join(map(repr, words))}; try fewer or shorter words")
     # The history of a few operators is quicker to load.
     catalog = narrowed(catalog, found, Scope(names=tuple(each.qualified_name for each in found)))
-    _print(found, catalog, loaded.selection, output_format)
+    _print(found, catalog, loaded, output_format)
     return 0

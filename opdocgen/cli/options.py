@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from opdocgen.analysis.notes import with_notes
 from opdocgen.analysis.selection import Selection
+from opdocgen.base.inputs import Inputs
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import OperatorKey, SupportLevel
@@ -177,4 +178,5 @@ def load(values: dict[str, Any]) -> Loaded:
     options, loader = given.over(config.shared), Loader(config.folder)
     selection = selection_of(options)
     catalog = load_for(options, selection, loader)
-    return Loaded(catalog, selection, load_history(options, loader), load_notes(options, catalog), options, config)
+    history, notes = load_history(options, loader), load_notes(options, catalog, Inputs())
+    return Loaded(catalog, selection, history, notes, options, config)

@@ -98,7 +98,8 @@ def render(check: bool, exit_code: bool, **values: Any) -> int:
             raise OpdocgenError("--check and --exit-code need a file to compare with; give --output")
         log.info("Comparing" if check else "Writing")
         with nullcontext() if check else locked(outputs):
-            plans = [planning.plan(each, loader, config.path, check=check) for each in to_disk]
+            inputs = planning.inputs_of(renderings, config.path)
+            plans = [planning.plan(each, inputs, loader, check=check) for each in to_disk]
             if not check:
                 commit(plans)
     if check:

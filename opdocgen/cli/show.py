@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -19,6 +20,7 @@ from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write_markdown
 from opdocgen.rendering.markups import MARKDOWN
 from opdocgen.rendering.overrides import overrides_in
+from opdocgen.rendering.pages.note_links import Addresses
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 
@@ -50,7 +52,9 @@ def show(name: str, show_all: bool, **values: Any) -> int:
     # A config file's sources replace the packages, which is easy to forget.
     has_configured_sources = loaded.config.shared.source and not values["source"]
     with located(f"in the sources of {loaded.config.path}") if has_configured_sources else nullcontext():
-        (operator, *namesakes), named_opset = find(replace(catalog, operators=in_domains), name)
+        found, named_opset = find(replace(catalog, operators=in_domains), name)
+    used = checked.model.nodes if checked.model else {}
+    operator, *namesakes = sorted(found, key=lambda each: each.key not in used)
     opset = checked.opsets.get(operator.domain)
     if bare_opset is not None and (opset is None or operator.domain == DEFAULT_DOMAIN):
         opset = bare_opset
@@ -65,7 +69,7 @@ def show(name: str, show_all: bool, **values: Any) -> int:
     # A user's templates may look at other operators. Ours do not, and the history of one is quicker to load.
     if overrides is None:
         catalog = narrowed(catalog, [operator], Scope(names=(operator.qualified_name,)))
-    site = Site(catalog, loaded.history, Notes(loaded.notes), image_target=lambda image: image.path)
+    site = Site(catalog, loaded.history, Notes(loaded.notes), Addresses(lambda image: Path(image.path).as_posix()))
     operator = site.by_name[operator.qualified_name]
     variables = {"site": site, "operator": operator, "schema": version_at(operator, opset), "namesakes": namesakes}
     write_markdown(Templates(MARKDOWN, overrides).render("markdown/show.md.jinja", show_all=show_all, **variables))

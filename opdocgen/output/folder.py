@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import real
 from opdocgen.output.manifest import MANIFEST, Manifest, checksum, encode, read_manifest
 from opdocgen.output.plan import Edit, Plan, read, with_plain_line_ends
@@ -89,7 +90,7 @@ def _writes(
     return edits
 
 
-def plan_folder(root: Path, files: Mapping[str, bytes], force: bool, mark: str) -> Plan:
+def plan_folder(root: Path, files: Mapping[str, bytes], force: bool, mark: str, inputs: Inputs) -> Plan:
     """Plans the writes, the removals and the manifest. `mark` is the text that shows a page to be generated."""
     if root.exists() and not root.is_dir():
         raise OpdocgenError(f"{root} is a file, and this format writes a folder; choose another --output")
@@ -97,6 +98,9 @@ def plan_folder(root: Path, files: Mapping[str, bytes], force: bool, mark: str) 
     manifest = read_manifest(manifest_path, force)
     owned = _owned(folder, manifest)
     edits = _removals(folder, owned, files)
+    # A file of ours that the user has taken for an input is theirs from now on.
+    adopted = set(inputs.read_among(edit.path for edit in edits))
+    edits = [edit for edit in edits if edit.path not in adopted]
     edits += _writes(folder, files, owned, edits, force)
     if not manifest.is_whole and root.is_dir():
         _warn_of_orphans(folder, owned.keys() | files.keys(), mark)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from opdocgen.analysis.selection import Selection
+from opdocgen.base.inputs import Inputs
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, domain_name, is_standard
@@ -52,10 +53,10 @@ def load_history(options: Options, loader: Loader) -> list[Catalog] | None:
     return None if options.has_built_in_history else loader.load_each(options.history or (), options.python)
 
 
-def load_notes(options: Options, catalog: Catalog) -> dict[OperatorKey, Note]:
+def load_notes(options: Options, catalog: Catalog, inputs: Inputs) -> dict[OperatorKey, Note]:
     """Reads the notes, and checks them against the whole catalog, whatever is selected."""
     if not options.notes:
         return {}
     from opdocgen.analysis.note_checks import checked_notes  # most runs have no notes
 
-    return checked_notes(read_notes(options.notes), catalog)
+    return checked_notes(read_notes(options.notes, inputs), catalog)

@@ -10,7 +10,8 @@ import msgspec
 
 from opdocgen.base import documents
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.paths import expanded, real, same_file
+from opdocgen.base.inputs import Inputs
+from opdocgen.base.paths import real
 from opdocgen.catalog.coverage import short_provider
 from opdocgen.catalog.merged import Catalog
 from opdocgen.output.file import plan_file, plan_injection
@@ -21,8 +22,6 @@ from opdocgen.project.renderings import Rendering
 from opdocgen.rendering.pages import legend
 from opdocgen.sources import Loader
 from opdocgen.sources.files import is_model
-from opdocgen.sources.notes import files_of
-from opdocgen.sources.specs import parse_spec
 
 
 def refuse_overlap(renderings: Sequence[Rendering]) -> None:
@@ -37,6 +36,10 @@ def refuse_overlap(renderings: Sequence[Rendering]) -> None:
             # Names that differ only in case are one file on some systems.
             if (other := writers.setdefault(str(path).lower(), number)) != number:
                 raise OpdocgenError(f"targets {other} and {number} would both write {path}; change one output")
+
+
+def _saves_snapshot(rendering: Rendering, path: Path) -> bool:
+    return path.suffix.lower() == ".json" and any(name.endswith(".json") for name in rendering.texts)
 
 
 def _facts(catalog: Catalog) -> dict[bytes, str]:
@@ -54,8 +57,7 @@ def _facts(catalog: Catalog) -> dict[bytes, str]:
 
 def _check_input(path: Path, rendering: Rendering, loader: Loader) -> None:
     """Refuses to overwrite an input, unless it is a snapshot whose new content keeps all of the old."""
-    writes_snapshot = any(name.endswith(".json") for name in rendering.texts)
-    if not (writes_snapshot and path.suffix.lower() == ".json") or is_model(documents.read(path)):
+    if not _saves_snapshot(rendering, path) or is_model(documents.read(path)):
         raise OpdocgenError(f"{path} is both an input and the output; choose another --output")
     [before] = loader.load_each([str(path)])
     after = _facts(rendering.catalog)
@@ -67,31 +69,34 @@ def _check_input(path: Path, rendering: Rendering, loader: Loader) -> None:
             )
 
 
-def _replaced_inputs(rendering: Rendering, loader: Loader, config_file: Path | None) -> list[Path]:
-    target, options = rendering.target, rendering.target.options
+def _guard_inputs(rendering: Rendering, of_the_run: Inputs, loader: Loader) -> bool:
+    """Refuses an output that is an input, or would be one next time. Tells whether a snapshot is saved over itself."""
+    target = rendering.target
     assert target.output
-    own_sources = [each for each in (*(options.source or ()), *(options.history or ())) if parse_spec(each).is_own]
-    inputs = loader.input_files(own_sources, options.python)
-    inputs += [Path(expanded(each)) for each in (options.model, config_file) if each]
-    inputs += map(Path, files_of(rendering.notes.values()))
-    if target.format.file:
-        return [path for path in inputs if same_file(path, target.output)]
-    outputs = {real(target.output) / name for name in rendering.texts}
-    return [path for path in inputs if real(path) in outputs]
+    outputs = [target.output] if target.format.file else [target.output / name for name in rendering.texts]
+    renewed = rendering.inputs.read_among(outputs)
+    for path in renewed:
+        _check_input(path, rendering, loader)
+    for path in of_the_run.read_among(outputs):
+        if not _saves_snapshot(rendering, path):  # one target may save the snapshot that another reads
+            raise OpdocgenError(f"{path} is both an input and the output; choose another --output")
+    for path in rendering.inputs.awaited_among(outputs):
+        raise OpdocgenError(f"{path} would be read as an input by the next run; choose an --output outside that folder")
+    return bool(renewed)
 
 
-def _refuse_lost_providers(plan: Plan, catalog: Catalog) -> None:
-    """Keeps a machine that cannot list a provider's kernels from wiping those that another machine wrote."""
+def _refuse_lost_providers(plan: Plan, rendering: Rendering) -> None:
+    """Keeps a machine that lacks a provider from wiping the kernels that another machine wrote."""
+    catalog, providers_in = rendering.catalog, rendering.target.format.providers_in
     unlisted = {provider for release in catalog.releases for provider in release.unlisted_providers}
-    for provider in sorted(unlisted - set(catalog.providers)):
-        mention = re.compile(
-            re.escape(f"**{short_provider(provider)}**,").encode() + b"|" + re.escape(provider).encode()
-        )
-        for edit in plan.edits:
-            if mention.search(edit.old or b"") and not mention.search(edit.new or b""):
+    for edit in plan.edits:
+        old, new = ((content or b"").decode(errors="replace") for content in (edit.old, edit.new))
+        for provider in sorted((unlisted | providers_in(old)) - set(catalog.providers)):
+            mention = re.compile(re.escape(f"**{short_provider(provider)}**,") + "|" + re.escape(provider))
+            if mention.search(old) and not mention.search(new):
                 raise OpdocgenError(
-                    f"{edit.path} has the kernels of {provider}, which could not be listed here; add a snapshot that "
-                    "has them with --source, or pass --force to drop them"
+                    f"{edit.path} has the kernels of {provider}, which this run lacks; add a snapshot that has them "
+                    "with --source or, to drop them, pass --providers or --force"
                 )
 
 
@@ -104,15 +109,22 @@ def _may_replace(rendering: Rendering, old_text: str) -> bool:
     return rendering.is_overridden and bool(target.output.stat().st_mode & stat.S_IWUSR)
 
 
-def plan(rendering: Rendering, loader: Loader, config_file: Path | None, *, check: bool) -> Plan:
+def inputs_of(renderings: Sequence[Rendering], config_file: Path | None) -> Inputs:
+    """Gives the account of a whole run."""
+    inputs = Inputs()
+    inputs.note([config_file] if config_file else [])
+    for rendering in renderings:
+        inputs.include(rendering.inputs)
+    return inputs
+
+
+def plan(rendering: Rendering, of_the_run: Inputs, loader: Loader, *, check: bool) -> Plan:
     """Plans one rendering. With `check` nothing will be written, so a file that is not ours is merely stale."""
     target, options = rendering.target, rendering.target.options
     assert target.output
-    renewed = _replaced_inputs(rendering, loader, config_file)
-    for path in renewed:
-        _check_input(path, rendering, loader)
+    renewed = _guard_inputs(rendering, of_the_run, loader)
     if not target.format.file:
-        planned = plan_folder(target.output, rendering.files(), bool(options.force), legend.NOTICE)
+        planned = plan_folder(target.output, rendering.files(), bool(options.force), legend.NOTICE, of_the_run)
     elif options.inject:
         planned = plan_injection(target.output, rendering.texts[target.format.file])
     elif options.force or renewed:
@@ -121,5 +133,5 @@ def plan(rendering: Rendering, loader: Loader, config_file: Path | None, *, chec
         text = rendering.texts[target.format.file]
         planned = plan_file(target.output, text, lambda old: check or _may_replace(rendering, old))
     if not (options.force or options.providers):
-        _refuse_lost_providers(planned, rendering.catalog)
+        _refuse_lost_providers(planned, rendering)
     return planned

@@ -1,5 +1,6 @@
 """Renders a target, or reuses its last rendering while all its inputs are the same, which is a hook's usual case."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,6 +10,7 @@ from msgspec import Struct
 from opdocgen.base import cache, limits
 from opdocgen.base.documents import read_bytes
 from opdocgen.base.errors import log
+from opdocgen.base.inputs import MISSING, Inputs
 from opdocgen.base.paths import real
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.notes import Note
@@ -19,7 +21,7 @@ from opdocgen.sources import Loader
 from opdocgen.sources.walker import file_states
 
 # An upgrade of one of these can change a page.
-_LIBRARIES = ("jinja2", "latex2mathml", "markdown_it", "yaml")
+_LIBRARIES = ("jinja2", "latex2mathml", "markdown_it", "mdit_py_plugins", "yaml")
 
 
 class Rendering(Struct, frozen=True):
@@ -32,6 +34,8 @@ class Rendering(Struct, frozen=True):
     is_overridden: bool
     """Whether any of the user's templates had a part in it."""
     notes: dict[OperatorKey, Note]
+    inputs: Inputs
+    """All of the user's files that it was made from."""
 
     def files(self) -> dict[str, bytes]:
         """Gives the content of each file of a folder: the texts, and copies of the images that they show."""
@@ -45,12 +49,26 @@ class Rendering(Struct, frozen=True):
 class _Stored(Struct, frozen=True):
     """The last rendering of a target, with a digest of its inputs."""
 
-    inputs: str
-    override_states: dict[str, str]
+    content: str
+    template_states: dict[bytes, str]
+    """The account of the user's templates, by their paths in the folder. Only rendering tells which they are."""
     texts: dict[str, str]
 
 
-def _inputs(material: Material, overrides: Overrides | None) -> str:
+def _template_states(overrides: Overrides | None) -> dict[bytes, str]:
+    if overrides is None:
+        return {}
+    return {bytes(path.relative_to(overrides.folder)): state for path, state in overrides.used.states.items()}
+
+
+def _has_same_templates(stored: _Stored, overrides: Overrides | None) -> bool:
+    if overrides is None:
+        return True
+    states = {overrides.folder / os.fsdecode(name): state for name, state in stored.template_states.items()}
+    return overrides.all.are_still(states)
+
+
+def _content(material: Material, overrides: Overrides | None) -> str:
     libraries = file_states(str(spec.origin) for spec in map(find_spec, _LIBRARIES) if spec)
     earlier = None if material.history is None else [each.releases for each in material.history]
     # Images are found by paths that hold from the working folder.
@@ -72,15 +90,17 @@ def render_target(target: Target, loader: Loader) -> Rendering:
             target.format.prepare(templates)
         material = gathering.result()
 
-    catalog, inputs = material.catalog, _inputs(material, overrides)
-    if stored and overrides and overrides.states(stored.override_states) != stored.override_states:
-        stored = None
-    if stored is None or stored.inputs != inputs:
+    catalog, content = material.catalog, _content(material, overrides)
+    if stored is None or stored.content != content or not _has_same_templates(stored, overrides):
         log.info("Rendering %d operators", len(catalog.operators))
         templates = templates or target.format.templates(overrides)
         folder = target.output.parent if target.output else Path()
         texts = target.format.run(catalog, material.history, templates, material.notes, folder)
-        stored = _Stored(inputs, templates.override_states, texts)
+        stored = _Stored(content, _template_states(overrides), texts)
         cache.write(slot, stored)
         cache.prune()
-    return Rendering(target, catalog, stored.texts, any(stored.override_states.values()), material.notes)
+    if overrides:
+        material.inputs.include(overrides.all)
+        material.inputs.include(overrides.used)
+    is_overridden = any(state != MISSING for state in stored.template_states.values())
+    return Rendering(target, catalog, stored.texts, is_overridden, material.notes, material.inputs)

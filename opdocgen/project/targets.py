@@ -10,6 +10,7 @@ from msgspec import Struct
 from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.narrowing import narrowed, only_providers
@@ -34,6 +35,8 @@ class Material(Struct, frozen=True):
     """The catalogs of the earlier releases, or None for the built-in history."""
     notes: dict[OperatorKey, Note]
     """The user's notes, also those on operators that are not selected."""
+    inputs: Inputs
+    """The user's files that all these were read from."""
 
 
 class Target(Struct, frozen=True):
@@ -57,7 +60,11 @@ class Target(Struct, frozen=True):
             catalog = only_providers(
                 catalog, {resolve_provider(name, releases) for name in split_names(options.providers)}
             )
-        return Material(catalog, load_history(options, loader), load_notes(options, whole))
+        history = load_history(options, loader)
+        inputs = loader.inputs_of([*(options.source or ()), *(options.history or ())], options.python)
+        if selection.model:
+            inputs.note([selection.model.path])
+        return Material(catalog, history, load_notes(options, whole, inputs), inputs)
 
 
 def _descriptor(path: Path) -> str | None:

@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterable
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
 
 from opdocgen.base import cache
-from opdocgen.base.errors import OpdocgenError, file_error, log, unknown
+from opdocgen.base.errors import OpdocgenError, log, unknown
+from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded
 
 _BLOCK = re.compile(rb"\{%[-+]?\s*block\s+(\w+)")
@@ -28,29 +28,23 @@ class Overrides:
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         """Warns of overrides that would have no effect."""
+        self.used = Inputs()
+        """What the folder held under each name that a rendering asked for. No other file can affect the output."""
         self.folder = Path(expanded(folder))
         if not self.folder.is_dir():
             raise OpdocgenError(f"the template folder {self.folder} does not exist; check its path")
         names = sorted(path.relative_to(built_in_folder()).as_posix() for path in built_in_folder().rglob("*.jinja"))
-        overridden = [name for name in names if (self.folder / name).is_file()]
-        for name in overridden:
-            self._warn_of_unknown_blocks(name)
+        self.all = Inputs()
+        """What the folder holds under the name of each built-in template, for whichever format."""
+        overridden = {name: text for name in names if (text := self.all.read_if_there(self.folder / name)) is not None}
+        for name, text in overridden.items():
+            self._warn_of_unknown_blocks(name, text)
         if not overridden:
             self._warn_of_misplaced(names)
 
-    def states(self, names: Iterable[str]) -> dict[str, str]:
-        """Gives a digest of each of these templates, or the empty string for one that the folder lacks."""
-        return {name: cache.digest(self._read(name)) if (self.folder / name).is_file() else "" for name in names}
-
-    def _read(self, name: str) -> bytes:
-        try:
-            return (self.folder / name).read_bytes()
-        except OSError as error:
-            raise file_error("read", self.folder / name, error) from None
-
-    def _warn_of_unknown_blocks(self, name: str) -> None:
+    def _warn_of_unknown_blocks(self, name: str, theirs: bytes) -> None:
         """Warns of a block that the parent lacks, which Jinja would pass over without a word."""
-        ours, theirs = (built_in_folder() / name).read_bytes(), self._read(name)
+        ours = (built_in_folder() / name).read_bytes()
         if f"default/{name}".encode() not in theirs or b"{% extends" in ours:
             return
         known = [block.decode() for block in _BLOCK.findall(ours)]

@@ -2,7 +2,6 @@
 
 import sys
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from opdocgen.rendering.markups import Markup
 from opdocgen.rendering.overrides import Overrides, built_in_folder
 from opdocgen.rendering.pages import legend, phrases, texts
 from opdocgen.rendering.pages.names import reference
+from opdocgen.rendering.pages.released import RELEASED_FILTERS
 from opdocgen.rendering.prose import markdown, rst
 from opdocgen.rendering.prose.tree import one_line
 
@@ -34,17 +34,18 @@ class _CompiledTemplates(jinja2.BytecodeCache):
         cache.write((*self._slot, bucket.key), bucket.bytecode_to_string())
 
 
-class _NotingLoader(jinja2.FileSystemLoader):
-    """Loads the user's templates, and notes what the folder held under each name that was asked for."""
+class _OverrideLoader(jinja2.BaseLoader):
+    """Loads the user's templates through the account of inputs."""
 
-    def __init__(self, overrides: Overrides, states: dict[str, str]) -> None:
-        super().__init__(overrides.folder, encoding="utf-8-sig")
+    def __init__(self, overrides: Overrides) -> None:
         self._overrides = overrides
-        self._states = states
 
-    def get_source(self, environment: jinja2.Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
-        self._states.update(self._overrides.states(["/".join(split_template_path(template))]))
-        return super().get_source(environment, template)
+    def get_source(self, environment: jinja2.Environment, template: str) -> tuple[str, str, None]:
+        path = self._overrides.folder.joinpath(*split_template_path(template))
+        content = self._overrides.used.read_if_there(path)
+        if content is None:
+            raise jinja2.TemplateNotFound(template)
+        return content.decode("utf-8-sig"), str(path), None
 
 
 def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environment:
@@ -76,6 +77,7 @@ def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environmen
         opsets=phrases.opsets_in_effect,
         type_list=phrases.type_list,
         reference=reference,
+        **RELEASED_FILTERS,
     )
     return environment
 
@@ -87,10 +89,8 @@ class Templates:
         built_in = jinja2.FileSystemLoader(built_in_folder())
         loaders: list[jinja2.BaseLoader] = [jinja2.PrefixLoader({"default": built_in}), built_in]
         self._folders = [str(built_in_folder())]
-        self.override_states: dict[str, str] = {}
-        """What the user's folder held under each name that was looked up. No other file can affect the output."""
         if overrides:
-            loaders.insert(0, _NotingLoader(overrides, self.override_states))
+            loaders.insert(0, _OverrideLoader(overrides))
             self._folders.insert(0, str(overrides.folder))
         self._environment = _environment(markup, jinja2.ChoiceLoader(loaders))
 

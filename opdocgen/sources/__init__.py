@@ -5,17 +5,20 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from opdocgen.base.errors import OpdocgenError
+from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import PACKAGES
-from opdocgen.sources import files, folders, git, models, packages
-from opdocgen.sources.references import check_references, warn_of_bare_entries
+from opdocgen.sources import committed, files, folders, models, packages
+from opdocgen.sources.references import reference_faults, warn_of_bare_entries
 from opdocgen.sources.specs import Kind, Spec, parse_spec
-from opdocgen.sources.typed import Reading, Reference
+from opdocgen.sources.typed import Fault, Reading, Reference
 
 StrPath = str | os.PathLike[str]
+_MOST_FAULTS = 50
 
 
 class Loader:
@@ -25,6 +28,7 @@ class Loader:
         """`module:` sources are also looked for in `root`."""
         self._import_folders = [str(real(folder)) for folder in (root, Path.cwd()) if folder]
         self._readings: dict[tuple[Spec, str | None], Reading] = {}
+        self._inputs: dict[tuple[Spec, str | None], Inputs] = {}
 
     def load(self, sources: Sequence[str], python: str | None = None) -> Catalog:
         """Gives one catalog of all the sources, or of both packages if none is named."""
@@ -40,12 +44,12 @@ class Loader:
         """Gives a catalog of each source, as the points of a diff or a history need."""
         return [_merged([reading], is_complete=False) for reading in self._read_all(sources, python)]
 
-    def input_files(self, sources: Sequence[str], python: str | None = None) -> list[Path]:
-        """Gives the user's files that the sources are read from."""
-        specs = map(parse_spec, sources)
-        named = [Path(spec.name) for spec in specs if spec.is_file]
-        imported = [Path(name) for reading in self._read_all(sources, python) for name in reading.files]
-        return named + imported
+    def inputs_of(self, sources: Iterable[str], python: str | None) -> Inputs:
+        """Gives the account of the user's files that these sources were read from."""
+        inputs = Inputs()
+        for spec in map(parse_spec, sources):
+            inputs.include(self._inputs.get((spec, python), Inputs()))
+        return inputs
 
     def _read_all(self, sources: Sequence[str], python: str | None) -> list[Reading]:
         specs = [parse_spec(source) for source in sources]
@@ -56,6 +60,9 @@ class Loader:
         return [self._readings[spec, python] for spec in specs]
 
     def _read(self, spec: Spec, python: str | None) -> Reading:
+        inputs = self._inputs[spec, python] = Inputs()
+        if spec.is_file:
+            inputs.note([spec.name])
         python = python and expanded(python)
         match spec.kind:
             case Kind.INSTALLED:
@@ -63,15 +70,15 @@ class Loader:
             case Kind.RELEASE:
                 return Reading((packages.read_release(spec.name, spec.version, python),))
             case Kind.DATA:
-                return files.read_data(Path(spec.name))
+                return files.read_data(Path(spec.name), inputs)
             case Kind.SCRIPT:
-                return files.read_script(Path(spec.name), spec.function, python)
+                return files.read_script(Path(spec.name), spec.function, python, inputs)
             case Kind.MODULE:
-                return files.read_module(spec.name, spec.function, self._import_folders, python)
+                return files.read_module(spec.name, spec.function, self._import_folders, python, inputs)
             case Kind.FOLDER:
-                return folders.read_folder(Path(spec.name))
+                return folders.read_folder(Path(spec.name), inputs)
             case Kind.COMMITTED:
-                return git.read_committed(spec.version, Path(spec.name))
+                return committed.read_committed(spec.version, Path(spec.name), spec.function, python)
             case Kind.LIBRARY:
                 return files.read_library(Path(spec.name), python)
             case Kind.MODEL:
@@ -81,12 +88,20 @@ class Loader:
 def _merged(readings: Sequence[Reading], *, is_complete: bool) -> Catalog:
     releases: list[Release] = []
     references: list[Reference] = []
+    faults: list[Fault] = []
     for reading in readings:
         releases += reading.releases
         references += reading.references
+        faults += reading.faults
     catalog = merge(releases)
-    if references:
-        check_references(references, catalog, is_complete=is_complete)
+    # An operator with a fault was left out, so what refers to it cannot be checked.
+    left_out = {fault.operator for fault in faults if fault.is_definition}
+    checkable = [reference for reference in references if reference.entry.operator not in left_out]
+    messages = [fault.message for fault in faults] + reference_faults(checkable, catalog, is_complete=is_complete)
+    if len(messages) > _MOST_FAULTS:
+        messages[_MOST_FAULTS:] = [f"there are {len(messages) - _MOST_FAULTS:,} more faults; correct those above first"]
+    if messages:
+        raise OpdocgenError(*messages)
     warn_of_bare_entries(catalog.releases)
     return catalog
 

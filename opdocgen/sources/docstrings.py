@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from opdocgen.catalog.release import Release
-from opdocgen.catalog.schema import Attribute, Parameter, Schema
+from opdocgen.catalog.schema import Attribute, Parameter, Schema, is_unnamed
 
 M = TypeVar("M", Attribute, Parameter)
 
@@ -56,8 +56,12 @@ def _with_returns(schema: Schema, body: str) -> Schema | None:
     entries, outputs = _entries(body), schema.outputs
     if any(output.description for output in outputs):
         return None
+    if len(entries) == len(outputs):
+        named = [replace(each, name=name) for each, name in zip(outputs, entries, strict=True)]
+        outputs = tuple(named[i] if is_unnamed(outputs, i) else each for i, each in enumerate(outputs))
     if entries and entries.keys() <= {output.name for output in outputs}:
         return replace(schema, outputs=_described(outputs, entries))
+    outputs = schema.outputs
     if len(outputs) == 1:
         texts = [textwrap.dedent(body).strip()]
     elif len(entries) == len(outputs) and not entries.keys() & {output.name for output in outputs}:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from opdocgen.base import documents, limits
 from opdocgen.base.errors import file_error
+from opdocgen.base.inputs import Inputs
 from opdocgen.sources.child import walk
 from opdocgen.sources.docstrings import with_docstrings
 from opdocgen.sources.models import read_functions
@@ -18,9 +19,9 @@ def is_model(document: object) -> bool:
     return isinstance(document, dict) and bool(document.keys() & {"ir_version", "irVersion"})
 
 
-def read_data(path: Path) -> Reading:
+def read_data(path: Path, inputs: Inputs) -> Reading:
     """Reads a snapshot, a typed file, or the local functions of a model in JSON."""
-    found = documents.read_all(path)
+    found = documents.parse(inputs.read(path, documents.size_limit(path)), path)
     if any(map(is_model, found)):
         return Reading((read_functions(path),))
     return from_documents(found, path.name, str(path))
@@ -34,18 +35,19 @@ def _check_readable(path: Path) -> None:
         raise file_error("read", path, error) from None
 
 
-def _reading(records: Record, name: str) -> Reading:
+def _reading(records: Record, name: str, inputs: Inputs) -> Reading:
+    inputs.note(records["files"])
     with documents.located(name):
-        return Reading((with_docstrings(to_release(records, name)),), files=tuple(records["files"]))
+        return Reading((with_docstrings(to_release(records, name)),))
 
 
-def read_script(path: Path, function: str, python: str | None) -> Reading:
+def read_script(path: Path, function: str, python: str | None, inputs: Inputs) -> Reading:
     _check_readable(path)
-    return _reading(walk(str(path), ["script", str(path), function], python), path.name)
+    return _reading(walk(str(path), ["script", str(path), function], python), path.name, inputs)
 
 
-def read_module(name: str, function: str, folders: list[str], python: str | None) -> Reading:
-    return _reading(walk(f"module:{name}", ["module", name, function, *folders], python), name)
+def read_module(name: str, function: str, folders: list[str], python: str | None, inputs: Inputs) -> Reading:
+    return _reading(walk(f"module:{name}", ["module", name, function, *folders], python), name, inputs)
 
 
 def read_library(path: Path, python: str | None) -> Reading:

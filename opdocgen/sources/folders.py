@@ -1,24 +1,20 @@
 """A folder of typed files, which together are one source."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from opdocgen.base import documents, limits
 from opdocgen.base.errors import OpdocgenError, too_large
-from opdocgen.base.paths import files_in, real
+from opdocgen.base.paths import real
+from opdocgen.base.trees import Tree
 from opdocgen.catalog.merging import sorted_schemas
 from opdocgen.catalog.release import Build, Release, kernel_order
 from opdocgen.catalog.schema import OperatorKey
 from opdocgen.sources.specs import DATA_SUFFIXES
-from opdocgen.sources.typed import Reading, Reference, from_documents
-
-File = tuple[Path, bytes]
-"""The path that messages name, and the content."""
+from opdocgen.sources.typed import Fault, Reading, Reference, from_documents
 
 
-def is_data_file(relative: Path) -> bool:
-    return relative.suffix.lower() in DATA_SUFFIXES and not any(part.startswith(".") for part in relative.parts)
+def is_data_file(path: Path) -> bool:
+    return path.suffix.lower() in DATA_SUFFIXES
 
 
 def _as_one_release(name: str, parts: dict[Path, Release]) -> Release:
@@ -41,35 +37,30 @@ def _as_one_release(name: str, parts: dict[Path, Release]) -> Release:
     )
 
 
-def read_files(folder: Path, files: Iterable[File]) -> Reading:
+def read_folder(folder: Path, tree: Tree) -> Reading:
     """Reads the files of a folder as one release. One that names a package, as a snapshot does, stays its own."""
     name = real(folder).name
     parts: dict[Path, Release] = {}
     named: list[Release] = []
     references: list[Reference] = []
+    faults: list[Fault] = []
+    # A file that a link leads to as well counts once.
+    distinct = {tree.real(path): path for path in reversed(tree.files_in(folder, is_data_file))}
     size = 0
-    for path, content in files:
+    for path in sorted(distinct.values()):
+        content, place = tree.read(path, documents.size_limit(path)), tree.label(path)
         size += len(content)
         if size > limits.FOLDER_BYTES:
             raise too_large(folder, limits.FOLDER_BYTES)
-        reading = from_documents(documents.parse(content, path), name, str(path))
+        reading = from_documents(documents.parse(content, place), name, str(place))
         references += reading.references
+        faults += reading.faults
         for release in reading.releases:
             if release.label == name:
-                parts[path] = release
+                parts[place] = release
             else:
                 named.append(release)
     if not (parts or named):
         raise OpdocgenError(f"{folder} holds no .yaml or .json file; name another folder, or for notes, use --notes")
     own = [_as_one_release(name, parts)] if parts else []
-    return Reading((*own, *named), tuple(references))
-
-
-def _contents(paths: Iterable[Path]) -> Iterator[File]:
-    for path in paths:
-        yield path, documents.read_bytes(path, documents.size_limit(path))
-
-
-def read_folder(folder: Path) -> Reading:
-    paths = [path for path in files_in(folder) if is_data_file(path.relative_to(folder))]
-    return replace(read_files(folder, _contents(paths)), files=tuple(map(str, paths)))
+    return Reading((*own, *named), tuple(references), tuple(faults))

@@ -1,86 +1,164 @@
-"""A typed file, a snapshot or a folder of them, as it was committed."""
+"""The files of one commit, seen as a checkout of it would have them: through its links, and into its submodules."""
 
 import os
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.base import documents
+from opdocgen.base import paths
 from opdocgen.base.errors import OpdocgenError, too_large
-from opdocgen.sources.folders import File, is_data_file, read_files
-from opdocgen.sources.typed import Reading, from_documents
+from opdocgen.base.trees import Entry, Tree
 
 # Inside a hook these are set, to paths that hold only from the top of the repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_FOLDER, _LINK, _SUBMODULE = "040000", "120000", "160000"
+_MOST_LINKS = 40
 
 
-class _Blob(Struct, frozen=True):
-    """One committed file."""
+class NotCommittedError(OpdocgenError):
+    """The revision exists, and lacks the path."""
 
-    name: Path
-    """The path below the one that was asked for. It is `.` for that one itself."""
+
+class _Object(Struct, frozen=True):
+    """A file, folder, link or submodule, as git lists it."""
+
+    mode: str
     id: str
     size: int
+    repository: Path
+    """The work tree of the repository that stores it."""
 
 
-class _Revision:
-    """A path as one revision has it."""
+def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    environment = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    try:
+        return subprocess.run(["git", *arguments], cwd=folder, env=environment, capture_output=True)
+    except OSError as error:
+        raise OpdocgenError(f"cannot run git: {error.strerror}; install it") from None
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 - `resolve` would follow the links of the work tree
+
+
+class Commit(Tree):
+    """One revision of the repository that holds a path. `A...B` is the last commit that A and B have in common."""
 
     def __init__(self, revision: str, path: Path) -> None:
         self._revision = revision
-        self._path = path
         self._place = f"git:{revision}:{path}"
+        self._listings: dict[str, dict[str, _Object]] = {}
         # The file's own folder may be gone by now.
-        self._folder = next((each for each in path.parents if each.is_dir()), Path())
+        folder = next((each for each in path.parents if each.is_dir()), Path())
+        self._top = self._repository_of(folder)
+        self._root = self._find_root()
 
-    def _git(self, *arguments: str) -> bytes:
-        environment = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
-        command = ["git", "--literal-pathspecs", *arguments]
-        try:
-            done = subprocess.run(command, cwd=self._folder, env=environment, capture_output=True)
-        except OSError as error:
-            raise OpdocgenError(f"cannot run git for {self._place}: {error.strerror}; install it") from None
+    def _ask(self, folder: Path, *arguments: str, fix: str = "name a revision of this repository") -> bytes:
+        done = _git(folder, *arguments)
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
-            raise OpdocgenError(f"cannot read {self._place}: git says: {said}; name a revision of this repository")
+            raise OpdocgenError(f"cannot read {self._place}: git says: {said or 'no such commit'}; {fix}")
         return done.stdout
 
-    def _list(self, path: Path, *options: str) -> list[_Blob]:
-        listing = self._git("ls-tree", "-r", "-l", "-z", *options, "--end-of-options", self._revision, path.as_posix())
-        blobs = []
-        for entry in filter(None, os.fsdecode(listing).split("\0")):
-            facts, _, name = entry.partition("\t")
-            mode, _, object_id, size = facts.split()
-            if mode.startswith("100"):  # and so no link or submodule
-                blobs.append(_Blob(Path(os.path.relpath(name, path)), object_id, int(size)))
-        return blobs
+    def _line(self, folder: Path, *arguments: str) -> str:
+        return os.fsdecode(self._ask(folder, *arguments)).removesuffix("\n")
 
-    def blobs(self) -> list[_Blob]:
+    def _repository_of(self, folder: Path) -> Path:
+        """Seen from outside, a submodule is part of the repository that pins it, whose revision is the one meant."""
+        top = paths.real(self._line(folder, "rev-parse", "--show-toplevel"))
+        if paths.real(Path.cwd()).is_relative_to(top):
+            return top
+        outer = self._line(top, "rev-parse", "--show-superproject-working-tree")
+        return self._repository_of(Path(outer)) if outer else top
+
+    def _find_root(self) -> _Object | None:
+        """Gives None before the first commit."""
+        revision = self._revision
+        if revision == "HEAD" and _git(self._top, "rev-parse", "--quiet", "--verify", "HEAD").returncode:
+            return None
+        if "..." in revision:
+            revision = self._line(self._top, "merge-base", "--end-of-options", *revision.split("...", 1))
+        root = _Object(_FOLDER, revision, 0, self._top)
+        self._listing(root)
+        return root
+
+    def _listing(self, folder: _Object) -> dict[str, _Object]:
+        if folder.id not in self._listings:
+            fix = "name a revision of this repository"
+            if folder.repository != self._top:
+                fix = f"fetch the commit that {folder.repository.name} was pinned to"
+            command = ["ls-tree", "-l", "-z", "--full-tree", "--end-of-options", folder.id]
+            found = {}
+            for line in filter(None, os.fsdecode(self._ask(folder.repository, *command, fix=fix)).split("\0")):
+                facts, _, name = line.partition("\t")
+                mode, _, object_id, size = facts.split()
+                found[name] = _Object(mode, object_id, int(size) if size.isdecimal() else 0, folder.repository)
+            self._listings[folder.id] = found
+        return self._listings[folder.id]
+
+    def _content(self, blob: _Object) -> bytes:
+        return self._ask(blob.repository, "cat-file", "blob", blob.id)
+
+    def _parts(self, path: Path) -> list[str]:
+        """Gives the way from the top of the repository to a path, which may reach that top through a link."""
+        path = _absolute(path)
+        for start in (*reversed(path.parents), path):
+            if paths.real(start).is_relative_to(self._top):
+                return [*paths.real(start).relative_to(self._top).parts, *path.relative_to(start).parts]
+        raise OpdocgenError(
+            f"cannot read {self._place}: it leads to {path}, outside the repository, of which git has no copy; "
+            "commit that file, or compare with a snapshot"
+        )
+
+    def _submodule(self, pinned: _Object, place: Path) -> _Object:
+        if not (place / ".git").exists():
+            raise OpdocgenError(
+                f"cannot read {self._place}: the submodule {place} is not checked out; "
+                "run `git submodule update --init`"
+            )
+        return _Object(_FOLDER, pinned.id, 0, place)
+
+    def _resolve(self, path: Path, links_left: int = _MOST_LINKS) -> tuple[Path, _Object | None]:
+        """Follows the committed links. Gives where the path ends, and what is there."""
+        place, found, parts = self._top, self._root, self._parts(path)
+        while parts and found and found.mode == _FOLDER:
+            name = parts.pop(0)
+            place, found = place / name, self._listing(found).get(name)
+            if found and found.mode == _SUBMODULE:
+                found = self._submodule(found, place)
+            elif found and found.mode == _LINK and links_left:
+                target = os.fsdecode(self._content(found))
+                return self._resolve(Path(place.parent, target, *parts), links_left - 1)
+        return place, None if parts or (found and found.mode == _LINK) else found
+
+    def locate(self, path: Path) -> Path:
         """Takes the path as the shell would, and otherwise from the top of the repository, as git would."""
-        blobs = self._list(self._path.relative_to(self._folder))
-        if not (blobs or self._path.is_absolute() or ".." in self._path.parts):
-            blobs = self._list(self._path, "--full-tree")
-        if not blobs:
-            raise OpdocgenError(f"{self._revision} has no file {self._path}; check the path, or commit the file first")
-        return blobs
+        if self.entry(path) is not Entry.NOTHING:
+            return path
+        if not (path.is_absolute() or ".." in path.parts) and self.entry(self._top / path) is not Entry.NOTHING:
+            return self._top / path
+        raise NotCommittedError(f"{self._revision} has no file {path}; check the path, or commit the file first")
 
-    def files(self, blobs: list[_Blob]) -> Iterator[File]:
-        for blob in blobs:
-            path = Path(self._place) / blob.name
-            if blob.size > (limit := documents.size_limit(path)):
-                raise too_large(path, limit)
-            yield path, self._git("cat-file", "blob", blob.id)
+    def real(self, path: Path) -> Path:
+        return self._resolve(path)[0]
 
+    def entry(self, path: Path) -> Entry:
+        _, found = self._resolve(path)
+        if found is None:
+            return Entry.NOTHING
+        return Entry.FOLDER if found.mode == _FOLDER else Entry.FILE
 
-def read_committed(revision: str, path: Path) -> Reading:
-    """Reads a file or a folder from git, and leaves the work tree alone."""
-    committed = _Revision(revision, path)
-    blobs = committed.blobs()
-    if blobs[0].name != Path():
-        return read_files(path, committed.files([blob for blob in blobs if is_data_file(blob.name)]))
-    if not is_data_file(Path(path.name.lstrip("."))):
-        raise OpdocgenError(f"git:{revision}:{path} is no .yaml or .json file; commit a snapshot of it, and name that")
-    [(place, content)] = committed.files(blobs)
-    return from_documents(documents.parse(content, place), path.name, str(place))
+    def names(self, folder: Path) -> list[str]:
+        _, found = self._resolve(folder)
+        return list(self._listing(found)) if found else []
+
+    def read(self, path: Path, limit: int, if_too_large: str = "split it") -> bytes:
+        _, found = self._resolve(path)
+        assert found
+        if found.size > limit:
+            raise too_large(self.label(path), limit, if_too_large)
+        return self._content(found)
+
+    def label(self, path: Path) -> Path:
+        return Path(f"git:{self._revision}:{path}")

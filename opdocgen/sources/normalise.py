@@ -28,7 +28,7 @@ from opdocgen.catalog.schema import (
 from opdocgen.sources.snapshot import Package, Snapshot
 from opdocgen.sources.unpacking import saved_builds
 
-_OPSETS = re.compile(r"(\d{1,9})(?:(?:-|\u2013|\.\.|to)(\d{1,9})|(\+|-))?", re.ASCII)
+_OPSETS = re.compile(r"(\d{1,9}) ?(?:(?:-|\u2013|\.\.|to) ?(\d{1,9})|(\+|-))?", re.ASCII)
 _INFERRED = {int: AttributeType.INT, float: AttributeType.FLOAT, str: AttributeType.STRING}
 
 
@@ -128,10 +128,13 @@ def _parameter(parameter: Parameter, variables: set[str]) -> Parameter:
         max(parameter.min_arity, 0) if variadic else 1,
         parameter.differentiable,
         _text(parameter.description),
+        parameter.option_is_known,
     )
 
 
-def _schema(schema: Schema, source: str) -> Schema:
+def normalise_schema(schema: Schema, source: str) -> Schema:
+    """Gives the schema in canonical form. One with no source of its own gets `source`."""
+    _check_writable(schema.bodies)
     if not 0 <= schema.version < 2**31:
         raise OpdocgenError(f"the version {schema.version} is no opset; number versions from 1")
     if max(map(len, (schema.attributes, schema.inputs, schema.outputs, schema.type_constraints))) > limits.MEMBERS:
@@ -161,11 +164,10 @@ def _provider(name: str) -> str:
 
 def _with_opsets(kernel: Kernel) -> Kernel:
     """Reads the kernel's `opsets` into `first` and `last`."""
-    match = _OPSETS.fullmatch("".join(str(kernel.opsets).split()))
+    match = _OPSETS.fullmatch(" ".join(str(kernel.opsets).split()))
     if not match or not 0 < int(match[1]) <= int(match[2] or match[1]):
         raise OpdocgenError(
-            f"the kernel of {kernel.operator[:80]!r} has the opsets {str(kernel.opsets)[:80]!r}; "
-            "write one range, as in 6-21, 6+ or 13"
+            f"the kernel has the opsets {str(kernel.opsets)[:80]!r}; write one range, as in 6-21, 6+ or 13"
         )
     first = int(match[1])
     if match[3]:
@@ -174,7 +176,7 @@ def _with_opsets(kernel: Kernel) -> Kernel:
     return replace(kernel, opsets=f"{first}-{last}", first=first, last=last)
 
 
-def _kernel(kernel: Kernel) -> Kernel:
+def normalise_kernel(kernel: Kernel) -> Kernel:
     types = {_name(key): _types(spellings) for key, spellings in sorted(kernel.types.items())}
     domain, note = domain_name(_name(kernel.domain)), _text(kernel.note).strip()
     name, provider = _name(kernel.operator), _provider(kernel.provider)
@@ -182,7 +184,7 @@ def _kernel(kernel: Kernel) -> Kernel:
     return kernel if kernel.opsets is None else _with_opsets(kernel)
 
 
-def _example(example: Example) -> Example:
+def normalise_example(example: Example) -> Example:
     domain = domain_name(_name(example.domain))
     return Example(_name(example.operator), _name(example.name), _text(example.code), domain, _text(example.setup))
 
@@ -218,28 +220,26 @@ def _schemas(schemas: Iterable[Schema], source: str) -> tuple[Schema, ...]:
     normalised = []
     for schema in schemas:
         with located(f"operator {schema.name[:80]!r}"):
-            normalised.append(_schema(schema, source))
-            _check_writable(schema.bodies)
+            normalised.append(normalise_schema(schema, source))
     return tuple(normalised)
 
 
-def normalise(snapshot: Snapshot, source: str) -> Snapshot:
-    """Gives the snapshot in canonical form, and refuses what is past a limit.
-
-    An operator with no source of its own belongs to the first package, which is `source` if there is none.
-    """
-    kernels = tuple(map(_kernel, snapshot.kernels))
-    packages = _packages(snapshot, kernels, source)
+def completed(snapshot: Snapshot, source: str) -> Snapshot:
+    """Finishes a snapshot whose operators, kernels and examples are in canonical form already."""
+    packages = _packages(snapshot, snapshot.kernels, source)
     _check_writable(packages)
-    operators = _schemas(snapshot.operators, packages[0].name)
-    for (name, version), count in Counter((each.short_name, each.version) for each in operators).items():
+    for (name, version), count in Counter((each.short_name, each.version) for each in snapshot.operators).items():
         if count > 1:
             raise OpdocgenError(f"version {version} of {name!r} stands twice; renumber or remove one")
-    return replace(
+    return replace(snapshot, packages=packages, other_operators=_schemas(snapshot.other_operators, packages[0].name))
+
+
+def normalise(snapshot: Snapshot, source: str) -> Snapshot:
+    """Gives the snapshot of one package in canonical form, and refuses what is past a limit."""
+    canonical = replace(
         snapshot,
-        operators=operators,
-        packages=packages,
-        kernels=kernels,
-        examples=tuple(map(_example, snapshot.examples)),
-        other_operators=_schemas(snapshot.other_operators, packages[0].name),
+        operators=_schemas(snapshot.operators, source),
+        kernels=tuple(map(normalise_kernel, snapshot.kernels)),
+        examples=tuple(map(normalise_example, snapshot.examples)),
     )
+    return completed(canonical, source)

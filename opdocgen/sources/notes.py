@@ -2,35 +2,23 @@
 
 import io
 import re
-from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from opdocgen.base import conversion, documents, limits
 from opdocgen.base.cache import digest
-from opdocgen.base.errors import OpdocgenError, too_large
-from opdocgen.base.paths import expanded, files_in
-from opdocgen.catalog.notes import AttributeNote, BuiltInFacts, FrontMatter, MemberNote, Note, NoteExample, NoteImage
+from opdocgen.base.errors import OpdocgenError, log, too_large
+from opdocgen.base.inputs import Inputs
+from opdocgen.base.paths import expanded
+from opdocgen.catalog.notes import AttributeNote, BuiltInFacts, FrontMatter, MemberNote, Note, NoteImage, local_path
 from opdocgen.catalog.schema import OperatorKey
 from opdocgen.sources.typed import entries_of, truths_as_numbers
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-
 BUILT_IN = Path(__file__).parent.parent / "data" / "notes"
-_FRONT_MATTER = re.compile(r"\s*^ *--- *\n(.*?)^ *(?:---|\.\.\.) *$", re.DOTALL | re.MULTILINE)
+_NOTE_SUFFIXES = (".md", ".markdown")
 _IMAGE_SUFFIXES = (".avif", ".gif", ".jpeg", ".jpg", ".png", ".svg", ".webp")
-_PYTHON = ("py", "python", "python3")
-
-
-@cache
-def _markdown() -> "MarkdownIt":
-    from markdown_it import MarkdownIt  # slow to import, and most runs that reuse a rendering read no note
-
-    return MarkdownIt("commonmark", {"html": False}).enable("table")
 
 
 def _names(given: tuple[str, ...]) -> tuple[str, ...]:
@@ -61,99 +49,110 @@ def _front_matter(text: str, path: Path, keys: type[FrontMatter]) -> FrontMatter
         )
 
 
-def _with_links(lines: list[str], links: dict[str, str]) -> str:
-    """Joins the lines, and adds the definitions of the links that they name. `links` has its names in upper case."""
-    text = "\n".join(lines).strip("\n")
-    words = " ".join(text.upper().split())
-    return "\n\n".join([text, *(definition for name, definition in links.items() if f"[{name}]" in words)])
+def _opening_line(lines: list[str], keys: type[FrontMatter]) -> int | None:
+    """Finds the `---` that opens the front matter, which may stand below comments of Markdown or of YAML."""
+    first = 0
+    if "\n".join(lines).lstrip().startswith("<!--"):
+        from opdocgen.sources.note_text import lines_of_comments  # the parser is slow to import
+
+        first = lines_of_comments("\n".join(lines))
+    filled = [number for number in range(first, len(lines)) if lines[number].strip()]
+    rest = [number for number in filled if not lines[number].startswith("#")]
+    if not rest or lines[rest[0]].strip() != "---":
+        return None
+    if rest[0] == filled[0]:
+        return rest[0]
+    # `# Title` above a rule looks the same as a comment above front matter, but no key follows it.
+    key, colon, _ = lines[rest[1]].partition(":") if len(rest) > 1 else ("", "", "")
+    return rest[0] if colon and conversion.fold(key) in {each.name for each in fields(keys)} else None
 
 
-def _split_examples(text: str) -> tuple[str, tuple[NoteExample, ...]]:
-    """Takes the examples out of the text. Each runs from its heading to the next of the same or a higher level."""
+def _split_front_matter(text: str, path: Path, keys: type[FrontMatter]) -> tuple[FrontMatter, str]:
     lines = text.split("\n")
-    found: dict[str, Any] = {}
-    tokens = _markdown().parse(text, found)
-    # A line such as `[name]: address` holds for the whole note, so it goes with each piece that uses it.
-    links = {name: "\n".join(lines[slice(*each["map"])]) for name, each in found.get("references", {}).items()}
-    headings, fence_lines = [], []
-    for position, token in enumerate(tokens):
-        if token.map and token.type == "heading_open" and token.level == 0:
-            headings.append((token.map, token.tag, tokens[position + 1].content))
-        elif token.map and token.type == "fence" and token.info.strip().lower().partition(" ")[0] in _PYTHON:
-            fence_lines.append(token.map[0])
-
-    kept, examples, done = [], [], 0
-    for position, ((start, below), tag, title) in enumerate(headings):
-        if start < done or not title.lower().startswith("example"):
-            continue
-        end = next((place[0] for place, later, _ in headings[position + 1 :] if later <= tag), len(lines))
-        if any(start < line < end for line in fence_lines):
-            examples.append(NoteExample(title, _with_links(lines[below:end], links)))
-            kept += lines[done:start]
-            done = end
-    return _with_links(kept + lines[done:], links if examples else {}), tuple(examples)
+    opening = _opening_line(lines, keys)
+    if opening is None:
+        return keys(), text
+    margin = len(lines[opening]) - len(lines[opening].lstrip())
+    for closing in range(opening + 1, len(lines)):
+        line = lines[closing]
+        # A block of text is indented by two or more, and a single space is a slip.
+        if line.strip() in ("---", "...") and len(line) - len(line.lstrip()) <= margin + 1:
+            # With the lines above it, an error's line number is that of the file.
+            yaml = "\n" * (opening + 1) + "\n".join(lines[opening + 1 : closing]) + "\n"
+            return _front_matter(yaml, path, keys), "\n".join(lines[closing + 1 :])
+    raise OpdocgenError(f"{path}: the front matter is never closed; end it with a line of ---")
 
 
-def _image(reference: str, note_path: Path) -> NoteImage:
-    path = note_path.parent / unquote(reference)
+def _image(reference: str, note_path: Path, inputs: Inputs) -> NoteImage:
+    path = note_path.parent / unquote(local_path(reference) or "")
     if path.suffix.lower() not in _IMAGE_SUFFIXES:
         raise OpdocgenError(f"the image {reference} has none of the suffixes {', '.join(_IMAGE_SUFFIXES)}; convert it")
-    content = documents.read_bytes(Path(expanded(path)), limits.IMAGE_BYTES, "scale it down")
+    content = inputs.read(Path(expanded(path)), limits.IMAGE_BYTES, "scale it down")
+    documents.refuse_lfs_pointer(content, path)
     stem = re.sub(r"[^A-Za-z0-9]+", "-", path.stem).strip("-")[:40] or "image"
+    if path.suffix.lower() == ".svg":
+        content = content.replace(b"\r\n", b"\n")  # git gives a text either line end, which must not rename the copy
     return NoteImage(reference, str(path), f"{stem}-{digest(content)[:8]}{path.suffix.lower()}".lower())
 
 
-def _images(text: str, facts: FrontMatter, path: Path) -> tuple[NoteImage, ...]:
-    """Finds the files that the note shows, in its text or in that of a member. An image on the web is none."""
+def _with_text(note: Note, text: str, inputs: Inputs) -> Note:
+    """Adds the text, and what the parser finds in it and in the descriptions of the members."""
+    facts = note.facts
     members: tuple[AttributeNote | MemberNote, ...] = (*facts.attributes, *facts.inputs, *facts.outputs)
-    references = []
-    for markdown in (text, *(member.description for member in members)):
-        for token in _markdown().parse(markdown) if "![" in markdown else ():
-            references += [str(child.attrs["src"]) for child in token.children or () if child.type == "image"]
-    with documents.located(path):
-        return tuple(_image(each, path) for each in dict.fromkeys(references) if "://" not in each)
+    texts = [each for each in (text, *(member.description for member in members)) if each.strip()]
+    if not texts:
+        return note
+    from opdocgen.sources import note_text  # the parser is slow to import, and most built-in notes have no text
+
+    found = note_text.mentions(texts)
+    with documents.located(note.place):
+        images = tuple(_image(each, Path(note.place), inputs) for each in found.images if local_path(each) is not None)
+    text, examples = note_text.split_examples(text)
+    return replace(note, text=text, examples=examples, images=images, links=found.links, anchors=found.anchors)
 
 
-def read_note(path: Path, keys: type[FrontMatter] = FrontMatter) -> Note:
+def read_note(path: Path, inputs: Inputs, keys: type[FrontMatter] = FrontMatter) -> Note:
     """Reads one file, whose front matter may have the fields of `keys`."""
-    content = documents.read_bytes(path, limits.NOTE_BYTES, "shorten it")
+    content = inputs.read(path, limits.NOTE_BYTES, "shorten it")
+    documents.refuse_lfs_pointer(content, path)
     try:
         text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeError:
         raise OpdocgenError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    facts = keys()
-    if match := _FRONT_MATTER.match(text):
-        # With the lines above it, an error's line number is that of the file.
-        facts = _front_matter("\n" * text.count("\n", 0, match.start(1)) + match[1], path, keys)
-        text = text[match.end() :]
-    elif text.lstrip().startswith("---"):
-        raise OpdocgenError(f"{path}: the front matter is never closed; end it with a line of ---")
+    facts, text = _split_front_matter(text, path, keys)
     if len(text) > limits.TEXT_CHARACTERS:
         raise OpdocgenError(f"{path} is over the limit of {limits.TEXT_CHARACTERS:,} characters; shorten it")
-    images = _images(text, facts, path)
-    text, examples = _split_examples(text) if text.strip() else ("", ())
-    return Note(path.parent.name.strip(), path.stem.strip(), str(path), facts, text, examples, images)
+    return _with_text(Note(path.parent.name.strip(), path.stem.strip(), str(path), facts), text, inputs)
 
 
-def read_notes(given: str | Path) -> list[Note]:
+def _is_note(path: Path) -> bool:
+    return path.suffix.lower() in _NOTE_SUFFIXES and path.stem.lower() != "readme"
+
+
+def _warn_of_misnamed(folder: Path) -> None:
+    """Warns of a file such as Scale.md.txt, which an editor on Windows makes of Scale.md."""
+    for path in sorted(folder.glob("[!.]*/[!.]*.*")):
+        if path.suffix.lower() in (".txt", ".text", ".rst", ".mdx", ".mkd", ".mdown") and path.is_file():
+            name = path.stem if _is_note(Path(path.stem)) else f"{path.stem}.md"
+            if _is_note(Path(name)):
+                log.warning("%s is not read; if it is a note, rename it %s", path, name)
+
+
+def read_notes(given: str | Path, inputs: Inputs) -> list[Note]:
     """Reads a folder of notes, and passes over its READMEs and images."""
     folder = Path(expanded(given))
     if not folder.is_dir():
         raise OpdocgenError(f"the folder of notes {folder} does not exist; check its path")
     notes = []
-    for path in files_in(folder):
-        if path.suffix.lower() not in (".md", ".markdown") or path.stem.lower() == "readme":
-            continue
+    for path in inputs.files_in(folder, _is_note):
         if len(path.relative_to(folder).parts) != 2:
             raise OpdocgenError(f"{path} is in no domain's folder; move it to {folder / '<domain>' / path.name}")
-        notes.append(read_note(path))
-    if sum(Path(path).stat().st_size for path in files_of(notes)) > limits.FOLDER_BYTES:
+        notes.append(read_note(path, inputs))
+    files = {note.place for note in notes} | {image.path for note in notes for image in note.images}
+    if sum(Path(path).stat().st_size for path in files) > limits.FOLDER_BYTES:
         raise too_large(folder, limits.FOLDER_BYTES)
+    _warn_of_misnamed(folder)
     return notes
-
-
-def files_of(notes: Collection[Note]) -> set[str]:
-    return {note.place for note in notes} | {image.path for note in notes for image in note.images}
 
 
 @cache
@@ -165,7 +164,7 @@ def _built_in_paths() -> dict[OperatorKey, Path]:
 def built_in_note(key: OperatorKey) -> Note | None:
     """Reads the package's own note on an operator of onnx or onnxruntime."""
     path = _built_in_paths().get(key)
-    return read_note(path, BuiltInFacts) if path else None
+    return read_note(path, Inputs(), BuiltInFacts) if path else None
 
 
 def built_in_facts(key: OperatorKey) -> BuiltInFacts:

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from opdocgen.base import cache
 from opdocgen.base.errors import log
-from opdocgen.base.paths import same_file
+from opdocgen.base.paths import identity
 from opdocgen.catalog.merging import with_ends
 from opdocgen.catalog.release import CPU, CUDA, Release
 from opdocgen.catalog.scope import Scope
@@ -59,7 +59,7 @@ def _warn_of_crash(release: Release, crash: str) -> None:
 
 def _warn_of_local_package(package: str, folder_read: str) -> None:
     """Warns whoever comes from the upstream scripts, which read the package in the working folder."""
-    if Path(package, "__init__.py").is_file() and not same_file(Path(package), Path(folder_read)):
+    if Path(package, "__init__.py").is_file() and identity(Path(package)) != identity(Path(folder_read)):
         log.warning(
             "the installed %s is read, and not the one in the working folder; to read that one, set PYTHONPATH=.",
             package,

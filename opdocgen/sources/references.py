@@ -5,10 +5,9 @@ A slip here would otherwise drop an entry, or make a kernel claim every type.
 
 from collections.abc import Sequence
 
-from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError, log, unknown
 from opdocgen.catalog import datatypes
-from opdocgen.catalog.coverage import serves
+from opdocgen.catalog.coverage import served_versions
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.release import Example, Kernel, Release
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
@@ -23,58 +22,66 @@ def _no_such_operator(entry: Kernel | Example, catalog: Catalog) -> OpdocgenErro
     return unknown("operator", entry.operator, names, "add the source that defines it, such as --source onnx")
 
 
-def _check_kernel(kernel: Kernel, operator: Operator) -> None:
-    variables: set[str] = set()
-    allowed: set[str] = set()
-    for schema in operator.versions:
-        variables.update(each.name for each in schema.type_constraints)
-        variables.update(each.name for each in schema.parameters)
-        allowed |= schema.types
-    for variable, types in kernel.types.items():
-        if variable not in variables:
-            raise unknown("type constraint", variable, variables)
-        for type_ in types:
-            if type_ not in allowed and not datatypes.is_known(type_):
-                raise unknown("type", type_, datatypes.ELEMENT_TYPES)
-    if kernel.last is not None and kernel.last < kernel.first:
-        raise OpdocgenError(f"`last` is {kernel.last}, which comes before `first`; correct one of them")
+class _Kernels:
+    """Checks the typed kernels of one operator."""
 
-
-def _warn_of_versions(reference: Reference, kernel: Kernel, operator: Operator, kernels: Sequence[Kernel]) -> None:
-    """Warns of a kernel that serves fewer versions than it seems to. `kernels` are all those typed for the operator."""
-    siblings = [each for each in kernels if each.provider == kernel.provider]
-    unserved = [schema for schema in operator.versions if not any(serves(each, schema) for each in siblings)]
-    if not any(serves(kernel, schema) for schema in operator.versions):
-        problem, versions = "serves none of the versions", operator.versions
-    elif reference.names_no_version and unserved:
-        problem, versions = "has no `first`, so it serves version 1 alone, and not", tuple(unserved)
-    else:
-        return
-    numbers = ", ".join(str(schema.version) for schema in versions)
-    log.warning(
-        "%s: the kernel of %s %s %s; give it `opsets`, as in 6-21", reference.place, operator.name, problem, numbers
-    )
-
-
-def _warn_of_types(reference: Reference, kernel: Kernel, operator: Operator) -> None:
-    """Warns of a variable for which the kernel lists only types that no node can have."""
-    for variable, types in kernel.types.items():
-        allowed: set[str] = set()
+    def __init__(self, operator: Operator, kernels: Sequence[Kernel]) -> None:
+        self._operator = operator
+        self._variables: set[str] = set()
+        self._types: set[str] = set()
         for schema in operator.versions:
-            if serves(kernel, schema) and schema.constraint(variable):
-                allowed.update(schema.resolve(variable))
-        if types and allowed and allowed.isdisjoint(types):
-            log.warning(
-                "%s: %s allows none of the kernel's types for %s; choose from %s",
-                reference.place,
-                operator.name,
-                variable,
-                ", ".join(datatypes.compact(allowed)),
-            )
+            self._variables.update(each.name for each in schema.type_constraints)
+            self._variables.update(each.name for each in schema.parameters)
+            self._types |= schema.types
+        self._served: dict[str, set[int]] = {}
+        """The versions for which each provider has a kernel."""
+        for kernel in kernels:
+            versions = served_versions(kernel, operator.versions)
+            self._served.setdefault(kernel.provider, set()).update(schema.version for schema in versions)
+
+    def check(self, kernel: Kernel) -> None:
+        for variable, types in kernel.types.items():
+            if variable not in self._variables:
+                raise unknown("type constraint", variable, self._variables)
+            for type_ in types:
+                if type_ not in self._types and not datatypes.is_known(type_):
+                    raise unknown("type", type_, datatypes.ELEMENT_TYPES)
+        if kernel.last is not None and kernel.last < kernel.first:
+            raise OpdocgenError(f"`last` is {kernel.last}, which comes before `first`; correct one of them")
+
+    def warn(self, reference: Reference, kernel: Kernel) -> None:
+        served = served_versions(kernel, self._operator.versions)
+        self._warn_of_versions(reference, kernel, served)
+        self._warn_of_types(reference, kernel, served)
+
+    def _warn_of_versions(self, reference: Reference, kernel: Kernel, served: Sequence[Schema]) -> None:
+        """Warns of a kernel that serves fewer versions than it seems to."""
+        if served and not reference.names_no_version:
+            return
+        problem, versions = "serves none of the versions", [schema.version for schema in self._operator.versions]
+        if served:
+            problem = "has no `first`, so it serves version 1 alone, and not"
+            versions = [version for version in versions if version not in self._served[kernel.provider]]
+        if versions:
+            numbers = ", ".join(map(str, versions))
+            log.warning("%s: the kernel %s %s; give it `opsets`, as in 6-21", reference.place, problem, numbers)
+
+    def _warn_of_types(self, reference: Reference, kernel: Kernel, served: Sequence[Schema]) -> None:
+        """Warns of a variable for which the kernel lists only types that no node can have."""
+        for variable, types in kernel.types.items():
+            allowed = {type_ for schema in served if schema.constraint(variable) for type_ in schema.resolve(variable)}
+            if types and allowed and allowed.isdisjoint(types):
+                log.warning(
+                    "%s: %s allows none of the kernel's types for %s; choose from %s",
+                    reference.place,
+                    self._operator.name,
+                    variable,
+                    ", ".join(datatypes.compact(allowed)),
+                )
 
 
-def check_references(references: Sequence[Reference], catalog: Catalog, *, is_complete: bool) -> None:
-    """Refuses an entry that fits no operator.
+def reference_faults(references: Sequence[Reference], catalog: Catalog, *, is_complete: bool) -> list[str]:
+    """Words the fault of each entry that fits no operator.
 
     Unless the catalog `is_complete`, an entry may be about an operator of a source that was not read with it.
     """
@@ -82,17 +89,21 @@ def check_references(references: Sequence[Reference], catalog: Catalog, *, is_co
     names = {operator.name for operator in catalog.operators}
     kernels: dict[OperatorKey, list[Kernel]] = {}
     for reference in references:
-        if isinstance(reference.entry, Kernel):
+        if isinstance(reference.entry, Kernel) and reference.entry.key in operators:
             kernels.setdefault(reference.entry.key, []).append(reference.entry)
+    checkers = {key: _Kernels(operators[key], listed) for key, listed in kernels.items()}
+    faults = []
     for reference in references:
-        entry, operator = reference.entry, operators.get(reference.entry.key)
-        with located(reference.place):
-            if operator is None and (is_complete or entry.operator in names):
+        entry = reference.entry
+        try:
+            if entry.key not in operators and (is_complete or entry.operator in names):
                 raise _no_such_operator(entry, catalog)
-            if operator and isinstance(entry, Kernel):
-                _check_kernel(entry, operator)
-                _warn_of_versions(reference, entry, operator, kernels[entry.key])
-                _warn_of_types(reference, entry, operator)
+            if entry.key in operators and isinstance(entry, Kernel):
+                checkers[entry.key].check(entry)
+                checkers[entry.key].warn(reference, entry)
+        except OpdocgenError as error:
+            faults.append(f"{reference.place}: {error}")
+    return faults
 
 
 def _is_bare(schema: Schema) -> bool:

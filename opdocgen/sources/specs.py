@@ -71,10 +71,6 @@ class Spec(Struct, frozen=True):
     """What to call once a script or module is imported."""
 
     @property
-    def is_own(self) -> bool:
-        return self.kind not in (Kind.INSTALLED, Kind.RELEASE)
-
-    @property
     def is_file(self) -> bool:
         return self.kind in (Kind.DATA, Kind.SCRIPT, Kind.MODEL, Kind.LIBRARY)
 
@@ -97,7 +93,9 @@ def _with_prefix(text: str) -> Spec | None:
     if rest and prefix.lower() == "git":
         if not (first and second):
             raise OpdocgenError(f"{text!r} lacks a revision or a path; write it as in git:main:ops.yaml")
-        return Spec(Kind.COMMITTED, expanded(second), version=first)
+        if match := _SCRIPT_WITH_FUNCTION.fullmatch(second):
+            return Spec(Kind.COMMITTED, expanded(match[1]), first, function=match[2])
+        return Spec(Kind.COMMITTED, expanded(second), first)
     return None
 
 
@@ -128,10 +126,9 @@ def anchor_spec(text: str, folder: Path) -> str:
     """Gives the same source, with a relative path taken from `folder`."""
     spec = parse_spec(text, folder)
     path = folder / spec.name
+    with_function = f"{path}:{spec.function}" if spec.function else str(path)
     if spec.kind is Kind.COMMITTED:
-        return f"git:{spec.version}:{path}"
+        return f"git:{spec.version}:{with_function}"
     if spec.kind is Kind.FOLDER:
         return f"{path}/"  # so that ./onnx is not taken for the package
-    if not spec.is_file:
-        return text
-    return f"{path}:{spec.function}" if spec.function else str(path)
+    return with_function if spec.is_file else text

@@ -1,18 +1,20 @@
 """Reads snapshots and the files that people type, which may leave out and shorten much that a snapshot has."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from opdocgen.base import conversion
 from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.release import Example, Kernel, Release
+from opdocgen.catalog.schema import Schema
 from opdocgen.sources.migration import from_format_1
-from opdocgen.sources.normalise import normalise
+from opdocgen.sources.normalise import completed, normalise_example, normalise_kernel, normalise_schema
 from opdocgen.sources.snapshot import FORMAT_VERSION, Snapshot
 from opdocgen.sources.unpacking import unpack
 
+_LISTS: dict[str, type[Schema | Kernel | Example]] = {"operators": Schema, "kernels": Kernel, "examples": Example}
 _NAMED_MEMBERS = ("attributes", "inputs", "outputs", "type_constraints")
 
 
@@ -26,13 +28,42 @@ class Reference:
 
 
 @dataclass(frozen=True, slots=True)
+class Fault:
+    """Why an entry was left out. All are reported together, so that one run is enough to correct a file."""
+
+    message: str
+    operator: str
+    is_definition: bool
+    """Whether the entry is the operator itself, and no kernel or example of it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Reading:
     """What one source gave."""
 
     releases: tuple[Release, ...]
     references: tuple[Reference, ...] = ()
-    files: tuple[str, ...] = ()
-    """The user's files that were read, which no output may replace."""
+    faults: tuple[Fault, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    """An item of one of the three lists, as it was typed."""
+
+    data: Any
+    type: type[Schema | Kernel | Example]
+    place: str
+    """Such as `$.kernels[3]`."""
+    domain: object
+    """The domain that its document gives to all entries, or None."""
+
+    @property
+    def operator(self) -> str:
+        """The name of its operator, as far as that can be told before it is checked."""
+        if not isinstance(self.data, dict):
+            return str(self.data).strip()[:80]
+        names = ("name", "op_type") if self.type is Schema else ("operator", "op_type")
+        return next((str(value).strip()[:80] for key, value in self.data.items() if conversion.fold(key) in names), "")
 
 
 def _with_operators_key(document: Any) -> dict[Any, Any]:
@@ -52,25 +83,6 @@ def entries_of(data: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:
     return (entry for entry in data.get(key, ()) if isinstance(entry, dict))
 
 
-def _tidy(document: Any) -> dict[str, Any]:
-    document = _with_operators_key(document)
-    version = document.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise OpdocgenError(
-            f"its format version is {version}, and this opdocgen reads up to {FORMAT_VERSION}; upgrade opdocgen"
-        )
-    domain_keys = [key for key in document if conversion.fold(key) == "domain"]
-    data: dict[str, Any] = conversion.tidy({key: document[key] for key in document if key not in domain_keys}, Snapshot)
-    for domain_key in domain_keys:
-        for key in ("operators", "kernels", "examples"):
-            for entry in entries_of(data, key):
-                entry.setdefault("domain", document[domain_key] or "")
-    for operator in entries_of(data, "operators"):
-        for attribute in entries_of(operator, "attributes"):
-            attribute["default"] = truths_as_numbers(attribute.get("default"))
-    return data
-
-
 def truths_as_numbers(default: Any) -> Any:
     """Turns `true` and `false` into 1 and 0, since ONNX has no boolean attribute."""
     if isinstance(default, list):
@@ -78,48 +90,103 @@ def truths_as_numbers(default: Any) -> Any:
     return int(default) if isinstance(default, bool) else default
 
 
-def _joined(documents: list[Any]) -> dict[str, Any]:
-    """Joins several YAML documents into one, whose lists add up."""
-    data: dict[str, Any] = {}
-    for document in documents or [None]:
-        for key, value in _tidy(document).items():
-            if isinstance(value, list):
-                data.setdefault(key, []).extend(value)
+def _split(documents: list[Any]) -> tuple[dict[str, Any], list[_Entry]]:
+    """Gives the entries of all documents, and the rest of their keys, whose lists add up too."""
+    rest: dict[str, Any] = {}
+    entries: dict[str, list[_Entry]] = {name: [] for name in _LISTS}
+    for document in map(_with_operators_key, documents or [None]):
+        version = document.get("format_version")
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise OpdocgenError(
+                f"its format version is {version}, and this opdocgen reads up to {FORMAT_VERSION}; upgrade opdocgen"
+            )
+        domain = next((value or "" for key, value in document.items() if conversion.fold(key) == "domain"), None)
+        top = {key: value for key, value in document.items() if conversion.fold(key) != "domain"}
+        for key, value in top.items():
+            name = conversion.fold(key)
+            if name in _LISTS and value is not None:
+                for data in conversion.items(value, _LISTS[name]):
+                    entries[name].append(_Entry(data, _LISTS[name], f"$.{name}[{len(entries[name])}]", domain))
+                top[key] = rest["operators"] = []
+        for key, value in conversion.tidy(top, Snapshot).items():
+            rest[key] = rest.get(key, []) + value if isinstance(value, list) else value
+    return rest, [entry for listed in entries.values() for entry in listed]
+
+
+def _check_names(schema: Schema, place: str) -> None:
+    if not schema.name:
+        raise OpdocgenError(f"at `{place}`: the name is empty; write one")
+    for kind in _NAMED_MEMBERS:
+        for index, member in enumerate(getattr(schema, kind)):
+            if not member.name:
+                raise OpdocgenError(f"at `{place}.{kind}[{index}]`: the name is empty; write one")
+
+
+class _File:
+    """Collects the entries of one file, and the faults of those that cannot be read."""
+
+    def __init__(self, place: str, source: str, was_saved: bool) -> None:
+        self._place = place
+        self._source = source
+        self._was_saved = was_saved
+        self.operators: list[Schema] = []
+        self.kernels: list[Kernel] = []
+        self.examples: list[Example] = []
+        self.references: list[Reference] = []
+        self.faults: list[Fault] = []
+
+    def add(self, entry: _Entry) -> None:
+        place = f"{self._place}: {entry.operator}" if entry.operator else self._place
+        try:
+            self._add(entry, f"{place}: at `{entry.place}`")
+        except OpdocgenError as error:
+            self.faults.append(Fault(f"{place}: {error}", entry.operator, entry.type is Schema))
+
+    def _add(self, entry: _Entry, place: str) -> None:
+        data = conversion.tidy(entry.data, entry.type, entry.place)
+        if isinstance(data, dict):
+            if entry.domain is not None:
+                data.setdefault("domain", entry.domain)
+            for attribute in entries_of(data, "attributes"):
+                attribute["default"] = truths_as_numbers(attribute.get("default"))
+        built = conversion.build(data, entry.type, entry.place)
+        if isinstance(built, Schema):
+            self._add_schema(built, entry.place)
+            return
+        with located(f"at `{entry.place}`"):
+            if isinstance(built, Kernel):
+                self._add_kernel(normalise_kernel(built), place, names_version=bool(data.keys() & {"first", "last"}))
             else:
-                data[key] = value
-    if "kernels" in data or "examples" in data:
-        data.setdefault("operators", [])
-    return data
+                self.examples.append(normalise_example(built))
+                self.references.append(Reference(place, self.examples[-1]))
 
+    def _add_schema(self, schema: Schema, place: str) -> None:
+        with located(f"at `{place}`"):
+            schema = normalise_schema(schema, self._source)
+        if not self._was_saved:
+            _check_names(schema, place)
+        self.operators.append(schema)
 
-def _check_names(snapshot: Snapshot) -> None:
-    for position, schema in enumerate(snapshot.operators):
-        place = f"$.operators[{position}]"
-        if not schema.name:
-            raise OpdocgenError(f"at `{place}`: the name is empty; write one")
-        for kind in _NAMED_MEMBERS:
-            for index, member in enumerate(getattr(schema, kind)):
-                if not member.name:
-                    raise OpdocgenError(f"at `{place}.{kind}[{index}]`: the name is empty; write one")
-
-
-def _references(snapshot: Snapshot, data: dict[str, Any], place: str) -> Iterator[Reference]:
-    for position, kernel in enumerate(snapshot.kernels):
-        names_version = bool(data["kernels"][position].keys() & {"first", "last"})
-        if names_version and kernel.opsets:
-            raise OpdocgenError(f"at `$.kernels[{position}]`: `opsets` replaces `first` and `last`; keep one form")
-        yield Reference(f"{place}: at `$.kernels[{position}]`", kernel, not (names_version or kernel.opsets))
-    for position, example in enumerate(snapshot.examples):
-        yield Reference(f"{place}: at `$.examples[{position}]`", example)
+    def _add_kernel(self, kernel: Kernel, place: str, *, names_version: bool) -> None:
+        if names_version and kernel.opsets and not self._was_saved:
+            raise OpdocgenError("`opsets` replaces `first` and `last`; keep one form")
+        self.kernels.append(kernel)
+        self.references.append(Reference(place, kernel, not (names_version or kernel.opsets)))
 
 
 def from_documents(documents: list[Any], name: str, place: str) -> Reading:
     """Reads the documents of one file. `name` is what pages call the source, and `place` what messages call it."""
     with located(place):
-        data = _joined(documents)
-        snapshot = normalise(conversion.build(data, Snapshot), name)
-        was_saved = "format_version" in data and bool(data.get("packages"))
+        rest, entries = _split(documents)
+        snapshot = conversion.build(rest, Snapshot)
+        was_saved = "format_version" in rest and bool(snapshot.packages)
+        file = _File(place, snapshot.packages[0].name if snapshot.packages else name, was_saved)
+        for entry in entries:
+            file.add(entry)
+        if was_saved and file.faults:
+            return Reading((Release(name),), faults=tuple(file.faults))  # its packages name entries by position
+        listed = replace(snapshot, operators=tuple(file.operators), kernels=tuple(file.kernels))
+        snapshot = completed(replace(listed, examples=tuple(file.examples)), name)
         if was_saved:
             return Reading(unpack(from_format_1(snapshot) if snapshot.format_version == 1 else snapshot))
-        _check_names(snapshot)
-        return Reading(unpack(snapshot), tuple(_references(snapshot, data, place)))
+        return Reading(unpack(snapshot), tuple(file.references), tuple(file.faults))

@@ -15,12 +15,14 @@ from opdocgen.analysis.note_checks import checked_notes
 from opdocgen.analysis.notes import Notes
 from opdocgen.base import cache, conversion, documents
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.paths import expanded
+from opdocgen.base.inputs import Inputs
+from opdocgen.base.paths import expanded, relative_address
 from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.notes import Note, NoteImage
 from opdocgen.rendering.formats.sphinx import EARLIER, NOTES, SNAPSHOT, page_names
 from opdocgen.rendering.markups import RST
 from opdocgen.rendering.overrides import built_in_digest, overrides_in
+from opdocgen.rendering.pages.note_links import Addresses
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 from opdocgen.sources import Loader
@@ -82,17 +84,20 @@ class Library:
         if snapshot is not None:
             earlier = sorted(snapshot.parent.glob(EARLIER.replace("{:03}", "*")))
             notes = Notes({note.key: note for note in _saved_notes(snapshot.with_name(NOTES))})
-            return Site(loader.load([str(snapshot)]), loader.load_each(list(map(str, earlier))) or None, notes)
+            catalogs = loader.load_each(list(map(str, earlier))) or None
+            return Site(loader.load([str(snapshot)]), catalogs, notes, Addresses(has_roles=True))
         catalog = loader.load(self._anchored(self._sources))
-        written = checked_notes(read_notes(self._conf_folder / expanded(self._notes)), catalog) if self._notes else {}
+        written = {}
+        if self._notes:
+            written = checked_notes(read_notes(self._conf_folder / expanded(self._notes), Inputs()), catalog)
         history: list[Catalog] | None = None if self._history else []
         if not isinstance(self._history, bool):
             history = loader.load_each(self._anchored(_as_list(self._history)))
-        return Site(catalog, history, Notes(written), self._image_target)
+        return Site(catalog, history, Notes(written), Addresses(self._image_target, has_roles=True))
 
     def _image_target(self, image: NoteImage) -> str:
         """Sphinx takes a path with a slash in front from the top of the source folder, and copies the file."""
-        return "/" + Path(os.path.relpath(image.path, self._source_folder)).as_posix()
+        return "/" + relative_address(image.path, self._source_folder)
 
     def _anchored(self, specs: list[str]) -> list[str]:
         return [anchor_spec(spec, self._conf_folder) for spec in specs]
@@ -119,7 +124,7 @@ class Library:
             site = self._site_or_error(snapshot)
             content: object = str(site)
             if isinstance(site, Site):
-                content = site.releases, site.earlier is None, ascii(site.notes)
+                content = site.readings, site.earlier is None, ascii(site.notes)
             # Only rendering shows which of a user's files it reads, so with any, each build asks every request again.
             templates = uuid.uuid4().hex if self._overrides else built_in_digest()
             self._states[snapshot] = cache.digest(content, templates, cache.code_digest())

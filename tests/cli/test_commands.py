@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -7,7 +8,7 @@ from importlib.metadata import version
 
 import pytest
 
-from tests.support import COMMAND, SMALL, refusal, run, tree, write
+from tests.support import COMMAND, SMALL, refusal, run, save_model, tree, write
 
 
 def test_the_main_job(live_ort):
@@ -146,3 +147,19 @@ def test_a_bare_opset_is_one_of_the_operators_own_domain():
 def test_an_opset_of_a_selected_domain_in_any_letter_case():
     assert run("list", "--domains", "ai.onnx.ml", "--opset", "AI.ONNX.ML=3").stderr == ""
     assert "has no effect" in run("list", "--domains", "ai.onnx.ml", "--opset", 3).stderr
+
+
+def test_show_takes_the_operator_that_the_model_uses():
+    for opset in (17, 20):
+        model = save_model("g (float[2] x) => (float[2] y) { y = com.microsoft.Gelu(x) }", opset=opset)
+        assert run("show", "Gelu", "--model", model).stdout.startswith("# com.microsoft.Gelu-1\n")
+
+
+def test_a_text_model_with_a_slip():
+    write(
+        "m.onnxtxt",
+        f'<ir_version: 8, opset_import: ["":17]>\ng (float x) => (float y) {{ {"a = Abs(x) " * 30} y = Relu(x }}',
+    )
+    assert re.search(
+        r"cannot be parsed: line 2, column \d+: Expected character \) not found;", refusal("compat", "m.onnxtxt")
+    )

@@ -50,8 +50,11 @@ static void nothing(void) {}
     FROM(8, v, zero), zero, FROM(14, v, two), FROM(14, v, no), FROM(14, v, two), FROM(14, v, no), 0, 0, 0, \
     FROM(17, v, two), FROM(17, v, five), {0}, {__VA_ARGS__}}
 enum { ANY = 0, FLOAT = 1, INT64 = 7, DOUBLE = 11, OPTIONAL = 1, VARIADIC = 2 };
+#ifndef OLD_TYPE
+#define OLD_TYPE INT64
+#endif
 static Op ops[] = {
-    OP(7, "Old", 0, INT64, 2, OPTIONAL),
+    OP(7, "Old", 0, OLD_TYPE, 2, OPTIONAL),
     OP(8, "Masked", 0, FLOAT, 2, OPTIONAL),
     OP(14, "Pack", 0, ANY, 1, VARIADIC),
     OP(17, "Twice", 0, FLOAT, 1, 0),
@@ -65,6 +68,9 @@ void *RegisterCustomOps(void *options, void **(**base)(uint32_t)) {
   abort();
 #elif defined FAIL
   return ((void *(*)(int, const char *))api[0])(1, "no licence");
+#elif defined SPARE
+  ((void *(*)(const char *, void **))api[26])("com.spare", &domain);
+  ((void *(*)(void *, void *))api[27])(domain, &ops[1]);
 #endif
   ((void *(*)(const char *, void **))api[26])("com.example", &domain);
   for (size_t i = 0; i < sizeof ops / sizeof *ops; i++) ((void *(*)(void *, void *))api[27])(domain, &ops[i]);

@@ -161,3 +161,33 @@ def test_standard_output_by_its_path_is_appended_to():
         subprocess.run([*COMMAND, *map(str, INJECT[:-2]), "/dev/stdout"], stdout=log, check=True)
     assert read("log").startswith("earlier\n| Operator |")
     assert "is an open stream" in refusal(*INJECT[:-2], "/dev/stderr")
+
+
+@pytest.mark.parametrize("output", ["t/markdown/summary.md.jinja", "t/part.md", "t/markdown/index.md.jinja"])
+def test_a_template_is_no_output(output):
+    write("t/markdown/summary.md.jinja", '{% include "part.md" %}')
+    write("t/markdown/index.md.jinja", "For another format.")
+    write("t/part.md", "A part.")
+    before = tree("t")
+    for _ in range(2):  # the second run finds its rendering in the cache
+        said = refusal("render", "--source", SMALL, "--templates", "t", "--format", "summary", "-o", output, "--force")
+        assert "both an input and the output" in said
+    assert tree("t") == before
+
+
+def test_no_target_overwrites_what_another_reads():
+    write("ops.yaml", "{name: Op, inputs: X}")
+    targets = "{source = 'ops.yaml', format = 'json', output = 'a.json'}, {format = 'summary', output = 'ops.yaml'}"
+    write("opdocgen.toml", f"source = '{SMALL.as_posix()}'\nforce = true\ntargets = [{targets}]")
+    assert "ops.yaml is both an input and the output" in refusal("render")
+
+
+def test_the_sections_of_other_providers_are_not_dropped_unasked():
+    arguments = ["render", "--source", "onnxruntime", "--ops", "Abs", "--format", "onnxruntime-kernels", "-o", "k.md"]
+    write("dml.yaml", "kernels: [{operator: Abs, provider: Dml, first: 13}]")
+    for consent in (["--force"], ["--providers", "CPU"]):
+        run(*arguments, "--source", "dml.yaml")
+        assert "has the kernels of DmlExecutionProvider" in refusal(*arguments)
+        assert "DmlExecutionProvider" in read("k.md")
+        run(*arguments, *consent)
+        assert "DmlExecutionProvider" not in read("k.md")

@@ -92,7 +92,10 @@ BAD_FILES = {
     "key.yaml": ("- {name: A, inputs: [{name: X, typ: T}]}", "`$.operators[0].inputs[0]`: unknown key 'typ'"),
     "enum.yaml": ("- {name: A, attributes: [{name: a, type: flaot}]}", "did you mean 'float'"),
     "type.yaml": ("- {name: A, version: one}", "`$.operators[0].version`"),
-    "default.yaml": ("- {name: A, attributes: [{name: a, type: int, default: x}]}", "operator 'A': attribute 'a'"),
+    "default.yaml": (
+        "- {name: A, attributes: [{name: a, type: int, default: x}]}",
+        "A: at `$.operators[0]`: attribute 'a'",
+    ),
     "syntax.yaml": ("operators:\n  - [", "line 3"),
     "tab.yaml": ("operators:\n\t- A", r"line 2 ('\t- A')"),
     "twice.yaml": ("- name: A\n  name: B", "line 2: the key 'name' stands twice"),
@@ -111,8 +114,8 @@ BAD_FILES = {
     "package.json": (r'{"packages": [{"name": "a", "version": "\ud800"}], "operators": []}', "surrogate"),
     "lfs.onnx": ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "Git LFS pointer"),
     "lfs.json": ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "Git LFS pointer"),
-    "text.onnxtxt": ("no model", "not an ONNX model"),
-    "text.textproto": ("no model", "not an ONNX model"),
+    "text.onnxtxt": ("no model", "cannot be parsed: "),
+    "text.textproto": ("no model", "cannot be parsed: "),
     "empty.yaml": ("", "holds no operators"),
     "latin.yaml": ("- name: é".encode("latin-1"), "UTF-8"),
     "tag.yaml": ("- !!python/object/apply:os.abort []", "line 1"),
@@ -124,7 +127,7 @@ BAD_FILES = {
     "deep.json": ("[" * 1_000_000, "nested"),
     "long.json": (json.dumps([{"name": "A", "doc": "x" * 100_001}]), "over the limit of 100,000"),
     "large.yaml": (" " * (limits.YAML_BYTES + 1), "over the limit of 16 MiB"),
-    "text.onnx": ("no model", "not an ONNX model"),
+    "text.onnx": ("no model", "cannot be parsed: "),
     "empty.onnx": ("", "not an ONNX model"),
 }
 

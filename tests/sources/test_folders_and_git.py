@@ -1,6 +1,7 @@
 """A folder of typed files, and files as they were committed."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -33,7 +34,7 @@ def test_a_fault_names_its_file(repository):
     write("lib/ops/twin.yaml", ONE)
     assert "both lib/ops/one.yaml and lib/ops/twin.yaml" in refusal("list", "--source", "lib/ops")
     write("lib/ops/twin.yaml", "{name: Two, inptus: X}")
-    assert "lib/ops/twin.yaml: at `$.operators[0]`" in refusal("list", "--source", "lib/ops")
+    assert "lib/ops/twin.yaml: Two: at `$.operators[0]`" in refusal("list", "--source", "lib/ops")
     write("empty/note.md", "")
     assert "use --notes" in refusal("list", "--source", "empty")
     assert "cannot read gone" in refusal("list", "--source", "gone/")
@@ -72,7 +73,7 @@ def test_a_path_from_the_top_and_one_that_is_gone(repository):
         ("git:main:new.yaml", "main has no file new.yaml"),
         ("git:main", "as in git:main:ops.yaml"),
         ("git:--help:lib", "name a revision"),
-        ("git:main:lib/ops/README.md", "is no .yaml or .json file"),
+        ("git:main:lib/ops/README.md", "is no .yaml, .json or .py file"),
     ],
 )
 def test_what_git_does_not_have(repository, spec, said):
@@ -82,3 +83,118 @@ def test_what_git_does_not_have(repository, spec, said):
 def test_outside_a_repository(tmp_path):
     environment = {"GIT_CEILING_DIRECTORIES": str(tmp_path.parent)}
     assert "not a git repository" in refusal("list", "--source", "git:main:ops.yaml", env=environment)
+
+
+BROKEN = ONE.replace("inputs: X", "inputs: [X, Y]")
+
+
+def gate(path, status, revision="HEAD", **options):
+    return run("diff", f"git:{revision}:{path}", path, "--fail-on", "breaking", status=status, **options)
+
+
+def commit_all(folder="."):
+    git("-C", folder, "add", "-A")
+    git("-C", folder, "commit", "-m", "Change")
+
+
+def test_a_linked_folder_is_read_and_a_file_with_two_names_counts_once(repository):
+    write("far/three.yaml", "{name: Three, inputs: X}")
+    for link, target in {"far": "../../far", "again": "more", "loop": ".."}.items():
+        Path("lib/ops", link).symlink_to(target)
+    commit_all()
+    for spec in ("lib/ops", "git:HEAD:lib/ops"):
+        assert [(each.name, each.version) for each in opdocgen.load(spec).schemas] == [
+            ("Three", 1),
+            ("One", 1),
+            ("One", 3),
+        ]
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "path"), [("ops/x.yaml", "../real/x.yaml", "ops"), ("ops", "real", "ops/x.yaml")]
+)
+def test_the_gate_follows_a_committed_link(link, target, path):
+    write("real/x.yaml", ONE)
+    Path(link).parent.mkdir(exist_ok=True)
+    Path(link).symlink_to(target)
+    git("init")
+    commit_all()
+    assert "No changes" in gate(path, 0).stdout
+    write("real/x.yaml", BROKEN)
+    assert "gains the required input" in gate(path, 1).stdout
+
+
+def test_a_link_out_of_the_repository_passes_no_gate():
+    write("outside.yaml", ONE)
+    Path("project").mkdir()
+    Path("project/ops.yaml").symlink_to("../outside.yaml")
+    git("init", "project")
+    commit_all("project")
+    assert "outside the repository" in gate("ops.yaml", 2, cwd="project").stderr
+
+
+@pytest.mark.parametrize("path", ["vendor/ops/x.yaml", "vendor/ops", "vendor"])
+def test_a_submodule_is_read_at_the_commit_that_is_pinned(path):
+    write("upstream/ops/x.yaml", ONE)
+    git("init", "upstream")
+    commit_all("upstream")
+    git("init", "project")
+    git("-C", "project", "-c", "protocol.file.allow=always", "submodule", "add", "../upstream", "vendor")
+    commit_all("project")
+    write("project/vendor/ops/x.yaml", BROKEN)
+    commit_all("project/vendor")
+    gate(path, 1, cwd="project")
+    gate("ops", 0, cwd="project/vendor")
+    commit_all("project")
+    gate(path, 0, cwd="project")
+    gate(path, 1, "HEAD~", cwd="project")
+
+
+def test_a_file_that_is_new_has_nothing_to_break(repository):
+    write("new.yaml", ONE)
+    done = gate("new.yaml", 0)
+    assert ("is added" in done.stdout, "everything is new" in done.stderr) == (True, True)
+    assert "HEAD has no file nwe.yaml" in refusal("diff", "git:HEAD:nwe.yaml", "new.yaml")
+    assert "mian" in gate("new.yaml", 2, "mian").stderr
+    write("fresh/ops.yaml", ONE)
+    git("init", "fresh")
+    assert "is added" in gate("ops.yaml", 0, cwd="fresh").stdout
+
+
+def test_python_code_as_it_was_committed(repository):
+    code = "from onnx.defs import OpSchema as S\ndef make(): return S('One', 'my', 1, inputs=[%s])\n"
+    write("schemas.py", code % "S.FormalParameter('X', 'tensor(float)')")
+    write("helped.py", "import schemas\nONE = schemas.make()")
+    commit_all()
+    write("schemas.py", code % "S.FormalParameter('X', 'tensor(double)')")
+    assert "loses `float` for `X`" in gate("schemas.py:make", 1).stdout
+    said = refusal("list", "--source", "git:HEAD:helped.py")
+    assert ("git:HEAD:helped.py:1: ModuleNotFoundError" in said, "installed packages only" in said) == (True, True)
+
+
+@pytest.mark.parametrize(("output", "name"), [("lib/ops/saved.json", "json"), ("lib/ops/site", "sphinx")])
+def test_no_output_becomes_a_source(repository, output, name):
+    assert "read as an input by the next run" in refusal(
+        "render", "--source", "lib/ops/", "--format", name, "-o", output
+    )
+    assert not Path(output).exists()
+    for _ in range(2):
+        run("render", "--source", "lib/ops/", "-o", "lib/ops/pages")
+
+
+def test_all_slips_are_told_at_once_with_their_operators():
+    kernels = [
+        "{operator: Abs, provider: Acme, opsets: 11 13}",
+        "{operator: Relu, provider: Acme, opsets: 6+}",
+        "{operator: Conv, provider: Acme, opsets: 11+, typse: {}}",
+        "{operator: Cnov, provider: Acme}",
+        "{operator: Neg, provider: Acme, opsets: 13, types: {T: flaot}}",
+        "{operator: Mine, provider: Acme}",
+    ]
+    write("ops/kernels.yaml", f"kernels: [{', '.join(kernels)}]")
+    write("ops/mine.yaml", "{name: Mine, version: first}")
+    lines = run("list", "--source", "onnx", "--source", "ops", status=2).stderr.splitlines()
+    places = ["kernels.yaml: Abs", "kernels.yaml: Conv", "mine.yaml: Mine", "kernels.yaml: Cnov", "kernels.yaml: Neg"]
+    causes = ["the opsets '11 13'", "did you mean 'types'", "$.operators[0].version", "did you mean 'Conv'", "flaot"]
+    for line, place, cause in zip(lines, places, causes, strict=True):
+        assert (line.startswith(f"opdocgen: error: ops/{place}: "), cause in line) == (True, True), line

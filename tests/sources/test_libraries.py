@@ -90,3 +90,25 @@ def test_onnxruntime_extensions():
     assert len(pages) >= 64
     assert "`Input0` = `tensor(string)` and `Output0` = `tensor(string)`" in read("out/ai.onnx.contrib/StringLower.md")
     assert loads(library, "(string[1] x) => (string[1] y)", "StringLower(x)", 1, "ai.onnx.contrib") is True
+
+
+@needs_compiler
+@pytest.mark.parametrize("name", ["libops.so.1.2", "libops.1.dylib", "ops.dll", "ops.cpython-311-x86_64-linux-gnu.so"])
+def test_the_name_is_the_same_on_every_machine(name):
+    assert {schema.source for schema in opdocgen.load(compiled(name=name)).schemas} == {"ops"}
+
+
+@needs_compiler
+def test_a_domain_that_is_never_added_is_left_out():
+    library = compiled("-DSPARE")
+    assert list(opdocgen.load(library).domains) == ["com.example"]
+    assert "not a registered" in loads(library, "(float x) => (float y)", "Masked(x)", domain="com.spare")
+
+
+@needs_compiler
+@pytest.mark.parametrize(("number", "element"), [(23, "float4e2m1"), (24, "uint2"), (25, "int2"), (26, "float8e8m0")])
+def test_the_newest_element_types(number, element):
+    library = compiled(f"-DOLD_TYPE={number}")
+    [old] = opdocgen.select(opdocgen.load(library), ops="Old").schemas
+    assert old.types == {f"tensor({element})"}
+    assert run("lint", "--source", library, "--only", "unknown-type").stdout == ""

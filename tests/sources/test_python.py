@@ -1,5 +1,8 @@
 """Python as people write it."""
 
+import os
+import py_compile
+
 import pytest
 
 import opdocgen
@@ -120,3 +123,68 @@ def test_the_docstring_of_a_models_function():
     opdocgen.load(write("save.py", SCRIPT + "import onnx\nmodel = Plain.to_model_proto()\n" + save))
     [scaled] = opdocgen.load("m.onnx").schemas
     assert scaled.attributes[0].description == "The factor."
+
+
+def test_an_old_pyc_hides_no_edit():
+    helper = write("h.py", "DOC = 'One.'")
+    write("my.py", f"{IMPORTS}from h import DOC\nONE = OpSchema('One', 'my', 1, doc=DOC)")
+    py_compile.compile(helper)
+    run("render", "--source", "my.py")
+    before = helper.stat()
+    write(helper, "DOC = 'Two.'")
+    os.utime(helper, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "+Two." in run("render", "--source", "my.py", "--check", status=1).stdout
+
+
+def test_a_file_that_the_code_reads_is_no_output():
+    write("doc.md", "One.")
+    write("my.py", f"{IMPORTS}ONE = OpSchema('One', 'my', 1, doc=open('doc.md').read())")
+    assert "both an input" in refusal("render", "--source", "my.py", "--format", "summary", "-o", "doc.md", "--force")
+
+
+MORE_FUNCTIONS = """
+from typing import Sequence
+from onnxscript import BOOL, FLOAT, TracedOnnxFunction, opset18 as op, script, values
+
+MINE = values.Opset("my", 3)
+
+@script(MINE)
+def Branch(x: FLOAT, c: BOOL) -> FLOAT:
+    if c:
+        y = op.Neg(x)
+    else:
+        y = op.Abs(x)
+    return y
+
+@script(MINE)
+def Described(x):
+    '''Rectifies.
+
+    Returns:
+        positive: Never negative.
+    '''
+    return op.Relu(x)
+
+@script(MINE)
+def Noted(x):
+    return op.Relu(x)
+
+def traced(x: FLOAT, dims: Sequence[int], mode: str = "none") -> FLOAT:
+    '''Is traced.'''
+    result = op.Relu(x) if mode == "none" else x
+    return result
+
+TRACED = TracedOnnxFunction(MINE, traced)
+"""
+
+
+def test_outputs_have_their_authors_names_and_a_traced_function_has_no_body():
+    branch, described, _, traced = opdocgen.load(write("ops.py", MORE_FUNCTIONS)).schemas
+    assert [each.outputs[0].name for each in (branch, described, traced)] == ["y", "positive", "result"]
+    assert described.outputs[0].description == "Never negative."
+    assert (traced.domain, traced.version, traced.doc, traced.bodies) == ("my", 3, "Is traced.", ())
+    assert [(each.name, each.type) for each in traced.inputs] == [("x", "tensor(float)")]
+    attributes = [(each.name, each.type, each.required, each.default) for each in traced.attributes]
+    assert attributes == [("dims", "ints", True, None), ("mode", "string", False, "none")]
+    write("notes/my/Noted.md", "---\noutputs: rectified\n---\n")
+    assert "Noted(x) -> (rectified)" in run("show", "Noted", "--source", "ops.py", "--notes", "notes").stdout

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from opdocgen.base.errors import unknown
+from opdocgen.base.paths import relative_address
 from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import with_releases
 from opdocgen.catalog.notes import Note, NoteImage
@@ -45,6 +46,10 @@ class Format(Struct, frozen=True):
     """Whether it shows the built-in notes, and the built-in history unless that is turned off or replaced."""
     way_to_top: str = "../"
     """The path from an operator's page to the top of the folder."""
+    page_address: Callable[[str], str] | None = None
+    """Gives the address of an operator's page from its path, as another operator's page links to it."""
+    providers_in: Callable[[str], set[str]] = lambda _: set()
+    """Finds the providers that an existing file has sections for, which a run must not drop unasked."""
     prepare: Callable[[Templates], None] | None = None
     """Does the part of the work that needs no schemas, for a caller that is waiting for them anyway."""
 
@@ -66,30 +71,39 @@ class Format(Struct, frozen=True):
         A one-file format loads images from where they are, as seen from `folder`.
         """
         from opdocgen.analysis.notes import Notes
+        from opdocgen.rendering.pages.note_links import Addresses
         from opdocgen.rendering.pages.site import Site
 
         def image_target(image: NoteImage) -> str:
             if self.file:
-                return Path(os.path.relpath(image.path, folder)).as_posix()
+                return relative_address(image.path, folder)
             return self.way_to_top + image.copy_path
 
         if history is None and not self.shows_built_in_data:
             history = ()
-        site = Site(catalog, history, Notes(notes or {}, with_built_in=self.shows_built_in_data), image_target)
+        shown = Notes(notes or {}, with_built_in=self.shows_built_in_data)
+        site = Site(catalog, history, shown, Addresses(image_target, self.page_address))
         result = self.render(site, templates)
         return {self.file: result} if isinstance(result, str) else dict(result)
 
 
 _ALL = (
-    Format("markdown", markdown.render, MARKDOWN, shows_built_in_data=True, prepare=markdown.prepare),
-    Format("html", html.render, HTML, shows_built_in_data=True),
+    Format(
+        "markdown",
+        markdown.render,
+        MARKDOWN,
+        shows_built_in_data=True,
+        page_address="../{}.md".format,
+        prepare=markdown.prepare,
+    ),
+    Format("html", html.render, HTML, shows_built_in_data=True, page_address="../{}.html".format),
     Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md", markdown.is_changelog, shows_built_in_data=True),
     Format("summary", markdown.summary, MARKDOWN, "SUMMARY.md", markdown.is_summary),
     Format("support", markdown.support, MARKDOWN, "SUPPORT.md", markdown.is_support, shows_built_in_data=True),
     Format("json", json.render, MARKDOWN, "operators.json", json.is_snapshot),  # with no template, any markup will do
     Format("sphinx", sphinx.render, RST, shows_built_in_data=True),
     Format("autodoc", autodoc.render, RST, shows_built_in_data=True, way_to_top=""),
-    Format("docfx", docfx.render, MARKDOWN, shows_built_in_data=True),
+    Format("docfx", docfx.render, MARKDOWN, shows_built_in_data=True, page_address=docfx.page_address),
     Format(
         "onnxruntime-contrib",
         upstream.contrib,
@@ -98,7 +112,14 @@ _ALL = (
         upstream.is_contrib_file,
         upstream.is_contrib,
     ),
-    Format("onnxruntime-kernels", upstream.kernels, MARKDOWN, "OperatorKernels.md", upstream.is_kernels_file),
+    Format(
+        "onnxruntime-kernels",
+        upstream.kernels,
+        MARKDOWN,
+        "OperatorKernels.md",
+        upstream.is_kernels_file,
+        providers_in=upstream.providers_in_kernels_file,
+    ),
     Format(
         "onnx-operators",
         upstream.operators,

@@ -41,9 +41,17 @@ def _namespace(site: Site, domain: str) -> Item:
     return _names(site.folder(domain), "N", domain, domain)
 
 
+def _uid(path: str) -> str:
+    folder, _, stem = path.partition("/")
+    return f"{folder}.{stem.replace('.', '~')}"
+
+
+def page_address(path: str) -> str:
+    return f"xref:{_uid(path)}"
+
+
 def _operator(site: Site, operator: Operator) -> Item:
-    uid = f"{site.folder(operator.domain)}.{site.stem(operator).replace('.', '~')}"
-    return _names(uid, "T", operator.name, operator.qualified_name)
+    return _names(_uid(site.path(operator)), "T", operator.name, operator.qualified_name)
 
 
 def _type_of(member: Attribute | Parameter) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,6 +65,10 @@ def is_contrib_file(path: Path, text: str) -> bool:
 
 def is_kernels_file(path: Path, text: str) -> bool:
     return _is_layout(path, text, "Supported Operators and Data Types", ("OperatorKernels.md",))
+
+
+def providers_in_kernels_file(text: str) -> set[str]:
+    return set(re.findall(r"(?m)^## Operators implemented by (\w+)", text))
 
 
 def is_operators_file(path: Path, text: str) -> bool:

@@ -28,7 +28,7 @@ def example_entries(operator: Operator, notes: PageNotes, runtime_version: str) 
     for note in notes.notes:
         since = note.facts.examples_since if isinstance(note.facts, BuiltInFacts) else ""
         if version_order(since) <= version_order(runtime_version):
-            entries += [ExampleEntry(each.title, notes.parsed(each.text), is_open=True) for each in note.examples]
+            entries += [ExampleEntry(each.title, notes.example(note, each), is_open=True) for each in note.examples]
     if setups := list(dict.fromkeys(example.setup for example in operator.examples if example.setup)):
         entries.append(ExampleEntry(SETUP_TITLE, [Code(setup, "python") for setup in setups]))
     for example in operator.examples:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from opdocgen.catalog.defaults import Scalar, literal
-from opdocgen.catalog.schema import Attribute, AttributeType, Parameter, ParameterOption
+from opdocgen.catalog.schema import Attribute, AttributeType, Parameter, ParameterOption, is_known_optional
 from opdocgen.rendering.prose.tree import Block, Inline, code, listing, phrase
 
 
@@ -62,7 +62,7 @@ def attribute_facts(attribute: Attribute, allowed: Sequence[Scalar]) -> Inline:
 def parameter_facts(parameter: Parameter, position: int) -> Inline:
     """Gives a line such as "`T`, position 2, optional"."""
     words = f", position {position}"
-    if parameter.option is ParameterOption.OPTIONAL:
+    if is_known_optional(parameter):
         words += ", optional"
     elif parameter.option is ParameterOption.VARIADIC:
         words += f", variadic ({parameter.min_arity} or more)"
@@ -73,8 +73,8 @@ def parameter_facts(parameter: Parameter, position: int) -> Inline:
     return phrase(code(parameter.type) if parameter.type else "any type", words)
 
 
-def counted_title(title: str, fewest: int, most: int | None) -> str:
+def counted_title(title: str, parameters: Sequence[Parameter], fewest: int, most: int | None) -> str:
     """Adds how many values a node may give, where that is not fixed: "Inputs (2 - 3)"."""
-    if fewest == most:
+    if fewest == most or not all(parameter.option_is_known for parameter in parameters):
         return title
     return f"{title} ({fewest} - {'∞' if most is None else most})"

@@ -6,7 +6,15 @@ import math
 from collections.abc import Callable, Sequence
 
 from opdocgen.catalog.defaults import Scalar
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, Attribute, AttributeType, Parameter, ParameterOption, Schema
+from opdocgen.catalog.schema import (
+    DEFAULT_DOMAIN,
+    Attribute,
+    AttributeType,
+    Parameter,
+    ParameterOption,
+    Schema,
+    is_known_optional,
+)
 
 _OWN_ARGUMENTS = ("op_type", "inputs", "outputs", "name", "doc_string", "domain", "overload")
 _PLACEHOLDERS = {
@@ -26,7 +34,7 @@ def python_string(text: str) -> str:
 
 def value_names(parameters: Sequence[Parameter], taken: Sequence[str] = ()) -> list[str]:
     """Names the values that a node must give, and one at least. One that is skipped is the empty string."""
-    needed = [at for at, each in enumerate(parameters) if each.option is not ParameterOption.OPTIONAL] or [0]
+    needed = [at for at, each in enumerate(parameters) if not is_known_optional(each)] or [0]
     names: list[str] = []
     for position, parameter in enumerate(parameters[: needed[-1] + 1]):
         name = parameter.name.removesuffix("...") or "value"

@@ -1,23 +1,19 @@
 """What the notes add to an operator's page."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from opdocgen.analysis.notes import parameter_notes
 from opdocgen.catalog.defaults import Scalar
 from opdocgen.catalog.merged import Operator
-from opdocgen.catalog.notes import Note, NoteImage
+from opdocgen.catalog.notes import Note, NoteExample, heading_anchor
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
+from opdocgen.rendering.pages import texts
+from opdocgen.rendering.pages.note_links import NoteLinks, SiteLinks
 from opdocgen.rendering.prose.commonmark import parse_markdown
-from opdocgen.rendering.prose.tree import Block
-
-ImageTarget = Callable[[NoteImage], str]
-"""Gives the address by which a page loads an image."""
-
-
-def beside_the_domains(image: NoteImage) -> str:
-    return f"../{image.copy_path}"
+from opdocgen.rendering.prose.summary import summarise
+from opdocgen.rendering.prose.tree import Anchor, Block, Inline, Span
 
 
 class RelatedLink(Struct, frozen=True):
@@ -38,25 +34,44 @@ class Related(Struct, frozen=True):
 class PageNotes:
     """The notes on one operator."""
 
-    def __init__(self, notes: Sequence[Note], image_target: ImageTarget, by_name: Mapping[str, Operator]) -> None:
+    def __init__(self, notes: Sequence[Note], links: SiteLinks) -> None:
         self.notes = notes
-        self._targets = {image.reference: image_target(image) for note in notes for image in note.images}
-        self._by_name = by_name
+        self._links = links
 
-    def parsed(self, text: str) -> Sequence[Block]:
-        return parse_markdown(text, lambda reference: self._targets.get(reference, reference)) if text else ()
+    def _parsed(self, note: Note, text: str) -> Sequence[Block]:
+        return parse_markdown(text, NoteLinks(note, self._links)) if text else ()
 
     @property
     def text(self) -> list[Block]:
-        return [block for note in self.notes for block in self.parsed(note.text)]
+        return [block for note in self.notes for block in self._parsed(note, note.text)]
+
+    def example(self, note: Note, example: NoteExample) -> list[Block]:
+        anchor = NoteLinks(note, self._links).anchor(heading_anchor(example.title))
+        return [*([Anchor(anchor)] if anchor else []), *self._parsed(note, example.text)]
+
+    def summary(self, bare: Schema) -> Inline:
+        """Gives the first sentence of the schema's text or else of the notes, for any page to show."""
+        if bare.doc.strip():
+            return texts.summary(bare)
+        spans = []
+        for span in summarise(self.text):
+            if span.kind != "link" or "://" in span.target:
+                spans.append(span)
+            elif not (span.text.startswith("[") and span.text.endswith("]")):  # a footnote's mark
+                spans.append(Span("text", span.text))  # its address holds only from the operator's own page
+        return tuple(spans)
 
     @property
     def category(self) -> str:
         return next((note.facts.category for note in reversed(self.notes) if note.facts.category), "")
 
     def of_attribute(self, name: str) -> list[Block]:
-        members = [member for note in self.notes for member in note.facts.attributes if member.name == name]
-        return [block for member in members for block in self.parsed(member.description)]
+        blocks: list[Block] = []
+        for note in self.notes:
+            for member in note.facts.attributes:
+                if member.name == name:
+                    blocks += self._parsed(note, member.description)
+        return blocks
 
     def allowed(self, name: str) -> tuple[Scalar, ...]:
         members = [member for note in self.notes for member in note.facts.attributes if member.name == name]
@@ -66,13 +81,13 @@ class PageNotes:
         blocks: list[Block] = []
         for note in self.notes:
             if member := parameter_notes(getattr(note.facts, side), getattr(bare, side)).get(position):
-                blocks += self.parsed(member.description)
+                blocks += self._parsed(note, member.description)
         return blocks
 
     def _link(self, target: str) -> RelatedLink:
         if "://" in target:
             return RelatedLink(target, address=target)
-        return RelatedLink(target.removeprefix(f"{DEFAULT_DOMAIN}."), self._by_name.get(target))
+        return RelatedLink(target.removeprefix(f"{DEFAULT_DOMAIN}."), self._links.by_name.get(target))
 
     @property
     def related(self) -> list[Related]:

@@ -21,7 +21,7 @@ def node_names(names: Sequence[str]) -> str:
 
 
 def _parameter(parameter: Parameter) -> str:
-    name = parameter.name.removesuffix("...") + _OPTION_MARKS[parameter.option]
+    name = parameter.name.removesuffix("...") + (_OPTION_MARKS[parameter.option] if parameter.option_is_known else "")
     return f"{name}: {parameter.type}" if parameter.type else name
 
 
@@ -59,7 +59,7 @@ def signature(schema: Schema) -> str:
 
 def signature_key(schema: Schema) -> Inline:
     """Explains those marks that the signature has."""
-    options = {parameter.option for parameter in schema.parameters}
+    options = {parameter.option for parameter in schema.parameters if parameter.option_is_known}
     has_bare_attribute = any(each.default is None and not each.required for each in schema.attributes)
     parts = []
     if ParameterOption.OPTIONAL in options or has_bare_attribute:

@@ -31,14 +31,16 @@ from opdocgen.rendering.pages.kernel_table import KernelTable, kernel_table
 from opdocgen.rendering.pages.kernels import expected_kernel_sets
 from opdocgen.rendering.pages.matrix import Matrix, matrices
 from opdocgen.rendering.pages.names import file_names
-from opdocgen.rendering.pages.notes import ImageTarget, PageNotes, beside_the_domains
+from opdocgen.rendering.pages.note_links import Addresses, SiteLinks
+from opdocgen.rendering.pages.notes import PageNotes
+from opdocgen.rendering.pages.released import ReleasedSite
 from opdocgen.rendering.pages.support import SupportPage, support_page
 from opdocgen.rendering.pages.types import TypesPage, types_page
 from opdocgen.rendering.pages.version import VersionPage
 from opdocgen.rendering.pages.wording import Line, lines
 
 
-class Site:
+class Site(ReleasedSite):
     """The pages of one catalog, each worked out when a template asks for it.
 
     `catalog`, `domains`, `path`, `changes` and `kernels` are documented, so users' templates rely on them.
@@ -49,13 +51,13 @@ class Site:
         catalog: Catalog,
         earlier: Sequence[Catalog] | None = None,
         notes: Notes | None = None,
-        image_target: ImageTarget = beside_the_domains,
+        addresses: Addresses | None = None,
     ) -> None:
         """`earlier` are the catalogs of earlier releases, oldest first, or None for the built-in history."""
         self._builds = published_builds(catalog) if earlier is None else PublishedBuilds(catalog)
         self.earlier = earlier
         self.notes = notes or Notes()
-        self._image_target = image_target
+        self._addresses = addresses or Addresses()
         self._last_page: VersionPage | None = None
         self.bare = self._builds.catalog
         """The catalog without the notes. That is what is saved and compared."""
@@ -75,7 +77,11 @@ class Site:
         return bare, bare.at(schema.version) or schema
 
     def _notes_on(self, operator: Operator) -> PageNotes:
-        return PageNotes(self.notes.on(operator.latest), self._image_target, self.by_name)
+        return PageNotes(self.notes.on(operator.latest), self._links)
+
+    @cached_property
+    def _links(self) -> SiteLinks:
+        return SiteLinks(self.notes.written, self.by_name, self._addresses, self.path)
 
     @cached_property
     def _history(self) -> History:
@@ -86,7 +92,7 @@ class Site:
         return {operator.qualified_name: operator for operator in self.catalog.operators}
 
     @property
-    def releases(self) -> list[tuple[Release, ...]]:
+    def readings(self) -> list[tuple[Release, ...]]:
         """Everything that the pages are made from."""
         return [catalog.releases for catalog in (*(self.earlier or ()), self.bare)]
 
@@ -104,11 +110,11 @@ class Site:
         for operator in operators:
             versions = tuple(self._bare_version(operator, schema)[1] for schema in operator.versions)
             kept.append(replace(operator, versions=versions))
-        return Site(narrowed(self.bare, kept), (), self.notes, self._image_target)
+        return Site(narrowed(self.bare, kept), (), self.notes, self._addresses)
 
     def selected(self, selection: Selection) -> "Site":
         selection = replace(selection, history=self.earlier is None)
-        return Site(selection.apply(self.bare), self.earlier, self.notes, self._image_target)
+        return Site(selection.apply(self.bare), self.earlier, self.notes, self._addresses)
 
     # Where pages lie
 

@@ -15,7 +15,6 @@ from opdocgen.rendering.pages.kernels import kernel_section
 from opdocgen.rendering.pages.members import MemberEntry, MemberSection, attribute_facts, counted_title, parameter_facts
 from opdocgen.rendering.pages.node_call import node_call
 from opdocgen.rendering.pages.notes import PageNotes, Related
-from opdocgen.rendering.prose.summary import summarise
 from opdocgen.rendering.prose.tree import Block, Inline, code, phrase, strong
 
 
@@ -63,6 +62,8 @@ class VersionPage:
             parts.append(" Marked as non-deterministic.")
         if schema.any_attribute and not schema.attributes:
             parts.append(" The source does not list its attributes, so a node may need some that are not shown.")
+        if not all(parameter.option_is_known for parameter in schema.parameters):
+            parts.append(" The library lets a node leave out any input or output, so it cannot tell which are needed.")
         return phrase(*parts)
 
     @cached_property
@@ -83,7 +84,7 @@ class VersionPage:
 
     @property
     def summary(self) -> Inline:
-        return summarise(self.description)
+        return self._notes.summary(self._bare)
 
     @cached_property
     def description(self) -> Sequence[Block]:
@@ -114,12 +115,12 @@ class VersionPage:
 
     @cached_property
     def inputs(self) -> MemberSection:
-        title = counted_title("Inputs", self.schema.min_inputs, self.schema.max_inputs)
+        title = counted_title("Inputs", self.schema.inputs, self.schema.min_inputs, self.schema.max_inputs)
         return MemberSection(title, self._parameters("inputs", self.schema.inputs))
 
     @cached_property
     def outputs(self) -> MemberSection:
-        title = counted_title("Outputs", self.schema.min_outputs, self.schema.max_outputs)
+        title = counted_title("Outputs", self.schema.outputs, self.schema.min_outputs, self.schema.max_outputs)
         return MemberSection(title, self._parameters("outputs", self.schema.outputs))
 
     @cached_property

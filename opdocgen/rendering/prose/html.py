@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from opdocgen.rendering.prose.mathml import mathml
 from opdocgen.rendering.prose.tree import (
+    Anchor,
     Block,
     Code,
     Image,
@@ -97,6 +98,8 @@ def _block(block: Block) -> str:
             return f'<div class="scroll" tabindex="0">{mathml(tex, is_block=True)}</div>'
         case Image(description, target):
             return f"<p>{_image(description, target)}</p>"
+        case Anchor(name):
+            return f'<span id="{name}"></span>'
         case Quote(blocks):
             return f"<blockquote>{write(blocks)}</blockquote>"
         case ItemList(items, start):

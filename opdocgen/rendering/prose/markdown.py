@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 from opdocgen.rendering.prose.tree import (
+    Anchor,
     Block,
     Code,
     Image,
@@ -130,6 +131,8 @@ def _block(block: Block) -> str:
             return code_block(tex, "math")
         case Image(description, target):
             return "!" + link(description, target)
+        case Anchor(name):
+            return f'<a name="{name}"></a>'
         case Quote(blocks):
             return indent(write(blocks), "> ", "> ")
         case ItemList():

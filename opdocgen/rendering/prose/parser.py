@@ -12,6 +12,7 @@ from markdown_it.token import Token
 
 from opdocgen.rendering.prose import inline_rules, layout
 from opdocgen.rendering.prose.tree import (
+    Anchor,
     Block,
     Code,
     Image,
@@ -194,6 +195,8 @@ def to_blocks(tokens: Iterator[Token], base: str) -> Iterator[Block]:
                 yield Paragraph((Span("strong"), *words, Span("/strong")) if words else (Span("text", token.markup),))
         elif token.type in ("fence", "code_block"):
             yield from _code(token)
+        elif token.type == "anchor":
+            yield Anchor(token.content)
         elif token.type == "table_open":
             yield _table(tokens, base)
         elif token.type == "blockquote_open":

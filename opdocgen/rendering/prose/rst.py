@@ -1,4 +1,4 @@
-"""Writes reStructuredText that needs nothing but Sphinx: no raw HTML and no directive of ours."""
+"""Writes reStructuredText with no raw HTML. Only a link to an operator needs our Sphinx extension."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,6 +6,7 @@ from itertools import groupby
 from urllib.parse import quote
 
 from opdocgen.rendering.prose.tree import (
+    Anchor,
     Block,
     Code,
     Image,
@@ -25,6 +26,7 @@ _SIGN = re.compile(r"[\\*`|@]|_(?![^\W_])|:(?! |$)|(?<=-)-|(?<=\.)\.|(?<=\. )\."
 _BLOCK_START = re.compile(r"^(?=[^\w\\\s]|(?i:\d+|[a-z]|[ivxlcdm]+)[.)](?:\s|$))")
 _TAG_MARKS = {"i": "*", "em": "*", "b": "**", "strong": "**"}
 _SEPARATOR = "\\ "
+_THEME_CLASSES = {"gh-light-mode-only": "only-light", "gh-dark-mode-only": "only-dark"}
 
 
 def _words(value: str) -> str:
@@ -88,6 +90,8 @@ def _pieces(spans: Iterable[Span], open_marks: list[str]) -> Iterator[tuple[str,
                 yield f":math:`{span.text}{guard}`", True
             case "link" | "image":
                 yield link(span.text, span.target), True
+            case "operator":
+                yield f":onnx:link:`{role_text(span.text)} <{quote(span.target, safe='')}>`", True
             case "tag" if span.target not in _TAG_MARKS:
                 yield f":{span.target}:`{role_text(span.text)}`", True
             case "tag":
@@ -124,6 +128,14 @@ def _paragraph(spans: Iterable[Span]) -> str:
     return "\n".join(f"| {line}" for line in lines) if len(lines) > 1 else "".join(lines)
 
 
+def _image(description: str, target: str) -> str:
+    """Sphinx would take a fragment for part of the file's name. Its themes have classes for those of GitHub."""
+    path, _, fragment = target.partition("#")
+    address = one_line(path).replace("\\", "\\\\").replace(" ", "\\ ")
+    theme = f"\n   :class: {_THEME_CLASSES[fragment]}" if fragment in _THEME_CLASSES else ""
+    return f".. image:: {address}{theme}\n   :alt: {one_line(description)}".rstrip()
+
+
 def _block(block: Block) -> str:
     match block:
         case Paragraph(spans):
@@ -133,8 +145,9 @@ def _block(block: Block) -> str:
         case Math(tex):
             return f".. math::\n\n   {tex}"
         case Image(description, target):
-            address = one_line(target).replace("\\", "\\\\").replace(" ", "\\ ")
-            return f".. image:: {address}\n   :alt: {one_line(description)}".rstrip()
+            return _image(description, target)
+        case Anchor(name):
+            return f".. _{name}:"
         case Quote(blocks):
             # The empty comment ends whatever came before, which the indented lines would otherwise join.
             return "..\n\n" + indent(write(blocks), "   ", "   ")

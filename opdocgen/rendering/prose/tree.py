@@ -14,9 +14,10 @@ class Span(Struct, frozen=True):
     """A piece of a line.
 
     `em` and `strong` open a run that `/em` and `/strong` close, and `tag` is text in the HTML tag `target`.
+    `operator` is a link that Sphinx resolves, to the operator that `target` names.
     """
 
-    kind: Literal["text", "code", "math", "break", "link", "image", "tag", "em", "/em", "strong", "/strong"]
+    kind: Literal["text", "code", "math", "break", "link", "operator", "image", "tag", "em", "/em", "strong", "/strong"]
     text: str = ""
     target: str = ""
 
@@ -70,7 +71,13 @@ class Image(Struct, frozen=True):
     target: str
 
 
-Block = Paragraph | Code | Math | Table | Quote | ItemList | Image
+class Anchor(Struct, frozen=True):
+    """A place that a link leads to. Its name has only small letters, digits and hyphens, which every markup keeps."""
+
+    name: str
+
+
+Block = Paragraph | Code | Math | Table | Quote | ItemList | Image | Anchor
 
 
 def visible(text: str) -> str:

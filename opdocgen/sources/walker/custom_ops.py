@@ -15,7 +15,7 @@ from typing import Any
 from . import Record, RefusalError
 
 # In OrtApi.
-_CREATE_STATUS, _GET_ERROR_MESSAGE, _CREATE_DOMAIN, _ADD_TO_DOMAIN = 0, 2, 26, 27
+_CREATE_STATUS, _GET_ERROR_MESSAGE, _CREATE_DOMAIN, _ADD_TO_DOMAIN, _ADD_DOMAIN = 0, 2, 26, 27, 28
 _API_FUNCTIONS = 1024  # more than any release has
 # In OrtCustomOp: each function's position, and the first version of the struct that has it.
 _FUNCTIONS = {
@@ -36,11 +36,11 @@ _FUNCTIONS = {
 }
 _OPTIONS = {0: "single", 1: "optional", 2: "variadic"}
 _NO_END = 2**31 - 1
-# In the order of ONNXTensorElementDataType. The first allows any type.
+# In the order of ONNXTensorElementDataType, which from 24 on is not that of TensorProto. The first allows any type.
 _ELEMENTS = (
     *("", "float", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16", "double"),
     *("uint32", "uint64", "complex64", "complex128", "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2"),
-    *("float8e5m2fnuz", "uint4", "int4", "float4e2m1"),
+    *("float8e5m2fnuz", "uint4", "int4", "float4e2m1", "uint2", "int2", "float8e8m0"),
 )
 
 
@@ -52,15 +52,16 @@ class _Runtime:
     """Notes the operators that are added. Every other function of the API reports success and does nothing."""
 
     def __init__(self) -> None:
-        self.operators: list[tuple[str, int]] = []
-        """The domain of each, and the address of its OrtCustomOp."""
-        self._domains: list[str] = []
+        self._domains: list[tuple[str, list[int]]] = []
+        """The name of each domain that was created, and the addresses of its OrtCustomOps."""
+        self._added: dict[int, None] = {}
         self._alive: list[object] = []  # C holds only their addresses
         api = (c_void_p * _API_FUNCTIONS)(*[self._function(lambda: None)] * _API_FUNCTIONS)
         api[_CREATE_STATUS] = self._function(lambda _, message: self._string(message), c_int, c_char_p)
         api[_GET_ERROR_MESSAGE] = self._function(lambda status: status, c_void_p)  # a status is its message
         api[_CREATE_DOMAIN] = self._function(self._create_domain, c_char_p, POINTER(c_void_p))
         api[_ADD_TO_DOMAIN] = self._function(self._add_to_domain, c_void_p, c_void_p)
+        api[_ADD_DOMAIN] = self._function(lambda _, handle: self._added.setdefault(handle), c_void_p, c_void_p)
         get_api = self._function(lambda _: ctypes.addressof(api), c_uint32)
         get_version = self._function(lambda: self._string(b"1.99.0"))  # so that a library holds nothing back
         self.api_base = (c_void_p * 2)(get_api, get_version)
@@ -76,11 +77,18 @@ class _Runtime:
         return ctypes.addressof(buffer)
 
     def _create_domain(self, name: bytes, handle: Any) -> None:
-        self._domains.append(_text(name))
+        self._domains.append((_text(name), []))
         handle[0] = len(self._domains)
 
     def _add_to_domain(self, handle: int, operator: int) -> None:
-        self.operators.append((self._domains[handle - 1], operator))
+        _, operators = self._domains[handle - 1]
+        operators.append(operator)
+
+    @property
+    def operators(self) -> list[tuple[str, int]]:
+        """The domain and the address of each operator. A domain that was never added to the session has none."""
+        added = [self._domains[handle - 1] for handle in self._added if handle]
+        return [(name, address) for name, addresses in added for address in addresses]
 
 
 class _Registration:
@@ -134,6 +142,13 @@ def _joined_parameter(overloads: list[_Registration], side: str, position: int) 
     return parameter, list(dict.fromkeys(each["type"] for each in having))
 
 
+def _mark_unknown_options(inputs: list[Record], outputs: list[Record]) -> None:
+    """No operator does without all its inputs and outputs. Some C++ wrappers call each optional, whatever it is."""
+    if outputs and all(each["option"] != "single" for each in (*inputs, *outputs)):
+        for parameter in (*inputs, *outputs):
+            parameter["option_is_known"] = parameter["option"] == "variadic"
+
+
 def _records(domain: str, overloads: list[_Registration]) -> tuple[Record, list[Record]]:
     """Gives the schema that the overloads of one version share, and a kernel for each."""
     parameters: dict[str, list[Record]] = {"Input": [], "Output": []}
@@ -155,6 +170,7 @@ def _records(domain: str, overloads: list[_Registration]) -> tuple[Record, list[
                 own = [each["type"] for each in overload.parameters[side][position : position + 1]]
                 if own != [""]:
                     taken[variable] = own
+    _mark_unknown_options(parameters["Input"], parameters["Output"])
     schema = {
         "name": overloads[0].name,
         "domain": domain,

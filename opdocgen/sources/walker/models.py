@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
@@ -52,6 +51,15 @@ def function_record(function: Any, version: int, nodes: list[Any], optional_inpu
     }
 
 
+def _syntax_fault(error: BaseException) -> str:
+    """Gives the line and the cause. onnx's parser puts the whole line of the text between them, and gives bytes."""
+    said = error.args[0].decode(errors="replace") if error.args and isinstance(error.args[0], bytes) else str(error)
+    match = re.match(r"\[ParseError at position \(line: (\d+) column: (\d+)\)\]\nError context:.*\n((?s:.*))", said)
+    if match:
+        said = f"line {match[1]}, column {match[2]}: {match[3]}"
+    return " ".join(said.split())[:300].removesuffix(".")
+
+
 def load_model(path: str) -> Any:
     """Loads any format that onnx.save writes, without external weights."""
     find("onnx")
@@ -71,6 +79,8 @@ def load_model(path: str) -> Any:
     except parse_errors as error:
         if re.search("out of memory|arena alloc failed", str(error), re.IGNORECASE):
             raise MemoryError from None
+        if format_ != "protobuf" and not isinstance(error, UnicodeDecodeError):
+            raise RefusalError(f"{path} cannot be parsed: {_syntax_fault(error)}; correct the text") from None
         reason = " ".join(str(error).split())[:160]
         raise RefusalError(f"{path} is not an ONNX model ({reason}); name a file that onnx.save wrote") from None
     if not (model.ir_version and model.HasField("graph")):

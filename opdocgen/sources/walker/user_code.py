@@ -8,15 +8,15 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from . import Record, RefusalError
+from .fresh_imports import SourceLoader, import_from_source, opened_files
 from .packages import find
 from .schemas import schema_record
-from .script_functions import script_record
+from .script_functions import script_record, traced_record
 
 _CONTAINER_LEVELS = 3
 
@@ -73,11 +73,14 @@ def _with_contents(values: Iterable[object], levels_left: int = _CONTAINER_LEVEL
 def _held_records(values: Iterable[object]) -> Iterator[Record]:
     schema_class = import_module("onnx.defs").OpSchema
     function_class = getattr(sys.modules.get("onnxscript"), "OnnxFunction", ())
+    traced_class = getattr(sys.modules.get("onnxscript"), "TracedOnnxFunction", ())
     for value in {id(each): each for each in _with_contents(values)}.values():
         if issubclass(type(value), schema_class):
             yield schema_record(value)
         elif issubclass(type(value), function_class):
             yield script_record(value)
+        elif issubclass(type(value), traced_class):
+            yield traced_record(value)
 
 
 def _call(module: ModuleType, function: str, name: str) -> object:
@@ -106,7 +109,7 @@ def _run(name: str, function: str, folders: list[str], load: Callable[[], Module
 
 
 def _walk(name: str, function: str, folders: list[str], load: Callable[[], ModuleType]) -> Iterator[Record]:
-    """Loads the code, and gives the schemas that are new, and the files that were imported."""
+    """Loads the code, and gives the schemas that are new, and the files that it imported or read."""
     find("onnx")
     all_schemas = import_module("onnx.defs").get_all_schemas_with_history
     before = {(schema.domain, schema.name, schema.since_version) for schema in all_schemas()}
@@ -117,6 +120,8 @@ def _walk(name: str, function: str, folders: list[str], load: Callable[[], Modul
     with Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 1)
         os.dup2(nowhere.fileno(), 2)
+    import_from_source()
+    opened = opened_files()
     held = _run(name, function, folders, load)
     registered = [schema_record(s) for s in all_schemas() if (s.domain, s.name, s.since_version) not in before]
     records = {(record["domain"], record["name"], record["version"]): record for record in held + registered}
@@ -126,11 +131,11 @@ def _walk(name: str, function: str, folders: list[str], load: Callable[[], Modul
             f"{name} registers no schema and holds none; if a function registers them, name it as in {name}:register"
         )
     files = [_file_of(sys.modules[each]) for each in sys.modules.keys() - modules_before]
-    yield {"schemas": added, "files": list(filter(None, files))}
+    yield {"schemas": added, "files": [*filter(None, files), *opened]}
 
 
 def _import_script(path: str) -> ModuleType:
-    loader = SourceFileLoader(Path(path).stem, path)
+    loader = SourceLoader(Path(path).stem, path)
     spec = importlib.util.spec_from_file_location(loader.name, path, loader=loader)
     assert spec
     module = importlib.util.module_from_spec(spec)

@@ -1,0 +1,78 @@
+"""Files and folders, on disk or in a commit. Both are listed by one rule, so that a gate compares like with like."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from enum import Enum, auto
+from pathlib import Path
+
+from opdocgen.base import limits
+from opdocgen.base.errors import OpdocgenError, log
+
+Wanted = Callable[[Path], bool]
+"""Tells whether a reader takes a file that it finds in its folder."""
+
+
+class Entry(Enum):
+    """What a path leads to, once all links are followed."""
+
+    FILE = auto()
+    FOLDER = auto()
+    NOTHING = auto()
+
+
+def is_hidden(relative: Path) -> bool:
+    return any(part.startswith(".") for part in relative.parts)
+
+
+class Tree(ABC):
+    """Where the user's files are read from."""
+
+    @abstractmethod
+    def real(self, path: Path) -> Path:
+        """Gives the absolute path with all links followed."""
+
+    @abstractmethod
+    def entry(self, path: Path) -> Entry: ...
+
+    @abstractmethod
+    def names(self, folder: Path) -> list[str]: ...
+
+    @abstractmethod
+    def read(self, path: Path, limit: int, if_too_large: str = "split it") -> bytes:
+        """Reads a file, and refuses one of more than `limit` bytes."""
+
+    def label(self, path: Path) -> Path:
+        """Gives the name that messages use."""
+        return path
+
+    def note_folder(self, real_folder: Path, is_wanted: Wanted) -> None:  # noqa: B027 - only the disk can be written to
+        """Is told of each folder that is listed."""
+
+    def files_in(self, folder: Path, is_wanted: Wanted) -> list[Path]:
+        """Lists the wanted files at any depth, sorted. Links are followed, and whatever is hidden is left out."""
+        found: list[Path] = []
+        seen = 0
+        unlisted: list[tuple[Path, tuple[Path, ...]]] = [(folder, ())]  # each with the real folders that lead to it
+        while unlisted:
+            current, above = unlisted.pop()
+            real_folder = self.real(current)
+            if real_folder in above:
+                continue  # a link back up, whose files are listed already
+            self.note_folder(real_folder, is_wanted)
+            paths = [current / name for name in self.names(current) if not name.startswith(".")]
+            seen += len(paths)
+            if seen > limits.FOLDER_FILES:
+                raise OpdocgenError(
+                    f"{self.label(folder)} is over the limit of {limits.FOLDER_FILES:,} files; name a folder inside it"
+                )
+            for path in paths:
+                entry = self.entry(path)
+                if entry is Entry.FOLDER:
+                    unlisted.append((path, (*above, real_folder)))
+                elif entry is Entry.FILE and is_wanted(path):
+                    found.append(path)
+                elif entry is Entry.NOTHING and is_wanted(path):
+                    raise OpdocgenError(f"{self.label(path)} leads to no file; mend the link, or remove it")
+                elif entry is Entry.NOTHING:
+                    log.warning("%s leads to no file or folder, and is left out", self.label(path))
+        return sorted(found)

@@ -1,0 +1,101 @@
+"""Where the images, links and footnotes of a note lead, once its text stands on a page."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+from msgspec import Struct
+
+from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.notes import Note, NoteImage, footnote_anchor
+from opdocgen.catalog.schema import OperatorKey, folded_key, qualified_name
+from opdocgen.rendering.pages.names import fingerprint
+from opdocgen.rendering.prose.tree import Span
+
+
+def _beside_the_domains(image: NoteImage) -> str:
+    return f"../{image.copy_path}"
+
+
+class Addresses(Struct, frozen=True):
+    """How the pages of one format reach what a note points to."""
+
+    image: Callable[[NoteImage], str] = _beside_the_domains
+    page: Callable[[str], str] | None = None
+    """Gives the address of an operator's page from its path. It is None where operators have no pages of their own."""
+    has_roles: bool = False
+    """Whether our Sphinx extension reads the pages, and finds an operator wherever the project documents it."""
+
+
+def _page_anchor(key: OperatorKey, anchor: str) -> str:
+    """Names an anchor so that it is unique on a page of many operators, and among the labels of a Sphinx project."""
+    return f"note-{fingerprint(f'{qualified_name(*folded_key(key))}#{anchor}')}"
+
+
+class SiteLinks:
+    """What the notes of one site can link to."""
+
+    def __init__(
+        self,
+        notes: Mapping[OperatorKey, Note],
+        by_name: Mapping[str, Operator],
+        addresses: Addresses,
+        path_of: Callable[[Operator], str],
+    ) -> None:
+        self._notes = notes
+        self._path_of = path_of
+        self.by_name = by_name
+        self.addresses = addresses
+
+    @cached_property
+    def _operators(self) -> dict[OperatorKey, Operator]:
+        return {folded_key(operator.key): operator for operator in self.by_name.values()}
+
+    @cached_property
+    def linked(self) -> set[str]:
+        """The anchors that some note links to. No other heading gets one."""
+        targets = (note.target_of(address) for note in self._notes.values() for address in note.links)
+        return {_page_anchor(*target) for target in targets if target}
+
+    def to_operator(self, label: str, key: OperatorKey, anchor: str) -> Span:
+        """Links to another operator. Where that has no page, the label is left as text."""
+        operator = self.by_name.get(qualified_name(*key)) or self._operators.get(folded_key(key))
+        if self.addresses.has_roles:
+            return Span("operator", label, operator.qualified_name if operator else qualified_name(*key))
+        if operator is None or self.addresses.page is None:
+            return Span("text", label)
+        if operator.key in self._notes and anchor in self._notes[operator.key].anchors:
+            anchor = _page_anchor(key, anchor)
+        return Span("link", label, self.addresses.page(self._path_of(operator)) + (f"#{anchor}" if anchor else ""))
+
+
+class NoteLinks:
+    """Answers the parser's questions for one note."""
+
+    def __init__(self, note: Note, site: SiteLinks) -> None:
+        self._note = note
+        self._site = site
+
+    def image(self, address: str) -> str:
+        """Keeps a fragment, by which GitHub shows an image in one theme only."""
+        for image in self._note.images:
+            if image.reference == address:
+                _, sign, fragment = address.partition("#")
+                return self._site.addresses.image(image) + sign + fragment
+        return address
+
+    def link(self, label: str, address: str) -> Span:
+        target = self._note.target_of(address)
+        if target is None:
+            return Span("link", label, address)
+        key, anchor = target
+        if folded_key(key) == folded_key(self._note.key) and anchor:
+            return Span("link", label, f"#{_page_anchor(key, anchor) if anchor in self._note.anchors else anchor}")
+        return self._site.to_operator(label, key, anchor)
+
+    def anchor(self, anchor: str) -> str | None:
+        name = _page_anchor(self._note.key, anchor)
+        return name if name in self._site.linked else None
+
+    def footnote(self, label: str) -> str | None:
+        anchor = footnote_anchor(label)
+        return _page_anchor(self._note.key, anchor) if anchor in self._note.anchors else None
