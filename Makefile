@@ -9,13 +9,18 @@ export ORT_DISABLE_TELEMETRY := 1
 # Without bytecode, each of the many child processes of the tests would compile opdocgen again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow test-matrix test-lowest history lint docs bench
+.PHONY: run test test-windows test-slow test-matrix test-lowest history lint docs bench
 
 run: $(VENV)/.ready
 	$(BIN)/opdocgen render --domains com.microsoft
 
 test: $(VENV)/.ready
-	$(BIN)/python -m pytest -n auto --dist loadfile -m "not slow"
+	$(BIN)/python -m pytest -n auto --dist loadfile -m "not slow and not windows"
+
+# Every command and format on a Windows Python, which this installs with Wine. It needs Debian and micromamba.
+test-windows: $(VENV)/.ready
+	$(BIN)/python -m pytest -m windows
+
 
 # The comparisons with many real releases, the hooks, the manual's commands, and the builds of whole sites.
 test-slow: $(VENV)/.ready
