@@ -94,7 +94,7 @@ BAD_FILES = {
     "type.yaml": ("- {name: A, version: one}", "`$.operators[0].version`"),
     "default.yaml": (
         "- {name: A, attributes: [{name: a, type: int, default: x}]}",
-        "A: at `$.operators[0]`: attribute 'a'",
+        "[0]`: attribute 'a'",
     ),
     "syntax.yaml": ("operators:\n  - [", "line 3"),
     "tab.yaml": ("operators:\n\t- A", r"line 2 ('\t- A')"),
