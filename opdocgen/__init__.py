@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from opdocgen.analysis.compat.verdicts import compat
     from opdocgen.analysis.selection import select
     from opdocgen.base.errors import OpdocgenError
-    from opdocgen.catalog.merged import Catalog, Operator
+    from opdocgen.catalog.catalog import Catalog, Operator
     from opdocgen.catalog.schema import (
         Attribute,
         AttributeType,
@@ -51,9 +51,9 @@ _HOMES = {
     "Problem": "analysis.compat.results",
     "Verdict": "analysis.compat.results",
     "compat": "analysis.compat.verdicts",
-    "Catalog": "catalog.merged",
+    "Catalog": "catalog.catalog",
     "OpdocgenError": "base.errors",
-    "Operator": "catalog.merged",
+    "Operator": "catalog.catalog",
     "Difference": "rendering.differences",
     "diff": "rendering.differences",
     "load": "sources",

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from opdocgen.analysis.naming import unknown_operator, with_dots
 from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import KernelSet, short_provider
-from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import SupportLevel, domain_name
 from opdocgen.catalog.scope import is_named

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from opdocgen.analysis.support import operator_support
 from opdocgen.base.errors import unknown
 from opdocgen.catalog import datatypes
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import kernel_sets, last_opset, short_provider
 from opdocgen.catalog.defaults import literal, shortest_float32
-from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.schema import (
     PACKAGES,
     Attribute,

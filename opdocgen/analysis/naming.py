@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.base.words import one_of
-from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
 
 _MOST_SUGGESTIONS = 4

@@ -9,8 +9,8 @@ from opdocgen.analysis.naming import with_dots
 from opdocgen.analysis.notes import SIDES, parameter_notes, position_of
 from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.defaults import literal
-from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.notes import AttributeNote, Note
 from opdocgen.catalog.schema import (
     DEFAULT_DOMAIN,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import AttributeNote, MemberNote, Note
 from opdocgen.catalog.schema import (
     PACKAGES,

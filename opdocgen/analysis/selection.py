@@ -22,8 +22,8 @@ from opdocgen.analysis.undefined import warn_of_undefined
 from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.base.paths import expanded
 from opdocgen.catalog import datatypes
+from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.coverage import KernelSet, kernel_sets
-from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.merging import with_releases
 from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name, qualified_name, takes_any_type

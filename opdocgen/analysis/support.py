@@ -5,8 +5,8 @@ from enum import StrEnum
 from msgspec import Struct
 
 from opdocgen.base.ranges import earliest_end
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import Coverage, KernelSet
-from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Schema
 from opdocgen.sources.notes import built_in_facts
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from opdocgen.base.ranges import earliest_end, latest_end
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.combinations import Combination, compact
-from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.release import Build, Kernel, Release
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from opdocgen.catalog.merged import Catalog, KernelsOfReleases, Operator
+from opdocgen.catalog.catalog import Catalog, KernelsOfReleases, Operator
 from opdocgen.catalog.release import Example, Release, kernel_order
 from opdocgen.catalog.schema import OperatorKey, Schema, operator_order
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.merging import kernels_of
 from opdocgen.catalog.release import Build, Release
 from opdocgen.catalog.schema import OperatorKey, qualified_name

@@ -7,9 +7,9 @@ import click
 from click.shell_completion import CompletionItem
 
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import short_provider
 from opdocgen.catalog.datatypes import ELEMENT_TYPES
-from opdocgen.catalog.merged import Catalog
 from opdocgen.catalog.release import CPU, CUDA
 from opdocgen.catalog.schema import PACKAGES
 from opdocgen.project.config import find_config

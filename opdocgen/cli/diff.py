@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from opdocgen.analysis.changes.diffing import opset_steps, release_steps
 from opdocgen.analysis.changes.kinds import Level
-from opdocgen.analysis.changes.points import opset_steps, release_steps
 from opdocgen.analysis.changes.steps import Step
 from opdocgen.analysis.given import is_opset
 from opdocgen.base.errors import OpdocgenError

@@ -14,9 +14,9 @@ from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.analysis.search import search, searchable
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.combinations import Combination
 from opdocgen.catalog.coverage import Coverage, kernel_sets, last_opset, short_provider
-from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import Schema

@@ -9,7 +9,7 @@ from msgspec import Struct
 from opdocgen.analysis.notes import with_notes
 from opdocgen.analysis.selection import Selection
 from opdocgen.base.inputs import Inputs
-from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import OperatorKey, SupportLevel
 from opdocgen.cli import completion

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from opdocgen.base.errors import log
 from opdocgen.base.paths import real
-from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.sources import Loader
 from opdocgen.sources.git import Commit, NotCommittedError
 from opdocgen.sources.specs import Kind, Spec, parse_spec

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from opdocgen.analysis.selection import Selection
 from opdocgen.base.inputs import Inputs
-from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, domain_name, is_standard
 from opdocgen.project.config import Options

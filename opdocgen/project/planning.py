@@ -12,8 +12,8 @@ from opdocgen.base import documents
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import real
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import short_provider
-from opdocgen.catalog.merged import Catalog
 from opdocgen.output.file import plan_file, plan_injection
 from opdocgen.output.folder import plan_folder
 from opdocgen.output.manifest import MANIFEST

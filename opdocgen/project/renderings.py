@@ -12,7 +12,7 @@ from opdocgen.base.documents import read_bytes
 from opdocgen.base.errors import log
 from opdocgen.base.inputs import MISSING, Inputs
 from opdocgen.base.paths import real
-from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import OperatorKey
 from opdocgen.project.targets import Material, Target

@@ -12,7 +12,7 @@ from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded, real
-from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.narrowing import narrowed, only_providers
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import OperatorKey

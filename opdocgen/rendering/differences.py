@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from opdocgen.analysis.changes.points import opset_steps, release_steps
+from opdocgen.analysis.changes.diffing import opset_steps, release_steps
 from opdocgen.analysis.changes.steps import Step
 from opdocgen.analysis.selection import Selection
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import with_releases
 from opdocgen.rendering.pages.wording import message, values
 from opdocgen.sources import load

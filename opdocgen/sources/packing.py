@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from opdocgen.base.ranges import write_ranges
-from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.release import Build, Example, Kernel, Release, kernel_order
 from opdocgen.catalog.schema import Schema
 from opdocgen.sources.snapshot import FORMAT_VERSION, Package, SavedBuild, Snapshot, version_lists

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from opdocgen.base.errors import OpdocgenError, log, unknown
 from opdocgen.catalog import datatypes
+from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.coverage import served_versions
-from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.release import Example, Kernel, Release
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 from opdocgen.sources.typed import Reference

@@ -17,7 +17,7 @@ from opdocgen.base import cache, conversion, documents
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded, relative_address
-from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note, NoteImage
 from opdocgen.rendering.formats.sphinx import EARLIER, NOTES, SNAPSHOT, page_names
 from opdocgen.rendering.markups import RST

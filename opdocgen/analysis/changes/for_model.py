@@ -10,8 +10,8 @@ from opdocgen.analysis.changes.touching import NodeStep
 from opdocgen.analysis.compat.kernels import NodeKernels
 from opdocgen.analysis.published_builds import kernel_releases
 from opdocgen.base.errors import log
+from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider
-from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.model import Form, Model
 from opdocgen.catalog.release import CPU, Limits, Release, first_runtime
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, OperatorKey, Schema

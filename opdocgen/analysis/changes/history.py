@@ -10,7 +10,7 @@ from opdocgen.analysis.changes.timeline import Arrival, Event, MemberPlace, Poin
 from opdocgen.analysis.published_builds import PublishedBuilds
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
-from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.release import Release, first_runtime
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 

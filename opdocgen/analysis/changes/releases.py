@@ -8,7 +8,7 @@ from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.changes.side import Side
 from opdocgen.analysis.changes.steps import Entry, entry_between
 from opdocgen.base.errors import log
-from opdocgen.catalog.merged import Catalog, Operator
+from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.merging import operator_keys
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 

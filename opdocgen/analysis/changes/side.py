@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from opdocgen.base.ranges import latest_end
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import KernelSet, kernel_sets
-from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.merging import merged_versions
 from opdocgen.catalog.release import Release, first_runtime
 from opdocgen.catalog.schema import OperatorKey, Schema

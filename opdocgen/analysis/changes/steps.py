@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.schemas import compare
-from opdocgen.catalog.merged import Operator, without_extensions
+from opdocgen.catalog.catalog import Operator, without_extensions
 from opdocgen.catalog.schema import Schema
 
 

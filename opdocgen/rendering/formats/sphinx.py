@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from opdocgen.catalog.merged import Catalog
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.narrowing import narrowed_release
 from opdocgen.catalog.scope import Scope

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from opdocgen.analysis.given import no_kernels
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.catalog.merged import Operator, without_extensions
+from opdocgen.catalog.catalog import Operator, without_extensions
 from opdocgen.catalog.schema import is_standard
 
 if TYPE_CHECKING:

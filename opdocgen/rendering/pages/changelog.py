@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import Step, between_opsets
-from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages.compatibility import gap_words
 from opdocgen.rendering.pages.report import Report, report

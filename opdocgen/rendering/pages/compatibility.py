@@ -2,8 +2,8 @@
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.timeline import Arrival, Point, Support, Timeline
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import short_provider
-from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.rendering.prose.tree import Block, Table, phrase
 from opdocgen.sources import published

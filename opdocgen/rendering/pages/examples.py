@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from opdocgen.base.versions import version_order
-from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.notes import BuiltInFacts
 from opdocgen.rendering.pages.notes import PageNotes
 from opdocgen.rendering.prose.tree import Block, Code

@@ -8,8 +8,8 @@ from msgspec import Struct
 from opdocgen.analysis.changes.timeline import Point
 from opdocgen.base.ranges import runs
 from opdocgen.catalog import datatypes
+from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.coverage import KernelSet, short_provider
-from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.schema import PACKAGES, Schema, takes_any_type
 
 _MOST_OPSETS = 100

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
-from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages.compatibility import gap_words
 from opdocgen.rendering.pages.wording import Line, lines

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, SupportLevel, operator_order
 from opdocgen.rendering.prose.tree import Inline

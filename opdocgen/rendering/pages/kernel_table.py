@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import Coverage, KernelSet
-from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.prose.tree import LINE_BREAK, Inline, emphasised, joined, phrase, strong

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from opdocgen.analysis.support import runs_without_kernel
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import Coverage, KernelSet, last_opset, short_provider
-from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.prose.tree import Block, Inline, ItemList, Paragraph, phrase, strong

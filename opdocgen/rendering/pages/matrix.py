@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from opdocgen.catalog import datatypes
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import Coverage, KernelSet, last_opset, short_provider, variables
 from opdocgen.catalog.datatypes import ELEMENT_TYPES
-from opdocgen.catalog.merged import Operator
 
 REGISTERED, MISSING = "✓", "·"
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.notes import Note, NoteImage, footnote_anchor
 from opdocgen.catalog.schema import OperatorKey, folded_key, qualified_name
 from opdocgen.rendering.pages.names import fingerprint

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from opdocgen.analysis.notes import parameter_notes
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.defaults import Scalar
-from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.notes import Note, NoteExample, heading_anchor
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.rendering.pages import texts

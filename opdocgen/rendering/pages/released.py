@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from opdocgen.analysis.changes.steps import between_opsets
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import short_provider
 from opdocgen.catalog.datatypes import ELEMENT_TYPES, ElementType
-from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.rendering.pages import diagram, phrases
@@ -18,7 +18,7 @@ from opdocgen.rendering.prose.tree import LINE_BREAK, Inline
 
 if TYPE_CHECKING:
     from opdocgen.analysis.changes.history import History
-    from opdocgen.catalog.merged import Catalog
+    from opdocgen.catalog.catalog import Catalog
     from opdocgen.rendering.pages.changelog import DomainChangelog
     from opdocgen.rendering.pages.types import TypesPage
 

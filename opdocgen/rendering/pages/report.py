@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.base.words import counted
-from opdocgen.catalog.merged import Operator
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.schema import OperatorKey, Schema
 from opdocgen.rendering.pages.wording import Line, lines
 from opdocgen.rendering.prose.tree import Inline, joined, listing, phrase

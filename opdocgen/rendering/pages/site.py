@@ -10,8 +10,8 @@ from opdocgen.analysis.notes import Notes, with_notes
 from opdocgen.analysis.published_builds import PublishedBuilds, published_builds
 from opdocgen.analysis.search import Searchable, searchable
 from opdocgen.analysis.selection import Selection
+from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.coverage import Coverage, kernel_sets
-from opdocgen.catalog.merged import Catalog, Operator
 from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.release import Release, first_runtime
 from opdocgen.catalog.schema import OperatorKey, Schema

@@ -9,8 +9,8 @@ from opdocgen.analysis.support import OperatorSupport, Status, operator_support
 from opdocgen.base import limits
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.ranges import runs
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import Coverage, KernelSet, short_provider
-from opdocgen.catalog.merged import Catalog
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.prose.parser import parse_line
 from opdocgen.rendering.prose.tree import LINE_BREAK, Inline, joined, phrase

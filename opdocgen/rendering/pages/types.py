@@ -5,8 +5,8 @@ from itertools import product
 from msgspec import Struct
 
 from opdocgen.catalog import datatypes
+from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.datatypes import ELEMENT_TYPES, ElementType
-from opdocgen.catalog.merged import Catalog, Operator
 
 
 class TypeRow(Struct, frozen=True):

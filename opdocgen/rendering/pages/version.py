@@ -5,8 +5,8 @@ from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.timeline import Arrival, MemberPlace
+from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.merged import Operator
 from opdocgen.catalog.schema import Determinism, Member, Parameter, Schema, SupportLevel
 from opdocgen.rendering.pages import phrases, texts
 from opdocgen.rendering.pages.bodies import BodyEntry, body_entry
