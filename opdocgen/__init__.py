@@ -20,8 +20,9 @@ if TYPE_CHECKING:
         SupportLevel,
         TypeConstraint,
     )
-    from opdocgen.rendering.differences import Difference, diff
+    from opdocgen.project.comparing import diff
     from opdocgen.rendering.formats import render
+    from opdocgen.rendering.reports.differences import Difference
     from opdocgen.sources import load
 
 __all__ = [
@@ -54,8 +55,8 @@ _HOMES = {
     "Catalog": "catalog.catalog",
     "OpdocgenError": "base.errors",
     "Operator": "catalog.catalog",
-    "Difference": "rendering.differences",
-    "diff": "rendering.differences",
+    "Difference": "rendering.reports.differences",
+    "diff": "project.comparing",
     "load": "sources",
     "render": "rendering.formats",
     "select": "analysis.selection",

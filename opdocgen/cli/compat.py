@@ -7,7 +7,7 @@ from opdocgen.base.errors import OpdocgenError
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
-from opdocgen.rendering.formats.compat import to_json, to_text
+from opdocgen.rendering.reports.compat import to_json, to_text
 from opdocgen.sources.specs import is_model_path
 
 

@@ -16,9 +16,9 @@ from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
 from opdocgen.project.gate import load_points
 from opdocgen.project.loading import load_for, selection_of
-from opdocgen.rendering.formats.diff import to_json, to_markdown
 from opdocgen.rendering.markups import MARKDOWN
 from opdocgen.rendering.overrides import overrides_in
+from opdocgen.rendering.reports.diff import to_json, to_markdown
 from opdocgen.rendering.templating import Templates
 from opdocgen.sources import Loader
 

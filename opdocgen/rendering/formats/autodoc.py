@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from opdocgen.rendering.formats.declarations import MODULE_NAMES, declare, identifiers
+from opdocgen.rendering.pages.declarations import MODULE_NAMES, declare, identifiers
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site

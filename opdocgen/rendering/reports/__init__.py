@@ -1,0 +1,1 @@
+"""The output of the commands that write no documentation."""
