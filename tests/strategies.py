@@ -13,9 +13,9 @@ from opdocgen.catalog.schema import (
     SupportLevel,
     TypeConstraint,
 )
-from opdocgen.sources.normalise import normalise
-from opdocgen.sources.snapshot import Snapshot
-from opdocgen.sources.unpacking import unpack
+from opdocgen.sources.snapshots.layout import Snapshot
+from opdocgen.sources.snapshots.normalise import normalise
+from opdocgen.sources.snapshots.unpacking import unpack
 
 _PIECES = [
     *"*_`$|<>[](){}#&\\-+:;.,!~=@%'\"\n\n\n    \t",

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import opdocgen
 from opdocgen.catalog.merging import merge
-from opdocgen.sources import snapshot
+from opdocgen.sources.snapshots import layout as snapshot
 from tests import strategies
 from tests.support import DATA, ROOT, SMALL, read, refusal, run, tree, write
 

@@ -18,10 +18,9 @@ from opdocgen import OpdocgenError
 from opdocgen.catalog.release import Release, kernel_order
 from opdocgen.catalog.schema import operator_order
 from opdocgen.catalog.scope import Scope
-from opdocgen.sources import published
-from opdocgen.sources import published_files as files
-from opdocgen.sources.packages import read_release
-from opdocgen.sources.wheels import NoSuchReleaseError
+from opdocgen.sources.history import files, published
+from opdocgen.sources.packages.reading import read_release
+from opdocgen.sources.packages.wheels import NoSuchReleaseError
 
 Wheel = tuple[str, str]
 """A distribution and a version."""

@@ -22,8 +22,8 @@ from opdocgen.catalog.schema import (
     is_standard,
     qualified_name,
 )
-from opdocgen.sources import published
-from opdocgen.sources.normalise import normalise_attribute
+from opdocgen.sources.history import published
+from opdocgen.sources.snapshots.normalise import normalise_attribute
 
 
 def _check_parameters(note: Note, operator: Operator) -> None:

@@ -15,7 +15,7 @@ from opdocgen.catalog.schema import (
     is_unnamed,
     sorted_attributes,
 )
-from opdocgen.sources.notes import built_in_note
+from opdocgen.sources.notes.reading import built_in_note
 
 SIDES = ("inputs", "outputs")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.narrowing import with_providers
 from opdocgen.catalog.release import CPU, CUDA, Release, first_runtime
-from opdocgen.sources import published
+from opdocgen.sources.history import published
 
 
 @dataclass(frozen=True, slots=True)

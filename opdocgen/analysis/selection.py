@@ -28,7 +28,7 @@ from opdocgen.catalog.merging import with_releases
 from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name, qualified_name, takes_any_type
 from opdocgen.catalog.scope import Scope, is_named
-from opdocgen.sources.models import ModelUsage, read_usage
+from opdocgen.sources.models.files import ModelUsage, read_usage
 
 
 @dataclass(frozen=True, slots=True)

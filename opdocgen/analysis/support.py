@@ -8,7 +8,7 @@ from opdocgen.base.ranges import earliest_end
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import Coverage, KernelSet
 from opdocgen.catalog.schema import Schema
-from opdocgen.sources.notes import built_in_facts
+from opdocgen.sources.notes.reading import built_in_facts
 
 
 class Status(StrEnum):

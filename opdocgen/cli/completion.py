@@ -13,7 +13,8 @@ from opdocgen.catalog.datatypes import ELEMENT_TYPES
 from opdocgen.catalog.release import CPU, CUDA
 from opdocgen.catalog.schema import PACKAGES
 from opdocgen.project.config import find_config
-from opdocgen.sources import Loader, published
+from opdocgen.sources import Loader
+from opdocgen.sources.history import published
 from opdocgen.sources.specs import Kind, parse_spec
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str] | list[CompletionItem]]

@@ -8,7 +8,7 @@ from opdocgen.base.errors import log
 from opdocgen.base.paths import real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.sources import Loader
-from opdocgen.sources.git import Commit, NotCommittedError
+from opdocgen.sources.own.git import Commit, NotCommittedError
 from opdocgen.sources.specs import Kind, Spec, parse_spec
 
 

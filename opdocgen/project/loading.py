@@ -9,7 +9,7 @@ from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, domain_name, is_standard
 from opdocgen.project.config import Options
 from opdocgen.sources import Loader
-from opdocgen.sources.notes import read_notes
+from opdocgen.sources.notes.reading import read_notes
 
 
 def split_names(values: Iterable[object] | None) -> tuple[str, ...]:

@@ -12,10 +12,12 @@ from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import PACKAGES
-from opdocgen.sources import committed, files, folders, models, packages
-from opdocgen.sources.references import reference_faults, warn_of_bare_entries
+from opdocgen.sources.models.files import read_functions
+from opdocgen.sources.own import committed, files, folders
+from opdocgen.sources.own.references import reference_faults, warn_of_bare_entries
+from opdocgen.sources.packages.reading import read_installed, read_release
+from opdocgen.sources.snapshots.typed import Fault, Reading, Reference
 from opdocgen.sources.specs import Kind, Spec, parse_spec
-from opdocgen.sources.typed import Fault, Reading, Reference
 
 StrPath = str | os.PathLike[str]
 _MOST_FAULTS = 50
@@ -38,7 +40,7 @@ class Loader:
         """Reads only these domains of the installed onnxruntime, unless all of it has been read."""
         if (parse_spec("onnxruntime"), python) in self._readings:
             return self.load(["onnxruntime"], python)
-        return merge([packages.read_installed("onnxruntime", python and expanded(python), domains)])
+        return merge([read_installed("onnxruntime", python and expanded(python), domains)])
 
     def load_each(self, sources: Sequence[str], python: str | None = None) -> list[Catalog]:
         """Gives a catalog of each source, as the points of a diff or a history need."""
@@ -66,9 +68,9 @@ class Loader:
         python = python and expanded(python)
         match spec.kind:
             case Kind.INSTALLED:
-                return Reading((packages.read_installed(spec.name, python),))
+                return Reading((read_installed(spec.name, python),))
             case Kind.RELEASE:
-                return Reading((packages.read_release(spec.name, spec.version, python),))
+                return Reading((read_release(spec.name, spec.version, python),))
             case Kind.DATA:
                 return files.read_data(Path(spec.name), inputs)
             case Kind.SCRIPT:
@@ -82,7 +84,7 @@ class Loader:
             case Kind.LIBRARY:
                 return files.read_library(Path(spec.name), python)
             case Kind.MODEL:
-                return Reading((models.read_functions(Path(spec.name)),))
+                return Reading((read_functions(Path(spec.name)),))
 
 
 def _merged(readings: Sequence[Reading], *, is_complete: bool) -> Catalog:

@@ -26,7 +26,7 @@ from opdocgen.rendering.pages.note_links import Addresses
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 from opdocgen.sources import Loader
-from opdocgen.sources.notes import read_notes
+from opdocgen.sources.notes.reading import read_notes
 from opdocgen.sources.specs import anchor_spec
 from opdocgen.sphinx.requests import Request
 

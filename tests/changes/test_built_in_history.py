@@ -13,7 +13,7 @@ from packaging.version import Version
 
 import opdocgen
 from opdocgen.catalog.scope import Scope
-from opdocgen.sources import published
+from opdocgen.sources.history import published
 from tests.support import ROOT, SMALL, github, html, old_wheels, read, run, sphinx_build, sphinx_project, tree, write
 
 GQA = "com.microsoft.GroupQueryAttention"

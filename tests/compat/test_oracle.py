@@ -13,7 +13,7 @@ import onnxruntime
 import pytest
 from onnx import helper
 
-from opdocgen.sources.notes import BUILT_IN, built_in_facts
+from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts
 from tests.support import ROOT, old_wheels, read
 
 OLD_RELEASES = ["1.16.3", "1.20.1", "1.23.2"]

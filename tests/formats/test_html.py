@@ -12,7 +12,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 import opdocgen
-from opdocgen.sources import published
+from opdocgen.sources.history import published
 from tests.support import HOSTILE, html, key, lost_from, read, run, tree, write
 
 pytestmark = pytest.mark.slow

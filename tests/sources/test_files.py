@@ -127,7 +127,7 @@ BAD_FILES = {
     "deep.json": ("[" * 1_000_000, "nested"),
     "long.json": (json.dumps([{"name": "A", "doc": "x" * 100_001}]), "over the limit of 100,000"),
     "large.yaml": (" " * (limits.YAML_BYTES + 1), "over the limit of 16 MiB"),
-    "text.onnx": ("no model", "cannot be parsed: "),
+    "text.onnx": ("no model", "not an ONNX model"),
     "empty.onnx": ("", "not an ONNX model"),
 }
 

@@ -13,8 +13,8 @@ from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.schema import DEFAULT_DOMAIN
-from opdocgen.sources.model_nodes import read_models
-from opdocgen.sources.models import ModelUsage
+from opdocgen.sources.models.files import ModelUsage
+from opdocgen.sources.models.nodes import read_models
 
 
 def _judge_of(usage: ModelUsage) -> ModelJudge:

@@ -7,7 +7,7 @@ from opdocgen.analysis.changes.timeline import Point, Timeline
 from opdocgen.analysis.published_builds import PublishedBuilds
 from opdocgen.base.versions import version_order
 from opdocgen.catalog.release import CUDA, LOCAL_BUILD, Release, first_runtime
-from opdocgen.sources import published
+from opdocgen.sources.history import published
 
 
 def runtime_point(readings: list[Release]) -> Point:

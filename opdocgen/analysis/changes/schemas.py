@@ -10,7 +10,7 @@ from opdocgen.analysis.changes.texts import text_changes
 from opdocgen.analysis.changes.types import type_changes
 from opdocgen.catalog.defaults import Default, Verbatim, literal
 from opdocgen.catalog.schema import Attribute, ParameterOption, Schema, SupportLevel
-from opdocgen.sources.notes import built_in_facts
+from opdocgen.sources.notes.reading import built_in_facts
 
 _DIFFERENTIABILITY = {True: "differentiable", False: "non-differentiable", None: "undefined"}
 _ATTRIBUTE_NAMES = re.compile(r"(?<=^<)[\w,]+(?=>)")

@@ -13,7 +13,7 @@ from opdocgen.analysis.compat.kernels import takes
 from opdocgen.catalog.model import Form, ValueTypes, variable_types
 from opdocgen.catalog.notes import MeaningChange
 from opdocgen.catalog.schema import Parameter, ParameterOption, Schema
-from opdocgen.sources.notes import built_in_facts
+from opdocgen.sources.notes.reading import built_in_facts
 
 # By what a node must do with the change's subject. A kind that is in neither touches all nodes unless it is compatible.
 _IF_GIVEN = {

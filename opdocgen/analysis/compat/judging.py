@@ -15,8 +15,8 @@ from opdocgen.catalog.coverage import short_provider
 from opdocgen.catalog.model import FixedBody, Form
 from opdocgen.catalog.release import CPU
 from opdocgen.catalog.schema import Schema, short_name
-from opdocgen.sources import published
-from opdocgen.sources.notes import built_in_facts
+from opdocgen.sources.history import published
+from opdocgen.sources.notes.reading import built_in_facts
 
 _UNTYPED = Obstacle("unknown-types", None, "has values whose types could not be inferred")
 _UNSEEN_BODY = Obstacle("unknown-body", None, "has no kernel, and may run through a function body that cannot be seen")

@@ -13,8 +13,9 @@ from opdocgen.catalog.merging import merge
 from opdocgen.catalog.release import CPU, CUDA, LOCAL_BUILD, Release
 from opdocgen.catalog.schema import OperatorKey, Schema
 from opdocgen.catalog.scope import Scope
-from opdocgen.sources import Loader, published
-from opdocgen.sources.published_files import PROVIDERS
+from opdocgen.sources import Loader
+from opdocgen.sources.history import published
+from opdocgen.sources.history.files import PROVIDERS
 from opdocgen.sources.specs import Kind, parse_spec
 
 

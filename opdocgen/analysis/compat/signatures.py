@@ -7,7 +7,7 @@ from msgspec import Struct
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.model import Form, bound_values
 from opdocgen.catalog.schema import AttributeType, ParameterOption, Schema
-from opdocgen.sources.notes import built_in_facts
+from opdocgen.sources.notes.reading import built_in_facts
 
 
 class Obstacle(Struct, frozen=True):

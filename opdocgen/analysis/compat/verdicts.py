@@ -16,7 +16,7 @@ from opdocgen.base.versions import version_order
 from opdocgen.catalog.model import Form, Model
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import OperatorKey, short_name
-from opdocgen.sources.model_nodes import read_models
+from opdocgen.sources.models.nodes import read_models
 
 
 class _Group(Struct, frozen=True):

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opdocgen.sources.packing import to_json
+from opdocgen.sources.snapshots.packing import to_json
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site

@@ -12,7 +12,7 @@ from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.narrowing import narrowed_release
 from opdocgen.catalog.scope import Scope
-from opdocgen.sources.packing import to_json
+from opdocgen.sources.snapshots.packing import to_json
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site

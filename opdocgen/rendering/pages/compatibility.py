@@ -6,8 +6,8 @@ from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import short_provider
 from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.rendering.prose.tree import Block, Table, phrase
-from opdocgen.sources import published
-from opdocgen.sources.notes import built_in_facts
+from opdocgen.sources.history import published
+from opdocgen.sources.notes.reading import built_in_facts
 
 
 def gap_words(before: Point, point: Point) -> str:

@@ -11,8 +11,8 @@ from opdocgen.catalog.notes import heading_anchor
 from opdocgen.rendering.prose import inline_rules
 from opdocgen.rendering.prose.parser import to_blocks, use_lossless_blocks
 from opdocgen.rendering.prose.tree import Block, Span, visible
-from opdocgen.sources.note_syntax import note_parser
-from opdocgen.sources.note_text import words_of
+from opdocgen.sources.notes.syntax import note_parser
+from opdocgen.sources.notes.text import words_of
 
 
 class Links(Protocol):

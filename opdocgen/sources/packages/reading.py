@@ -17,11 +17,11 @@ from opdocgen.base.paths import identity
 from opdocgen.catalog.merging import with_ends
 from opdocgen.catalog.release import CPU, CUDA, Release
 from opdocgen.catalog.scope import Scope
-from opdocgen.sources import cuda_stand_ins
-from opdocgen.sources.child import walk
-from opdocgen.sources.published import identified
-from opdocgen.sources.records import to_release
+from opdocgen.sources.history.published import identified
+from opdocgen.sources.packages import cuda_stand_ins
 from opdocgen.sources.walker import RECORDS_VERSION, Record, file_states
+from opdocgen.sources.walking.child import walk
+from opdocgen.sources.walking.records import to_release
 
 
 class _Installed(Struct, frozen=True):
@@ -114,7 +114,7 @@ def read_installed(package: str, python: str | None, domains: tuple[str, ...] = 
 
 def fetch_records(distribution: str, version: str, python: str | None) -> Record:
     """Installs a release into a temporary folder, and walks it there."""
-    from opdocgen.sources import wheels  # slow to import, and most runs download nothing
+    from opdocgen.sources.packages import wheels  # slow to import, and most runs download nothing
 
     log.info("Installing %s==%s", distribution, version)
     with wheels.installed(distribution, version, interpreter_path(python)) as folder:

@@ -9,8 +9,8 @@ from opdocgen.base.trees import Tree
 from opdocgen.catalog.merging import sorted_schemas
 from opdocgen.catalog.release import Build, Release, kernel_order
 from opdocgen.catalog.schema import OperatorKey
+from opdocgen.sources.snapshots.typed import Fault, Reading, Reference, from_documents
 from opdocgen.sources.specs import DATA_SUFFIXES
-from opdocgen.sources.typed import Fault, Reading, Reference, from_documents
 
 
 def is_data_file(path: Path) -> bool:

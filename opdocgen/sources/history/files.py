@@ -24,12 +24,12 @@ from opdocgen.catalog.schema import (
     SupportLevel,
     TypeConstraint,
 )
-from opdocgen.sources.normalise import normalise_attribute
-from opdocgen.sources.packing import to_plain
+from opdocgen.sources.snapshots.normalise import normalise_attribute
+from opdocgen.sources.snapshots.packing import to_plain
 
 T = TypeVar("T")
 
-FOLDER = Path(__file__).parent.parent / "data" / "history"
+FOLDER = Path(__file__).parents[2] / "data" / "history"
 WHEELS = "wheels.jsonl"
 OPSETS = "onnx-opsets.jsonl"
 PLATFORM = "linux-x86_64"

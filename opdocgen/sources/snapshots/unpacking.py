@@ -9,7 +9,7 @@ from opdocgen.base.ranges import read_ranges
 from opdocgen.catalog.merging import sorted_schemas
 from opdocgen.catalog.release import Build, Example, Kernel, Release, kernel_order
 from opdocgen.catalog.schema import Parameter, Schema
-from opdocgen.sources.snapshot import Package, SavedBuild, Snapshot
+from opdocgen.sources.snapshots.layout import Package, SavedBuild, Snapshot
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.coverage import served_versions
 from opdocgen.catalog.release import Example, Kernel, Release
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
-from opdocgen.sources.typed import Reference
+from opdocgen.sources.snapshots.typed import Reference
 
 
 def _no_such_operator(entry: Kernel | Example, catalog: Catalog) -> OpdocgenError:

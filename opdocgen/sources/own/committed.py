@@ -7,10 +7,10 @@ from opdocgen.base import documents, limits
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
 from opdocgen.base.trees import Entry
-from opdocgen.sources.files import read_script
-from opdocgen.sources.folders import is_data_file, read_folder
-from opdocgen.sources.git import Commit
-from opdocgen.sources.typed import Reading, from_documents
+from opdocgen.sources.own.files import read_script
+from opdocgen.sources.own.folders import is_data_file, read_folder
+from opdocgen.sources.own.git import Commit
+from opdocgen.sources.snapshots.typed import Reading, from_documents
 
 
 def _read_script(commit: Commit, path: Path, function: str, python: str | None) -> Reading:

@@ -12,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.sources.indexes import prepare_uv
+from opdocgen.sources.packages.index_settings import prepare_uv
 
 
 class NoSuchReleaseError(OpdocgenError):

@@ -14,9 +14,9 @@ from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded
 from opdocgen.catalog.notes import AttributeNote, BuiltInFacts, FrontMatter, MemberNote, Note, NoteImage, local_path
 from opdocgen.catalog.schema import OperatorKey
-from opdocgen.sources.typed import entries_of, truths_as_numbers
+from opdocgen.sources.snapshots.typed import entries_of, truths_as_numbers
 
-BUILT_IN = Path(__file__).parent.parent / "data" / "notes"
+BUILT_IN = Path(__file__).parents[2] / "data" / "notes"
 _NOTE_SUFFIXES = (".md", ".markdown")
 _IMAGE_SUFFIXES = (".avif", ".gif", ".jpeg", ".jpg", ".png", ".svg", ".webp")
 
@@ -53,7 +53,7 @@ def _opening_line(lines: list[str], keys: type[FrontMatter]) -> int | None:
     """Finds the `---` that opens the front matter, which may stand below comments of Markdown or of YAML."""
     first = 0
     if "\n".join(lines).lstrip().startswith("<!--"):
-        from opdocgen.sources.note_text import lines_of_comments  # the parser is slow to import
+        from opdocgen.sources.notes.text import lines_of_comments  # the parser is slow to import
 
         first = lines_of_comments("\n".join(lines))
     filled = [number for number in range(first, len(lines)) if lines[number].strip()]
@@ -102,12 +102,13 @@ def _with_text(note: Note, text: str, inputs: Inputs) -> Note:
     texts = [each for each in (text, *(member.description for member in members)) if each.strip()]
     if not texts:
         return note
-    from opdocgen.sources import note_text  # the parser is slow to import, and most built-in notes have no text
+    # The parser is slow to import, and most built-in notes have no text.
+    from opdocgen.sources.notes.text import mentions, split_examples
 
-    found = note_text.mentions(texts)
+    found = mentions(texts)
     with documents.located(note.place):
         images = tuple(_image(each, Path(note.place), inputs) for each in found.images if local_path(each) is not None)
-    text, examples = note_text.split_examples(text)
+    text, examples = split_examples(text)
     return replace(note, text=text, examples=examples, images=images, links=found.links, anchors=found.anchors)
 
 

@@ -8,10 +8,10 @@ from opdocgen.base import documents, limits
 from opdocgen.base.errors import OpdocgenError, file_error
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import OperatorKey, domain_name
-from opdocgen.sources.child import walk
-from opdocgen.sources.docstrings import with_docstrings
-from opdocgen.sources.records import to_release
 from opdocgen.sources.walker import Record
+from opdocgen.sources.walking.child import walk
+from opdocgen.sources.walking.docstrings import with_docstrings
+from opdocgen.sources.walking.records import to_release
 
 OUT_OF_MEMORY_ADVICE = "save its weights as external data, which is never read"
 

@@ -9,10 +9,10 @@ from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.release import Example, Kernel, Release
 from opdocgen.catalog.schema import Schema
-from opdocgen.sources.migration import from_format_1
-from opdocgen.sources.normalise import completed, normalise_example, normalise_kernel, normalise_schema
-from opdocgen.sources.snapshot import FORMAT_VERSION, Snapshot
-from opdocgen.sources.unpacking import unpack
+from opdocgen.sources.snapshots.layout import FORMAT_VERSION, Snapshot
+from opdocgen.sources.snapshots.migration import from_format_1
+from opdocgen.sources.snapshots.normalise import completed, normalise_example, normalise_kernel, normalise_schema
+from opdocgen.sources.snapshots.unpacking import unpack
 
 _LISTS: dict[str, type[Schema | Kernel | Example]] = {"operators": Schema, "kernels": Kernel, "examples": Example}
 _NAMED_MEMBERS = ("attributes", "inputs", "outputs", "type_constraints")

@@ -25,8 +25,8 @@ from opdocgen.catalog.schema import (
     domain_name,
     sorted_attributes,
 )
-from opdocgen.sources.snapshot import Package, Snapshot
-from opdocgen.sources.unpacking import saved_builds
+from opdocgen.sources.snapshots.layout import Package, Snapshot
+from opdocgen.sources.snapshots.unpacking import saved_builds
 
 _OPSETS = re.compile(r"(\d{1,9}) ?(?:(?:-|\u2013|\.\.|to) ?(\d{1,9})|(\+|-))?", re.ASCII)
 _INFERRED = {int: AttributeType.INT, float: AttributeType.FLOAT, str: AttributeType.STRING}

@@ -7,9 +7,9 @@ from opdocgen.base import limits
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.model import FixedBody, Form, Model, NodeAttribute, ValueTypes
 from opdocgen.catalog.schema import AttributeType, domain_name
-from opdocgen.sources.child import walk
-from opdocgen.sources.models import OUT_OF_MEMORY_ADVICE, check_model_file
+from opdocgen.sources.models.files import OUT_OF_MEMORY_ADVICE, check_model_file
 from opdocgen.sources.walker import Record
+from opdocgen.sources.walking.child import walk
 
 # One process reads many small models, since starting it takes longer than they do.
 _BATCH_MODELS, _BATCH_BYTES = 200, 256 * limits.MEBIBYTE

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema, qualified_name
 from opdocgen.catalog.scope import Scope
-from opdocgen.sources.snapshot import FORMAT_VERSION, Package, SavedBuild, Snapshot, version_lists
+from opdocgen.sources.snapshots.layout import FORMAT_VERSION, Package, SavedBuild, Snapshot, version_lists
 
 
 def _saved_opsets(snapshot: Snapshot) -> dict[str, int]:

@@ -5,13 +5,13 @@ from pathlib import Path
 from opdocgen.base import documents, limits
 from opdocgen.base.errors import file_error
 from opdocgen.base.inputs import Inputs
-from opdocgen.sources.child import walk
-from opdocgen.sources.docstrings import with_docstrings
-from opdocgen.sources.models import read_functions
-from opdocgen.sources.records import to_release
+from opdocgen.sources.models.files import read_functions
+from opdocgen.sources.snapshots.typed import Reading, from_documents
 from opdocgen.sources.specs import library_name
-from opdocgen.sources.typed import Reading, from_documents
 from opdocgen.sources.walker import Record
+from opdocgen.sources.walking.child import walk
+from opdocgen.sources.walking.docstrings import with_docstrings
+from opdocgen.sources.walking.records import to_release
 
 
 def is_model(document: object) -> bool:

@@ -8,11 +8,11 @@ import msgspec
 from opdocgen.catalog.defaults import Verbatim
 from opdocgen.catalog.release import LOCAL_BUILD, Limits, Release
 from opdocgen.catalog.schema import AttributeType, domain_name, is_standard
-from opdocgen.sources import attribute_bytes
-from opdocgen.sources.normalise import normalise
-from opdocgen.sources.snapshot import Package, SavedBuild, Snapshot
-from opdocgen.sources.unpacking import unpack
+from opdocgen.sources.snapshots.layout import Package, SavedBuild, Snapshot
+from opdocgen.sources.snapshots.normalise import normalise
+from opdocgen.sources.snapshots.unpacking import unpack
 from opdocgen.sources.walker import Record
+from opdocgen.sources.walking import attribute_bytes
 
 _NO_LIMIT = 2**31 - 1
 _ONNX_SOURCE_FILE = re.compile(r"onnx[/\\]+defs[/\\]")

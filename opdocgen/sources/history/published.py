@@ -7,8 +7,8 @@ from functools import cache
 from opdocgen.catalog.release import CPU, LOCAL_BUILD, Build, Kernel, Limits, Release
 from opdocgen.catalog.schema import OperatorKey, Schema, operator_order
 from opdocgen.catalog.scope import Scope
-from opdocgen.sources import published_files as files
-from opdocgen.sources.published_files import KernelLine, OpsetLine, SchemaLine, WheelLine
+from opdocgen.sources.history import files
+from opdocgen.sources.history.files import KernelLine, OpsetLine, SchemaLine, WheelLine
 
 
 @cache

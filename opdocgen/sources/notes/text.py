@@ -8,7 +8,7 @@ from markdown_it.token import Token
 from msgspec import Struct
 
 from opdocgen.catalog.notes import NoteExample, footnote_anchor, heading_anchor
-from opdocgen.sources.note_syntax import note_parser
+from opdocgen.sources.notes.syntax import note_parser
 
 _PYTHON = ("py", "python", "python3")
 _parser = cache(note_parser)

@@ -11,8 +11,8 @@ from opdocgen.base.ranges import write_ranges
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.release import Build, Example, Kernel, Release, kernel_order
 from opdocgen.catalog.schema import Schema
-from opdocgen.sources.snapshot import FORMAT_VERSION, Package, SavedBuild, Snapshot, version_lists
-from opdocgen.sources.unpacking import as_read_from
+from opdocgen.sources.snapshots.layout import FORMAT_VERSION, Package, SavedBuild, Snapshot, version_lists
+from opdocgen.sources.snapshots.unpacking import as_read_from
 
 # Programs read these without knowing the defaults.
 _ALWAYS_WRITTEN = {

@@ -1,0 +1,1 @@
+"""Notes, the user's and the built-in ones."""

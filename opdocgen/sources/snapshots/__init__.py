@@ -1,0 +1,1 @@
+"""The stored form of a catalog, which typed files and the walker's records share."""

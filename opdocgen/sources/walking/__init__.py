@@ -1,0 +1,1 @@
+"""Runs the walker, and turns its records into a release."""
