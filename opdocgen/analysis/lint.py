@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
-from opdocgen.analysis.support import operator_support
+from opdocgen.analysis.runtimes.operator_support import operator_support
 from opdocgen.base.errors import unknown
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Catalog

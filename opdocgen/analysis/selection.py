@@ -17,7 +17,7 @@ from opdocgen.analysis.given import (
     resolve_pattern,
     resolve_provider,
 )
-from opdocgen.analysis.published_builds import kernel_releases
+from opdocgen.analysis.runtimes.builds import kernel_releases
 from opdocgen.analysis.undefined import warn_of_undefined
 from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.base.paths import expanded

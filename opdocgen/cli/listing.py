@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from opdocgen.analysis.notes import Notes
-from opdocgen.analysis.published_builds import kernel_releases
+from opdocgen.analysis.runtimes.builds import kernel_releases
 from opdocgen.analysis.search import search, searchable
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.catalog import Catalog, Operator

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from opdocgen.analysis.given import resolve_provider
-from opdocgen.analysis.published_builds import kernel_releases
+from opdocgen.analysis.runtimes.builds import kernel_releases
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded, real

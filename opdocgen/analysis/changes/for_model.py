@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.analysis.changes.touching import NodeStep
-from opdocgen.analysis.compat.kernels import NodeKernels
-from opdocgen.analysis.published_builds import kernel_releases
+from opdocgen.analysis.runtimes.builds import kernel_releases
+from opdocgen.analysis.runtimes.node_kernels import NodeKernels
 from opdocgen.base.errors import log
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider

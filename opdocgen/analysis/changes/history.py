@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 from opdocgen.analysis.changes.runtime_timeline import built_in_timeline, has_gap, runtime_point
-from opdocgen.analysis.changes.side import Side
 from opdocgen.analysis.changes.steps import Entry
 from opdocgen.analysis.changes.timeline import Arrival, Event, MemberPlace, Point, Timeline
-from opdocgen.analysis.published_builds import PublishedBuilds
+from opdocgen.analysis.runtimes.builds import PublishedBuilds
+from opdocgen.analysis.runtimes.point import Side
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.catalog import Catalog, Operator

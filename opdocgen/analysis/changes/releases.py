@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kernels import kernel_changes
 from opdocgen.analysis.changes.schemas import compare
-from opdocgen.analysis.changes.side import Side
 from opdocgen.analysis.changes.steps import Entry, entry_between
+from opdocgen.analysis.runtimes.point import Side
 from opdocgen.base.errors import log
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.merging import operator_keys

@@ -2,9 +2,9 @@
 
 from itertools import groupby
 
-from opdocgen.analysis.changes.side import Side
 from opdocgen.analysis.changes.timeline import Point, Timeline
-from opdocgen.analysis.published_builds import PublishedBuilds
+from opdocgen.analysis.runtimes.builds import PublishedBuilds
+from opdocgen.analysis.runtimes.point import Side
 from opdocgen.base.versions import version_order
 from opdocgen.catalog.release import CUDA, LOCAL_BUILD, Release, first_runtime
 from opdocgen.sources.history import published

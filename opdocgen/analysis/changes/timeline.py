@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from opdocgen.analysis.changes.pairing import match
 from opdocgen.analysis.changes.releases import Comparison
-from opdocgen.analysis.changes.side import Side
 from opdocgen.analysis.changes.steps import Entry
+from opdocgen.analysis.runtimes.point import Side
 from opdocgen.catalog.merging import merged_versions, operator_keys
 from opdocgen.catalog.schema import OperatorKey, Schema
 

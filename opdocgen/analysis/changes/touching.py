@@ -9,7 +9,7 @@ from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.pairing import pairs
 from opdocgen.analysis.changes.schemas import compare
-from opdocgen.analysis.compat.kernels import takes
+from opdocgen.analysis.runtimes.node_kernels import takes
 from opdocgen.catalog.model import Form, ValueTypes, variable_types
 from opdocgen.catalog.notes import MeaningChange
 from opdocgen.catalog.schema import Parameter, ParameterOption, Schema

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.analysis.compat import runtimes
-from opdocgen.analysis.compat.judging import Judge, likeness
+from opdocgen.analysis.compat import against as runtimes
 from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
-from opdocgen.analysis.compat.signatures import Obstacle
+from opdocgen.analysis.runtimes.judging import Judge, likeness
+from opdocgen.analysis.runtimes.signatures import Obstacle
 from opdocgen.base.paths import expanded
 from opdocgen.base.versions import version_order
 from opdocgen.catalog.model import Form, Model

@@ -8,8 +8,8 @@ from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import Step, between_opsets
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.schema import Schema
-from opdocgen.rendering.pages.compatibility import gap_words
 from opdocgen.rendering.pages.report import Report, report
+from opdocgen.rendering.pages.support_table import gap_words
 
 
 class DomainChangelog:

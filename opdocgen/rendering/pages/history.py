@@ -6,7 +6,7 @@ from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.schema import Schema
-from opdocgen.rendering.pages.compatibility import gap_words
+from opdocgen.rendering.pages.support_table import gap_words
 from opdocgen.rendering.pages.wording import Line, lines
 
 

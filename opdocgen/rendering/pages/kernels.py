@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from opdocgen.analysis.support import runs_without_kernel
+from opdocgen.analysis.runtimes.operator_support import runs_without_kernel
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import Coverage, KernelSet, last_opset, short_provider
 from opdocgen.catalog.schema import PACKAGES, Schema

@@ -7,7 +7,7 @@ from functools import cached_property
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
 from opdocgen.analysis.notes import Notes, with_notes
-from opdocgen.analysis.published_builds import PublishedBuilds, published_builds
+from opdocgen.analysis.runtimes.builds import PublishedBuilds, published_builds
 from opdocgen.analysis.search import Searchable, searchable
 from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.catalog import Catalog, Operator
@@ -34,7 +34,7 @@ from opdocgen.rendering.pages.names import file_names
 from opdocgen.rendering.pages.note_links import Addresses, SiteLinks
 from opdocgen.rendering.pages.notes import PageNotes
 from opdocgen.rendering.pages.released import ReleasedSite
-from opdocgen.rendering.pages.support import SupportPage, support_page
+from opdocgen.rendering.pages.support_page import SupportPage, support_page
 from opdocgen.rendering.pages.types import TypesPage, types_page
 from opdocgen.rendering.pages.version import VersionPage
 from opdocgen.rendering.pages.wording import Line, lines

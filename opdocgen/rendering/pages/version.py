@@ -10,11 +10,11 @@ from opdocgen.catalog.coverage import KernelSet
 from opdocgen.catalog.schema import Determinism, Member, Parameter, Schema, SupportLevel
 from opdocgen.rendering.pages import phrases, texts
 from opdocgen.rendering.pages.bodies import BodyEntry, body_entry
-from opdocgen.rendering.pages.compatibility import compatibility_table, member_since
 from opdocgen.rendering.pages.kernels import kernel_section
 from opdocgen.rendering.pages.members import MemberEntry, MemberSection, attribute_facts, counted_title, parameter_facts
 from opdocgen.rendering.pages.node_call import node_call
 from opdocgen.rendering.pages.notes import PageNotes, Related
+from opdocgen.rendering.pages.support_table import compatibility_table, member_since
 from opdocgen.rendering.prose.tree import Block, Inline, code, phrase, strong
 
 

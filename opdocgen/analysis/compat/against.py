@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from opdocgen.analysis.given import resolve_provider
-from opdocgen.analysis.published_builds import published_builds
+from opdocgen.analysis.runtimes.builds import published_builds
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from opdocgen.analysis.support import OperatorSupport, Status, operator_support
+from opdocgen.analysis.runtimes.operator_support import OperatorSupport, Status, operator_support
 from opdocgen.base import limits
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.ranges import runs

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from opdocgen.analysis.compat.signatures import short_type
+from opdocgen.analysis.runtimes.signatures import short_type
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import KernelSet, serves
 from opdocgen.catalog.model import Form, ValueTypes, variable_types

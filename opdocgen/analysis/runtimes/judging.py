@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.compat.kernels import NodeKernels
-from opdocgen.analysis.compat.runtimes import Runtime
-from opdocgen.analysis.compat.signatures import Obstacle, signature_obstacles
+from opdocgen.analysis.compat.against import Runtime
+from opdocgen.analysis.runtimes.node_kernels import NodeKernels
+from opdocgen.analysis.runtimes.signatures import Obstacle, signature_obstacles
 from opdocgen.base.ranges import earliest_end
 from opdocgen.base.versions import version_order
 from opdocgen.base.words import have_one

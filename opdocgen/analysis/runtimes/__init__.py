@@ -1,0 +1,1 @@
+"""Does this run there? Pages, filters, listings, diffs and `compat` all ask here."""
