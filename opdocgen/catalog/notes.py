@@ -115,6 +115,11 @@ class NoteExample:
     """The Markdown under the heading, with its code."""
 
 
+def copied_image(name: str, content: bytes) -> bytes:
+    """Git gives a text either line end, which must change neither an image's copy nor the name of that."""
+    return content.replace(b"\r\n", b"\n") if name.lower().endswith(".svg") else content
+
+
 @dataclass(frozen=True, slots=True)
 class NoteImage:
     """A picture that a note shows."""

@@ -75,4 +75,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     if sys.stderr is None:  # closed, as by `2>&-`
         sys.stderr = io.StringIO()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            # A pipe or a file gets the same bytes on every system.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     sys.exit(run())

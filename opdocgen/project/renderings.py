@@ -13,7 +13,7 @@ from opdocgen.base.errors import log
 from opdocgen.base.inputs import MISSING, Inputs
 from opdocgen.base.paths import real
 from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.notes import Note
+from opdocgen.catalog.notes import Note, copied_image
 from opdocgen.catalog.schema import OperatorKey
 from opdocgen.project.targets import Material, Target
 from opdocgen.rendering.overrides import Overrides, built_in_digest, overrides_in
@@ -42,7 +42,7 @@ class Rendering(Struct, frozen=True):
         files = {name: text.encode() for name, text in self.texts.items()}
         for operator in self.catalog.operators:
             for image in self.notes[operator.key].images if operator.key in self.notes else ():
-                files[image.copy_path] = read_bytes(Path(image.path), limits.IMAGE_BYTES)
+                files[image.copy_path] = copied_image(image.path, read_bytes(Path(image.path), limits.IMAGE_BYTES))
         return files
 
 

@@ -117,7 +117,8 @@ def test_the_contrib_pages_and_a_check_of_them_as_git_checks_them_out(sides):
     sides.check_out()
     arguments = ["render", "--domains", "com.microsoft", "-o", "la sortie\\où"]
     sides.on_windows(*arguments, "--check")
-    assert b"wrote 3 files, removed" in sides.on_windows(*arguments, "--ops", "Gelu").stdout.replace(b"4 f", b"3 f")
+    sides.on_windows(*arguments, "--ops", "Gelu")
+    assert set(tree(sides.windows / "la sortie/où/com.microsoft")) == {"Gelu.md", "README.md"}
 
 
 @pytest.mark.parametrize(

@@ -113,6 +113,7 @@ def test_a_sample_body_is_the_one_that_onnx_builds(pages):
         17, node.SerializeToString(), types
     )
     function = onnx.FunctionProto.FromString(built)
+    function.attribute.sort()
     page = pages["ai.onnx/LayerNormalization.md"]
     assert f"For default attributes and float inputs, it has {len(function.node)} nodes" in page
     assert onnx.printer.to_text(function) in page

@@ -12,7 +12,16 @@ from opdocgen.base.cache import digest
 from opdocgen.base.errors import OpdocgenError, log, too_large
 from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded
-from opdocgen.catalog.notes import AttributeNote, BuiltInFacts, FrontMatter, MemberNote, Note, NoteImage, local_path
+from opdocgen.catalog.notes import (
+    AttributeNote,
+    BuiltInFacts,
+    FrontMatter,
+    MemberNote,
+    Note,
+    NoteImage,
+    copied_image,
+    local_path,
+)
 from opdocgen.catalog.schema import OperatorKey
 from opdocgen.sources.snapshots.typed import entries_of, truths_as_numbers
 
@@ -90,8 +99,7 @@ def _image(reference: str, note_path: Path, inputs: Inputs) -> NoteImage:
     content = inputs.read(Path(expanded(path)), limits.IMAGE_BYTES, "scale it down")
     documents.refuse_lfs_pointer(content, path)
     stem = re.sub(r"[^A-Za-z0-9]+", "-", path.stem).strip("-")[:40] or "image"
-    if path.suffix.lower() == ".svg":
-        content = content.replace(b"\r\n", b"\n")  # git gives a text either line end, which must not rename the copy
+    content = copied_image(path.name, content)
     return NoteImage(reference, str(path), f"{stem}-{digest(content)[:8]}{path.suffix.lower()}".lower())
 
 

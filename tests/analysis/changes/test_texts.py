@@ -47,5 +47,8 @@ def test_whole_sentences_with_the_changed_words_marked_and_folded_away():
 
 def test_wording_and_marks_are_one_line():
     page = github(run("diff", 12, 13).stdout)
-    [line] = [item.get_text() for item in page("li") if "differentiab" in item.get_text() and not item.find("details")]
-    assert line.strip().startswith("only wording or differentiability marks change: Abs, Add,")
+    lines = [item.get_text().strip() for item in page("li") if "differentiab" in item.get_text() and not item.details]
+    named = dict(line.split(": ", 1) for line in lines)
+    assert len(named) == len(lines) == 2
+    assert named["some wording or differentiability marks change as well"].startswith("Abs, Add,")
+    assert "Add" not in named["only wording or differentiability marks change"].split(", ")
