@@ -9,7 +9,7 @@ export ORT_DISABLE_TELEMETRY := 1
 # Without bytecode, each of the many child processes of the tests would compile opdocgen again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-windows test-slow test-matrix test-lowest history lint docs bench
+.PHONY: run test test-windows test-slow test-matrix test-lowest history history-check lint docs bench
 
 run: $(VENV)/.ready
 	$(BIN)/opdocgen render --domains com.microsoft
@@ -38,8 +38,13 @@ test-lowest: $(VENV)/.ready
 	.venv-lowest/bin/python -P tests/lowest.py </dev/null
 
 # Adds RELEASES, as in RELEASES="1.33.0 1.33.1", to the built-in history. With none, reads every release again.
+# Each is probed in real sessions too.
 history: $(VENV)/.ready
-	OPDOCGEN_CACHE_DIR="$$(mktemp -d)" $(BIN)/python tools/update_history.py $(RELEASES)
+	OPDOCGEN_CACHE_DIR="$$(mktemp -d)" $(BIN)/python -m tools.history $(RELEASES)
+
+# Names the published releases that the built-in history lacks.
+history-check: $(VENV)/.ready
+	$(BIN)/python -m tools.history.check
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check .

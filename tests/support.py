@@ -4,11 +4,14 @@ import copy
 import io
 import itertools
 import os
+import platform
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from contextlib import chdir, redirect_stderr, redirect_stdout
+from importlib import metadata
 from pathlib import Path
 
 import cmarkgfm
@@ -18,6 +21,7 @@ from bs4 import BeautifulSoup
 from cmarkgfm.cmark import Options
 
 from opdocgen import cli
+from opdocgen.sources.history import published
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -26,7 +30,14 @@ SMALL = DATA / "small.yaml"
 HOSTILE = DATA / "hostile.yaml"
 NETWORKS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "light"
 COMMAND = [sys.executable, "-m", "opdocgen"]
+NEWER_RELEASE = re.compile(r".* is newer than opdocgen's history.*\n")
 old_wheels = pytest.mark.skipif(sys.version_info >= (3, 13), reason="these releases have no wheel for this Python")
+needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+is_in_history = pytest.mark.skipif(
+    metadata.version("onnxruntime") not in published.versions("onnxruntime"),
+    reason="this release is newer than the history",
+)
+on_x86 = pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="has other wheels here")
 
 
 def in_this_process(arguments):
@@ -38,7 +49,7 @@ def in_this_process(arguments):
         return subprocess.CompletedProcess(arguments, status, output.read(), errors.getvalue())
 
 
-def run(*arguments, status=0, env=None, cwd=".", **options):
+def run(*arguments, status=0, env=None, cwd=".", keeps_release_warning=False, **options):
     """The command gets a process of its own only for an environment or other options of `subprocess.run`."""
     arguments = list(map(str, arguments))
     if env is None and not options:
@@ -49,6 +60,9 @@ def run(*arguments, status=0, env=None, cwd=".", **options):
         command = [*COMMAND, *arguments]
         done = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, cwd=cwd, **options)
     assert done.returncode == status, done.stdout[-2000:] + done.stderr[-2000:]
+    if not keeps_release_warning:
+        # Every command warns of it on the day of a new release, when the other tests must pass all the same.
+        done.stderr = NEWER_RELEASE.sub("", done.stderr)
     return done
 
 

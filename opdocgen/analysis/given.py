@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from opdocgen.analysis.naming import unknown_operator, with_dots
 from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.coverage import KernelSet, short_provider
+from opdocgen.catalog.coverage import KernelSet
+from opdocgen.catalog.providers import provider_spellings
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import SupportLevel, domain_name
 from opdocgen.catalog.scope import is_named
@@ -60,7 +61,7 @@ def no_kernels() -> OpdocgenError:
 
 
 def _provider_spellings(providers: Iterable[str]) -> dict[str, str]:
-    return {spelling: name for name in providers for spelling in (short_provider(name), name)}
+    return {spelling: name for name in providers for spelling in provider_spellings(name)}
 
 
 def resolve_provider(given: str, releases: Sequence[Release]) -> str:

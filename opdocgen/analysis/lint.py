@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
+from opdocgen.analysis.runtimes.answers import last_running_opset
 from opdocgen.analysis.runtimes.operator_support import operator_support
 from opdocgen.base.errors import unknown
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.coverage import kernel_sets, last_opset, short_provider
+from opdocgen.catalog.coverage import kernel_sets
 from opdocgen.catalog.defaults import literal, shortest_float32
+from opdocgen.catalog.providers import short_provider
 from opdocgen.catalog.schema import (
     PACKAGES,
     Attribute,
@@ -174,7 +176,7 @@ def _kernel_gaps(catalog: Catalog) -> Iterator[Finding]:
             if not (support := operator_support(kernel_set, operator)):
                 continue
             for schema in support.unserved_versions():
-                last = last_opset(found for found in support.coverage if found.first_opset < schema.version)
+                last = last_running_opset(each for each in support.all_running if each.first_opset < schema.version)
                 message = f"{provider} has a kernel up to opset {last}, and none for this version"
                 yield Finding(KERNEL_GAP, schema.domain, schema.name, schema.version, provider, message)
 

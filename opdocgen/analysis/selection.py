@@ -17,6 +17,7 @@ from opdocgen.analysis.given import (
     resolve_pattern,
     resolve_provider,
 )
+from opdocgen.analysis.runtimes.answers import newest_running, reaches, running
 from opdocgen.analysis.runtimes.builds import kernel_releases
 from opdocgen.analysis.undefined import warn_of_undefined
 from opdocgen.base.errors import OpdocgenError, log
@@ -28,6 +29,7 @@ from opdocgen.catalog.merging import with_releases
 from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name, qualified_name, takes_any_type
 from opdocgen.catalog.scope import Scope, is_named
+from opdocgen.catalog.support import ANY_TYPE
 from opdocgen.sources.models.files import ModelUsage, read_usage
 
 
@@ -108,7 +110,7 @@ class Selection:
             schema = operator.at(self.opsets.get(operator.domain))
             if not (schema and self._wants_name(operator) and self._wants_status(schema)):
                 continue
-            is_wanted = self._has_kernel(operator, schema, kernels) if self.provider else self._allows_type(schema)
+            is_wanted = self._runs(operator, schema, kernels) if self.provider else self._allows_type(schema)
             if is_wanted:
                 found.append(operator)
         return found
@@ -159,12 +161,14 @@ class Selection:
     def _allows_type(self, schema: Schema) -> bool:
         return not self.type or takes_any_type(schema) or self._wants_one_of(schema.types)
 
-    def _has_kernel(self, operator: Operator, schema: Schema, kernels: Sequence[KernelSet]) -> bool:
-        """With no opset, the last version that has a kernel counts, since a runtime lags behind the standard."""
+    def _runs(self, operator: Operator, schema: Schema, kernels: Sequence[KernelSet]) -> bool:
+        """With no opset, the last version that runs counts, since a runtime lags behind the standard."""
         opset = self.opsets.get(operator.domain)
         for kernel_set in kernels:
-            for found in kernel_set.newest_coverage(operator, schema):
-                if (opset is None or found.includes(opset)) and self._wants_one_of(found.all_types):
+            version = schema if opset else newest_running(kernel_set, operator, schema)
+            for reach in running(reaches(kernel_set, version)) if version else ():
+                has_type = reach.type == ANY_TYPE or self._wants_one_of([reach.type])
+                if has_type and (opset is None or reach.includes(opset)):
                     return True
         return False
 

@@ -1,5 +1,6 @@
 """The catalog: one list of operators, as a view over the releases that were read."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -56,7 +57,8 @@ class Operator:
         """Gives the version in effect at an opset, or the newest one if no opset is given."""
         if opset is None:
             return self.latest
-        return next((schema for schema in reversed(self.versions) if schema.version <= opset), None)
+        position = bisect_right(self.versions, opset, key=lambda schema: schema.version)
+        return self.versions[position - 1] if position else None
 
 
 def without_extensions(operator: Operator) -> Operator:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,10 +13,6 @@ from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.combinations import Combination, compact
 from opdocgen.catalog.release import Build, Kernel, Release
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
-
-
-def short_provider(provider: str) -> str:
-    return provider.removesuffix("ExecutionProvider") or provider
 
 
 class Coverage(Struct, frozen=True):
@@ -123,12 +120,27 @@ def _terms(kernel: Kernel, schema: Schema, end: int | None) -> Terms:
     return Terms(schema.version, kernel.last if end is None else end, kernel.partial, kernel.note)
 
 
-class KernelSet(Struct, frozen=True):
+@dataclass(frozen=True, eq=False)
+class KernelSet:
     """The kernels of one provider in one build. Every claim about a kernel is made by one of these."""
 
     release: Release
     build: Build
     provider: str
+    _by_version: dict[OperatorKey, dict[int, list[Kernel]]] = field(default_factory=dict, init=False, repr=False)
+
+    def _serving(self, schema: Schema) -> list[Kernel]:
+        """Gives the kernels that serve a version. They are sorted by version once, so that many versions stay cheap."""
+        own_versions = self.release.versions_by_operator.get(schema.key, {})
+        if schema.version not in own_versions:
+            return [kernel for kernel in self.kernels(schema.key) if serves(kernel, schema)]
+        if schema.key not in self._by_version:
+            by_version = self._by_version[schema.key] = {}
+            versions = list(own_versions.values())
+            for kernel in self.kernels(schema.key):
+                for served in served_versions(kernel, versions):
+                    by_version.setdefault(served.version, []).append(kernel)
+        return [kernel for kernel in self._by_version[schema.key].get(schema.version, ()) if serves(kernel, schema)]
 
     def kernels(self, key: OperatorKey) -> list[Kernel]:
         return [each for each in self.build.kernels_by_operator.get(key, ()) if each.provider == self.provider]
@@ -142,14 +154,9 @@ class KernelSet(Struct, frozen=True):
         newest = self.release.newest_loadable_opset(domain)
         return newest is None or opset <= newest
 
-    def has_kernel(self, schema: Schema) -> bool:
-        is_served = any(serves(kernel, schema) for kernel in self.kernels(schema.key))
-        return is_served and self.own_copy(schema) is not None and self.loads(schema.domain, schema.version)
-
     def coverage(self, schema: Schema) -> list[Coverage]:
         """Gives one item for each range of opsets in which this version has kernels."""
-        kernels = [kernel for kernel in self.kernels(schema.key) if serves(kernel, schema)]
-        own = self.own_copy(schema)
+        kernels, own = self._serving(schema), self.own_copy(schema)
         if not (kernels and own and self.loads(schema.domain, schema.version)):
             return []
         allowed = variables(own)
@@ -166,7 +173,7 @@ class KernelSet(Struct, frozen=True):
 
     def newest_coverage(self, operator: Operator, schema: Schema) -> list[Coverage]:
         """Gives the coverage of this version or, if it has none, that of the last earlier version that has some."""
-        for candidate in reversed(operator.versions):
+        for candidate in reversed(operator.versions if self.kernels(operator.key) else ()):
             if candidate.version <= schema.version and (found := self.coverage(candidate)):
                 return found
         return []

@@ -8,7 +8,6 @@ from opdocgen.base.ranges import earliest_end
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, OperatorKey, Schema, operator_order
 from opdocgen.catalog.scope import Scope
 
-CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 LOCAL_BUILD = " (local build)"
 """What follows the name of a build that is not the published one of its version."""
 

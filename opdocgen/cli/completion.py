@@ -8,9 +8,8 @@ from click.shell_completion import CompletionItem
 
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.coverage import short_provider
 from opdocgen.catalog.datatypes import ELEMENT_TYPES
-from opdocgen.catalog.release import CPU, CUDA
+from opdocgen.catalog.providers import PROVIDERS, short_provider
 from opdocgen.catalog.schema import PACKAGES
 from opdocgen.project.config import find_config
 from opdocgen.sources import Loader
@@ -52,7 +51,7 @@ def domains(context: click.Context, _: click.Parameter, typed: str) -> list[str]
 
 
 def providers(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
-    return _starting_with(typed, map(short_provider, (CPU, CUDA, *_catalog(context).providers)))
+    return _starting_with(typed, map(short_provider, (*PROVIDERS, *_catalog(context).providers)))
 
 
 def rules(_context: click.Context, _: click.Parameter, typed: str) -> list[str]:

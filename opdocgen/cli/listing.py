@@ -11,16 +11,19 @@ from typing import Any
 import click
 
 from opdocgen.analysis.notes import Notes
-from opdocgen.analysis.runtimes.builds import kernel_releases
+from opdocgen.analysis.runtimes.answers import last_running_opset, newest_running, reaches, running
+from opdocgen.analysis.runtimes.builds import documented_kernels
 from opdocgen.analysis.search import search, searchable
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.combinations import Combination
-from opdocgen.catalog.coverage import Coverage, kernel_sets, last_opset, short_provider
+from opdocgen.catalog.coverage import Coverage, KernelSet
 from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.notes import Note
+from opdocgen.catalog.providers import short_provider
 from opdocgen.catalog.schema import Schema
 from opdocgen.catalog.scope import Scope
+from opdocgen.catalog.support import Reach
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write
 from opdocgen.rendering.pages.texts import summary
@@ -78,12 +81,20 @@ def _record(operator: Operator, coverage: list[Coverage], nodes: int | None, not
     }
 
 
-def _providers(operator: Operator, coverage: list[Coverage], opset: int | None) -> str:
-    """Names the providers with a kernel, and the last opset of any whose kernels end before the version shown."""
+def _providers(operator: Operator, kernels: Sequence[KernelSet], opset: int | None) -> str:
+    """Names the providers that run the operator, and the last opset of any that ends before the version shown."""
     names = []
-    for provider, group in groupby(coverage, lambda found: found.provider):
-        name, last = short_provider(provider), last_opset(group)
-        if last is not None and last < (opset or operator.latest.version):
+    for provider, group in groupby(kernels, lambda kernel_set: kernel_set.provider):
+        found: list[Reach] = []
+        for kernel_set in group:
+            if schema := newest_running(kernel_set, operator, operator.latest):
+                found += running(reaches(kernel_set, schema))
+        if not found:
+            continue
+        name, last = short_provider(provider), last_running_opset(found)
+        if opset and (first := min(reach.first_opset for reach in found)) > opset:
+            name += f" from opset {first}"
+        elif last is not None and last < (opset or operator.latest.version):
             name += f" up to opset {last}"
         names.append(name)
     return ",".join(names) or "-"
@@ -126,14 +137,14 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
 
 def _print(operators: Sequence[Operator], catalog: Catalog, loaded: shared.Loaded, output_format: str) -> None:
     selection = loaded.selection
-    kernels = kernel_sets(kernel_releases(catalog, selection.history))
+    kernels = documented_kernels(catalog, selection.history)
     opsets = catalog.releases[0].scope.opsets
     records, rows = [], []
     for operator in operators:
         coverage = [found for each in kernels for found in each.newest_coverage(operator, operator.latest)]
         nodes = selection.model.nodes[operator.key] if selection.model else None
         records.append(_record(operator, coverage, nodes, loaded.notes.get(operator.key)))
-        rows.append(_columns(records[-1], _providers(operator, coverage, opsets.get(operator.domain))))
+        rows.append(_columns(records[-1], _providers(operator, kernels, opsets.get(operator.domain))))
     if output_format == "json":
         write(json.dumps(records, indent=2, ensure_ascii=False) + "\n")
     elif sys.stdout.isatty():

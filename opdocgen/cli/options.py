@@ -131,7 +131,7 @@ selection_options = _together(
     click.option(
         "--provider",
         metavar="NAME",
-        help="Operators with a kernel (for --type) in this provider.",
+        help="Operators that run on this provider, and with --type, for that type of their main variable.",
         shell_complete=completion.providers,
     ),
     no_history_option,

@@ -61,6 +61,7 @@ def show(name: str, show_all: bool, **values: Any) -> int:
         # People give their model's main opset for a contrib operator too, so any of those passes.
         if not 1 <= opset <= catalog.opsets.get(DEFAULT_DOMAIN, 0):
             check_opset(catalog, operator.domain, opset)
+    asked = opset if opset and opset <= catalog.opsets[operator.domain] else None
     if named_opset is not None:
         check_opset(catalog, operator.domain, named_opset)
         if opset is not None and operator.at(opset) is not operator.at(named_opset):
@@ -69,7 +70,8 @@ def show(name: str, show_all: bool, **values: Any) -> int:
     # A user's templates may look at other operators. Ours do not, and the history of one is quicker to load.
     if overrides is None:
         catalog = narrowed(catalog, [operator], Scope(names=(operator.qualified_name,)))
-    site = Site(catalog, loaded.history, Notes(loaded.notes), Addresses(lambda image: Path(image.path).as_posix()))
+    addresses = Addresses(lambda image: Path(image.path).as_posix())
+    site = Site(catalog, loaded.history, Notes(loaded.notes), addresses, {operator.domain: asked} if asked else None)
     operator = site.by_name[operator.qualified_name]
     variables = {"site": site, "operator": operator, "schema": version_at(operator, opset), "namesakes": namesakes}
     write_markdown(Templates(MARKDOWN, overrides).render("markdown/show.md.jinja", show_all=show_all, **variables))

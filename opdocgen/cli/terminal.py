@@ -65,12 +65,16 @@ class _Handler(logging.Handler):
     def __init__(self, status: "Status | None") -> None:
         super().__init__()
         self._status = status
+        self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            say("warning", record.getMessage())
-        elif self._status:
-            self._status.update(record.getMessage())
+        message = record.getMessage()
+        if record.levelno < logging.WARNING:
+            if self._status:
+                self._status.update(message)
+        elif message not in self._said:  # each target of a run may meet the same thing
+            self._said.add(message)
+            say("warning", message)
 
 
 @contextmanager

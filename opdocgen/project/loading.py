@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.analysis.selection import Selection
 from opdocgen.base.inputs import Inputs
 from opdocgen.catalog.catalog import Catalog
@@ -34,6 +35,13 @@ def selection_of(options: Options) -> Selection:
 
 def load_for(options: Options, selection: Selection, loader: Loader) -> Catalog:
     """Reads the sources, or as little of them as the selection allows."""
+    catalog = _load_needed(options, selection, loader)
+    if selection.history:
+        warn_if_newer(catalog)
+    return catalog
+
+
+def _load_needed(options: Options, selection: Selection, loader: Loader) -> Catalog:
     sources = options.source or PACKAGES
     # onnx defines the standard domains only, so it need not be read for any other. A typed kernel may refer to it.
     domains = [*selection.domains, *selection.opsets]

@@ -13,7 +13,7 @@ from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import real
 from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.coverage import short_provider
+from opdocgen.catalog.providers import short_provider
 from opdocgen.output.file import plan_file, plan_injection
 from opdocgen.output.folder import plan_folder
 from opdocgen.output.manifest import MANIFEST
@@ -39,7 +39,7 @@ def refuse_overlap(renderings: Sequence[Rendering]) -> None:
 
 
 def _saves_snapshot(rendering: Rendering, path: Path) -> bool:
-    return path.suffix.lower() == ".json" and any(name.endswith(".json") for name in rendering.texts)
+    return path.suffix.lower() == ".json" and rendering.target.format.name in ("json", "sphinx")
 
 
 def _facts(catalog: Catalog) -> dict[bytes, str]:

@@ -36,4 +36,4 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("doctree-read", navigation.trim_sidebar, priority=900)
     app.connect("doctree-read", navigation.list_parts, priority=900)
     app.connect("warn-missing-reference", warn_of_missing)
-    return {"version": __version__, "env_version": 2, "parallel_read_safe": True, "parallel_write_safe": True}
+    return {"version": __version__, "env_version": 3, "parallel_read_safe": True, "parallel_write_safe": True}

@@ -13,6 +13,7 @@ from sphinx.util import logging
 
 from opdocgen.analysis.note_checks import checked_notes
 from opdocgen.analysis.notes import Notes
+from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.base import cache, conversion, documents
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
@@ -91,6 +92,8 @@ class Library:
         if self._notes:
             written = checked_notes(read_notes(self._conf_folder / expanded(self._notes), Inputs()), catalog)
         history: list[Catalog] | None = None if self._history else []
+        if self._history is True:
+            warn_if_newer(catalog)
         if not isinstance(self._history, bool):
             history = loader.load_each(self._anchored(_as_list(self._history)))
         return Site(catalog, history, Notes(written), Addresses(self._image_target, has_roles=True))

@@ -12,14 +12,14 @@ function addFilter(table) {
   const name = Object.assign(document.createElement("input"), { type: "search", placeholder: "Operator" });
   name.setAttribute("aria-label", "Filter by name");
   const type = document.createElement("select");
-  type.setAttribute("aria-label", "Filter by the type of a kernel");
+  type.setAttribute("aria-label", "Filter by a type that runs");
   type.append(new Option("Any type", ""), ...types.map((each, column) => new Option(each, column + 2)));
   const controls = Object.assign(document.createElement("p"), { className: "onnx-filter" });
   controls.append(name, " ", type);
   controls.addEventListener("input", () => {
     for (const rows of groups) {
       const hasName = rows[0].cells[0].textContent.toLowerCase().includes(name.value.trim().toLowerCase());
-      const hasType = !type.value || rows.some((row) => row.cells[type.value].textContent.includes("✓"));
+      const hasType = !type.value || /[✓fc]/.test(rows[0].cells[type.value].textContent); // the first row is the main variable
       for (const row of rows) row.hidden = !(hasName && hasType);
     }
   });

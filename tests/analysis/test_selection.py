@@ -43,6 +43,16 @@ def test_type_and_provider(catalog):
     assert "ai.onnx.Conv" in names(catalog, type="tensor(float)", provider="CPUExecutionProvider", opset=17)
 
 
+def test_with_a_provider_a_type_is_that_of_the_main_variable(catalog):
+    by_another = {
+        "com.microsoft.MultiHeadAttention",
+        "com.microsoft.LinearAttention",
+        "ai.onnx.SplitToSequence",
+    }
+    assert by_another <= names(catalog, type="bfloat16")
+    assert not by_another & names(catalog, type="bfloat16", provider="CPU")
+
+
 def test_model(catalog):
     path = NETWORKS / "light_squeezenet.onnx"
     assert names(catalog, model=path) == {f"ai.onnx.{node.op_type}" for node in onnx.load(path).graph.node}

@@ -13,7 +13,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as native
 
 import opdocgen
 from opdocgen.base import cache, limits
-from tests.support import COMMAND, SMALL, old_wheels, read, refusal, run, tree, write
+from tests.support import COMMAND, SMALL, old_wheels, on_x86, read, refusal, run, tree, write
 
 # Stands in front of the real onnxruntime, and hands over to it.
 WRAPPER = """\
@@ -99,6 +99,14 @@ def test_the_real_openvino_wheel():
     [entry] = Path("cache").iterdir()
     written = entry.stat().st_ino
     assert (run(*arguments, env=env).stdout, entry.stat().st_ino) == (done.stdout, written)
+
+
+@pytest.mark.slow
+@pytest.mark.network
+@on_x86
+def test_the_real_webgpu_wheel_gets_a_warning_that_names_the_plugin():
+    done = run("render", "--source", "onnxruntime-webgpu==1.27.0", "--ops", "Abs", "--format", "json")
+    assert "only its plugin onnxruntime-ep-webgpu lists them" in done.stderr
 
 
 def test_a_package_in_the_working_folder_is_pointed_out():

@@ -32,6 +32,8 @@ class KernelTypes(Struct, frozen=True):
     combinations: tuple[Combination, ...]
     partly: bool
     """Whether only some of the mixes in each combination are meant."""
+    opsets: tuple[int, ...] = ()
+    """The opsets that are meant, if not all those of the version."""
 
 
 Detail = Attribute | PlacedParameter | TurnedMember | KernelTypes | MeaningChange | Schema | str

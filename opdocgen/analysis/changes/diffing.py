@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from opdocgen.analysis.changes.for_model import ModelJudge
+from opdocgen.analysis.changes.losses import Losses
 from opdocgen.analysis.changes.releases import between_releases
 from opdocgen.analysis.changes.steps import Step, between_opsets
 from opdocgen.analysis.given import check_opset
@@ -14,12 +15,7 @@ from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.schema import DEFAULT_DOMAIN
 from opdocgen.sources.models.files import ModelUsage
-from opdocgen.sources.models.nodes import read_models
-
-
-def _judge_of(usage: ModelUsage) -> ModelJudge:
-    [model] = read_models([usage.path], with_ranks=True)
-    return ModelJudge(model)
+from opdocgen.sources.models.nodes import read_moves
 
 
 def _compared_domain(catalog: Catalog, selection: Selection) -> str:
@@ -52,8 +48,10 @@ def opset_steps(catalog: Catalog, selection: Selection, opsets: Sequence[int]) -
     steps = [between_opsets(operators, old, new) for old, new in pairwise(opsets)]
     if not checked.model:
         return steps
-    judge = _judge_of(checked.model)
-    return [judge.between_opsets(step, catalog, checked.provider, checked.history) for step in steps]
+    domains = list(dict.fromkeys(operator.domain for operator in operators))
+    model, moved = read_moves(checked.model.path, domains, opsets)
+    judge, losses = ModelJudge(model), Losses(moved, catalog, checked.provider, checked.history)
+    return [judge.between_opsets(losses.added_to(step, operators), catalog) for step in steps]
 
 
 def release_steps(points: Sequence[tuple[str, Catalog]], selection: Selection) -> list[Step]:
@@ -68,7 +66,7 @@ def release_steps(points: Sequence[tuple[str, Catalog]], selection: Selection) -
     keys = {operator.key for catalog in catalogs for operator in selection.matching(catalog)}
     if not keys:
         raise nothing_selected()
-    judge = _judge_of(selection.model) if selection.model else None
+    judge = ModelJudge(read_moves(selection.model.path, [], [])[0]) if selection.model else None
     steps = []
     for (old_name, old), (new_name, new) in pairwise(points):
         step = Step(old_name, new_name, tuple(between_releases(old, new, keys, selection.opsets)))

@@ -7,13 +7,10 @@ from msgspec.structs import replace
 from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.analysis.changes.touching import NodeStep
-from opdocgen.analysis.runtimes.builds import kernel_releases
-from opdocgen.analysis.runtimes.node_kernels import NodeKernels
 from opdocgen.base.errors import log
 from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider
 from opdocgen.catalog.model import Form, Model
-from opdocgen.catalog.release import CPU, Limits, Release, first_runtime
+from opdocgen.catalog.release import Limits, Release, first_runtime
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, OperatorKey, Schema
 
 
@@ -26,23 +23,8 @@ def _names(forms: Sequence[Form]) -> tuple[str, ...]:
     return tuple(name for form in forms for name in form.nodes)
 
 
-def _runs(form: Form, schema: Schema, kernel_set: KernelSet) -> bool:
-    """Tells whether the provider has a kernel for these nodes at this version, or on the CPU one after casts."""
-    kernels = NodeKernels(form, kernel_set.own_copy(schema) or schema, [kernel_set], kernel_set.provider)
-    return kernels.has_one() or (kernel_set.provider == CPU and kernels.has_one_after_casts())
-
-
 def _version(operator: Operator | None, number: int | None) -> Schema | None:
     return operator.at(number) if operator and number else None
-
-
-def _documented_kernels(catalog: Catalog, provider: str, history: bool) -> KernelSet | None:
-    """Finds the provider's kernels in the release of onnxruntime that is being documented."""
-    runtime = first_runtime(catalog.releases)
-    for kernel_set in kernel_sets(kernel_releases(catalog, history)):
-        if runtime and kernel_set.release.label == runtime.label and kernel_set.provider == provider:
-            return kernel_set
-    return None
 
 
 class ModelJudge:
@@ -72,21 +54,8 @@ class ModelJudge:
             touched = forms  # as all are by a version that comes or goes
             if old and new:
                 touched = [form for form in forms if NodeStep(form, old, new, passed).is_touched_by(change)]
-            changes.append(replace(change, nodes=_names(touched)))
+            changes.append(change if change.nodes else replace(change, nodes=_names(touched)))
         return replace(entry, changes=tuple(changes))
-
-    def _missing_kernels(self, old: Schema, new: Schema, opset: int, kernel_set: KernelSet) -> Iterator[Change]:
-        """Reports the nodes that lose their kernel, unless a function body may stand in for it."""
-        is_runtimes_copy = new.source != new.defined_by  # and onnxruntime exposes no bodies
-        may_have_body = is_runtimes_copy or any(body.opset <= opset for body in new.bodies)
-        if may_have_body or new.deprecated or not (kernel_set.knows(new) and kernel_set.loads(new.domain, opset)):
-            return
-        forms = [form for form in self._forms.get(new.key, []) if _runs(form, old, kernel_set)]
-        # Later inputs may take other places in the new version, so only the first one and the outputs count.
-        lost = [form for form in forms if not _runs(replace(form, inputs=form.inputs[:1]), new, kernel_set)]
-        if lost:
-            role, build = short_provider(kernel_set.provider), kernel_set.build.label
-            yield Change("kernel-missing", kernel_set.provider, role=role, detail=build, nodes=_names(lost))
 
     def _exceeded_limit(self, runtime: Release, domain: str, opset: int) -> Iterator[Entry]:
         newest = runtime.newest_loadable_opset(domain)
@@ -97,22 +66,17 @@ class ModelJudge:
             )
             yield Entry(_whole_model(domain), None, None, (change,))
 
-    def between_opsets(self, step: Step, catalog: Catalog, provider: str | None, history: bool) -> Step:
-        """Also reports the kernels that the runtime lacks at the new opset, and an opset that it does not load."""
+    def between_opsets(self, step: Step, catalog: Catalog) -> Step:
+        """Also reports an opset that the runtime does not load."""
         assert isinstance(step.new, int)
         entries: list[Entry] = []
         if runtime := first_runtime(catalog.releases):
             domains = dict.fromkeys(entry.operator.domain for entry in step.entries)
             for domain in domains or [DEFAULT_DOMAIN]:
                 entries += self._exceeded_limit(runtime, domain, step.new)
-        kernel_set = _documented_kernels(catalog, provider or CPU, history)
         for entry in step.entries:
             old, new = _version(entry.operator, entry.old_version), _version(entry.operator, entry.new_version)
-            entry = self._judged(entry, old, new)
-            if kernel_set and old and new:
-                missing = self._missing_kernels(old, new, step.new, kernel_set)
-                entry = replace(entry, changes=(*missing, *entry.changes))
-            entries.append(entry)
+            entries.append(self._judged(entry, old, new))
         return replace(step, entries=tuple(entries))
 
     def _moved_limit(self, domain: str, role: str, needed: int, old: int | None, new: int | None) -> Iterator[Entry]:

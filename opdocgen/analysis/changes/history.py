@@ -1,13 +1,16 @@
 """Sorts earlier releases into one timeline for each package that is being documented."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import groupby, pairwise
 
-from opdocgen.analysis.changes.runtime_timeline import built_in_timeline, has_gap, runtime_point
-from opdocgen.analysis.changes.steps import Entry
-from opdocgen.analysis.changes.timeline import Arrival, Event, MemberPlace, Point, Timeline
-from opdocgen.analysis.runtimes.builds import PublishedBuilds
-from opdocgen.analysis.runtimes.point import Side
+from packaging.version import Version
+
+from opdocgen.analysis.changes.gains import gains
+from opdocgen.analysis.changes.runtime_timeline import built_in_timeline, has_gap_between
+from opdocgen.analysis.changes.timeline import Arrival, Event, MemberPlace, Timeline
+from opdocgen.analysis.runtimes.columns import Column
+from opdocgen.analysis.runtimes.point import Point
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.catalog import Catalog, Operator
@@ -58,23 +61,16 @@ def _check_order(releases: Sequence[Release]) -> None:
             )
 
 
-def _point(readings: list[Release]) -> Point:
-    release = readings[0]
-    if release.package == "onnxruntime":
-        return runtime_point(readings)
-    return Point(release.label, release.label, Side(readings))
-
-
 def _timeline(earlier: Sequence[Release], current: Release, catalog: Catalog) -> Timeline:
     _check_order([*earlier, current])
     # Readings of one version, such as those of its CPU and GPU wheels, are one point.
-    points = [_point(list(readings)) for _, readings in groupby(earlier, key=lambda each: each.version or id(each))]
+    points = [Point(readings) for _, readings in groupby(earlier, key=lambda each: each.version or id(each))]
     if current.version:
-        points.append(_point([each for each in catalog.releases if each.label == current.label]))
+        points.append(Point(each for each in catalog.releases if each.label == current.label))
     else:
-        points.append(Point("the current release", "the current release", Side([current])))
+        points.append(Point([current], "the current release"))
     # Only of onnxruntime is it known which releases there are.
-    return Timeline(points, has_gap) if current.package == "onnxruntime" else Timeline(points)
+    return Timeline(points, has_gap_between) if current.package == "onnxruntime" else Timeline(points)
 
 
 def _given_timelines(earlier: Sequence[Catalog], current: Catalog) -> dict[str, Timeline]:
@@ -90,20 +86,42 @@ def _given_timelines(earlier: Sequence[Catalog], current: Catalog) -> dict[str, 
     return timelines
 
 
-class History:
-    """What earlier releases tell about the operators that change in place, which are all but the standard's."""
+def _by_release(events: Iterable[Event]) -> list[Event]:
+    """Joins the events of one release, and keeps the order in which the releases first occur."""
+    joined: dict[tuple[str, str], Event] = {}
+    for event in events:
+        whole = joined.setdefault((event.name, event.after_gap), Event(event.name, event.version, event.after_gap, []))
+        whole.entries.extend(event.entries)
+    return list(joined.values())
 
-    def __init__(self, builds: PublishedBuilds, earlier: Sequence[Catalog] | None) -> None:
+
+def _runtime_order(event: Event) -> tuple[Version, bool]:
+    number, _, remark = event.version.partition(" ")  # a local build follows the release of its number
+    return version_order(number), bool(remark)
+
+
+class History:
+    """What earlier releases tell: how the operators that change in place did so, and what runs since when."""
+
+    def __init__(self, catalog: Catalog, earlier: Sequence[Catalog] | None, columns: Sequence[Column]) -> None:
         """`earlier` is oldest first, or None for the built-in history."""
-        catalog = builds.catalog
+        self._catalog = catalog
+        self.columns = columns
         self.is_built_in = earlier is None
         self.is_on = earlier is None or any(each.operators for each in earlier)
         self._sources = {operator.key: {each.source for each in operator.versions} for operator in catalog.operators}
-        self.timelines = _given_timelines(earlier or (), catalog)
-        self.runtime = built_in_timeline(builds) if self.is_built_in else self.timelines.get("onnxruntime")
-        """The releases of onnxruntime, which also tell where the standard's operators run."""
-        if self.runtime and first_runtime(catalog.releases):
-            self.timelines["onnxruntime"] = self.runtime
+        self._given = _given_timelines(earlier or (), catalog)
+
+    @cached_property
+    def runtime(self) -> Timeline | None:
+        """The releases of onnxruntime. Building them takes time, which a page of a standard operator does not need."""
+        return built_in_timeline(self._catalog) if self.is_built_in else self._given.get("onnxruntime")
+
+    @cached_property
+    def timelines(self) -> dict[str, Timeline]:
+        if self.runtime and first_runtime(self._catalog.releases):
+            return {**self._given, "onnxruntime": self.runtime}
+        return self._given
 
     def _keys(self, package: str) -> list[OperatorKey]:
         """Gives the operators of a package's past, without those that have moved to another source."""
@@ -113,29 +131,31 @@ class History:
         """Gives the domains that have a history, among them any that no longer has an operator."""
         return list(dict.fromkeys(domain for package in self.timelines for domain, _ in self._keys(package)))
 
+    def _events(self, keys: Mapping[str, Sequence[OperatorKey]], operators: Sequence[Operator]) -> list[Event]:
+        """Gives the events of these keys of each package, and what the operators gained. The newest come first."""
+        of_runtime = [event for operator in operators for event in gains(operator, self.columns)]
+        of_others: list[Event] = []
+        for package, own in keys.items():
+            timeline = self.timelines[package]
+            events = [event for key in own for event in timeline.events(key)]
+            if package == "onnxruntime":
+                of_runtime += events
+            else:
+                positions = {point.name: position for position, point in enumerate(timeline.points)}
+                of_others += sorted(_by_release(events), key=lambda event: positions[event.name], reverse=True)
+        return sorted(_by_release(of_runtime), key=_runtime_order, reverse=True) + of_others
+
     def events(self, operator: Operator) -> list[Event]:
         """Gives the releases that changed the operator, newest first."""
-        events: list[Event] = []
-        for package, timeline in self.timelines.items():
-            if package in self._sources[operator.key]:
-                events += timeline.events(operator.key)
-        return events[::-1]
+        packages = {schema.source for schema in operator.versions if schema.defined_by != "onnx"}
+        return self._events({each: [operator.key] for each in sorted(packages) if each in self.timelines}, [operator])
 
     def domain_events(self, domain: str) -> list[Event]:
         """Gives the releases that changed any operator of the domain, newest first."""
-        events = []
-        for package, timeline in self.timelines.items():
-            entries: dict[tuple[Point, Point | None], list[Entry]] = {}
-            for key in sorted(key for key in self._keys(package) if key[0] == domain):
-                for event in timeline.events(key):
-                    entries.setdefault((event.point, event.after_gap), []).extend(event.entries)
-            for point, after_gap in sorted(entries, key=lambda pair: timeline.points.index(pair[0]), reverse=True):
-                events.append(Event(point, after_gap, entries[point, after_gap]))
-        return events
+        keys = {package: sorted(key for key in self._keys(package) if key[0] == domain) for package in self.timelines}
+        return self._events(keys, self._catalog.domains.get(domain, []))
 
     def member_arrivals(self, schema: Schema) -> dict[MemberPlace, Arrival]:
         """Tells when each attribute, input and output came. Those of onnx's schemas come with an opset instead."""
-        timeline = self.timelines.get(schema.source)
-        if timeline is None or schema.defined_by == "onnx":
-            return {}
-        return timeline.member_arrivals(schema)
+        timeline = None if schema.defined_by == "onnx" else self.timelines.get(schema.source)
+        return timeline.member_arrivals(schema) if timeline else {}

@@ -7,7 +7,8 @@ from opdocgen.analysis.changes.pairing import pairs
 from opdocgen.base.documents import located
 from opdocgen.base.ranges import earliest_end
 from opdocgen.catalog.combinations import Combination, subtract
-from opdocgen.catalog.coverage import KernelSet, serves, short_provider
+from opdocgen.catalog.coverage import KernelSet, serves
+from opdocgen.catalog.providers import short_provider
 from opdocgen.catalog.release import Kernel
 from opdocgen.catalog.schema import Parameter, Schema
 

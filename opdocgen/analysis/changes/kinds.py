@@ -396,7 +396,7 @@ KINDS = {
         Level.BREAKING,
         mirror="kernel-missing",
         wording="has no {role} kernel at the new opset in {detail}",
-        meaning="With `--model`: nodes that have a kernel at the old opset have none at the new one.",
+        meaning="With `--model`: nodes that run at the old opset have no kernel or other way to run at the new one.",
     ),
     "limit-raised": Kind(
         Level.COMPATIBLE,
@@ -421,6 +421,18 @@ KINDS = {
         mirror="kernel-changed",
         wording="its {role} kernel goes from {old} to {new}",
         meaning="A kernel that you listed has other opsets or another note, or its `partial` mark comes or goes.",
+    ),
+    "running-gained": Kind(
+        Level.COMPATIBLE,
+        mirror="running-lost",
+        wording="now runs on {role} with no kernel of its own, {detail}",
+        meaning="In a history: more types of a standard operator run through its body or casts, or need no kernel.",
+    ),
+    "running-lost": Kind(
+        Level.BREAKING,
+        mirror="running-gained",
+        wording="no longer runs on {role} {detail}",
+        meaning="In a history: types of a standard operator that ran with no kernel of their own no longer run.",
     ),
     "kernel-gained": Kind(
         Level.COMPATIBLE,

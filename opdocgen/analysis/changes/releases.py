@@ -6,7 +6,7 @@ from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kernels import kernel_changes
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.changes.steps import Entry, entry_between
-from opdocgen.analysis.runtimes.point import Side
+from opdocgen.analysis.runtimes.point import Point, first_of_each_package
 from opdocgen.base.errors import log
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.merging import operator_keys
@@ -16,7 +16,7 @@ from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 class Comparison:
     """Finds what differs between two sides, one operator at a time."""
 
-    def __init__(self, old: Side, new: Side) -> None:
+    def __init__(self, old: Point, new: Point) -> None:
         self._old = old
         self._new = new
 
@@ -123,12 +123,12 @@ class Comparison:
         return Entry(old, schema.version, None, tuple(changes))
 
 
-def _side(catalog: Catalog, other: Catalog) -> Side:
+def _side(catalog: Catalog, other: Catalog) -> Point:
     """A snapshot of onnx and onnxruntime is compared with one of them on that one. The other has not gone away."""
     ours = {release.package for release in catalog.releases if release.package in PACKAGES}
     theirs = {release.package for release in other.releases if release.package in PACKAGES}
     ignored = ours - theirs if ours & theirs else set()
-    side = Side([release for release in catalog.releases if release.package not in ignored])
+    side = Point(first_of_each_package(release for release in catalog.releases if release.package not in ignored))
     for release in side.releases:
         if release.scope.borrowed and ignored:
             log.warning(

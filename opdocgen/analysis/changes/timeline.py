@@ -1,32 +1,22 @@
 """The releases of one package in order, and what each did to the operators that change in place."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.pairing import match
 from opdocgen.analysis.changes.releases import Comparison
 from opdocgen.analysis.changes.steps import Entry
-from opdocgen.analysis.runtimes.point import Side
+from opdocgen.analysis.runtimes.point import Point
 from opdocgen.catalog.merging import merged_versions, operator_keys
+from opdocgen.catalog.release import Kernel
 from opdocgen.catalog.schema import OperatorKey, Schema
 
 MemberPlace = tuple[str, int]
 """`attributes`, `inputs` or `outputs`, and a position among them."""
-
-
-@dataclass(frozen=True, eq=False)
-class Point:
-    """One release on a timeline."""
-
-    name: str
-    """Such as `onnxruntime 1.20.0`."""
-    version: str
-    """Such as `1.20.0`, or the name where there is no version."""
-    side: Side
 
 
 class Arrival(Struct, frozen=True):
@@ -41,27 +31,35 @@ class Arrival(Struct, frozen=True):
 
 
 class Event(Struct, frozen=True):
-    """What one release did to one operator."""
+    """What one release did to some operators."""
 
-    point: Point
-    after_gap: Point | None
-    """If releases are missing, the last one before them. The changes may have come with any since."""
+    name: str
+    """Such as `onnxruntime 1.20.0`."""
+    version: str
+    """Such as `1.20.0`, or the name where there is no version."""
+    after_gap: str
+    """If releases are missing, the version of the last one before them. The changes may have come with any since."""
     entries: list[Entry]
 
 
-class Run(Struct, frozen=True):
-    """Releases in a row that all have something."""
+class _State(Struct, frozen=True):
+    """All that a release has of one operator. Where two releases have equal states, there is nothing to compare."""
 
-    arrival: Arrival
-    last: Point | None
-    """None if the run goes on to the last release that is known."""
+    versions: dict[int, Schema] | None
+    newest_opset: int | None
+    kernels: list[Kernel] | None = None
 
 
-class Support(Struct, frozen=True):
-    """Which releases have a version of an operator, or a provider's kernel for it."""
-
-    runs: list[Run]
-    known_up_to: Point
+def _states(point: Point, key: OperatorKey, provider: str | None) -> list[_State]:
+    """Gives the state of the schemas or, given a provider, that of each of its builds."""
+    if provider is None:
+        having = [each for each in point.releases if key in each.versions_by_operator]
+        return [_State(each.versions_by_operator[key], each.newest_loadable_opset(key[0])) for each in having[:1]]
+    states = []
+    for each in point.kernel_sets[provider]:
+        versions, newest = each.release.versions_by_operator.get(key), each.release.newest_loadable_opset(key[0])
+        states.append(_State(versions, newest, each.build.kernels_by_operator.get(key)))
+    return states
 
 
 class _Track(Struct, frozen=True):
@@ -91,23 +89,14 @@ def _is_in_place(entry: Entry) -> bool:
     return schema is not None and schema.defined_by != "onnx" and not entry.changes[0].kind.startswith("platform-")
 
 
-def _has(point: Point, schema: Schema, provider: str | None) -> bool:
-    """Tells whether a release loads this version or, given a provider, has a kernel for it."""
-    if provider is not None:
-        return any(each.has_kernel(schema) for each in point.side.kernel_sets[provider])
-    for release in point.side.releases:
-        newest = release.newest_loadable_opset(schema.domain) or schema.version
-        own = release.versions_by_operator.get(schema.key, {}).get(schema.version)
-        if own and schema.version <= newest:
-            # For the standard's operators the claim is that a node loads, and one of a deprecated version does not.
-            return not (own.deprecated and schema.defined_by == "onnx")
-    return False
+def _has(point: Point, schema: Schema) -> bool:
+    return any(schema.version in each.versions_by_operator.get(schema.key, ()) for each in point.releases)
 
 
 def _are_comparable(arrival: Arrival) -> bool:
     """Tells whether both releases were read on one platform, without which their kernels differ anyway."""
     assert arrival.before
-    platforms = {arrival.before.side.platform, arrival.point.side.platform} - {""}
+    platforms = {arrival.before.platform, arrival.point.platform} - {""}
     return len(platforms) < 2
 
 
@@ -130,20 +119,20 @@ class Timeline:
 
     @cached_property
     def providers(self) -> list[str]:
-        return sorted({provider for point in self.points for provider in point.side.kernel_sets})
+        return sorted({provider for point in self.points for provider in point.kernel_sets})
 
     @cached_property
     def keys(self) -> list[OperatorKey]:
         """Every operator that the package has ever had, among those that are being documented."""
-        releases = [release for point in self.points for release in point.side.releases]
-        return [key for key in operator_keys(releases) if self.points[-1].side.knows(key)]
+        releases = [release for point in self.points for release in point.releases]
+        return [key for key in operator_keys(releases) if self.points[-1].knows(key)]
 
     def _find_track(self, key: OperatorKey, provider: str | None) -> _Track:
         if provider is None:
-            points = [point for point in self.points if point.side.knows(key)]
+            points = [point for point in self.points if point.knows(key)]
         else:
-            points = [point for point in self._track(key, None).points if provider in point.side.kernel_sets]
-        states = [point.side.state(key, provider) for point in points]
+            points = [point for point in self._track(key, None).points if provider in point.kernel_sets]
+        states = [_states(point, key, provider) for point in points]
         turns = []
         for position in range(1, len(points)):
             if states[position] != states[position - 1]:
@@ -155,12 +144,12 @@ class Timeline:
         """Gives every schema that the operator has had."""
         track = self._track(key, None)
         for point in [*track.points[:1], *(turn.point for turn in track.turns)]:
-            yield from merged_versions(point.side.releases, key)
+            yield from merged_versions(point.releases, key)
 
     def _entries(self, key: OperatorKey, turn: Arrival, provider: str | None) -> Iterator[Entry]:
         """Gives the changes of the schemas or, given a provider, those of its kernels alone."""
         assert turn.before
-        comparison = Comparison(turn.before.side, turn.point.side)
+        comparison = Comparison(turn.before, turn.point)
         if provider is None:
             entries = comparison.entries(key, with_kernels=False)
         else:
@@ -182,29 +171,30 @@ class Timeline:
                     if versions in by_version:
                         entry = replace(entry, changes=by_version[versions].changes + entry.changes)
                     by_version[versions] = entry
-        events = [Event(point, after_gap, list(entries.values())) for (point, after_gap), entries in found.items()]
-        return sorted(events, key=lambda event: self.points.index(event.point))
+        events = []
+        for point, gap in sorted(found, key=lambda pair: self.points.index(pair[0])):
+            events.append(
+                Event(point.name, point.version, gap.version if gap else "", list(found[point, gap].values()))
+            )
+        return events
 
-    def support(self, schema: Schema, provider: str | None) -> Support | None:
-        """Finds the releases that load this version or, given a provider, have a kernel for it.
+    def arrival(self, schema: Schema) -> Arrival | None:
+        """Finds the release since which this version has been there."""
+        track = self._track(schema.key, None)
+        for turn in reversed(track.turns):
+            assert turn.before
+            if not _has(turn.before, schema):
+                return turn
+        return Arrival(track.points[0], None) if track.points else None
 
-        It gives None if no release can tell.
-        """
-        track = self._track(schema.key, provider)
-        if not track.points:
-            return None
-        runs = []
-        arrival = Arrival(track.points[0], None) if _has(track.points[0], schema, provider) else None
-        for turn in track.turns:
-            has_it = _has(turn.point, schema, provider)
-            if has_it and arrival is None:
-                arrival = turn
-            elif arrival and not has_it:
-                runs.append(Run(arrival, turn.before))
-                arrival = None
-        if arrival:
-            runs.append(Run(arrival, None))
-        return Support(runs, track.points[-1])
+    def last_break(self, schema: Schema) -> Event | None:
+        """Finds the last release that changed this version so that a node of the one before it is not the same."""
+        for event in reversed(self.events(schema.key)):
+            for entry in event.entries:
+                is_in_place = entry.old_version == entry.new_version == schema.version
+                if is_in_place and any(change.level is Level.BREAKING for change in entry.changes):
+                    return event
+        return None
 
     def member_arrivals(self, schema: Schema) -> dict[MemberPlace, Arrival]:
         """Follows each attribute, input and output back through the releases, up to one that lacks it."""
@@ -216,7 +206,7 @@ class Timeline:
         arrivals = {}
         for turn in reversed(track.turns):
             assert turn.before
-            operator = turn.before.side.operator(schema.key)
+            operator = turn.before.operator(schema.key)
             earlier = operator.at(schema.version) if operator else None
             counterparts = _counterparts(schema, earlier) if earlier else {}
             for member, place in list(followed.items()):

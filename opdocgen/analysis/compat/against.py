@@ -1,121 +1,106 @@
 """The releases that a model is held against."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 from opdocgen.analysis.given import resolve_provider
-from opdocgen.analysis.runtimes.builds import published_builds
+from opdocgen.analysis.runtimes.builds import as_published, other_wheels, warn_if_newer
+from opdocgen.analysis.runtimes.point import Point
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
-from opdocgen.catalog.coverage import KernelSet, kernel_sets, short_provider
 from opdocgen.catalog.merging import merge
-from opdocgen.catalog.release import CPU, CUDA, LOCAL_BUILD, Release
-from opdocgen.catalog.schema import OperatorKey, Schema
+from opdocgen.catalog.providers import BY_PACKAGE, CPU, PROVIDERS, short_provider
+from opdocgen.catalog.release import Release
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources import Loader
 from opdocgen.sources.history import published
-from opdocgen.sources.history.files import PROVIDERS
 from opdocgen.sources.specs import Kind, parse_spec
 
 
-@dataclass(frozen=True, eq=False)
-class Runtime:
-    """One installation of onnxruntime."""
-
-    name: str
-    release: Release
-    """Its schemas and limits."""
-    kernels: Sequence[KernelSet]
-    """Those of the CPU and of any other provider that is known for this version."""
-
-    @cached_property
-    def providers(self) -> set[str]:
-        return {each.provider for each in self.kernels}
-
-    def schema(self, key: OperatorKey, opset: int | None) -> Schema | None:
-        """Gives the version in effect at an opset, or the newest one if none is given."""
-        versions = self.release.versions_by_operator.get(key, {})
-        numbers = [number for number in versions if opset is None or number <= opset]
-        return versions[max(numbers)] if numbers else None
-
-
-def history(names: Collection[str]) -> list[Runtime]:
+def history(names: Collection[str]) -> list[Point]:
     """Gives the published releases with the operators of these names, in whatever domain, oldest first."""
     known = {name for _, name in published.first_versions()}
     wheels: dict[str, list[Release]] = {}
     for release in published.releases(published.wheels(), Scope(names=tuple(known & set(names)))):
         # It has all that it will be asked about, so what it lacks does not exist.
         wheels.setdefault(release.version, []).append(replace(release, scope=Scope()))
-    runtimes = [Runtime(version, releases[0], kernel_sets(releases)) for version, releases in wheels.items()]
-    return [each for each in runtimes if CPU in each.providers]  # a version with only a GPU wheel cannot be judged
+    points = map(Point, wheels.values())
+    return [each for each in points if CPU in each.kernel_sets]  # a version with only a GPU wheel cannot be judged
 
 
-def _as_wheel_for(provider: str, runtime: Runtime) -> Runtime:
-    return replace(runtime, release=next(each.release for each in runtime.kernels if each.provider == provider))
+def _as_wheel_for(provider: str, point: Point) -> Point:
+    """Puts the provider's wheel first, so that its schemas count, unless it is that of an earlier release."""
+    wheel = point.kernel_sets[provider][0].release
+    if wheel.version != point.releases[0].version:
+        return point
+    return Point([wheel, *(each for each in point.releases if each is not wheel)])
 
 
-def with_provider(provider: str, runtimes: Sequence[Runtime]) -> list[Runtime]:
+def with_provider(provider: str, points: Sequence[Point]) -> list[Point]:
     """Keeps the versions that have a build for the provider, with that build's schemas."""
-    return [_as_wheel_for(provider, each) for each in runtimes if provider in each.providers]
+    return [_as_wheel_for(provider, each) for each in points if provider in each.kernel_sets]
 
 
-def _read(spec: str, loader: Loader, python: str | None) -> list[Runtime]:
+def _point(readings: list[Release]) -> Point:
+    """A build is judged by its own kernels. The history only supplies those of providers that it does not list."""
+    catalog = as_published(merge(readings))
+    warn_if_newer(catalog)
+    release = catalog.releases[0]
+    if release.is_local_build:
+        return Point([published.as_local(readings[0]), *readings[1:]])
+    # A version that has no wheel for a provider cannot be installed with it. Of a newer one, that is not known.
+    wheels = [each for each in other_wheels(catalog) if each.version == release.version or published.is_newer(release)]
+    lists_cpu = any(CPU in each.providers for each in readings)
+    return Point([*(readings if lists_cpu else catalog.releases), *wheels])
+
+
+def _read(spec: str, loader: Loader, python: str | None) -> list[Point]:
     """Reads a source, and gives each release of onnxruntime in it."""
     [catalog] = loader.load_each([spec], python)
-    runtimes = []
-    for label in dict.fromkeys(each.label for each in catalog.releases if each.package == "onnxruntime"):
-        readings = [each for each in catalog.releases if each.label == label]
-        # A build is judged by its own kernels. The history only supplies those of providers that it does not list.
-        own = kernel_sets(readings)
-        from_history = kernel_sets(published_builds(merge(readings)).releases)
-        listed = {each.provider for each in own}
-        kernels = own + [each for each in from_history if each.provider not in listed]
-        is_local = any(each.build.name.endswith(LOCAL_BUILD) for each in from_history)
-        runtimes.append(Runtime(readings[0].version + (LOCAL_BUILD if is_local else ""), readings[0], kernels))
-    if not runtimes:
+    labels = dict.fromkeys(each.label for each in catalog.releases if each.package == "onnxruntime")
+    if not labels:
         raise OpdocgenError(
             f"{spec} is no release of onnxruntime; name one, as in onnxruntime==1.20.1, or a snapshot of one"
         )
-    return runtimes
+    return [_point([each for each in catalog.releases if each.label == label]) for label in labels]
 
 
-def _nearest_gpu_wheel(runtime: Runtime) -> str:
-    """Names the next one, since the GPU wheel has patch numbers of its own."""
-    versions = published.versions("onnxruntime-gpu")
-    own = version_order(runtime.release.version)
-    nearest = next((version for version in versions if version_order(version) >= own), versions[-1])
-    return f"onnxruntime-gpu=={nearest}"
+def _nearest_wheel(provider: str, point: Point) -> str:
+    """Names the next one, since a provider's package has patch numbers of its own."""
+    if provider not in PROVIDERS:
+        return "a release that has a build for it"
+    package, own = PROVIDERS[provider].package, version_order(point.releases[0].version)
+    versions = published.versions(package)
+    return f"{package}=={next((each for each in versions if version_order(each) >= own), versions[-1])}"
 
 
-def provider_of(given: str | None, against: Sequence[Runtime]) -> str | None:
+def provider_of(given: str | None, against: Sequence[Point]) -> str | None:
     """Gives the full name of the provider, or None for the CPU, to which nothing can fall back."""
     if not given:
         return None
-    releases = [each.release for runtime in against for each in runtime.kernels]
-    releases += published.releases(published.wheels()[:2], Scope(domains=()))  # one wheel for each provider
-    provider = resolve_provider(given.strip(), releases)
-    for runtime in against:
-        if provider not in runtime.providers:
-            nearest = _nearest_gpu_wheel(runtime) if provider == CUDA else "a release that has a build for it"
+    one_of_each = [next(iter(published.wheels_of(package).values())) for package in BY_PACKAGE]
+    releases = [release for point in against for release in point.releases]
+    provider = resolve_provider(given.strip(), releases + published.releases(one_of_each, Scope(domains=())))
+    for point in against:
+        if provider not in point.kernel_sets:
             raise OpdocgenError(
-                f"no kernels of {short_provider(provider)} are known for onnxruntime {runtime.name}; "
-                f"name {nearest}, or a snapshot that has them"
+                f"no kernels of {short_provider(provider)} are known for {point.name}; "
+                f"name {_nearest_wheel(provider, point)}, or a snapshot that has them"
             )
     return None if provider == CPU else provider
 
 
-def named(specs: Sequence[str], published_runtimes: Sequence[Runtime], python: str | None) -> list[Runtime]:
+def named(specs: Sequence[str], known: Sequence[Point], python: str | None) -> list[Point]:
     """Gives the releases that `--against` names, oldest first. One that the history has is not downloaded."""
-    by_version = {version_order(each.name): each for each in published_runtimes}
+    by_version = {version_order(each.version): each for each in known}
     loader = Loader()
-    runtimes = []
+    points = []
     for text in dict.fromkeys(specs):
         is_bare_version = parse_version(text) is not None
         spec = parse_spec(f"onnxruntime=={text}" if is_bare_version else text)
-        known = by_version.get(version_order(spec.version)) if spec.kind is Kind.RELEASE else None
-        if known and spec.name in PROVIDERS and PROVIDERS[spec.name] in known.providers:
-            runtimes.append(_as_wheel_for(PROVIDERS[spec.name], known))
+        point = by_version.get(version_order(spec.version)) if spec.kind is Kind.RELEASE else None
+        if point and spec.name in BY_PACKAGE and BY_PACKAGE[spec.name].name in point.kernel_sets:
+            points.append(_as_wheel_for(BY_PACKAGE[spec.name].name, point))
         else:
-            runtimes += _read(f"{spec.name}=={spec.version}" if spec.kind is Kind.RELEASE else text, loader, python)
-    return sorted(runtimes, key=lambda each: version_order(each.release.version))
+            points += _read(f"{spec.name}=={spec.version}" if spec.kind is Kind.RELEASE else text, loader, python)
+    return sorted(points, key=lambda each: version_order(each.releases[0].version))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.analysis.compat import against as runtimes
+from opdocgen.analysis.compat.against import history, named, provider_of, with_provider
 from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
 from opdocgen.analysis.runtimes.judging import Judge, likeness
 from opdocgen.analysis.runtimes.signatures import Obstacle
@@ -63,10 +63,10 @@ class _Check:
 
     def _is_free(self, judge: Judge, domain: str | None, form: Form | None, obstacle: Obstacle) -> bool:
         """Tells whether the obstacle is gone in a release. With no form, it is a limit."""
-        exceeded = {place for place, _ in _exceeded_limits(self._model, judge.runtime.release)}
+        exceeded = {place for place, _ in _exceeded_limits(self._model, judge.release)}
         if form is None:
             return domain not in exceeded
-        # A release that lacks the operator or its opset has no quarrel with an attribute, and is still no way out.
+        # A release that lacks the whole operator or its opset reports no attribute, but does not help either.
         problems = {(each.kind, each.subject) for each in judge.outcome(form).problems}
         is_met = (obstacle.kind, obstacle.subject) in problems or ("unknown-operator", None) in problems
         is_still_without_kernel = obstacle.kind == "no-kernel" and bool(problems)
@@ -77,7 +77,7 @@ class _Check:
         key = domain, form, obstacle.kind, obstacle.subject
         if key not in self._free_of:
             free = [judge for judge in self._published if self._is_free(judge, domain, form, obstacle)]
-            self._free_of[key] = [judge.runtime.name for judge in free]
+            self._free_of[key] = [judge.point.version for judge in free]
         own = version_order(release.version)
         if later := [name for name in self._free_of[key] if version_order(name) > own]:
             return f"needs {later[0]}"
@@ -104,7 +104,7 @@ class _Check:
 
     def verdict(self, judge: Judge) -> Verdict:
         """Collects all that stands in the way in one release: its limits first, and then the nodes."""
-        release = judge.runtime.release
+        release = judge.release
         problems = []
         for domain, obstacle in _exceeded_limits(self._model, release):
             message = _message("The model", obstacle, self._other_release(release, domain, None, obstacle))
@@ -115,7 +115,7 @@ class _Check:
         if release.limits.ir_version is None:
             unchecked.append(Problem("not-saved", None, None, None, (), "The snapshot lacks the release's limits"))
         fallbacks = self._of_nodes([each.fallbacks for each in outcomes])
-        return Verdict(judge.runtime.name, not problems, tuple(problems), tuple(fallbacks), tuple(unchecked))
+        return Verdict(judge.point.version, not problems, tuple(problems), tuple(fallbacks), tuple(unchecked))
 
 
 def check_models(
@@ -123,12 +123,12 @@ def check_models(
 ) -> list[Compatibility]:
     """Holds each model against the named releases or, with none named, against all published ones."""
     models = read_models([Path(expanded(path)) for path in paths])
-    history = runtimes.history({form.name for model in models for form in model.forms})
-    chosen = runtimes.named(against, history, python)
-    provider = runtimes.provider_of(provider, chosen)
+    known = history({form.name for model in models for form in model.forms})
+    chosen = named(against, known, python)
+    provider = provider_of(provider, chosen)
     if provider:
-        history, chosen = runtimes.with_provider(provider, history), runtimes.with_provider(provider, chosen)
-    published = [Judge(each, provider) for each in history]
+        known, chosen = with_provider(provider, known), with_provider(provider, chosen)
+    published = [Judge(each, provider) for each in known]
     judges = [Judge(each, provider) for each in chosen] or published
     results = []
     for model in models:

@@ -1,28 +1,14 @@
 """Gives a published release of onnxruntime the kernels of its published wheels, whatever machine it was read on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from opdocgen.base.errors import log
 from opdocgen.catalog.catalog import Catalog
+from opdocgen.catalog.coverage import KernelSet, kernel_sets
 from opdocgen.catalog.narrowing import with_providers
-from opdocgen.catalog.release import CPU, CUDA, Release, first_runtime
+from opdocgen.catalog.providers import CPU, PROVIDERS
+from opdocgen.catalog.release import Release, first_runtime
 from opdocgen.sources.history import published
-
-
-@dataclass(frozen=True, slots=True)
-class PublishedBuilds:
-    """A catalog together with the published wheels of the release that it documents."""
-
-    catalog: Catalog
-    """The catalog, in which the documented release has the CPU kernels of its wheel for Linux on x86-64."""
-    gpu_wheel: Release | None = None
-    """It stays outside the catalog, since it has schemas of its own and none of their texts."""
-    wheel: Release | None = None
-    """The wheel that the documented release is. There is none for a local build or a newer release."""
-
-    @property
-    def releases(self) -> list[Release]:
-        """All that have kernels to show."""
-        return [*self.catalog.releases, *filter(None, [self.gpu_wheel])]
 
 
 def _with_cpu_wheel(release: Release, wheel: Release) -> Release:
@@ -35,28 +21,56 @@ def _with_cpu_wheel(release: Release, wheel: Release) -> Release:
     return replace(release, builds=tuple(builds), limits=wheel.limits, opsets=wheel.opsets)
 
 
-def published_builds(catalog: Catalog) -> PublishedBuilds:
-    """Finds the wheels of the documented release, and puts their kernels in the place of the machine's own."""
+def as_published(catalog: Catalog) -> Catalog:
+    """Gives the documented release the CPU kernels of its wheel in the history, or else marks it as a local build."""
     runtime = first_runtime(catalog.releases)
-    if runtime is None:
-        return PublishedBuilds(catalog)
-    wheels = published.releases([each for each in published.wheels() if each.version == runtime.version], runtime.scope)
-    wheel = published.matching_wheel(runtime, wheels)
-    if wheel is None:
-        releases = [published.as_local(each) if each is runtime and wheels else each for each in catalog.releases]
-        return PublishedBuilds(replace(catalog, releases=tuple(releases)))
+    same_version = [each for each in published.wheels() if runtime and each.version == runtime.version]
+    if not (runtime and same_version):
+        return catalog
+    wheels = published.releases(same_version, runtime.scope)
+    if published.matching_wheel(runtime, wheels) is None:
+        named = published.as_local(runtime)
+    else:
+        named = next((_with_cpu_wheel(runtime, each) for each in wheels if CPU in each.providers), runtime)
+    return replace(catalog, releases=tuple(named if each is runtime else each for each in catalog.releases))
 
-    has_own_cuda = any(CUDA in each.providers and each.label == runtime.label for each in catalog.releases)
-    gpu_wheel = None
-    for each in wheels:
-        if CPU in each.providers:
-            releases = [_with_cpu_wheel(own, each) if own is runtime else own for own in catalog.releases]
-            catalog = replace(catalog, releases=tuple(releases))
-        elif CUDA in each.providers and not has_own_cuda:
-            gpu_wheel = each
-    return PublishedBuilds(catalog, gpu_wheel, wheel)
+
+def other_wheels(catalog: Catalog) -> list[Release]:
+    """Gives the last known wheel of each provider that the documented release does not list itself.
+
+    These stay outside the catalog, since they have schemas of their own and none of their texts. A local build gets
+    none, since it may differ from them in anything.
+    """
+    runtime = first_runtime(catalog.releases)
+    if runtime is None or runtime.is_local_build:
+        return []
+    listed = {provider for each in catalog.releases if each.label == runtime.label for provider in each.providers}
+    wanted = []
+    for provider in PROVIDERS.values():
+        is_missing = provider.name not in (CPU, *listed) and runtime.scope.covers_provider(provider.name)
+        if is_missing and (wheel := published.last_wheel(provider.package, runtime.version)):
+            wanted.append(wheel)
+    return published.releases(wanted, runtime.scope)
 
 
 def kernel_releases(catalog: Catalog, history: bool) -> list[Release]:
     """Gives the releases whose kernels count, with or without the built-in history."""
-    return published_builds(catalog).releases if history else list(catalog.releases)
+    if not history:
+        return list(catalog.releases)
+    catalog = as_published(catalog)
+    return [*catalog.releases, *other_wheels(catalog)]
+
+
+def documented_kernels(catalog: Catalog, history: bool) -> list[KernelSet]:
+    return kernel_sets(kernel_releases(catalog, history))
+
+
+def warn_if_newer(catalog: Catalog) -> None:
+    runtime = first_runtime(catalog.releases)
+    if runtime and published.is_newer(runtime):
+        log.warning(
+            "%s is newer than opdocgen's history, so only its CPU kernels are its own, and all else is as it was in "
+            "%s; upgrade opdocgen",
+            runtime.label,
+            published.versions(PROVIDERS[CPU].package)[-1],
+        )

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
+from opdocgen.analysis.runtimes.answers import FLOAT, HALF
 from opdocgen.analysis.runtimes.signatures import short_type
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import KernelSet, serves
 from opdocgen.catalog.model import Form, ValueTypes, variable_types
 from opdocgen.catalog.release import Kernel
 from opdocgen.catalog.schema import Schema
-
-_HALF, _FLOAT = "tensor(float16)", "tensor(float)"
 
 
 def takes(listed: Mapping[str, Iterable[str]], types: Mapping[str, str]) -> bool:
@@ -20,7 +19,7 @@ def takes(listed: Mapping[str, Iterable[str]], types: Mapping[str, str]) -> bool
 
 
 def _as_float(types: ValueTypes) -> ValueTypes:
-    return tuple(_FLOAT if type_ == _HALF else type_ for type_ in types)
+    return tuple(FLOAT if type_ == HALF else type_ for type_ in types)
 
 
 class Shortfall(Struct, frozen=True):
@@ -35,15 +34,14 @@ class Shortfall(Struct, frozen=True):
 class NodeKernels:
     """The kernels of one provider that serve the version which a node is of."""
 
-    def __init__(self, form: Form, schema: Schema, kernel_sets: Iterable[KernelSet], provider: str) -> None:
+    def __init__(self, form: Form, schema: Schema, kernel_sets: Iterable[KernelSet]) -> None:
         self._form = form
         self._schema = schema
         self._of_any_version: list[Kernel] = []
         self._versions = {schema.version}
         for kernel_set in kernel_sets:
-            if kernel_set.provider == provider:
-                self._of_any_version += kernel_set.kernels(form.key)
-                self._versions.update(kernel_set.release.versions_by_operator.get(form.key, ()))
+            self._of_any_version += kernel_set.kernels(form.key)
+            self._versions.update(kernel_set.release.versions_by_operator.get(form.key, ()))
         self._kernels = [kernel for kernel in self._of_any_version if serves(kernel, schema)]
         self._types = variable_types(schema, form.inputs, form.outputs)
 
@@ -52,7 +50,7 @@ class NodeKernels:
 
     def has_one_after_casts(self) -> bool:
         """On the CPU, onnxruntime casts the values of a node that reads float16 to float."""
-        if _HALF not in self._form.inputs and "" not in self._form.inputs:
+        if HALF not in self._form.inputs and "" not in self._form.inputs:
             return False
         types = variable_types(self._schema, _as_float(self._form.inputs), _as_float(self._form.outputs))
         return any(takes(kernel.types, types) for kernel in self._kernels)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.base.errors import unknown
 from opdocgen.base.paths import relative_address
 from opdocgen.catalog.catalog import Catalog, Operator
@@ -101,6 +102,7 @@ _ALL = (
     Format("summary", markdown.summary, MARKDOWN, "SUMMARY.md", markdown.is_summary),
     Format("support", markdown.support, MARKDOWN, "SUPPORT.md", markdown.is_support, shows_built_in_data=True),
     Format("json", json.render, MARKDOWN, "operators.json", json.is_snapshot),  # with no template, any markup will do
+    Format("support-data", json.support_data, MARKDOWN, "support.json", json.is_support_data, shows_built_in_data=True),
     Format("sphinx", sphinx.render, RST, shows_built_in_data=True),
     Format("autodoc", autodoc.render, RST, shows_built_in_data=True, way_to_top=""),
     Format("docfx", docfx.render, MARKDOWN, shows_built_in_data=True, page_address=docfx.page_address),
@@ -159,4 +161,6 @@ def render(
     """
     chosen, overrides = get_format(format), overrides_in(templates)
     earlier = None if history is None else [with_releases(each) for each in history]
+    if earlier is None and chosen.shows_built_in_data:
+        warn_if_newer(catalog)
     return chosen.run(with_releases(catalog), earlier, chosen.templates(overrides))

@@ -40,5 +40,6 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
         for operator in operators:
             page = templates.render("html/operator.html.jinja", site=site, top="../", operator=operator)
             yield f"{site.path(operator)}.html", page
+    yield "support.json", site.support_data()
     yield "opdocgen-search.js", _script("opdocgenSearch", list(_search_data(site)))
     yield "opdocgen-filters.js", _script("opdocgenFilters", site.filters.data)

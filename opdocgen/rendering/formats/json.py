@@ -1,4 +1,4 @@
-"""The snapshot."""
+"""The two formats for programs: the snapshot, and the data on what runs where."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from opdocgen.analysis.given import no_kernels
 from opdocgen.sources.snapshots.packing import to_json
 
 if TYPE_CHECKING:
@@ -16,6 +17,16 @@ if TYPE_CHECKING:
 
 def render(site: Site, _: Templates) -> str:
     return to_json(site.bare)
+
+
+def support_data(site: Site, _: Templates) -> str:
+    if not site.has_providers:
+        raise no_kernels()
+    return site.support_data()
+
+
+def is_support_data(_: Path, text: str) -> bool:
+    return bool(re.match(r'\s*\{\s*"format_version": *\d+,\s*"providers": *\[', text))
 
 
 def is_snapshot(_: Path, text: str) -> bool:

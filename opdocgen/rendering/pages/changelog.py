@@ -26,8 +26,8 @@ class DomainChangelog:
         for event in self._history.domain_events(self.domain):
             remark = ""
             if event.after_gap:
-                remark = f"These changes came {gap_words(event.after_gap, event.point)}."
-            reports.append(replace(report(Step("", event.point.name, tuple(event.entries))), remark=remark))
+                remark = f"These changes came {gap_words(event.after_gap, event.version)}."
+            reports.append(replace(report(Step("", event.name, tuple(event.entries))), remark=remark))
         return reports
 
     @cached_property

@@ -1,16 +1,21 @@
 """What the filters of the HTML site's operator lists go by."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from opdocgen.analysis.changes.timeline import Point
+from opdocgen.analysis.runtimes.answers import reaches, running
+from opdocgen.analysis.runtimes.columns import Column
+from opdocgen.analysis.runtimes.point import Point
 from opdocgen.base.ranges import runs
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.coverage import KernelSet, short_provider
+from opdocgen.catalog.coverage import KernelSet
+from opdocgen.catalog.providers import short_provider
 from opdocgen.catalog.schema import PACKAGES, Schema, takes_any_type
+from opdocgen.catalog.support import ANY_TYPE, Reach
 
 _MOST_OPSETS = 100
 DOCUMENTED = 0
@@ -18,9 +23,10 @@ DOCUMENTED = 0
 
 
 class Fact(NamedTuple):
-    """A version that exists or, with a provider, has a kernel."""
+    """A version that exists or, with a provider, runs for some types of its main variable."""
 
     provider: str
+    version: int
     first_opset: int
     last_opset: int | None
     types: tuple[str, ...] | None
@@ -52,81 +58,96 @@ def _allowed(schema: Schema) -> tuple[str, ...] | None:
     return None if takes_any_type(schema) else _elements(schema.types)
 
 
+def _running_facts(provider: str, schema: Schema, found: Iterable[Reach]) -> Iterable[Fact]:
+    by_opsets: dict[tuple[int, int | None], list[str]] = {}
+    for reach in running(found):
+        by_opsets.setdefault((reach.first_opset, reach.last_opset), []).append(reach.type)
+    for opsets, types in by_opsets.items():
+        yield Fact(short_provider(provider), schema.version, *opsets, None if ANY_TYPE in types else _elements(types))
+
+
 def _documented_facts(operator: Operator, kernel_sets: Sequence[KernelSet]) -> Iterable[Fact]:
     for schema in operator.versions:
-        yield Fact("", schema.version, schema.until, _allowed(schema))
+        yield Fact("", schema.version, schema.version, schema.until, _allowed(schema))
         for kernel_set in kernel_sets:
-            for found in kernel_set.coverage(schema):
-                types = _elements(found.all_types)
-                yield Fact(short_provider(found.provider), found.first_opset, found.last_opset, types)
+            yield from _running_facts(kernel_set.provider, schema, reaches(kernel_set, schema))
 
 
 class _ReleaseFacts:
-    """Gives the facts of past releases. Most share their schemas and kernels as objects, so each is read once."""
+    """Gives the facts of past releases, each with the number of a release in which it holds."""
 
-    def __init__(self) -> None:
-        self._types: dict[object, tuple[str, ...] | None] = {}
+    def __init__(self, columns: Sequence[Column], points: Sequence[Point]) -> None:
+        self._columns = [column for column in columns if column.has_history]
+        self._points = points
+        self._numbers = {point.version: number for number, point in enumerate(points, start=1)}
+        self._types: dict[int, tuple[str, ...] | None] = {}
 
     def _of_schema(self, schema: Schema) -> tuple[str, ...] | None:
+        # Most releases share their schemas as objects, so each is read once.
         if id(schema) not in self._types:
             self._types[id(schema)] = _allowed(schema)
         return self._types[id(schema)]
 
-    def _of_kernels(self, schema: Schema, kernel_set: KernelSet) -> tuple[str, ...] | None:
-        key = id(schema), *map(id, kernel_set.kernels(schema.key))
-        if key not in self._types:
-            self._types[key] = _elements(type_ for found in kernel_set.coverage(schema) for type_ in found.all_types)
-        return self._types[key]
+    def existing(self, operator: Operator) -> Iterable[tuple[Fact, int]]:
+        """The script cuts these off at the newest opset that each release loads."""
+        for point in self._points:
+            release = point.releases[0]
+            versions = release.versions_by_operator.get(operator.key, {})
+            numbers = sorted(versions)
+            for position, number in enumerate(numbers):
+                if number > min(operator.latest.version, release.newest_loadable_opset(operator.domain) or number):
+                    break
+                last = numbers[position + 1] - 1 if position + 1 < len(numbers) else None
+                if not versions[number].deprecated:
+                    yield (
+                        Fact("", number, number, last, self._of_schema(versions[number])),
+                        self._numbers[point.version],
+                    )
 
-    def of(self, operator: Operator, point: Point) -> Iterable[Fact]:
-        """Gives the facts of one release. The script cuts them off at the newest opset that it loads."""
-        release = point.side.releases[0]
-        versions = release.versions_by_operator.get(operator.key, {})
-        numbers = sorted(versions)
-        for position, number in enumerate(numbers):
-            if number > min(operator.latest.version, release.newest_loadable_opset(operator.domain) or number):
-                break
-            last = numbers[position + 1] - 1 if position + 1 < len(numbers) else None
-            if not versions[number].deprecated:
-                yield Fact("", number, last, self._of_schema(versions[number]))
-            for provider, kernel_sets in point.side.kernel_sets.items():
-                own = kernel_sets[0].own_copy(versions[number])
-                if own and kernel_sets[0].has_kernel(own):
-                    yield Fact(short_provider(provider), number, last, self._of_kernels(own, kernel_sets[0]))
+    def running(self, schema: Schema) -> Iterable[tuple[Fact, int]]:
+        for column in self._columns:
+            by_span: dict[range, list[Reach]] = {}
+            for run in column.runs(schema):
+                by_span.setdefault(column.span(run), []).append(run.reach)
+            for span, found in by_span.items():
+                versions = self._numbers.keys() & {column.entries[position].version for position in span}
+                for fact in _running_facts(column.provider, schema, found):
+                    yield from ((fact, self._numbers[version]) for version in versions)
 
 
 def _holding_releases(
-    operator: Operator, kernel_sets: Sequence[KernelSet], points: Sequence[Point], in_releases: _ReleaseFacts
+    operator: Operator, kernel_sets: Sequence[KernelSet], in_releases: _ReleaseFacts
 ) -> dict[Fact, list[int]]:
     """Gives each fact about the operator, with the numbers of the releases in which it holds."""
     holding = {fact: [DOCUMENTED] for fact in _documented_facts(operator, kernel_sets)}
     if operator.latest.source in PACKAGES:
-        for number, point in enumerate(points, start=1):
-            for fact in in_releases.of(operator, point):
-                holding.setdefault(fact, []).append(number)
+        for fact, number in chain(in_releases.existing(operator), *map(in_releases.running, operator.versions)):
+            holding.setdefault(fact, []).append(number)
     return holding
 
 
-def filters(catalog: Catalog, kernel_sets: Sequence[KernelSet], points: Sequence[Point]) -> Filters:
+def filters(
+    catalog: Catalog, kernel_sets: Sequence[KernelSet], columns: Sequence[Column], points: Sequence[Point]
+) -> Filters:
     """Works the filters out for the documented release, and for each of the `points` of the history."""
-    in_releases = _ReleaseFacts()
+    in_releases = _ReleaseFacts(columns, points)
     # Many facts have the same types, so each names its list by a number.
     type_lists: dict[tuple[str, ...] | None, int] = {None: 0}
     providers: set[str] = set()
     by_operator = {}
     for operator in catalog.operators:
         rows = []
-        for fact, numbers in _holding_releases(operator, kernel_sets, points, in_releases).items():
+        for fact, numbers in _holding_releases(operator, kernel_sets, in_releases).items():
             type_list = type_lists.setdefault(fact.types, len(type_lists))
             release_ranges = [(run[0], run[-1]) for run in runs(numbers)]
-            rows.append([fact.provider, fact.first_opset, fact.last_opset, type_list, release_ranges])
+            rows.append([fact.provider, fact.first_opset, fact.last_opset, type_list, release_ranges, fact.version])
             providers.add(fact.provider)
         by_operator[operator.qualified_name] = rows
 
     domains = catalog.opsets
     limits: list[dict[str, int | None]] = [{}]
     for point in points:
-        limits.append({name: point.side.releases[0].newest_loadable_opset(name) for name in domains})
+        limits.append({name: point.releases[0].newest_loadable_opset(name) for name in domains})
     releases = [point.version for point in points]
     known = {name for names in type_lists for name in names or ()}
     return Filters(

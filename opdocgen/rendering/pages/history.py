@@ -1,13 +1,16 @@
 """What an operator's page says about its past: the changes of each release, and of each version."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from opdocgen.analysis.changes.history import History
-from opdocgen.analysis.changes.steps import version_entry
+from opdocgen.analysis.changes.kinds import Level
+from opdocgen.analysis.changes.steps import Entry, version_entry
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages.support_table import gap_words
 from opdocgen.rendering.pages.wording import Line, lines
+from opdocgen.rendering.prose.tree import phrase
 
 
 class ReleaseChanges(Struct, frozen=True):
@@ -45,15 +48,23 @@ def version_changes(operator: Operator, schema: Schema) -> VersionChanges:
     return VersionChanges(schema, f"{remark}.", [])
 
 
+def _entry_lines(entry: Entry, operator: Operator) -> list[Line]:
+    """Words what a release did to one version, which is named where the operator has several."""
+    if len(operator.versions) == 1 or entry.old_version != entry.new_version:
+        return lines(entry.changes)
+    prefix = f"version {entry.new_version}: "
+    return [replace(line, words=phrase(prefix, line.words)) for line in lines(entry.changes)]
+
+
 def release_changes(operator: Operator, history: History) -> list[ReleaseChanges]:
     """Gives what each release did to the operator, newest first."""
     releases = []
     for event in history.events(operator):
-        changes = [change for entry in event.entries for change in entry.changes]
-        title = f"In {event.point.name}"
+        title = f"In {event.name}"
         if event.after_gap:
-            title += f" or earlier: {gap_words(event.after_gap, event.point)}"
-        releases.append(ReleaseChanges(title, lines(changes)))
+            title += f" or earlier: {gap_words(event.after_gap, event.version)}"
+        worded = [line for entry in event.entries for line in _entry_lines(entry, operator)]
+        releases.append(ReleaseChanges(title, sorted(worded, key=lambda line: list(Level).index(line.level))))
     return releases
 
 

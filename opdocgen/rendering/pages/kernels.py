@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from opdocgen.analysis.runtimes.operator_support import runs_without_kernel
+from opdocgen.analysis.runtimes.answers import reaches
 from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.coverage import Coverage, KernelSet, last_opset, short_provider
+from opdocgen.catalog.coverage import Coverage, KernelSet, last_opset
+from opdocgen.catalog.providers import short_provider
 from opdocgen.catalog.schema import PACKAGES, Schema
+from opdocgen.catalog.support import Way
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.prose.tree import Block, Inline, ItemList, Paragraph, phrase, strong
 
@@ -52,21 +54,16 @@ def kernel_section(kernel_sets: Sequence[KernelSet], operator: Operator, schema:
     """Tells what each build has, and then which builds have nothing."""
     claims: list[Block] = []
     remarks: list[Inline] = []
-    body_may_be_needed = False
     for kernel_set in expected_kernel_sets(kernel_sets, [operator]):
         if coverage := kernel_set.coverage(schema):
             for found in coverage:
                 claims += _claim(found)
             if coverage[-1].missing:
                 claims.append(_missing_types(coverage[-1]))
-                body_may_be_needed = True
-        elif runs_without_kernel(kernel_set, schema):
+        elif any(reach.way is Way.NOTHING for reach in reaches(kernel_set, schema)):
             remarks.append(
                 phrase(f"{short_provider(kernel_set.provider)}: needs no kernel in {kernel_set.build.label}.")
             )
         elif kernel_set.knows(schema):
             remarks.append(_without_kernel(kernel_set, operator, schema))
-            body_may_be_needed = True
-    if schema.bodies and body_may_be_needed:
-        remarks.append(phrase("Where it has no kernel, a runtime can expand its function body."))
     return [*claims, *map(Paragraph, remarks)]

@@ -22,10 +22,11 @@ LEVELS = phrase(
     " change, every valid node stays valid.",
 )
 MATRIX = (
-    "For the version in effect, ✓ marks a type with a registered kernel, and · an allowed type with no kernel "
-    "registered in this build. A row with an opset after the name is that of the last version that has a kernel. "
-    "Not every mix of marked types has a kernel: an operator's page has the exact "
-    "combinations."
+    "For the version in effect, ✓ marks a type that runs by a kernel or needs none, f one that runs through the "
+    "function body, and c one that runs through casts. · marks an allowed type that does not run, and ? one of which "
+    "that cannot be told. An operator's first row is its main variable, and any other row shows kernels alone. A row "
+    "with an opset after the name is that of the last version that runs. Not every mix of marked types runs, nor every "
+    "opset of a version: an operator's page has the details."
 )
 PROMOTION = (
     "ONNX never promotes: operands that share a type variable must have the same type. This table, which follows "
@@ -34,7 +35,7 @@ PROMOTION = (
     "lacks are left out."
 )
 SUPPORT = (
-    "An operator is supported if it has a kernel, and partial if that kernel refuses some valid nodes. The status is "
-    "that at the operator's last opset with a kernel, unless one opset was chosen. A gap is a later opset that has "
-    "the operator and no kernel for it."
+    "An operator is supported if some type of it runs, and partial if its kernel refuses some valid nodes. The status "
+    "is that at the last opset at which it runs, unless one opset was chosen. A gap is a later opset that has the "
+    "operator, and at which it does not run. The counts leave out deprecated operators and onnxruntime's extensions."
 )

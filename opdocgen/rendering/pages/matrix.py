@@ -1,15 +1,21 @@
-"""The table of operators against the types that have a kernel."""
+"""The table of operators against the types that run."""
 
 from collections.abc import Sequence
 
 from msgspec import Struct
 
+from opdocgen.analysis.runtimes.answers import last_running_opset, newest_running, reaches
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.coverage import Coverage, KernelSet, last_opset, short_provider, variables
+from opdocgen.catalog.coverage import KernelSet, variables
 from opdocgen.catalog.datatypes import ELEMENT_TYPES
+from opdocgen.catalog.providers import short_provider
+from opdocgen.catalog.schema import Schema
+from opdocgen.catalog.support import ANY_TYPE, Way, main_types, main_variable
 
-REGISTERED, MISSING = "✓", "·"
+REGISTERED, MISSING, UNKNOWN = "✓", "·", "?"
+# Where a type runs in several ways, at different opsets or in different containers, the last of these is shown.
+_MARKS = {Way.UNKNOWN: UNKNOWN, Way.CAST: "c", Way.FUNCTION: "f", Way.NOTHING: REGISTERED, Way.KERNEL: REGISTERED}
 
 
 class MatrixRow(Struct, frozen=True):
@@ -31,13 +37,13 @@ class Matrix(Struct, frozen=True):
     build: str
     rows: list[MatrixRow]
     without: list[Operator]
-    """The operators that have no kernel in any version."""
+    """The operators that run in no version."""
     by_type: dict[str, list[Operator]]
-    """The operators that have a kernel for each element type, in the order of the columns."""
-
-    @property
-    def types(self) -> list[str]:
-        return list(self.by_type)
+    """The operators that run for each element type of their main variable."""
+    types: list[str]
+    """The element types that have a column."""
+    unknown: list[Operator]
+    """The operators of which it cannot be told whether they run."""
 
 
 def _column_order(name: str) -> tuple[int, str]:
@@ -47,34 +53,44 @@ def _column_order(name: str) -> tuple[int, str]:
     return order.index(name) if name in order else len(order), name
 
 
-def _rows(operator: Operator, found: list[Coverage]) -> list[MatrixRow]:
-    schema = found[0].schema
-    remark = "" if schema.version == operator.latest.version else f" (up to opset {last_opset(found)})"
-    allowed = variables(schema)
-    # A variable with one type tells nothing, unless there is no other.
-    shown = [name for name, types in allowed.items() if len(types) > 1] or list(allowed)[:1] or [""]
-    rows: list[MatrixRow] = []
-    for variable in shown:
-        marks = dict.fromkeys(map(datatypes.element_of, allowed.get(variable, ())), MISSING)
-        for each in found:
-            marks |= dict.fromkeys(map(datatypes.element_of, each.types(variable)), REGISTERED)
-        rows.append(MatrixRow(None, "", variable, marks) if rows else MatrixRow(operator, remark, variable, marks))
+def _rows(kernel_set: KernelSet, operator: Operator, schema: Schema) -> list[MatrixRow]:
+    found, own = reaches(kernel_set, schema), kernel_set.own_copy(schema) or schema
+    remark = "" if schema is operator.latest else f" (up to opset {last_running_opset(found)})"
+    marks = dict.fromkeys(map(datatypes.element_of, main_types(own)), MISSING)
+    for way, mark in _MARKS.items():
+        marks |= {datatypes.element_of(reach.type): mark for reach in found if reach.way is way}
+    marks.pop(ANY_TYPE, None)
+    rows = [MatrixRow(operator, remark, main_variable(own), marks)]
+    coverage = kernel_set.coverage(schema)
+    for variable, allowed in variables(own).items() if coverage else ():
+        if len(allowed) > 1 and variable != main_variable(own):  # a variable with one type tells nothing
+            marks = dict.fromkeys(map(datatypes.element_of, allowed), MISSING)
+            marks |= {datatypes.element_of(type_): REGISTERED for each in coverage for type_ in each.types(variable)}
+            rows.append(MatrixRow(None, "", variable, marks))
     return rows
 
 
+def _running(row: MatrixRow) -> list[str]:
+    return [name for name, mark in row.marks.items() if mark not in (MISSING, UNKNOWN)]
+
+
 def _matrix(title: str, kernel_set: KernelSet, operators: Sequence[Operator]) -> Matrix:
-    rows, without = [], []
+    rows: list[MatrixRow] = []
+    without, unknown = [], []
     by_type: dict[str, list[Operator]] = {}
     for operator in operators:
-        if found := kernel_set.newest_coverage(operator, operator.latest):
-            own_rows = _rows(operator, found)
+        if schema := newest_running(kernel_set, operator, operator.latest):
+            own_rows = _rows(kernel_set, operator, schema)
             rows += own_rows
-            for name in {name for row in own_rows for name, mark in row.marks.items() if mark == REGISTERED}:
+            for name in _running(own_rows[0]):
                 by_type.setdefault(name, []).append(operator)
+        elif any(reaches(kernel_set, each) for each in operator.versions):
+            unknown.append(operator)
         elif kernel_set.knows(operator.latest):
             without.append(operator)
-    types = sorted(by_type, key=_column_order)
-    return Matrix(title, kernel_set.build.label, rows, without, {name: by_type[name] for name in types})
+    types = sorted({name for row in rows for name in _running(row)}, key=_column_order)
+    by_type = {name: by_type[name] for name in types if name in by_type}
+    return Matrix(title, kernel_set.build.label, rows, without, by_type, types, unknown)
 
 
 def matrices(kernel_sets: Sequence[KernelSet], operators: Sequence[Operator]) -> list[Matrix]:
@@ -86,4 +102,4 @@ def matrices(kernel_sets: Sequence[KernelSet], operators: Sequence[Operator]) ->
         if providers.count(kernel_set.provider) > 1:
             title += f" in {kernel_set.build.label}"
         found.append(_matrix(title, kernel_set, operators))
-    return [matrix for matrix in found if matrix.rows or matrix.without]
+    return [matrix for matrix in found if matrix.rows or matrix.without or matrix.unknown]

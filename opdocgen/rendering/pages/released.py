@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from opdocgen.analysis.changes.steps import between_opsets
 from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.coverage import short_provider
 from opdocgen.catalog.datatypes import ELEMENT_TYPES, ElementType
+from opdocgen.catalog.providers import short_provider
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.rendering.pages import diagram, phrases
@@ -33,7 +33,7 @@ class _Releases(list[tuple[Release, ...]]):
     def __call__(self, operator: Operator) -> list[tuple[str, list[Line]]]:
         changed = []
         for event in self._history().events(operator):
-            changed.append((event.point.name, lines(change for entry in event.entries for change in entry.changes)))
+            changed.append((event.name, lines(change for entry in event.entries for change in entry.changes)))
         return changed
 
 

@@ -1,13 +1,14 @@
 """The variable `site` of every template, which hands out the pages of one catalog."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
 from opdocgen.analysis.notes import Notes, with_notes
-from opdocgen.analysis.runtimes.builds import PublishedBuilds, published_builds
+from opdocgen.analysis.runtimes.builds import as_published, other_wheels
+from opdocgen.analysis.runtimes.columns import columns
 from opdocgen.analysis.search import Searchable, searchable
 from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.catalog import Catalog, Operator
@@ -34,7 +35,9 @@ from opdocgen.rendering.pages.names import file_names
 from opdocgen.rendering.pages.note_links import Addresses, SiteLinks
 from opdocgen.rendering.pages.notes import PageNotes
 from opdocgen.rendering.pages.released import ReleasedSite
+from opdocgen.rendering.pages.support_data import support_data
 from opdocgen.rendering.pages.support_page import SupportPage, support_page
+from opdocgen.rendering.pages.support_table import opset_needs
 from opdocgen.rendering.pages.types import TypesPage, types_page
 from opdocgen.rendering.pages.version import VersionPage
 from opdocgen.rendering.pages.wording import Line, lines
@@ -52,18 +55,24 @@ class Site(ReleasedSite):
         earlier: Sequence[Catalog] | None = None,
         notes: Notes | None = None,
         addresses: Addresses | None = None,
+        opsets: Mapping[str, int] | None = None,
     ) -> None:
-        """`earlier` are the catalogs of earlier releases, oldest first, or None for the built-in history."""
-        self._builds = published_builds(catalog) if earlier is None else PublishedBuilds(catalog)
+        """`earlier` are the catalogs of earlier releases, oldest first, or None for the built-in history.
+
+        `opsets` are those that the reader has asked about, which by default are where the catalog was cut short.
+        """
+        self._opsets = opsets or (catalog.releases[0].scope.opsets if catalog.releases else {})
+        self._changelogs: dict[str, DomainChangelog] = {}
         self.earlier = earlier
         self.notes = notes or Notes()
         self._addresses = addresses or Addresses()
         self._last_page: VersionPage | None = None
-        self.bare = self._builds.catalog
+        self.bare = as_published(catalog) if earlier is None else catalog
         """The catalog without the notes. That is what is saved and compared."""
         self.catalog = with_notes(self.bare, self.notes.written)
         self.domains = self.catalog.domains
-        self._kernel_sets = kernel_sets(replace(self._builds, catalog=self.catalog).releases)
+        self._other_wheels = other_wheels(self.bare) if earlier is None else []
+        self._kernel_sets = kernel_sets([*self.catalog.releases, *self._other_wheels])
 
     @cached_property
     def _bare_operators(self) -> dict[OperatorKey, Operator]:
@@ -85,7 +94,10 @@ class Site(ReleasedSite):
 
     @cached_property
     def _history(self) -> History:
-        return History(self._builds, self.earlier)
+        bare_kernels = (
+            kernel_sets([*self.bare.releases, *self._other_wheels]) if self.notes.written else self._kernel_sets
+        )
+        return History(self.bare, self.earlier, columns(self.bare, bare_kernels, self.earlier))
 
     @cached_property
     def by_name(self) -> dict[str, Operator]:
@@ -147,9 +159,16 @@ class Site(ReleasedSite):
         page = self._last_page
         if page is None or page.operator is not operator or page.schema is not schema:
             _, bare = self._bare_version(operator, schema)
-            page = VersionPage(operator, bare, self._notes_on(operator), self._history, self._kernel_sets)
+            notes, opset = self._notes_on(operator), self._opsets.get(operator.domain)
+            page = VersionPage(operator, bare, notes, self._history, self._kernel_sets, opset)
         self._last_page = page
         return page
+
+    def opset_choices(self, operator: Operator) -> dict[int, str]:
+        """Gives the opsets that have the operator, newest first, each with a sentence on the release that it needs."""
+        opsets = [each for each in self.filters.opsets(operator.domain) if each >= operator.versions[0].version]
+        speaking = [column for column in self._history.columns if column.speaks_of(operator.latest)]
+        return {opset: opset_needs(speaking, operator.domain, opset) for opset in opsets}
 
     def examples(self, operator: Operator) -> list[ExampleEntry]:
         runtime = first_runtime(self.bare.releases)
@@ -188,16 +207,18 @@ class Site(ReleasedSite):
     @cached_property
     def filters(self) -> Filters:
         runtime = self._history.runtime
-        return filters(self.catalog, self._kernel_sets, runtime.points if runtime else ())
+        return filters(self.catalog, self._kernel_sets, self._history.columns, runtime.points if runtime else ())
 
     def searchable(self, operator: Operator) -> Searchable:
         return searchable(operator, self._notes_on(operator).notes)
 
     def source_rows(self) -> list[indexes.SourceRow]:
-        return indexes.source_rows(self._builds.releases)
+        return indexes.source_rows([*self.bare.releases, *self._other_wheels])
 
     def changelog(self, domain: str) -> DomainChangelog:
-        return DomainChangelog(domain, self.bare.domains.get(domain, []), self._history)
+        if domain not in self._changelogs:
+            self._changelogs[domain] = DomainChangelog(domain, self.bare.domains.get(domain, []), self._history)
+        return self._changelogs[domain]
 
     def changelogs(self) -> list[DomainChangelog]:
         """Gives the changelog of each domain, and of any whose operators are all gone."""
@@ -216,6 +237,13 @@ class Site(ReleasedSite):
 
     def support_pages(self) -> list[SupportPage]:
         return [support_page(kernel_set, self.catalog) for kernel_set in self._kernel_sets]
+
+    @property
+    def has_providers(self) -> bool:
+        return bool(self._history.columns)
+
+    def support_data(self) -> str:
+        return support_data(self.bare, self._history.columns)
 
     def kernel_tables(self) -> dict[str, list[KernelTable]]:
         """Gives the tables of each provider, one for each build."""

@@ -10,8 +10,11 @@ from opdocgen.base import limits
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.ranges import runs
 from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.coverage import Coverage, KernelSet, short_provider
+from opdocgen.catalog.coverage import Coverage, KernelSet
+from opdocgen.catalog.providers import short_provider
+from opdocgen.catalog.support import Reach, main_variable
 from opdocgen.rendering.pages import phrases
+from opdocgen.rendering.pages.support_cells import WAYS
 from opdocgen.rendering.prose.parser import parse_line
 from opdocgen.rendering.prose.tree import LINE_BREAK, Inline, joined, phrase
 
@@ -25,6 +28,7 @@ class OpsetCount(Struct, frozen=True):
     supported: int
     partial: int
     unsupported: int
+    unknown: int
 
 
 class SupportRow(Struct, frozen=True):
@@ -34,7 +38,7 @@ class SupportRow(Struct, frozen=True):
     status: Status
     opsets: str
     gaps: str
-    """The later opsets that have the operator, and no kernel for it."""
+    """The later opsets that have the operator, and at which it does not run."""
     types: Inline
     notes: Inline
 
@@ -48,6 +52,10 @@ class DomainSupport(Struct, frozen=True):
     """Newest first."""
     rows: list[SupportRow]
 
+    @property
+    def has_unknown(self) -> bool:
+        return any(count.unknown for count in self.counts)
+
 
 class SupportPage(Struct, frozen=True):
     """What one provider supports in one build."""
@@ -56,7 +64,7 @@ class SupportPage(Struct, frozen=True):
     build: str
     domains: list[DomainSupport]
     without: list[str]
-    """The domains in which it has no kernel at all."""
+    """The domains in which nothing runs."""
 
 
 def _ranges(opsets: Sequence[int], open_from: int | None = None) -> str:
@@ -64,11 +72,12 @@ def _ranges(opsets: Sequence[int], open_from: int | None = None) -> str:
     return ", ".join(phrases.opset_range(run[0], None if run[-1] == open_from else run[-1]) for run in runs(opsets))
 
 
-def _by_opsets(said: list[tuple[Coverage, Inline]], newest: int, supported: list[int]) -> Inline:
+def _by_opsets(said: Sequence[tuple[Coverage | Reach, Inline]], newest: int, supported: list[int]) -> Inline:
     """Gives each distinct text once. One that holds at only some of the supported opsets names those."""
     opsets: dict[Inline, set[int]] = {}
     for found, words in said:
-        opsets.setdefault(words, set()).update(filter(found.includes, range(found.first_opset, newest + 1)))
+        last = min(found.last_opset or newest, newest)
+        opsets.setdefault(words, set()).update(range(found.first_opset, last + 1))
     lines = []
     for words, where in opsets.items():
         if words and where:
@@ -80,31 +89,44 @@ def _note(found: Coverage) -> Inline:
     return parse_line(found.note) or phrase("Partial" if found.partial else "")
 
 
-def _row(support: OperatorSupport, newest: int, chosen_opset: int | None, expands_bodies: bool) -> SupportRow:
+def _without_kernels(support: OperatorSupport) -> list[tuple[Reach, Inline]]:
+    """Words the types that run in another way than by a kernel."""
+    said = []
+    for schema in support.operator.versions:
+        alike: dict[object, list[Reach]] = {}
+        for reach in support.reaches[schema.version]:
+            if reach.way in WAYS:
+                alike.setdefault(reach.terms, []).append(reach)
+        for group in alike.values():
+            types = phrases.combination({main_variable(schema): tuple(each.type for each in group)}, schema)
+            said.append((group[0], phrase(types, f", {WAYS[group[0].way]}")))
+    return said
+
+
+def _row(support: OperatorSupport, kernel_set: KernelSet, newest: int, chosen_opset: int | None) -> SupportRow:
     supported, schema = support.supported_opsets(newest), support.operator.latest
     status = support.status_at(chosen_opset or max(supported, default=newest))
-    types = []
-    for found in support.coverage:
-        types += [(found, phrases.combination(row, found.schema)) for row in found.combinations]
-    notes = [_by_opsets([(found, _note(found)) for found in support.coverage], newest, supported)]
+    coverage = [found for each in support.operator.versions for found in kernel_set.coverage(each)]
+    types = [(found, phrases.combination(row, found.schema)) for found in coverage for row in found.combinations]
+    notes = [_by_opsets([(found, _note(found)) for found in coverage], newest, supported)]
     if schema.deprecated:
         notes.append(phrase(f"Deprecated from opset {schema.version}"))
-    if expands_bodies and schema.bodies and status is Status.UNSUPPORTED:
-        notes.append(phrase("Has a function body, which onnxruntime can expand"))
-    is_open = any(found.last_opset is None for found in support.coverage)
+    if schema.extension:
+        notes.append(phrase("An onnxruntime extension"))
+    is_open = any(reach.last_opset is None for reach in support.all_running)
     return SupportRow(
         name=schema.name,
         status=status,
         opsets=_ranges(supported, newest if is_open else None),
         gaps=_ranges(support.gaps(newest)),
-        types=_by_opsets(types, newest, supported),
+        types=_by_opsets([*types, *_without_kernels(support)], newest, supported),
         notes=joined(filter(None, notes), LINE_BREAK),
     )
 
 
 def _count(supports: Sequence[OperatorSupport], opset: int) -> OpsetCount:
-    found = Counter(each.status_at(opset) for each in supports if each.is_expected_at(opset))
-    return OpsetCount(opset, found.total(), found[Status.SUPPORTED], found[Status.PARTIAL], found[Status.UNSUPPORTED])
+    found = Counter(each.status_at(opset) for each in supports if each.is_counted_at(opset))
+    return OpsetCount(opset, found.total(), *(found[status] for status in Status))
 
 
 def _domain(domain: str, supports: list[OperatorSupport], kernel_set: KernelSet, catalog: Catalog) -> DomainSupport:
@@ -115,21 +137,20 @@ def _domain(domain: str, supports: list[OperatorSupport], kernel_set: KernelSet,
         newest = kernel_set.release.newest_loadable_opset(domain) or newest
         remark = f"{kernel_set.release.label} loads opset {newest} at most."
     chosen_opset = kernel_set.release.scope.opsets.get(domain)
-    expands_bodies = kernel_set.release.package == "onnxruntime"
     rows = []
     for support in supports:
-        if chosen_opset is None or support.is_expected_at(chosen_opset):
-            rows.append(_row(support, newest, chosen_opset, expands_bodies))
+        if chosen_opset is None or support.is_counted_at(chosen_opset) or support.runs_at(chosen_opset):
+            rows.append(_row(support, kernel_set, newest, chosen_opset))
     counts = [_count(supports, opset) for opset in range(newest, 0, -1)]
     return DomainSupport(domain, remark, [count for count in counts if count.operators], rows)
 
 
 def support_page(kernel_set: KernelSet, catalog: Catalog) -> SupportPage:
-    """Gives a section for each domain in which the provider has a kernel, and names the others."""
+    """Gives a section for each domain in which anything runs, and names the others."""
     domains, without = [], []
     for domain, operators in catalog.domains.items():
         supports = list(filter(None, (operator_support(kernel_set, operator) for operator in operators)))
-        if any(support.coverage for support in supports):
+        if any(found for support in supports for found in support.reaches.values()):
             domains.append(_domain(domain, supports, kernel_set, catalog))
         elif supports:
             without.append(domain)

@@ -1,75 +1,153 @@
 """Since which release, and on which hardware: the table near the top of a version, and the words for each member."""
 
+from collections.abc import Sequence
+
 from opdocgen.analysis.changes.history import History
-from opdocgen.analysis.changes.timeline import Arrival, Point, Support, Timeline
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.coverage import short_provider
+from opdocgen.analysis.changes.timeline import Arrival
+from opdocgen.analysis.runtimes.columns import Column
+from opdocgen.analysis.runtimes.signatures import short_type
+from opdocgen.base.ranges import earliest_end
+from opdocgen.base.versions import version_order
+from opdocgen.catalog import datatypes
 from opdocgen.catalog.schema import PACKAGES, Schema
-from opdocgen.rendering.prose.tree import Block, Table, phrase
+from opdocgen.catalog.support import ANY_TYPE, Run, main_types, main_variable
+from opdocgen.rendering.pages.support_cells import NO, cell
+from opdocgen.rendering.prose.tree import Block, Inline, Paragraph, Table, code, joined, phrase
 from opdocgen.sources.history import published
-from opdocgen.sources.notes.reading import built_in_facts
+
+_MOST_LISTED = 8
 
 
-def gap_words(before: Point, point: Point) -> str:
-    return f"after {before.version}, by {point.version}"
+def gap_words(before: str, after: str) -> str:
+    return f"after {before}, by {after}"
 
 
 def member_since(arrival: Arrival, history: History) -> str:
     """Gives what follows a member's type, such as ", since 1.20.0"."""
     if arrival.before and arrival.is_across_gap:
-        return f", added {gap_words(arrival.before, arrival.point)}"
+        return f", added {gap_words(arrival.before.version, arrival.point.version)}"
     if history.is_built_in:
         return f", since {arrival.point.version}"
     return f", since {arrival.point.name}" + ("" if arrival.before else " or earlier")
 
 
-def _first_release(arrival: Arrival, provider: str | None) -> str:
-    point = arrival.point
-    # The name of a build says which wheel to install.
-    name = point.side.kernel_sets[provider][0].build.name if provider else point.name
+def _cells(column: Column, schema: Schema) -> dict[str, str]:
+    """Words each type that has any run. Most types fare alike, so each kind of cell is worded once."""
+    by_type: dict[str, list[Run]] = {}
+    for run in column.runs(schema):
+        by_type.setdefault(run.reach.type, []).append(run)
+    worded: dict[object, str] = {}
+    cells = {}
+    for type_, runs in by_type.items():
+        fate = tuple((each.first, each.last, *each.reach.terms) for each in runs)
+        if fate not in worded:
+            worded[fate] = cell(column, schema, runs)
+        cells[type_] = worded[fate]
+    return cells
+
+
+def _type_words(types: Sequence[str]) -> Inline:
+    """Lists tensors by their elements, and other types by their containers."""
+    if list(types) == [ANY_TYPE]:
+        return phrase("Any type")
+    tensors = [short_type(each) for each in types if short_type(each) != each]
+    containers: dict[str, list[str]] = {}
+    for container, elements in datatypes.by_container(each for each in types if short_type(each) == each).items():
+        containers.setdefault(elements.replace(" | ", ", "), []).append(container.replace("*", "E"))
+    parts = [", ".join(tensors)] if tensors else []
+    for elements, names in containers.items():
+        is_one = len(names) == 1 and "," not in elements
+        parts.append(names[0].replace("E", elements) if is_one else f"{', '.join(names)} with E = {elements}")
+    return joined(parts, "; ")
+
+
+def _table(columns: Sequence[Column], schema: Schema) -> Table:
+    by_column = [_cells(column, schema) for column in columns]
+    types = main_types(schema)
+    if types == (ANY_TYPE,):  # the kernels may name types where the schema does not
+        types = datatypes.ordered(type_ for cells in by_column for type_ in cells) or types
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for type_ in types:
+        row = tuple(cells.get(type_) or cells.get(ANY_TYPE, NO) for cells in by_column)
+        groups.setdefault(row, []).append(type_)
+    variable = main_variable(schema)
+    corner = phrase("Type of ", code(variable)) if schema.constraint(variable) else phrase("Type")
+    rows = [(corner, *(phrase(column.title) for column in columns))]
+    for row in sorted(groups, key=lambda row: row.count(NO)):
+        label = _type_words(groups[row])
+        if set(row) == {NO} and len(groups[row]) > _MOST_LISTED:
+            label = phrase("All other types" if len(groups) > 1 else "All types")
+        rows.append((label, *map(phrase, row)))
+    return Table(tuple(rows))
+
+
+def _arrival_words(arrival: Arrival) -> str:
     if arrival.before is None:
-        return f"{name} or earlier"
+        return f"with {arrival.point.name} or earlier"
     if arrival.is_across_gap:
-        return f"{name.partition(' ')[0]} {gap_words(arrival.before, point)}"
-    return name
+        return gap_words(arrival.before.name, arrival.point.version)
+    return f"with {arrival.point.name}"
 
 
-def _support_words(support: Support, provider: str | None, documented: Point) -> str:
-    runs = []
-    for run in support.runs:
-        runs.append(_first_release(run.arrival, provider) + (f", up to {run.last.version}" if run.last else ""))
-    if not runs:
-        return f"None known for this version, up to {support.known_up_to.version}"
-    words = "; again from ".join(runs)
-    if support.known_up_to is not documented and support.runs[-1].last is None:
-        words += f"; not known for {documented.version}"
-    return words
-
-
-def _runtime_rows(timeline: Timeline, operator: Operator, schema: Schema) -> dict[str, str]:
+def _origin(history: History, schema: Schema) -> list[str]:
+    """Tells when the version came, and for one that changes in place, since when its signature holds."""
     if schema.defined_by == "onnx":
-        labels: dict[str | None, str] = {None: "Loaded by"}
-    else:
-        labels = {None: "Operator" if len(operator.versions) == 1 else f"Version {schema.version}"}
-    if built_in_facts(schema.key).needs_kernel:
-        labels |= {provider: f"{short_provider(provider)} kernel" for provider in timeline.providers}
-    rows = {}
-    for provider, label in labels.items():
-        if support := timeline.support(schema, provider):
-            rows[label] = _support_words(support, provider, timeline.points[-1])
-    return rows
+        opset = published.onnx_opsets().get((schema.domain, schema.version))
+        return (
+            [f"Opset {opset.opset} came with onnx {opset.release} and IR version {opset.ir_version}."] if opset else []
+        )
+    sentences = []
+    if history.runtime and (arrival := history.runtime.arrival(schema)):
+        sentences.append(f"It came {_arrival_words(arrival)}.")
+    if history.runtime and (event := history.runtime.last_break(schema)):
+        sentences.append(f"The signature as shown holds from {event.version} on, and earlier releases have another.")
+    return sentences
 
 
-def compatibility_table(history: History, operator: Operator, schema: Schema) -> list[Block]:
-    """Gives the table of first releases. There is none for a user's own operator, or without a history."""
-    if schema.source not in PACKAGES or not history.is_on:
-        return []
-    rows = {}
-    if schema.defined_by == "onnx" and (opset := published.onnx_opsets().get((schema.domain, schema.version))):
-        rows[f"Opset {schema.version}"] = f"onnx {opset.release}, with IR version {opset.ir_version}"
-    if history.runtime:
-        rows |= _runtime_rows(history.runtime, operator, schema)
-    if not rows:
-        return []
-    cells = [("Support", "First release"), *rows.items()]
-    return [Table(tuple((phrase(label), phrase(words)) for label, words in cells))]
+def opset_needs(columns: Sequence[Column], domain: str, opset: int) -> str:
+    """Says which release an opset needs, whatever the operator. It says nothing if even the oldest loads it."""
+    column = next((each for each in columns if each.has_history), None)
+    position = column.first_to_load(domain, opset) if column else 0
+    if column is None or position == 0:
+        return ""
+    if position is None:
+        return f"No release up to {column.entries[-1].version} loads opset {opset}."
+    return f"Opset {opset} needs {column.package} {column.entries[position].version} or later."
+
+
+def _later_opsets(columns: Sequence[Column], schema: Schema, chosen: int | None) -> str:
+    """The cells hold for a version's first opset, and each release loads only opsets up to its own limit."""
+    newest = max((each.entries[-1].limits.get(schema.domain, 0) for each in columns if each.has_history), default=0)
+    if chosen or newest < schema.version:
+        return opset_needs(columns, schema.domain, chosen or schema.version)
+    last = earliest_end(schema.until, newest) or schema.version
+    needs = opset_needs(columns, schema.domain, last)
+    return f"A model's opset counts too: {needs[0].lower()}{needs[1:]}" if needs and last > schema.version else ""
+
+
+def _legend(columns: Sequence[Column]) -> list[str]:
+    """Names the package or the build that each column speaks of."""
+    packages = [f"{each.package} for {each.title}" for each in columns if each.has_history]
+    sentences = [f"A cell names the first release of {', and of '.join(packages)}."] if packages else []
+    documented = [each.entries[-1].version for each in columns if each.builds and each.has_history]
+    newest = max(documented, key=version_order, default="")
+    for column in columns:
+        if not column.has_history and " in " not in column.title:
+            sentences.append(f"{column.title} is as in {column.builds[-1].build.label}.")
+        elif newest and column.has_history and column.entries[-1].version != newest:
+            sentences.append(f"{column.title} is known up to {column.entries[-1].version}.")
+    return sentences
+
+
+def support_table(history: History, schema: Schema, chosen_opset: int | None) -> list[Block]:
+    """Gives the table, and under it what a reader needs to use it. There is none where no provider can tell."""
+    columns = [column for column in history.columns if column.speaks_of(schema)]
+    sentences = [*_legend(columns), _later_opsets(columns, schema, chosen_opset)]
+    if schema.bodies and any(each.builds and each.builds[-1].release.package != "onnxruntime" for each in columns):
+        sentences.append("A list of kernels does not tell whether its runtime expands the function body instead.")
+    if schema.source in PACKAGES and history.is_on:
+        sentences += _origin(history, schema)
+    blocks: list[Block] = [_table(columns, schema)] if columns else []
+    if any(sentences):
+        blocks.append(Paragraph(phrase(" ".join(filter(None, sentences)))))
+    return blocks

@@ -14,7 +14,7 @@ from opdocgen.rendering.pages.kernels import kernel_section
 from opdocgen.rendering.pages.members import MemberEntry, MemberSection, attribute_facts, counted_title, parameter_facts
 from opdocgen.rendering.pages.node_call import node_call
 from opdocgen.rendering.pages.notes import PageNotes, Related
-from opdocgen.rendering.pages.support_table import compatibility_table, member_since
+from opdocgen.rendering.pages.support_table import member_since, support_table
 from opdocgen.rendering.prose.tree import Block, Inline, code, phrase, strong
 
 
@@ -30,7 +30,13 @@ class VersionPage:
     """One version of an operator. Each part is worked out when it is asked for, since most formats show only some."""
 
     def __init__(
-        self, operator: Operator, bare: Schema, notes: PageNotes, history: History, kernel_sets: Sequence[KernelSet]
+        self,
+        operator: Operator,
+        bare: Schema,
+        notes: PageNotes,
+        history: History,
+        kernel_sets: Sequence[KernelSet],
+        chosen_opset: int | None,
     ) -> None:
         """`bare` is the version as its source has it, without the notes."""
         schema = operator.at(bare.version)
@@ -41,6 +47,7 @@ class VersionPage:
         self._notes = notes
         self._history = history
         self._kernel_sets = kernel_sets
+        self._chosen_opset = chosen_opset
 
     @property
     def status(self) -> Inline:
@@ -68,7 +75,10 @@ class VersionPage:
 
     @cached_property
     def compatibility(self) -> list[Block]:
-        return compatibility_table(self._history, self.operator, self._bare)
+        """The support table, under the name that templates know it by."""
+        schema, opset = self._bare, self._chosen_opset
+        is_in_effect = opset and schema.version <= opset <= (schema.until or opset)
+        return support_table(self._history, schema, opset if is_in_effect else None)
 
     @property
     def signature(self) -> str:
@@ -158,7 +168,7 @@ class VersionPage:
         # The table says when the operator came, so only what came later is marked.
         later = {}
         for place, arrival in arrivals.items():
-            if arrival.before and arrival.before.side.operator(self.schema.key, self.schema.version):
+            if arrival.before and arrival.before.operator(self.schema.key, self.schema.version):
                 later[place] = arrival
         return later
 

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from opdocgen.analysis.changes.change import Change, KernelTypes, PlacedParameter, TurnedMember
 from opdocgen.analysis.changes.kinds import KINDS, Level
 from opdocgen.analysis.changes.types import ANY
+from opdocgen.base.ranges import runs
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import Verbatim, literal
 from opdocgen.catalog.notes import MeaningChange
 from opdocgen.catalog.schema import Attribute, ParameterOption, Schema
-from opdocgen.rendering.pages.phrases import node_names
+from opdocgen.rendering.pages.phrases import node_names, opset_range
 from opdocgen.rendering.pages.text_changes import changed_passages
 from opdocgen.rendering.pages.texts import prose
 from opdocgen.rendering.prose.parser import parse, parse_line
@@ -103,7 +104,9 @@ def _kernel_types(kernel_types: KernelTypes) -> Inline:
         if variables:
             described.append(", ".join(variables))
     opening = "for some of " if kernel_types.partly else "for "
-    return phrase(opening, listing(described) if described else "its fixed types")
+    ranges = ", ".join(opset_range(run[0], run[-1]) for run in runs(kernel_types.opsets))
+    ending = f" at opset{'s' * (len(kernel_types.opsets) > 1)} {ranges}" if ranges else ""
+    return phrase(opening, listing(described) if described else "its fixed types", ending)
 
 
 def _detail(change: Change) -> Inline:

@@ -1,9 +1,11 @@
 """The files of the built-in release history: what the published wheels of onnxruntime hold, without any text.
 
-Each line is one JSON array. A signature or kernel is written once, and ends in the wheels that have it, as in
+Each line is one JSON array. `signatures/` has each signature once, under an id. All else lies in the folder of one
+provider's package, and ends in the wheels that it holds for, as in
 `1.16.0-1.19.2 1.21.0-`. An open range includes the newest wheel, so a new release changes only the lines that differ.
 """
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -14,7 +16,7 @@ import msgspec
 from opdocgen.base.ranges import runs
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import Default
-from opdocgen.catalog.release import CPU, CUDA, Kernel
+from opdocgen.catalog.release import Kernel
 from opdocgen.catalog.schema import (
     Attribute,
     AttributeType,
@@ -24,17 +26,14 @@ from opdocgen.catalog.schema import (
     SupportLevel,
     TypeConstraint,
 )
+from opdocgen.catalog.support import Way
 from opdocgen.sources.snapshots.normalise import normalise_attribute
 from opdocgen.sources.snapshots.packing import to_plain
 
 T = TypeVar("T")
 
 FOLDER = Path(__file__).parents[2] / "data" / "history"
-WHEELS = "wheels.jsonl"
 OPSETS = "onnx-opsets.jsonl"
-PLATFORM = "linux-x86_64"
-PROVIDERS = {"onnxruntime": CPU, "onnxruntime-gpu": CUDA}
-"""The distributions that the history holds, and the provider whose kernels it takes from each."""
 
 
 class WheelLine(msgspec.Struct, array_like=True):
@@ -75,7 +74,7 @@ class _Parameter(msgspec.Struct, array_like=True):
     homogeneous: bool
 
 
-class SchemaLine(msgspec.Struct, array_like=True):
+class SignatureLine(msgspec.Struct, array_like=True):
     """One signature of one version of an operator."""
 
     name: str
@@ -86,8 +85,14 @@ class SchemaLine(msgspec.Struct, array_like=True):
     inputs: list[_Parameter]
     outputs: list[_Parameter]
     constraints: list[tuple[str, str]]
-    wheels: list[str]
-    """The ranges for each of `PROVIDERS`. The wheels of one release do not always have the same schemas."""
+    id: str = ""
+
+
+class SchemasLine(msgspec.Struct, array_like=True):
+    """The signatures that exactly these wheels have. The wheels of one release do not always have the same."""
+
+    ids: str
+    wheels: str
 
 
 class KernelLine(msgspec.Struct, array_like=True):
@@ -100,12 +105,49 @@ class KernelLine(msgspec.Struct, array_like=True):
     wheels: str
 
 
-def schemas_file(domain: str) -> str:
-    return f"{domain}.schemas.jsonl"
+class SupportLine(msgspec.Struct, array_like=True):
+    """Some types of one version that run in one way. Each range of its wheels is one run of releases."""
+
+    name: str
+    version: int
+    types: str
+    way: Way
+    first_opset: int
+    last_opset: int | None
+    wheels: str
 
 
-def kernels_file(domain: str, distribution: str) -> str:
-    return f"{domain}.{distribution}.jsonl"
+class CorrectionLine(msgspec.Struct, array_like=True):
+    """Some types of one version for which real sessions did not do what the rules predict. None is a refusal."""
+
+    name: str
+    version: int
+    types: str
+    predicted: Way | None
+    real: Way | None
+    first_opset: int
+    last_opset: int
+    wheels: str
+
+
+_FILE_KINDS: dict[type, str] = {
+    SchemasLine: "schemas",
+    KernelLine: "kernels",
+    SupportLine: "support",
+    CorrectionLine: "corrections",
+}
+
+
+def wheels_file(package: str) -> str:
+    return f"{package}/wheels.jsonl"
+
+
+def signatures_file(domain: str) -> str:
+    return f"signatures/{domain}.jsonl"
+
+
+def package_file(package: str, domain: str, line_type: type) -> str:
+    return f"{package}/{domain}.{_FILE_KINDS[line_type]}.jsonl"
 
 
 def write_types(types: Iterable[str]) -> str:
@@ -152,14 +194,14 @@ def _parameters(lines: Iterable[_Parameter]) -> tuple[Parameter, ...]:
     return tuple(Parameter(each.name, each.type, each.option, each.homogeneous, each.min_arity) for each in lines)
 
 
-def schema_line(schema: Schema) -> SchemaLine:
-    """Keeps the signature alone, and leaves the wheels to be filled in."""
+def signature_line(schema: Schema) -> SignatureLine:
+    """Keeps the signature alone, and leaves the id to be filled in."""
     marks = {
         "extension": schema.extension,
         "deprecated": schema.deprecated,
         "experimental": schema.support_level is SupportLevel.EXPERIMENTAL,
     }
-    return SchemaLine(
+    return SignatureLine(
         name=schema.name,
         version=schema.version,
         marks=[mark for mark, holds in marks.items() if holds],
@@ -169,11 +211,15 @@ def schema_line(schema: Schema) -> SchemaLine:
         inputs=_parameter_lines(schema.inputs),
         outputs=_parameter_lines(schema.outputs),
         constraints=[(each.name, write_types(each.types)) for each in schema.type_constraints],
-        wheels=[],
     )
 
 
-def to_schema(domain: str, line: SchemaLine) -> Schema:
+def with_id(line: SignatureLine) -> SignatureLine:
+    """Names a signature after its content, so that a new one changes no other line."""
+    return msgspec.structs.replace(line, id=hashlib.sha256(msgspec.json.encode(line)).hexdigest()[:7])
+
+
+def to_schema(domain: str, line: SignatureLine) -> Schema:
     attributes = (Attribute(each.name, each.type, each.required, each.default) for each in line.attributes)
     return Schema(
         name=line.name,
@@ -204,6 +250,10 @@ def kernel_line(kernel: Kernel) -> KernelLine:
 def to_kernel(domain: str, provider: str, line: KernelLine) -> Kernel:
     types = {variable: read_types(text) for variable, text in line.types.items()}
     return Kernel(line.name, provider, domain, line.first, line.last, types)
+
+
+def read_package_lines(package: str, domain: str, type_: type[T]) -> list[T]:
+    return read_lines(package_file(package, domain, type_), type_)
 
 
 def read_lines(name: str, type_: type[T]) -> list[T]:

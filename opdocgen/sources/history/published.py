@@ -4,22 +4,43 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
-from opdocgen.catalog.release import CPU, LOCAL_BUILD, Build, Kernel, Limits, Release
+from opdocgen.base.versions import version_order
+from opdocgen.catalog.providers import BY_PACKAGE, CPU, PROVIDERS
+from opdocgen.catalog.release import LOCAL_BUILD, Build, Kernel, Limits, Release
 from opdocgen.catalog.schema import OperatorKey, Schema, operator_order
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources.history import files
-from opdocgen.sources.history.files import KernelLine, OpsetLine, SchemaLine, WheelLine
+from opdocgen.sources.history.files import KernelLine, OpsetLine, SchemasLine, SignatureLine, WheelLine
+
+
+@cache
+def wheels_of(package: str) -> dict[str, WheelLine]:
+    """Gives the wheels of one provider's package by their versions, oldest first."""
+    return {wheel.version: wheel for wheel in files.read_lines(files.wheels_file(package), WheelLine)}
 
 
 @cache
 def wheels() -> list[WheelLine]:
-    """Gives every wheel, oldest first, and for one version the CPU's before the GPU's."""
-    return files.read_lines(files.WHEELS, WheelLine)
+    """Gives every wheel, oldest first, and for one version in the order of the providers."""
+    every = [wheel for package in BY_PACKAGE for wheel in wheels_of(package).values()]
+    return sorted(every, key=lambda wheel: version_order(wheel.version))
 
 
 @cache
-def versions(distribution: str) -> tuple[str, ...]:
-    return tuple(wheel.version for wheel in wheels() if wheel.distribution == distribution)
+def versions(package: str) -> tuple[str, ...]:
+    return tuple(wheels_of(package))
+
+
+@cache
+def last_wheel(package: str, version: str) -> WheelLine | None:
+    """Finds the package's wheel of this version, or else the last one before it."""
+    earlier = [each for each in wheels_of(package).values() if version_order(each.version) <= version_order(version)]
+    return earlier[-1] if earlier else None
+
+
+def is_newer(release: Release) -> bool:
+    """Tells a release of onnxruntime that came after the history was made."""
+    return version_order(release.version) > version_order(versions(PROVIDERS[CPU].package)[-1])
 
 
 @cache
@@ -28,20 +49,26 @@ def onnx_opsets() -> dict[tuple[str, int], OpsetLine]:
 
 
 @cache
-def _schema_lines(domain: str) -> list[SchemaLine]:
-    return files.read_lines(files.schemas_file(domain), SchemaLine)
+def _signature_lines(domain: str) -> list[SignatureLine]:
+    return files.read_lines(files.signatures_file(domain), SignatureLine)
 
 
 @cache
-def _kernel_lines(domain: str, distribution: str) -> list[KernelLine]:
-    return files.read_lines(files.kernels_file(domain, distribution), KernelLine)
+def _wheels_by_signature(domain: str, package: str) -> dict[str, str]:
+    lines = files.read_package_lines(package, domain, SchemasLine)
+    return {signature: line.wheels for line in lines for signature in line.ids.split()}
+
+
+@cache
+def _kernel_lines(domain: str, package: str) -> list[KernelLine]:
+    return files.read_package_lines(package, domain, KernelLine)
 
 
 @cache
 def first_versions() -> dict[OperatorKey, int]:
     """Gives every operator that any release has had, with its lowest version."""
     domains = sorted({domain for wheel in wheels() for domain in wheel.newest_schemas})
-    return {(domain, line.name): line.version for domain in domains for line in reversed(_schema_lines(domain))}
+    return {(domain, line.name): line.version for domain in domains for line in reversed(_signature_lines(domain))}
 
 
 class _Contents:
@@ -59,12 +86,13 @@ class _Contents:
         return [wheel for wheel in having if wheel in self.schemas]
 
     def add_schemas(self, domain: str) -> None:
-        for line in _schema_lines(domain):
+        packages = dict.fromkeys(package for package, _ in self.schemas)
+        for line in _signature_lines(domain):
             if not (self._covers((domain, line.name)) and self._scope.covers_version(domain, line.version)):
                 continue
             holders = []
-            for distribution, ranges in zip(files.PROVIDERS, line.wheels, strict=True):
-                holders += self._holders(distribution, ranges)
+            for package in packages:
+                holders += self._holders(package, _wheels_by_signature(domain, package).get(line.id, ""))
             if holders:
                 schema = files.to_schema(domain, line)
                 for wheel in holders:
@@ -73,7 +101,7 @@ class _Contents:
     def add_kernels(self, domain: str, distribution: str) -> None:
         for line in _kernel_lines(domain, distribution):
             if self._covers((domain, line.name)) and (holders := self._holders(distribution, line.wheels)):
-                kernel = files.to_kernel(domain, files.PROVIDERS[distribution], line)
+                kernel = files.to_kernel(domain, BY_PACKAGE[distribution].name, line)
                 for wheel in holders:
                     self.kernels[wheel].append(kernel)
 
@@ -82,7 +110,8 @@ def releases(wanted: list[WheelLine], scope: Scope) -> list[Release]:
     """Gives one release for each wheel, with the operators that are within the scope."""
     scope = replace(scope, borrowed=False)
     contents = _Contents(wanted, scope)
-    distributions = [name for name, provider in files.PROVIDERS.items() if scope.covers_provider(provider)]
+    packages = dict.fromkeys(wheel.distribution for wheel in wanted)
+    distributions = [package for package in packages if scope.covers_provider(BY_PACKAGE[package].name)]
     domains = {domain for wheel in wanted for domain in wheel.newest_schemas if scope.covers_domain(domain)}
     for domain in sorted(domains, key=lambda domain: operator_order((domain, ""))):
         contents.add_schemas(domain)
@@ -90,8 +119,8 @@ def releases(wanted: list[WheelLine], scope: Scope) -> list[Release]:
             contents.add_kernels(domain, distribution)
     found = []
     for wheel in wanted:
-        key, provider = (wheel.distribution, wheel.version), files.PROVIDERS[wheel.distribution]
-        build = Build(" ".join(key), files.PLATFORM, (provider,), tuple(contents.kernels[key]))
+        key, provider = (wheel.distribution, wheel.version), BY_PACKAGE[wheel.distribution]
+        build = Build(" ".join(key), provider.platform, (provider.name,), tuple(contents.kernels[key]))
         release = Release(
             package="onnxruntime",
             version=wheel.version,
@@ -106,10 +135,10 @@ def releases(wanted: list[WheelLine], scope: Scope) -> list[Release]:
     return found
 
 
-def _signatures(release: Release) -> dict[object, SchemaLine]:
+def _signatures(release: Release) -> dict[object, SignatureLine]:
     """Gives the signatures that onnxruntime defines itself, which are what a local build may change."""
     own = (schema for schema in release.schemas if schema.defined_by != "onnx")
-    return {(schema.key, schema.version): files.schema_line(schema) for schema in own}
+    return {(schema.key, schema.version): files.signature_line(schema) for schema in own}
 
 
 def _cpu_kernels(release: Release) -> set[Kernel]:
@@ -163,5 +192,5 @@ def identified(release: Release) -> Release:
     if wheel is None:
         return as_local(release)
     if release.providers == wheel.providers == (CPU,) and _is_alike(release, wheel):
-        return replace(release, builds=(replace(release.builds[0], platform=files.PLATFORM),))
+        return replace(release, builds=(replace(release.builds[0], platform=PROVIDERS[CPU].platform),))
     return release

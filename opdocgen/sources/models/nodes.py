@@ -19,7 +19,7 @@ def _types(listed: list[str | None]) -> ValueTypes:
     return tuple(type_ and datatypes.canonical(type_) for type_ in listed)
 
 
-def _model(path: Path, record: Record) -> Model:
+def to_model(path: Path, record: Record) -> Model:
     forms: list[Form] = []
     for each in record["forms"]:
         attributes = {}
@@ -60,12 +60,23 @@ def _batches(paths: Sequence[Path]) -> Iterator[list[Path]]:
     yield batch
 
 
-def read_models(paths: Sequence[Path], *, with_ranks: bool = False) -> list[Model]:
-    """Gives the forms either with their ranks, for a diff, or with onnx's function bodies."""
+def _walk(subject: str, job: str, *arguments: object) -> list[Record]:
+    command = [job, str(limits.SUBGRAPH_NESTING), *map(str, arguments)]
+    records = walk(subject, command, if_out_of_memory=OUT_OF_MEMORY_ADVICE, if_failed="check it with onnx.checker")
+    return list(records["nodes"])
+
+
+def read_models(paths: Sequence[Path]) -> list[Model]:
+    """Gives the forms with onnx's function bodies."""
     models: list[Model] = []
     for batch in _batches(paths):
         subject = str(batch[0]) + (f" and {len(batch) - 1} more" if len(batch) > 1 else "")
-        job = ["nodes", str(limits.SUBGRAPH_NESTING), "ranks" if with_ranks else "bodies", *map(str, batch)]
-        records = walk(subject, job, if_out_of_memory=OUT_OF_MEMORY_ADVICE, if_failed="check it with onnx.checker")
-        models += map(_model, batch, records["nodes"])
+        models += map(to_model, batch, _walk(subject, "nodes", *batch))
     return models
+
+
+def read_moves(path: Path, domains: Sequence[str], opsets: Sequence[int]) -> tuple[Model, dict[int, Model]]:
+    """Gives the forms with their ranks, and with their bodies as they would be if the domains were at each opset."""
+    check_model_file(path)
+    own, *moved = (to_model(path, each) for each in _walk(str(path), "moves", path, ",".join(domains), *opsets))
+    return own, dict(zip(opsets, moved, strict=True))

@@ -15,7 +15,8 @@ from opdocgen.base import cache
 from opdocgen.base.errors import log
 from opdocgen.base.paths import identity
 from opdocgen.catalog.merging import with_ends
-from opdocgen.catalog.release import CPU, CUDA, Release
+from opdocgen.catalog.providers import CPU, CUDA, PLUGINS
+from opdocgen.catalog.release import Release
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources.history.published import identified
 from opdocgen.sources.packages import cuda_stand_ins
@@ -54,6 +55,16 @@ def _warn_of_crash(release: Release, crash: str) -> None:
             release.label,
             crash,
             ", ".join(release.unlisted_providers) or "some providers",
+        )
+
+
+def _warn_of_plugins(release: Release) -> None:
+    for provider in PLUGINS.keys() & release.unlisted_providers:
+        log.warning(
+            "%s has %s, but does not list its kernels, so they are missing; only its plugin %s lists them",
+            release.builds[0].name if release.builds else release.label,
+            provider,
+            PLUGINS[provider],
         )
 
 
@@ -108,6 +119,7 @@ def read_installed(package: str, python: str | None, domains: tuple[str, ...] = 
         # After a crash the user may install the missing libraries, which no watched file would show.
         if cacheable and "crash" not in records:
             cache.write(slot, reading)
+    _warn_of_plugins(reading.release)
     _warn_of_local_package(package, reading.folder)
     return reading.release
 
@@ -146,4 +158,5 @@ def read_release(distribution: str, version: str, python: str | None) -> Release
         )
         cache.write(slot, download, lasting=True)
     _warn_of_crash(release, download.crash)
+    _warn_of_plugins(release)
     return release

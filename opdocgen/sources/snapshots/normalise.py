@@ -12,8 +12,8 @@ from opdocgen.base import limits
 from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog import datatypes
-from opdocgen.catalog.coverage import short_provider
 from opdocgen.catalog.defaults import Default, Scalar, Verbatim, literal, shortest_float32
+from opdocgen.catalog.providers import full_provider
 from opdocgen.catalog.release import Example, Kernel
 from opdocgen.catalog.schema import (
     Attribute,
@@ -159,7 +159,7 @@ def normalise_schema(schema: Schema, source: str) -> Schema:
 
 
 def _provider(name: str) -> str:
-    return f"{short_provider(_name(name))}ExecutionProvider"
+    return full_provider(_name(name))
 
 
 def _with_opsets(kernel: Kernel) -> Kernel:

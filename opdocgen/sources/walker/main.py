@@ -15,6 +15,7 @@ JOBS = {
     "module": user_code.walk_module,
     "library": custom_ops.walk_library,
     "nodes": nodes.walk_nodes,
+    "moves": nodes.walk_moves,
     "model": models.walk_model,
 }
 

@@ -238,13 +238,15 @@ def _ranks(model: Any, opset: int) -> dict[str, int]:
     return ranks
 
 
-def _model_record(path: str, max_nesting: int, with_ranks: bool) -> Record:
-    model = load_model(path)
+def model_record(
+    model: Any, path: str, max_nesting: int, *, with_ranks: bool = False, moved: Mapping[str, int] | None = None
+) -> Record:
+    """Gives a model's forms. `moved` has opsets to read the nodes at, in place of those that the model imports."""
     opsets = {onnx_domain(domain): opset for domain, opset in imported_opsets(model).items()}
     if not opsets:
         raise RefusalError(f"{path} is malformed: it imports no opset; export it again")
     walk = _Walk(model, path, max_nesting, _ranks(model, opsets.get("", _NEWEST)) if with_ranks else None)
-    walk.graph(model.graph, {}, _Scope(opsets))
+    walk.graph(model.graph, {}, _Scope({**opsets, **(moved or {})}))
     return {
         "ir_version": model.ir_version,
         "opsets": [[onnx_domain(each.domain), each.version] for each in model.opset_import] or list(opsets.items()),
@@ -252,6 +254,16 @@ def _model_record(path: str, max_nesting: int, with_ranks: bool) -> Record:
     }
 
 
-def walk_nodes(max_nesting: str, wanted: str, *paths: str) -> Iterator[Record]:
-    """Gives the forms of each model: with their ranks if `wanted` is `ranks`, and otherwise with their bodies."""
-    yield {"nodes": [_model_record(path, int(max_nesting), wanted == "ranks") for path in paths]}
+def walk_nodes(max_nesting: str, *paths: str) -> Iterator[Record]:
+    """Gives the forms of each model, with their bodies."""
+    yield {"nodes": [model_record(load_model(path), path, int(max_nesting)) for path in paths]}
+
+
+def walk_moves(max_nesting: str, path: str, domains: str, *opsets: str) -> Iterator[Record]:
+    """Gives a model's forms with their ranks, and then with their bodies as they would be at each of these opsets."""
+    model = load_model(path)
+    records = [model_record(model, path, int(max_nesting), with_ranks=True)]
+    for opset in opsets:
+        moved = {onnx_domain(domain): int(opset) for domain in domains.split(",")}
+        records.append(model_record(model, path, int(max_nesting), moved=moved))
+    yield {"nodes": records}

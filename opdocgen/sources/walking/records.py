@@ -6,6 +6,7 @@ from dataclasses import replace
 import msgspec
 
 from opdocgen.catalog.defaults import Verbatim
+from opdocgen.catalog.providers import PLUGINS
 from opdocgen.catalog.release import LOCAL_BUILD, Limits, Release
 from opdocgen.catalog.schema import AttributeType, domain_name, is_standard
 from opdocgen.sources.snapshots.layout import Package, SavedBuild, Snapshot
@@ -75,5 +76,6 @@ def to_release(records: Record, name: str) -> Release:
     [release] = unpack(normalise(snapshot, name))
     unlisted = [provider for provider in records.get("providers", []) if provider not in release.providers]
     if release.builds and "crash" not in records:
-        return release  # a provider that the listing passes over has no kernels that could be missed
+        # Any other provider that the listing passes over has no kernels that could be missed.
+        unlisted = [provider for provider in unlisted if provider in PLUGINS]
     return replace(release, unlisted_providers=tuple(unlisted))

@@ -1,27 +1,35 @@
 """The release history inside the package, and what the pages make of it."""
 
 import json
-import platform
 import re
 import subprocess
 import sys
 
 import onnx
-import onnxruntime
 import pytest
 from packaging.version import Version
 
 import opdocgen
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources.history import published
-from tests.support import ROOT, SMALL, github, html, old_wheels, read, run, sphinx_build, sphinx_project, tree, write
+from tests.support import (
+    ROOT,
+    SMALL,
+    github,
+    html,
+    is_in_history,
+    old_wheels,
+    on_x86,
+    read,
+    run,
+    sphinx_build,
+    sphinx_project,
+    tree,
+    write,
+)
 
 GQA = "com.microsoft.GroupQueryAttention"
 CUDA = "CUDAExecutionProvider"
-is_in_history = pytest.mark.skipif(
-    onnxruntime.__version__ not in published.versions("onnxruntime"), reason="this release is newer than the history"
-)
-on_x86 = pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="has other wheels here")
 
 # Runs beside a wheel, and uses nothing of ours.
 FRESH_READING = """
@@ -51,7 +59,9 @@ def shown(name, *arguments):
 
 
 def table(page):
-    return {row.td.get_text(): row.select("td")[1].get_text() for row in page.table.select("tbody tr")}
+    """Gives the cells of the support table by type and provider."""
+    head, *rows = [[cell.get_text() for cell in row.select("th, td")] for row in page.table("tr")]
+    return {type_: dict(zip(head[1:], row[1:], strict=True)) for row in rows for type_ in row[0].split(", ")}
 
 
 def altered_snapshot(change):
@@ -128,16 +138,49 @@ def test_the_pages_need_no_cache_and_no_index(live_ort):
 
 
 def test_the_table_of_a_contrib_operator():
-    assert table(shown("MatMulNBits"))["Operator"] == "onnxruntime 1.16.2"
-    assert table(shown("MoE"))["CUDA kernel"].startswith("onnxruntime-gpu 1.17.0")
-    assert table(shown("FastGelu"))["Operator"] == "onnxruntime 1.16.0 or earlier"
+    assert "It came with onnxruntime 1.16.2." in shown("MatMulNBits").get_text()
+    assert "It came with onnxruntime 1.16.0 or earlier." in shown("FastGelu").get_text()
+    page = shown("MoE")
+    assert table(page)["float"]["CUDA"] == "1.17.0"
+    assert "The signature as shown holds from 1.18.0 on" in page.get_text()
 
 
 def test_the_table_of_a_standard_version():
     release, ir_version, *_ = next(row for row in onnx.helper.VERSION_TABLE if row[2] == 21)
-    rows = table(shown("Reshape-21"))
-    assert rows["Opset 21"] == f"onnx {release}, with IR version {ir_version}"
-    assert rows["Loaded by"] == "onnxruntime 1.18.0"
+    page = shown("Reshape-21")
+    assert f"Opset 21 came with onnx {release} and IR version {ir_version}." in page.get_text()
+    assert table(page)["float"]["CPU"] == "1.18.0"
+
+
+@pytest.mark.parametrize(
+    ("version", "type_", "cell"),
+    [
+        ("Add-14", "uint8", "1.21.0"),
+        ("Add-14", "float", "1.16.0 or earlier"),
+        ("Add-14", "float16", "1.16.0 or earlier, through casts"),
+        ("HardSwish-14", "float", "1.16.0 or earlier, through its body"),
+        ("HardSwish-14", "double", "1.17.0, through its body, at opset 18"),
+        ("DeformConv-19", "float", "1.25.0"),
+        ("Upsample-9", "float", "1.16.0 or earlier"),
+        ("Upsample-10", "All types", "No"),
+    ],
+)
+def test_a_cell_for_the_cpu(version, type_, cell):
+    assert table(shown(version))[type_]["CPU"] == cell
+
+
+def test_a_page_says_what_the_chosen_opset_needs():
+    assert "Opset 23 needs onnxruntime 1.23.0 or later." in shown("Softmax", "--opset", 23).get_text()
+
+
+def test_what_a_release_gained_of_a_standard_operator():
+    notes = github(run("render", "--format", "changelog", "--ops", "Add", "HardSwish").stdout)
+    releases = {item.get_text(): item.find_previous("h3").get_text() for item in notes.select("li")}
+    types = "int8 | int16 | uint8 | uint16 | uint32 | uint64"
+    assert releases[f"Add-14: gains a CPU kernel for T = tensor({types})"] == "onnxruntime 1.21.0"
+    without_kernel = "HardSwish-14: now runs on CPU with no kernel of its own, for T = tensor(double) at opset 18"
+    assert releases[without_kernel] == "onnxruntime 1.17.0"
+    assert "In onnxruntime 1.21.0" in shown("Add", "--all").get_text()
 
 
 @pytest.mark.parametrize("name", ["markdown", "autodoc", "docfx"])
@@ -200,7 +243,7 @@ def test_a_gap_is_named():
 
 
 @is_in_history
-def test_a_newer_release_is_added_to_the_end_and_borrows_no_kernels():
+def test_a_newer_release_is_added_to_the_end():
     def change(saved, package):
         package["version"], package["builds"][0]["name"] = "1.99.0", "onnxruntime 1.99.0"
         [schema] = [each for each in saved["operators"] if each["name"] == "GroupQueryAttention"]
@@ -208,8 +251,7 @@ def test_a_newer_release_is_added_to_the_end_and_borrows_no_kernels():
 
     page = shown(GQA, "--source", altered_snapshot(change))
     assert f"novel: int, optional, added after {published.versions('onnxruntime')[-1]}, by 1.99.0" in page.get_text()
-    assert table(page)["CUDA kernel"].endswith("not known for 1.99.0")
-    assert "CUDA, opset" not in page.get_text()
+    assert f"CUDA is known up to {published.versions('onnxruntime-gpu')[-1]}." in page.get_text()
 
 
 @is_in_history
@@ -243,8 +285,3 @@ def test_a_domain_that_one_platform_lacks_is_not_removed():
     x86, arm = opdocgen.load("x86.yaml"), opdocgen.load("arm.yaml")
     assert [(each.kind, each.level) for each in opdocgen.diff(x86, arm)] == [("platform-lacks", "review")]
     assert [(each.kind, each.level) for each in opdocgen.diff(arm, x86)] == [("platform-has", "review")]
-
-
-def test_no_release_is_said_to_load_a_deprecated_version():
-    assert "| Loaded by | None known for this version" in run("show", "Upsample-10").stdout
-    assert "| Loaded by | onnxruntime 1.16.0 or earlier |" in run("show", "Upsample-9").stdout

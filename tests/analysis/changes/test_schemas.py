@@ -93,8 +93,7 @@ def test_every_kind_has_a_mirror_and_a_row():
     covered = {name for *_, expected in ROWS for kind in expected for name in (kind, KINDS[kind].mirror)}
     of_catalogs = {f"{what}-{verb}" for what in ("operator", "version") for verb in ("added", "removed")}
     assert KINDS.keys() - covered == of_catalogs | {
-        "kernel-gained",
-        "kernel-lost",
+        *("kernel-gained", "kernel-lost", "running-gained", "running-lost"),
         *("kernel-changed", "kernel-missing", "limit-raised", "limit-lowered", "limit-exceeded"),
         *("meaning-changed", "text-tidied"),
         "platform-has",

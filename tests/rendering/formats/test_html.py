@@ -2,21 +2,19 @@
 
 import json
 import posixpath
-import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
 import onnx
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import opdocgen
 from opdocgen.sources.history import published
-from tests.support import HOSTILE, html, key, lost_from, read, run, tree, write
+from tests.support import HOSTILE, html, key, lost_from, needs_chromium, read, run, tree, write
 
 pytestmark = pytest.mark.slow
-needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 
 
 @pytest.fixture(scope="module")
@@ -24,12 +22,6 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     run("render", "--format", "html", "-o", folder, cwd=folder)
     return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

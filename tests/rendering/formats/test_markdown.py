@@ -61,7 +61,7 @@ def test_a_package_version_stands_only_in_the_index_and_beside_kernels(catalog):
     files = opdocgen.render(opdocgen.select(catalog, ops="ai.onnx.A*"), history=[])
     assert [path for path, text in files.items() if f"onnx {onnx.__version__}" in text] == ["README.md"]
     lines = [line for line in files["ai.onnx/Abs.md"].splitlines() if f"onnxruntime {onnxruntime.__version__}" in line]
-    assert len(lines) == 3
+    assert len(lines) == 6  # of each version, the table's legend and the kernels
     assert all("CPU" in line for line in lines)
 
 

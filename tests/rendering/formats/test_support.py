@@ -54,8 +54,28 @@ def test_onnxruntimes_own_providers(options):
     assert "from CPU, CUDA" in refusal("render", "--format", "support", *options)
     _, cpu = tables("--providers", "CPU", *options)
     assert (cpu["Conv"][0], cpu["Constant"][0]) == ("supported", "supported")
-    assert "function body" in cpu["HardSwish"][-1]
+    assert "through its body" in cpu["HardSwish"][3]
     assert "float16" in tables("--providers", "CUDA", *options)[1]["Conv"][3]
+
+
+def test_every_provider_counts_the_same_operators():
+    [cpu, _], [cuda, _] = tables("--providers", "CPU"), tables("--providers", "CUDA")
+    assert cpu["20"][0] == cuda["20"][0]
+
+
+def test_a_constant_runs_on_the_page_in_the_matrix_and_in_the_list():
+    assert tables("--providers", "CPU", "--ops", "Constant")[1]["Constant"][0] == "supported"
+    run("render", "--ops", "Constant", "--providers", "CPU")
+    index = github(read("docs/operators/ai.onnx/README.md"))
+    [head, row] = [[cell.get_text() for cell in each.select("th, td")] for each in index("table")[-1]("tr")]
+    assert dict(zip(head, row, strict=True))["float"]
+    assert run("list", "--ops", "Constant", "--provider", "CPU").stdout.startswith("ai.onnx.Constant\t")
+
+
+def test_a_type_variable_that_a_later_version_renames_gets_a_warning():
+    write("own.yaml", "kernels: [{operator: Resize, provider: Acme, opsets: 10-13, types: {T: [float]}}]")
+    warning = run("list", "--source", "onnx", "--source", "own.yaml", "--ops", "Resize").stderr
+    assert "version 11 has no T, so its kernel claims every type of T1; split the range at opset 11" in warning
 
 
 def test_lint_names_a_version_beyond_the_range():

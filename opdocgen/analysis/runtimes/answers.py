@@ -1,0 +1,139 @@
+"""Which types of one version a build runs, at which opsets, and how.
+
+Of a published wheel, that was found when the history was made. Of any other build it follows from its kernels, and
+from what the last wheel before it did where a kernel does not decide.
+"""
+
+from collections.abc import Iterable
+
+from opdocgen.base.ranges import earliest_end, latest_end
+from opdocgen.catalog.catalog import Operator
+from opdocgen.catalog.coverage import KernelSet
+from opdocgen.catalog.providers import PROVIDERS
+from opdocgen.catalog.schema import Schema
+from opdocgen.catalog.support import ANY_TYPE, Correction, Reach, Way, main_types, main_variable, reaches_of, up_to
+from opdocgen.sources.history import published
+from opdocgen.sources.history.files import WheelLine
+from opdocgen.sources.history.stored_support import stored_corrections, stored_runs
+from opdocgen.sources.notes.reading import built_in_facts
+
+HALF, FLOAT = "tensor(float16)", "tensor(float)"
+
+
+def nearest_wheel(kernel_set: KernelSet) -> WheelLine | None:
+    """Finds the wheel in the history that a build of onnxruntime is, or else the last one before it."""
+    provider = PROVIDERS.get(kernel_set.provider)
+    if provider is None or kernel_set.release.package != "onnxruntime":
+        return None
+    return published.last_wheel(provider.package, kernel_set.release.version)
+
+
+def is_published(kernel_set: KernelSet) -> bool:
+    wheel, build = nearest_wheel(kernel_set), kernel_set.build
+    if wheel is None:
+        return False
+    return (
+        build.name == f"{wheel.distribution} {wheel.version}"
+        and build.platform == PROVIDERS[kernel_set.provider].platform
+    )
+
+
+def correction(
+    kernel_set: KernelSet, schema: Schema, opset: int, type_: str, predicted: Way | None
+) -> Correction | None:
+    """Finds a real session that contradicts a prediction."""
+    wheel = nearest_wheel(kernel_set)
+    for each in stored_corrections(wheel.distribution, schema, wheel.version) if wheel else ():
+        if (each.type, each.predicted) == (type_, predicted) and each.first_opset <= opset <= each.last_opset:
+            return each
+    return None
+
+
+def kernel_reaches(kernel_set: KernelSet, schema: Schema) -> list[Reach]:
+    """Gives what the registered kernels take, and nothing else."""
+    found = []
+    for coverage in kernel_set.coverage(schema):
+        variable = main_variable(coverage.schema)
+        for row in coverage.combinations:
+            for type_ in row.get(variable, (ANY_TYPE,)):
+                found.append(Reach(type_, Way.KERNEL, coverage.first_opset, coverage.last_opset, coverage.partial))
+    return list(dict.fromkeys(found))
+
+
+def _stored(wheel: WheelLine, schema: Schema) -> list[Reach]:
+    end = earliest_end(schema.until, wheel.loadable_opsets.get(schema.domain))
+    runs = stored_runs(wheel.distribution, schema, wheel.version)
+    return [up_to(run.reach, end) for run in runs if run.last is None]
+
+
+def _may_have_body(schema: Schema) -> bool:
+    is_runtimes_copy = schema.source != schema.defined_by  # and onnxruntime exposes no bodies
+    return bool(schema.bodies) or is_runtimes_copy or built_in_facts(schema.key).has_hidden_body
+
+
+class _Prediction:
+    """The answer of a build of onnxruntime that was never probed."""
+
+    def __init__(self, kernel_set: KernelSet, schema: Schema) -> None:
+        self._kernel_set = kernel_set
+        self._schema = schema
+        self._with_kernel = {reach.type for reach in kernel_reaches(kernel_set, schema)}
+        wheel = nearest_wheel(kernel_set)
+        self._before = _stored(wheel, schema) if wheel else []
+        self._known_up_to = wheel.loadable_opsets.get(schema.domain, schema.version) if wheel else 0
+
+    def _before_at(self, type_: str, opset: int) -> Way | None:
+        return next((each.way for each in self._before if each.type == type_ and each.includes(opset)), None)
+
+    def way(self, type_: str, opset: int) -> Way | None:
+        if not built_in_facts(self._schema.key).needs_kernel and not self._before:
+            return Way.NOTHING
+        before, provider = self._before_at(type_, opset), PROVIDERS.get(self._kernel_set.provider)
+        if type_ in self._with_kernel:
+            predicted = Way.KERNEL
+        elif before in (Way.FUNCTION, Way.NOTHING, Way.UNKNOWN):
+            return before
+        elif type_ == HALF and FLOAT in self._with_kernel and provider and provider.casts_float16:
+            predicted = Way.CAST
+        else:
+            return Way.UNKNOWN if opset > self._known_up_to and _may_have_body(self._schema) else None
+        corrected = correction(self._kernel_set, self._schema, opset, type_, predicted)
+        return corrected.real if corrected else predicted
+
+
+def reaches(kernel_set: KernelSet, schema: Schema) -> list[Reach]:
+    """Tells what a build does with each type of a version. A type that has no item at an opset does not run there."""
+    if kernel_set.release.package != "onnxruntime":
+        return kernel_reaches(kernel_set, schema)  # a vendor's table says all that there is to say
+    own = kernel_set.own_copy(schema)
+    if own is None or not kernel_set.loads(schema.domain, schema.version):
+        return []
+    if (wheel := nearest_wheel(kernel_set)) and is_published(kernel_set):
+        return _stored(wheel, schema)
+    if own.deprecated:
+        return []
+    end = earliest_end(schema.until, kernel_set.release.newest_loadable_opset(schema.domain)) or schema.version
+    prediction, opsets = _Prediction(kernel_set, schema), range(schema.version, end + 1)
+    found = []
+    for type_ in main_types(own):
+        found += reaches_of(type_, {opset: prediction.way(type_, opset) for opset in opsets})
+    return found
+
+
+def running(found: Iterable[Reach]) -> list[Reach]:
+    return [reach for reach in found if reach.runs]
+
+
+def newest_running(kernel_set: KernelSet, operator: Operator, schema: Schema) -> Schema | None:
+    """Gives this version or, since a runtime lags behind the standard, the last earlier one of which anything runs."""
+    if kernel_set.release.package != "onnxruntime" and not kernel_set.kernels(operator.key):
+        return None
+    for candidate in reversed(operator.versions):
+        if candidate.version <= schema.version and running(reaches(kernel_set, candidate)):
+            return candidate
+    return None
+
+
+def last_running_opset(found: Iterable[Reach]) -> int | None:
+    """Gives the last opset at which any of these runs, or None if one has no end."""
+    return latest_end(*(reach.last_opset for reach in running(found)))

@@ -1,0 +1,165 @@
+"""Each provider through its releases, as a column of a support table has it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec import Struct
+
+from opdocgen.analysis.runtimes.answers import is_published, nearest_wheel, reaches
+from opdocgen.base.versions import version_order
+from opdocgen.catalog.catalog import Catalog
+from opdocgen.catalog.coverage import KernelSet, kernel_sets
+from opdocgen.catalog.providers import PROVIDERS, Provider, short_provider
+from opdocgen.catalog.release import LOCAL_BUILD, Release, first_runtime
+from opdocgen.catalog.schema import PACKAGES, Schema
+from opdocgen.catalog.support import Run, Step, extended, up_to
+from opdocgen.sources.history import published
+from opdocgen.sources.history.files import WheelLine
+from opdocgen.sources.history.stored_support import stored_runs
+
+
+class Entry(Struct, frozen=True):
+    """One release in a column."""
+
+    version: str
+    """It is empty for a build with no version number."""
+    limits: dict[str, int]
+    """The newest opset that it loads of each domain that has a limit."""
+    follows_gap: bool = False
+    """Whether a release that was not read may lie before it."""
+
+
+def _version(release: Release) -> str:
+    return release.version + (LOCAL_BUILD if release.is_local_build else "")
+
+
+def _limits(release: Release) -> dict[str, int]:
+    limits = {domain: release.newest_loadable_opset(domain) for domain in (*release.limits.opsets, *release.opsets)}
+    return {domain: limit for domain, limit in limits.items() if limit}
+
+
+def has_gap(before: str, after: str, provider: str) -> bool:
+    """Tells whether a release may lie between two versions. Past the end of the built-in history, one always may."""
+    first, last = version_order(before), version_order(after)
+    package = PROVIDERS[provider].package if provider in PROVIDERS else "onnxruntime"
+    known = list(map(version_order, published.versions(package)))
+    return first != last and (last > known[-1] or any(first < version < last for version in known))
+
+
+class Column:
+    """The stored releases of one provider up to some wheel, and then any builds that the history lacks."""
+
+    def __init__(self, provider: str, stored_up_to: WheelLine | None, builds: Sequence[KernelSet] = ()) -> None:
+        self.provider = provider
+        self.title = short_provider(provider)
+        self._stored_up_to = stored_up_to
+        self.builds = builds
+
+    @property
+    def has_history(self) -> bool:
+        return self._stored_up_to is not None or len(self.builds) > 1
+
+    @property
+    def package(self) -> str:
+        """The name under which its versions are published."""
+        if self._stored_up_to:
+            return self._stored_up_to.distribution
+        newest = self.builds[-1]
+        return newest.build.name.partition(" ")[0] if newest.release.version else newest.build.name
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Oldest first."""
+        entries = []
+        for wheel in published.wheels_of(self.package).values() if self._stored_up_to else ():
+            entries.append(Entry(wheel.version, wheel.loadable_opsets))
+            if wheel is self._stored_up_to:
+                break
+        previous = entries[-1].version if entries else ""
+        for release in (build.release for build in self.builds):
+            follows_gap = bool(previous) and has_gap(previous, release.version, self.provider)
+            entries.append(Entry(_version(release), _limits(release), follows_gap))
+            previous = release.version
+        return entries
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {entry.version: position for position, entry in enumerate(self.entries)}
+
+    def span(self, run: Run) -> range:
+        """Gives the positions among `entries` of a run's releases."""
+        return range(self._positions[run.first], self._positions[run.last] + 1 if run.last else len(self.entries))
+
+    def first_to_load(self, domain: str, opset: int) -> int | None:
+        """Gives the position of the first release that loads an opset."""
+        loading = (position for position, each in enumerate(self.entries) if opset <= each.limits.get(domain, opset))
+        return next(loading, None)
+
+    def speaks_of(self, schema: Schema) -> bool:
+        """Tells whether an absence from this column means that a version does not run."""
+        newest = self.builds[-1] if self.builds else None
+        if newest and not newest.knows(schema):
+            return False
+        return schema.source in PACKAGES or bool(newest and newest.kernels(schema.key))
+
+    def runs(self, schema: Schema) -> list[Run]:
+        """Gives every run of releases in which some type of this version runs, or in which that cannot be told."""
+        found: list[Run] = []
+        previous = None
+        if wheel := self._stored_up_to:
+            found = stored_runs(wheel.distribution, schema, wheel.version)
+            previous = Step(wheel.version, wheel.loadable_opsets.get(schema.domain), ())
+        for build in self.builds:
+            if build.knows(schema):
+                limit = build.release.newest_loadable_opset(schema.domain)
+                step = Step(_version(build.release), limit, reaches(build, schema))
+                found, previous = extended(found, previous, step), step
+        if schema.until is None:
+            return found
+        return [Run(up_to(run.reach, schema.until), run.first, run.last) for run in found]
+
+
+def _built_in(documented: KernelSet) -> Column:
+    further = [] if is_published(documented) else [documented]
+    wheel = nearest_wheel(documented)
+    if further and wheel and wheel.version == _version(documented.release):
+        # The same release for another platform takes the place of the wheel.
+        earlier = published.versions(wheel.distribution)
+        position = earlier.index(wheel.version)
+        wheel = published.wheels_of(wheel.distribution)[earlier[position - 1]] if position else None
+    return Column(documented.provider, wheel, further)
+
+
+def _given(documented: KernelSet, earlier: Sequence[Catalog]) -> Column:
+    by_version: dict[str, KernelSet] = {}
+    for kernel_set in kernel_sets(release for catalog in earlier for release in catalog.releases):
+        if kernel_set.provider == documented.provider and kernel_set.release.package == "onnxruntime":
+            by_version.setdefault(_version(kernel_set.release), kernel_set)
+    by_version[_version(documented.release)] = documented
+    builds = sorted(by_version.values(), key=lambda each: version_order(each.release.version))
+    return Column(documented.provider, None, builds)
+
+
+def _whole_history(provider: Provider) -> Column:
+    return Column(provider.name, list(published.wheels_of(provider.package).values())[-1])
+
+
+def columns(catalog: Catalog, documented: Sequence[KernelSet], earlier: Sequence[Catalog] | None) -> list[Column]:
+    """Gives a column for each documented build. `earlier` are earlier catalogs, or None for the built-in history."""
+    found = []
+    standard = next((release for release in catalog.releases if release.package == "onnx"), None)
+    if earlier is None and standard and not first_runtime(catalog.releases):
+        found += [_whole_history(each) for each in PROVIDERS.values() if standard.scope.covers_provider(each.name)]
+    with_history: set[str] = set()
+    for kernel_set in documented:
+        if kernel_set.release.package != "onnxruntime" or kernel_set.provider in with_history:
+            found.append(Column(kernel_set.provider, None, [kernel_set]))
+        else:
+            with_history.add(kernel_set.provider)
+            found.append(_built_in(kernel_set) if earlier is None else _given(kernel_set, earlier))
+    providers = [column.provider for column in found]
+    for column in found:
+        if providers.count(column.provider) > 1 and not column.has_history:
+            column.title += f" in {column.builds[-1].build.label}"
+    order = [*PROVIDERS, *sorted(providers)]
+    return sorted(found, key=lambda column: order.index(column.provider))

@@ -1,0 +1,122 @@
+"""Words one cell of a support table: since which release some types run on one provider, and how."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from msgspec import Struct
+
+from opdocgen.analysis.runtimes.columns import Column
+from opdocgen.base.ranges import earliest_end
+from opdocgen.catalog.schema import Schema
+from opdocgen.catalog.support import Run, Way
+
+NO, CANNOT_TELL = "No", "Cannot tell"
+WAYS = {Way.FUNCTION: "through its body", Way.CAST: "through casts", Way.NOTHING: "with no kernel"}
+
+
+class _Streak(Struct, frozen=True):
+    """The releases, up to the newest, in which a type has run without a break at some opsets."""
+
+    start: int
+    """The position of the first one in its column."""
+    first_opset: int
+    last_opset: int | None
+    current: tuple[Run, ...]
+    """How it runs in the newest."""
+    earlier_way: Way | None = None
+    """How it ran at the start, if that was another way."""
+
+
+def _release(column: Column, position: int) -> str:
+    entry = column.entries[position]
+    if not column.has_history:
+        return "Yes"
+    if entry.follows_gap:
+        return f"After {column.entries[position - 1].version}, by {entry.version}"
+    return entry.version if position else f"{entry.version} or earlier"
+
+
+def _streak(column: Column, current: Run, runs: Sequence[Run]) -> _Streak:
+    """Follows a run back through those that it took over from."""
+    first, opset = current, current.reach.first_opset
+    while True:
+        start = column.span(first).start
+        before = [
+            run for run in runs if run.reach.runs and run.reach.includes(opset) and column.span(run).stop == start
+        ]
+        if not before:
+            break
+        first = before[0]
+    earlier_way = first.reach.way if first.reach.way is not current.reach.way else None
+    return _Streak(start, opset, current.reach.last_opset, (current,), earlier_way)
+
+
+def _continues(column: Column, domain: str, streak: _Streak, following: _Streak) -> bool:
+    """Tells whether later opsets have run for as long as the earlier ones, as far as the releases loaded them."""
+    if streak.last_opset is None or following.first_opset != streak.last_opset + 1:
+        return False
+    is_same_sort = (streak.current[0].reach.way is Way.KERNEL) == (following.current[0].reach.way is Way.KERNEL)
+    is_as_whole = streak.current[0].reach.partial == following.current[0].reach.partial
+    loading = column.first_to_load(domain, following.first_opset) or 0
+    return is_same_sort and is_as_whole and following.start == max(streak.start, loading)
+
+
+def _joined(column: Column, domain: str, streaks: Sequence[_Streak]) -> list[_Streak]:
+    joined: list[_Streak] = []
+    for streak in streaks:
+        if joined and _continues(column, domain, joined[-1], streak):
+            last = joined.pop()
+            streak = _Streak(
+                last.start, last.first_opset, streak.last_opset, last.current + streak.current, last.earlier_way
+            )
+        joined.append(streak)
+    return joined
+
+
+def _opsets(first: int, last: int | None, schema: Schema, end: int | None) -> str:
+    """Names the opsets, unless they are all those of the version that the newest release loads."""
+    ends_early = last is not None and (end is None or last < end) and last != schema.until
+    if first > schema.version and ends_early:
+        return f"at opset {first}" if first == last else f"at opsets {first} to {last}"
+    if first > schema.version:
+        return f"from opset {first}"
+    return f"up to opset {last}" if ends_early else ""
+
+
+def _streak_words(column: Column, streak: _Streak, schema: Schema, end: int | None) -> str:
+    newest = streak.current[0]
+    ways = dict.fromkeys(WAYS[run.reach.way] for run in streak.current if run.reach.way in WAYS)
+    way = " or ".join(ways).replace(" or through", " or")
+    parts = [_release(column, streak.start), way]
+    if newest.reach.way is Way.KERNEL and streak.earlier_way:
+        parts[1] = f"{WAYS[streak.earlier_way]} until its kernel of {newest.first}"
+    parts += "partly" if newest.reach.partial else "", _opsets(streak.first_opset, streak.last_opset, schema, end)
+    return ", ".join(filter(None, parts))
+
+
+def _past(column: Column, runs: Sequence[Run], before: int) -> str:
+    """Names the releases before a position in which the type ran."""
+    positions = {position for run in runs if run.reach.runs for position in column.span(run) if position < before}
+    spans = []
+    for has_run, group in groupby(range(before), positions.__contains__):
+        if has_run:
+            first, *others = group
+            spans.append(
+                column.entries[first].version + (f" to {column.entries[others[-1]].version}" if others else "")
+            )
+    return " and ".join(spans)
+
+
+def cell(column: Column, schema: Schema, runs: Sequence[Run]) -> str:
+    """Words the runs of one type."""
+    end = earliest_end(schema.until, column.entries[-1].limits.get(schema.domain))
+    current = sorted((run for run in runs if run.last is None), key=lambda run: run.reach.first_opset)
+    streaks = [_streak(column, run, runs) for run in current if run.reach.runs]
+    parts = [_streak_words(column, each, schema, end) for each in _joined(column, schema.domain, streaks)]
+    for reach in (run.reach for run in current if not run.reach.runs):
+        opsets = _opsets(reach.first_opset, reach.last_opset, schema, end)
+        parts.append(f"{CANNOT_TELL.lower() if parts else CANNOT_TELL} {opsets}".strip())
+    past = _past(column, runs, min((each.start for each in streaks), default=len(column.entries)))
+    if past:
+        parts.append(f"also in {past}" if parts else f"Ended: ran in {past}")
+    return "; ".join(parts) or NO

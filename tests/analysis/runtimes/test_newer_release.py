@@ -1,0 +1,57 @@
+"""On the day of a new onnxruntime, the installed release is newer than the history."""
+
+import json
+
+import onnxruntime
+import pytest
+
+from opdocgen.sources.history import published
+from tests.earlier_history import without_releases_from
+from tests.support import github, is_in_history, read, run, save_model, tree
+
+pytestmark = is_in_history
+INSTALLED = onnxruntime.__version__
+
+
+@pytest.fixture(scope="module")
+def last_known():
+    versions = published.versions("onnxruntime-gpu")
+    return versions[versions.index(INSTALLED) - 1]
+
+
+@pytest.fixture(scope="module")
+def on_that_day(tmp_path_factory):
+    variables = without_releases_from(INSTALLED, tmp_path_factory.mktemp("copy"))
+
+    def run_with_one_warning(*arguments):
+        done = run(*arguments, env=variables, keeps_release_warning=True)
+        [warning] = done.stderr.splitlines()
+        assert f"onnxruntime {INSTALLED} is newer than opdocgen's history" in warning
+        return done.stdout
+
+    return run_with_one_warning
+
+
+def test_the_pages_keep_cuda_under_the_name_of_the_last_known_build(on_that_day, last_known):
+    on_that_day("render", "--domains", "com.microsoft", "-o", "pages")
+    assert sum(b"**CUDA**, opset" in text for text in tree("pages").values()) > 80
+    text = github(read("pages/com.microsoft/GroupQueryAttention.md")).get_text()
+    assert f"CPU, opset 1, in onnxruntime {INSTALLED}" in text
+    assert f"CUDA, opset 1, in onnxruntime-gpu {last_known}" in text
+    assert f"onnxruntime-gpu {INSTALLED}" not in text
+
+
+def test_the_provider_is_still_known(on_that_day):
+    assert "com.microsoft.PackedAttention\t" in on_that_day("list", "--provider", "CUDA", "--domains", "com.microsoft")
+
+
+def test_the_data_names_the_releases_of_each_provider(on_that_day, last_known):
+    data = json.loads(on_that_day("render", "--format", "support-data", "--ops", "HardSwish"))
+    assert [list(each["releases"])[-1] for each in data["providers"]] == [INSTALLED, last_known]
+    on_the_cpu = [each for each in data["operators"][0]["support"] if each["provider"] == "CPUExecutionProvider"]
+    assert ("function", None) in [(each["by"], each["last"]) for each in on_the_cpu if each["type"] == "tensor(float)"]
+
+
+def test_compat_still_answers(on_that_day):
+    model = save_model("g (uint8[4] a) => (uint8[4] b) { b = Add(a, a) }")
+    assert INSTALLED in on_that_day("compat", model, "--against", "onnxruntime")

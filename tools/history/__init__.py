@@ -1,0 +1,1 @@
+"""Makes the built-in history. `make history` runs it, and docs/releases.md explains it."""

@@ -1,0 +1,226 @@
+"""Asks a real release which types of each version run on the CPU."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import onnx
+
+from opdocgen.analysis.runtimes.answers import FLOAT, HALF
+from opdocgen.base.errors import OpdocgenError
+from opdocgen.catalog import datatypes
+from opdocgen.catalog.coverage import KernelSet
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
+from opdocgen.catalog.support import Way, main_types, main_variable
+from opdocgen.sources.notes.reading import built_in_facts
+from tools.history.nodes import Pattern, Patterns, build, patterns_for
+
+_PREFERRED = (FLOAT, "tensor(int64)", "tensor(int32)", "tensor(bool)", "tensor(uint8)")
+_NO_WAY = re.compile(
+    r"Could not find an implementation|Failed to find kernel|Kernel not found|is deprecated"
+    r"|is not currently registered or supported|tensor type \d+ is not supported|_inlfunc_|Inserted\w*Cast_"
+)
+_NAMED_OPERATOR = re.compile(r"(?:Optype|operator|Op) \((\w+)\)")
+_CRASH = "the process crashed"
+_FURTHER_PATTERNS = 3
+
+
+def _is_refusal(error: str, schema: Schema, pattern: Pattern) -> bool:
+    """Tells an error which says that a valid node does not run. Any other may only mean that the node is not valid."""
+    is_about_the_body = any(name != schema.name for name in _NAMED_OPERATOR.findall(error))
+    is_about_its_casts = "of output arg" in error and not pattern.declares_outputs and bool(pattern.inputs)
+    return bool(_NO_WAY.search(error)) or is_about_the_body or is_about_its_casts
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a release did with one type of one version at one opset."""
+
+    way: Way | None
+    """None for a refusal, and unknown if no valid node was found."""
+    models: tuple[bytes, ...] = ()
+    """The model that loaded, or all that were refused."""
+    error: str = ""
+
+
+class Sessions:
+    """A process of one release, which is started again whenever a model crashes it."""
+
+    def __init__(self, release_folder: Path | None, scratch: Path) -> None:
+        self._environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
+        flags = ["-P"]
+        if release_folder:
+            self._environment["PYTHONPATH"] = str(release_folder)
+            flags.append("-S")
+        self._command = [sys.executable, *flags, Path(__file__).with_name("session.py"), scratch / "rewritten.onnx"]
+        self._process: subprocess.Popen[str] | None = None
+
+    def load(self, model: bytes, wants_graph: bool) -> dict[str, str]:
+        if self._process is None:
+            streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+            self._process = subprocess.Popen(self._command, env=self._environment, text=True, **streams)
+            if not self._process.stdout.readline():
+                raise OpdocgenError("onnxruntime does not start, so nothing can be probed; check its installation")
+        self._process.stdin.write(f"{int(wants_graph)} {model.hex()}\n")
+        self._process.stdin.flush()
+        if line := self._process.stdout.readline():
+            return json.loads(line)
+        self.close()
+        return {"error": _CRASH}
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.communicate()
+        self._process = None
+
+
+@contextmanager
+def sessions_of(release_folder: Path | None) -> Iterator[Sessions]:
+    """Gives the sessions of the release in a folder, or of the installed one."""
+    with tempfile.TemporaryDirectory() as scratch:
+        sessions = Sessions(release_folder, Path(scratch))
+        try:
+            yield sessions
+        finally:
+            sessions.close()
+
+
+@cache
+def has_body(domain: str, name: str, version: int) -> bool:
+    if built_in_facts((domain, name)).has_hidden_body:
+        return True
+    domain = "" if domain == DEFAULT_DOMAIN else domain
+    if not onnx.defs.has(name, version, domain):
+        return False
+    schema = onnx.defs.get_schema(name, version, domain)
+    return bool(schema.function_opset_versions or schema.context_dependent_function_opset_versions)
+
+
+def _way_in(rewritten: bytes, schema: Schema) -> Way:
+    """Tells from the graph that the runtime made of a node how it runs."""
+    operators = [node.op_type for node in onnx.ModelProto.FromString(rewritten).graph.node]
+    if not operators:
+        return Way.NOTHING
+    if schema.name not in operators:
+        return Way.FUNCTION
+    return Way.KERNEL if len(operators) == 1 else Way.CAST
+
+
+class VersionProbes:
+    """The probes of one version in one release."""
+
+    def __init__(self, schema: Schema, kernel_set: KernelSet, sessions: Sessions, known: Patterns) -> None:
+        self._schema = schema
+        self._sessions = sessions
+        self._main = main_variable(schema)
+        self._rows = [row for coverage in kernel_set.coverage(schema) for row in coverage.combinations]
+        self.with_kernel = {type_ for row in self._rows for type_ in row.get(self._main, ())}
+        self._patterns = patterns_for(schema, known)
+        self._valid = self._find_valid_pattern()
+
+    def _mixes(self, type_: str) -> list[dict[str, str]]:
+        """Chooses types for the other variables: like the main one, the usual ones, and those of the kernels."""
+        allowed = {each.name: each.types for each in self._schema.type_constraints if each.types}
+
+        def mix(choices: dict[str, tuple[str, ...]], *wanted: str) -> dict[str, str]:
+            chosen = {}
+            for name, types in allowed.items():
+                among = choices.get(name) or types
+                chosen[name] = next((each for each in (*wanted, *_PREFERRED) if each in among), among[0])
+            return chosen | {self._main: type_}
+
+        own_rows = [row for row in self._rows if type_ in row.get(self._main, ())]
+        mixes = [mix(row, type_, f"tensor({datatypes.element_of(type_)})") for row in own_rows]
+        mixes += mix({}, type_, f"tensor({datatypes.element_of(type_)})"), mix({})
+        for row in self._rows if type_ == HALF else ():
+            if FLOAT in row.get(self._main, ()):
+                halved = {
+                    name: HALF for name, each in mix(row).items() if each == FLOAT and HALF in allowed.get(name, ())
+                }
+                mixes += mix(row) | halved, mix(row)
+        return [each for position, each in enumerate(mixes) if each not in mixes[:position]]
+
+    def _try(self, pattern: Pattern, type_: str, opset: int) -> Result:
+        refused, error = [], ""
+        for types in self._mixes(type_):
+            model = build(self._schema, pattern, types, opset).SerializeToString()
+            answer = self._sessions.load(model, wants_graph=type_ not in self.with_kernel)
+            if "error" not in answer:
+                way = _way_in(bytes.fromhex(answer["graph"]), self._schema) if answer["graph"] else Way.KERNEL
+                return Result(way, (model,))
+            if _is_refusal(answer["error"], self._schema, pattern):
+                refused.append(model)
+            error = error or answer["error"]
+            if answer["error"] == _CRASH:
+                break
+        if type_ in self.with_kernel and not _is_refusal(error, self._schema, pattern):
+            refused = []  # the first mix is that of a kernel, and the others only missed it
+        return Result(None, tuple(refused), error) if refused else Result(Way.UNKNOWN, (model,), error)
+
+    def _find_valid_pattern(self) -> Pattern | None:
+        """Finds a pattern that loads for the likeliest type, or else one that lacks nothing but a way to run."""
+        types = [each for each in main_types(self._schema) if each in self.with_kernel] or main_types(self._schema)
+        likeliest = next((each for each in _PREFERRED if each in types), types[0])
+        for pattern in self._patterns:
+            way = self._try(pattern, likeliest, self._schema.version).way
+            if way is not Way.UNKNOWN and (way is not None or not self.with_kernel):
+                return pattern
+        return None
+
+    def result(self, type_: str, opset: int) -> Result:
+        if self._valid is None:
+            return Result(Way.UNKNOWN, error=self._try(self._patterns[0], type_, opset).error)
+        first = self._try(self._valid, type_, opset)
+        if first.way is None and type_ not in self.with_kernel:
+            # A body may be built only for a node whose shapes are known.
+            shaped = [each for each in self._patterns if each.inputs and None not in each.inputs.values()]
+            others = shaped[:_FURTHER_PATTERNS] if has_body(*self._schema.key, self._schema.version) else []
+        else:
+            others = self._patterns if first.way in (None, Way.UNKNOWN) else []
+        for pattern in others:
+            other = self._try(pattern, type_, opset)
+            if other.way not in (None, Way.UNKNOWN):
+                return other
+            if other.way is None and first.way is Way.UNKNOWN and type_ not in self.with_kernel:
+                first = other
+        return first
+
+
+def opsets_of(schema: Schema, kernel_set: KernelSet) -> range:
+    """Gives the opsets at which a version is in effect, and which the release loads."""
+    release = kernel_set.release
+    later = [version for version in release.versions_by_operator[schema.key] if version > schema.version]
+    limit = release.newest_loadable_opset(schema.domain) or schema.version
+    return range(schema.version, min([limit, *(version - 1 for version in later)]) + 1)
+
+
+Results = dict[tuple[str, str, int], dict[str, dict[int, Result]]]
+"""By domain, name and version, then by type, and then by opset."""
+
+
+def probe(
+    kernel_set: KernelSet,
+    sessions: Sessions,
+    known: Patterns,
+    choose: Callable[[Schema, str, Result, range], list[int]],
+) -> Results:
+    """Probes each type at its version's first opset, and at the further ones that `choose` picks on seeing that."""
+    results: Results = {}
+    for schema in kernel_set.release.schemas:
+        if opsets := opsets_of(schema, kernel_set):
+            probes = VersionProbes(schema, kernel_set, sessions, known)
+            by_type = results[schema.domain, schema.name, schema.version] = {}
+            for type_ in main_types(schema):
+                by_type[type_] = {opsets[0]: probes.result(type_, opsets[0])}
+                for opset in choose(schema, type_, by_type[type_][opsets[0]], opsets[1:]):
+                    by_type[type_][opset] = probes.result(type_, opset)
+    return results

@@ -1,0 +1,154 @@
+"""Lays the wheels and their findings out as the lines of opdocgen/data/history."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import msgspec
+import onnx.helper
+from packaging.version import Version
+
+from opdocgen.analysis.runtimes.answers import reaches
+from opdocgen.catalog import datatypes
+from opdocgen.catalog.coverage import kernel_sets
+from opdocgen.catalog.providers import BY_PACKAGE
+from opdocgen.catalog.release import Release, kernel_order
+from opdocgen.catalog.schema import operator_order
+from opdocgen.catalog.scope import Scope
+from opdocgen.catalog.support import Correction, Reach, Step, runs_over
+from opdocgen.sources.history import files, published
+from opdocgen.sources.history.stored_support import stored_corrections
+
+VersionKey = tuple[str, str, int]
+Lines = Iterator[tuple[str, msgspec.Struct]]
+"""Each line with the name of its file."""
+# The columns of onnx's VERSION_TABLE, after the release and the IR version.
+_ONNX_DOMAINS = ("ai.onnx", "ai.onnx.ml", "ai.onnx.preview.training")
+
+
+@dataclass
+class Wheel:
+    """One wheel, with what runs in it."""
+
+    release: Release
+    reaches: dict[VersionKey, list[Reach]] = field(default_factory=dict)
+    corrections: dict[VersionKey, list[Correction]] = field(default_factory=dict)
+
+
+Wheels = Mapping[str, Wheel]
+"""Those of one package by their versions, oldest first."""
+History = dict[str, dict[str, Wheel]]
+"""The wheels by package and version."""
+
+
+def stored() -> History:
+    """Reads the history as it stands, in the form that `write` takes."""
+    history: History = {package: {} for package in BY_PACKAGE}
+    for line, release in zip(published.wheels(), published.releases(published.wheels(), Scope()), strict=True):
+        wheel = history[line.distribution][line.version] = Wheel(release)
+        [kernel_set] = kernel_sets([release])
+        for schema in release.schemas:
+            key = schema.domain, schema.name, schema.version
+            wheel.reaches[key] = reaches(kernel_set, schema)
+            wheel.corrections[key] = stored_corrections(line.distribution, schema, line.version)
+    return history
+
+
+def _version_order(key: VersionKey) -> object:
+    return operator_order(key[:2]), key[2]
+
+
+def _opset_lines() -> Lines:
+    lines = {}
+    for release, ir_version, *newest in onnx.helper.VERSION_TABLE:
+        for domain, newest_opset in zip(_ONNX_DOMAINS, newest, strict=False):
+            for opset in range(1, newest_opset + 1):
+                lines.setdefault((domain, opset), files.OpsetLine(domain, opset, release, ir_version))
+    lines |= published.onnx_opsets()  # an older onnx must not shorten the table
+    return ((files.OPSETS, lines[key]) for key in sorted(lines))
+
+
+def _schema_lines(packages: Mapping[str, Wheels]) -> Lines:
+    signatures: dict[tuple[VersionKey, str], files.SignatureLine] = {}
+    for package, wheels in packages.items():
+        holders = defaultdict(set)
+        for version, wheel in wheels.items():
+            for schema in wheel.release.schemas:
+                line = files.with_id(files.signature_line(schema))
+                if signatures.setdefault(((*schema.key, schema.version), line.id), line) != line:
+                    raise ValueError(f"two signatures have the id {line.id}; make the ids longer")
+                holders[schema.domain, line.id].add(version)
+        grouped = defaultdict(list)
+        for (domain, signature), versions in sorted(holders.items()):
+            grouped[domain, files.write_wheels(list(wheels), versions)].append(signature)
+        for (domain, ranges), ids in sorted(grouped.items()):
+            yield files.package_file(package, domain, files.SchemasLine), files.SchemasLine(" ".join(ids), ranges)
+    for key, signature in sorted(signatures, key=lambda each: (_version_order(each[0]), each[1])):
+        yield files.signatures_file(key[0]), signatures[key, signature]
+
+
+def _kernel_lines(package: str, wheels: Wheels) -> Lines:
+    holders = defaultdict(set)
+    for version, wheel in wheels.items():
+        for kernel in wheel.release.builds[0].kernels:
+            holders[kernel].add(version)
+    for kernel in sorted(holders, key=kernel_order):
+        line = files.kernel_line(kernel)
+        line.wheels = files.write_wheels(list(wheels), holders[kernel])
+        yield files.package_file(package, kernel.domain, files.KernelLine), line
+
+
+def _support_lines(package: str, wheels: Wheels) -> Lines:
+    for key in sorted({key for wheel in wheels.values() for key in wheel.reaches}, key=_version_order):
+        domain, name, number = key
+        steps = []
+        for version, wheel in wheels.items():
+            steps.append(Step(version, wheel.release.newest_loadable_opset(domain), wheel.reaches.get(key, ())))
+        types = defaultdict(list)
+        for run in runs_over(steps):
+            reach = run.reach
+            types[run.first, run.last, reach.way, reach.first_opset, reach.last_opset].append(reach.type)
+        for group in sorted(types, key=lambda each: (Version(each[0]), each[3], str(each))):
+            first, last, *facts = group
+            listed = files.write_types(datatypes.ordered(types[group]))
+            line = files.SupportLine(name, number, listed, *facts, f"{first}-{last or ''}")
+            yield files.package_file(package, domain, files.SupportLine), line
+
+
+def _correction_lines(package: str, wheels: Wheels) -> Lines:
+    holders = defaultdict(set)
+    for version, wheel in wheels.items():
+        for key, corrections in wheel.corrections.items():
+            for each in corrections:
+                holders[key, each.type, (each.predicted, each.real, each.first_opset, each.last_opset)].add(version)
+    types = defaultdict(list)
+    for (key, type_, facts), versions in holders.items():
+        types[key, facts, files.write_wheels(list(wheels), versions)].append(type_)
+    for key, facts, ranges in sorted(types, key=lambda each: (_version_order(each[0]), str(each[1:]))):
+        domain, name, number = key
+        listed = files.write_types(datatypes.ordered(types[key, facts, ranges]))
+        line = files.CorrectionLine(name, number, listed, *facts, ranges)
+        yield files.package_file(package, domain, files.CorrectionLine), line
+
+
+def _package_lines(package: str, wheels: Wheels) -> Lines:
+    for version, wheel in wheels.items():
+        limits, opsets = wheel.release.limits, wheel.release.opsets
+        yield files.wheels_file(package), files.WheelLine(package, version, limits.ir_version, limits.opsets, opsets)
+    yield from _kernel_lines(package, wheels)
+    yield from _support_lines(package, wheels)
+    yield from _correction_lines(package, wheels)
+
+
+def write(unsorted: Mapping[str, Wheels]) -> None:
+    """Replaces the whole history."""
+    packages = {name: {each: wheels[each] for each in sorted(wheels, key=Version)} for name, wheels in unsorted.items()}
+    contents = defaultdict(list)
+    for lines in (_opset_lines(), _schema_lines(packages), *map(_package_lines, packages, packages.values())):
+        for name, line in lines:
+            contents[name].append(line)
+    shutil.rmtree(files.FOLDER)
+    for name, lines in contents.items():
+        (files.FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
+        (files.FOLDER / name).write_bytes(msgspec.json.Encoder().encode_lines(lines))
