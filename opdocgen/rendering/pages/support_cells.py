@@ -23,8 +23,8 @@ class _Streak(Struct, frozen=True):
     last_opset: int | None
     current: tuple[Run, ...]
     """How it runs in the newest."""
-    earlier_way: Way | None = None
-    """How it ran at the start, if that was another way."""
+    began_otherwise: bool = False
+    """Whether it ran in another way at the start."""
 
 
 def _release(column: Column, position: int) -> str:
@@ -47,8 +47,7 @@ def _streak(column: Column, current: Run, runs: Sequence[Run]) -> _Streak:
         if not before:
             break
         first = before[0]
-    earlier_way = first.reach.way if first.reach.way is not current.reach.way else None
-    return _Streak(start, opset, current.reach.last_opset, (current,), earlier_way)
+    return _Streak(start, opset, current.reach.last_opset, (current,), first.reach.way is not current.reach.way)
 
 
 def _continues(column: Column, domain: str, streak: _Streak, following: _Streak) -> bool:
@@ -67,7 +66,7 @@ def _joined(column: Column, domain: str, streaks: Sequence[_Streak]) -> list[_St
         if joined and _continues(column, domain, joined[-1], streak):
             last = joined.pop()
             streak = _Streak(
-                last.start, last.first_opset, streak.last_opset, last.current + streak.current, last.earlier_way
+                last.start, last.first_opset, streak.last_opset, last.current + streak.current, last.began_otherwise
             )
         joined.append(streak)
     return joined
@@ -88,8 +87,8 @@ def _streak_words(column: Column, streak: _Streak, schema: Schema, end: int | No
     ways = dict.fromkeys(WAYS[run.reach.way] for run in streak.current if run.reach.way in WAYS)
     way = " or ".join(ways).replace(" or through", " or")
     parts = [_release(column, streak.start), way]
-    if newest.reach.way is Way.KERNEL and streak.earlier_way:
-        parts[1] = f"{WAYS[streak.earlier_way]} until its kernel of {newest.first}"
+    if newest.reach.way is Way.KERNEL and streak.began_otherwise:
+        parts[1] = f"with a kernel since {newest.first}"
     parts += "partly" if newest.reach.partial else "", _opsets(streak.first_opset, streak.last_opset, schema, end)
     return ", ".join(filter(None, parts))
 
