@@ -8,9 +8,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+FOLDER = Path(__file__).parents[1] / ".venv-windows"
 PYTHON_VERSION = "3.11"
 _COMMAND_SECONDS = 300
-_DEBIAN_PACKAGES = ("wine", "wine64", "xvfb", "xauth", "gcc-mingw-w64-x86-64-win32")
+_DEBIAN_PACKAGES = (
+    "wine",
+    "wine64",
+    "xvfb",
+    "xauth",
+    "gcc-mingw-w64-x86-64-win32",
+    "mesa-vulkan-drivers",
+    "libvulkan1",
+)
+_VULKAN_DRIVERS = Path("/usr/share/vulkan/icd.d")
 _WINE, _SERVER = "/usr/lib/wine/wine64", "/usr/lib/wine/wineserver"
 COMPILER = "x86_64-w64-mingw32-gcc-win32"
 # Without these, Wine offers to download .NET and a browser, and opens a debugger's window on a crash.
@@ -25,7 +35,8 @@ def windows_path(path: Path) -> str:
 
 
 def _install_wine() -> None:
-    if Path(_WINE).exists() and all(map(shutil.which, ("xvfb-run", "xauth", COMPILER))):
+    has_programs = Path(_WINE).exists() and all(map(shutil.which, ("xvfb-run", "xauth", COMPILER)))
+    if has_programs and any(_VULKAN_DRIVERS.glob("lvp_*")):
         return
     if not shutil.which("apt-get") or os.geteuid() != 0:
         sys.exit(f"Wine is missing; install Debian's packages {' '.join(_DEBIAN_PACKAGES)}")
@@ -37,7 +48,7 @@ def _install_wine() -> None:
 class Windows:
     """One installation, which lies wholly in one folder."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path = FOLDER) -> None:
         self._folder = folder.absolute()
         self.python = self._folder / "python" / "python.exe"
 
@@ -65,10 +76,10 @@ class Windows:
         )
         ready.touch()
 
-    def install(self, *arguments: str | Path) -> None:
+    def install(self, *arguments: str | Path, folder: Path | None = None) -> None:
         """Installs Windows wheels from the Linux side, since uv itself does not run under Wine."""
         platform = ["--python-version", PYTHON_VERSION, "--python-platform", "x86_64-pc-windows-msvc"]
-        target = ["--target", self.python.parent / "Lib" / "site-packages"]
+        target = ["--target", folder or self.python.parent / "Lib" / "site-packages"]
         subprocess.run([sys.executable, "-m", "uv", "pip", "install", "-q", *platform, *target, *arguments], check=True)
 
     @contextmanager
@@ -83,12 +94,19 @@ class Windows:
         finally:
             subprocess.run([_SERVER, "--kill"], env=environment, **quiet)
 
+    def command(self, *arguments: str | Path) -> list[str | Path]:
+        return [_WINE, self.python, *arguments]
+
+    def environment(self, native_libraries: str = "") -> dict[str, str]:
+        """Gives the Python's environment. Libraries that lie beside it can be named to come before Wine's own."""
+        overrides = [_NO_DIALOGS, _MICROSOFTS_RUNTIME, native_libraries and f"{native_libraries}=n,b"]
+        return self._environment(";".join(filter(None, overrides)))
+
     def run(
         self, *arguments: str, cwd: Path = Path(), variables: Mapping[str, str] | None = None
     ) -> subprocess.CompletedProcess[bytes]:
         """Runs the Python with pipes for all three streams, which is what it needs under Wine."""
-        environment = self._environment(f"{_NO_DIALOGS};{_MICROSOFTS_RUNTIME}") | dict(variables or {})
-        command = [_WINE, self.python, *arguments]
+        command, environment = self.command(*arguments), self.environment() | dict(variables or {})
         return subprocess.run(
             command, cwd=cwd, env=environment, input=b"", capture_output=True, timeout=_COMMAND_SECONDS
         )

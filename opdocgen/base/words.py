@@ -14,7 +14,16 @@ def have_one(domains: Sequence[str]) -> str:
     return f"{' and '.join(domains)} {verb} one"
 
 
+def _joined(parts: Sequence[str], conjunction: str) -> str:
+    *others, last = parts
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
 def one_of(choices: Sequence[str]) -> str:
     """Gives "a, b or c"."""
-    *others, last = choices
-    return f"{', '.join(others)} or {last}" if others else last
+    return _joined(choices, "or")
+
+
+def all_of(parts: Sequence[str]) -> str:
+    """Gives "a, b and c"."""
+    return _joined(parts, "and")

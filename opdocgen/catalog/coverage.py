@@ -11,6 +11,7 @@ from msgspec import Struct
 from opdocgen.base.ranges import earliest_end, latest_end
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.combinations import Combination, compact
+from opdocgen.catalog.providers import PROVIDERS, Provider, provider_order
 from opdocgen.catalog.release import Build, Kernel, Release
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 
@@ -29,7 +30,7 @@ class Coverage(Struct, frozen=True):
     last_opset: int | None
     """The last such opset, or None if no end is known."""
     combinations: tuple[Combination, ...]
-    """The mixes of types that have a kernel."""
+    """The mixes of types that have a kernel. Where the provider's makers state no types, there is one empty mix."""
     missing: Combination
     """The allowed types that no kernel takes."""
     partial: bool = False
@@ -145,6 +146,22 @@ class KernelSet:
     def kernels(self, key: OperatorKey) -> list[Kernel]:
         return [each for each in self.build.kernels_by_operator.get(key, ()) if each.provider == self.provider]
 
+    @property
+    def known_provider(self) -> Provider | None:
+        """The provider as the built-in history declares it. A vendor's table may use the same name for its own."""
+        return PROVIDERS.get(self.provider) if self.release.package == "onnxruntime" else None
+
+    @property
+    def states_types(self) -> bool:
+        return self.known_provider is None or self.known_provider.states_types
+
+    @property
+    def version(self) -> str:
+        """The version of the provider's own package, which for a plugin is not that of the release."""
+        provider = self.known_provider
+        has_own_package = provider and not provider.has_schemas and self.build.distribution == provider.package
+        return self.build.version if has_own_package else self.release.version
+
     def knows(self, schema: Schema) -> bool:
         """Tells whether a kernel for this version would have been saved. If not, its absence means nothing."""
         scope = self.release.scope
@@ -159,7 +176,7 @@ class KernelSet:
         kernels, own = self._serving(schema), self.own_copy(schema)
         if not (kernels and own and self.loads(schema.domain, schema.version)):
             return []
-        allowed = variables(own)
+        allowed = variables(own) if self.states_types else {}
         end = earliest_end(schema.until, self.release.newest_loadable_opset(schema.domain))
         rows_by_terms: dict[Terms, list[Combination]] = {}
         for kernel in kernels:
@@ -195,7 +212,7 @@ def kernel_sets(releases: Iterable[Release]) -> list[KernelSet]:
     for release in releases:
         for build in release.builds:
             found += [KernelSet(release, build, provider) for provider in build.providers]
-    return sorted(found, key=lambda each: each.provider)
+    return sorted(found, key=lambda each: provider_order(each.provider))
 
 
 def last_opset(found: Iterable[Coverage]) -> int | None:

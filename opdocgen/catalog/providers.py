@@ -13,6 +13,12 @@ class Listing(StrEnum):
 
     WHEEL = "wheel"
     """Its package is a wheel of onnxruntime that lists them on Linux, if need be with stand-ins for its libraries."""
+    WINDOWS_WHEEL = "windows wheel"
+    """Its package is a wheel of onnxruntime for Windows, which lists them under Wine."""
+    PLUGIN = "plugin"
+    """Its package holds a library that onnxruntime loads. It has version numbers unlike onnxruntime's."""
+    NPM_TABLE = "npm table"
+    """Its package on npm holds a table of operators and opsets, with no types."""
 
 
 class Provider(Struct, frozen=True):
@@ -31,19 +37,63 @@ class Provider(Struct, frozen=True):
     """Whether `make history` tries it in real sessions. If not, all that is said of it follows from its kernels."""
     casts_float16: bool = False
     """Whether onnxruntime runs a float16 node that it has no kernel for between casts, with the kernel for float."""
+    first_release: str = "1.16.0"
+    """The version with which the history starts."""
+    last_release: str = ""
+    """The version with which its package ended, if it has."""
+    first_host: str = ""
+    """For a plugin, the oldest onnxruntime that loads it."""
+
+    @property
+    def has_schemas(self) -> bool:
+        """Whether its package is a whole onnxruntime. Any other goes by the schemas and limits of the CPU's."""
+        return self.listing in (Listing.WHEEL, Listing.WINDOWS_WHEEL)
+
+    @property
+    def is_plugin(self) -> bool:
+        return self.listing is Listing.PLUGIN
+
+    @property
+    def states_types(self) -> bool:
+        return self.listing is not Listing.NPM_TABLE
 
 
-PROVIDERS = {
-    provider.name: provider
-    for provider in (
-        Provider(CPU, "CPU", "onnxruntime", "linux-x86_64", Listing.WHEEL, is_probed=True, casts_float16=True),
-        Provider(CUDA, "CUDA", "onnxruntime-gpu", "linux-x86_64", Listing.WHEEL),
-    )
-}
-BY_PACKAGE = {provider.package: provider for provider in PROVIDERS.values()}
+_KNOWN = (
+    Provider(CPU, "CPU", "onnxruntime", "linux-x86_64", Listing.WHEEL, is_probed=True, casts_float16=True),
+    Provider(CUDA, "CUDA", "onnxruntime-gpu", "linux-x86_64", Listing.WHEEL),
+    Provider(
+        "DmlExecutionProvider",
+        "DirectML",
+        "onnxruntime-directml",
+        "win32-amd64",
+        Listing.WINDOWS_WHEEL,
+        spellings=("DML",),
+        is_probed=True,
+        last_release="1.24.4",
+    ),
+    Provider(
+        "WebGpuExecutionProvider",
+        "WebGPU",
+        "onnxruntime-ep-webgpu",
+        "linux-x86_64",
+        Listing.PLUGIN,
+        is_probed=True,
+        first_release="0.4.0",  # earlier ones refuse a software device
+        first_host="1.24.4",
+    ),
+    Provider("JsExecutionProvider", "JSEP", "onnxruntime-web", "", Listing.NPM_TABLE, spellings=("JS",)),
+)
+PROVIDERS = {provider.name: provider for provider in _KNOWN}
+BY_PACKAGE = {provider.package: provider for provider in _KNOWN}
+CPU_PACKAGE = PROVIDERS[CPU].package
 
-PLUGINS = {"WebGpuExecutionProvider": "onnxruntime-ep-webgpu"}
+PLUGINS = {provider.name: provider.package for provider in _KNOWN if provider.is_plugin}
 """Providers that a wheel may have without listing their kernels, each with the plugin that does list them."""
+
+
+def provider_order(name: str) -> tuple[int, str]:
+    """Sorts the known providers as they are declared, and any others after them."""
+    return list(PROVIDERS).index(name) if name in PROVIDERS else len(PROVIDERS), name
 
 
 def short_provider(name: str) -> str:

@@ -82,6 +82,14 @@ class Build:
     def label(self) -> str:
         return f"{self.name} on {self.platform}" if self.platform else self.name
 
+    @property
+    def distribution(self) -> str:
+        return self.name.partition(" ")[0]
+
+    @property
+    def version(self) -> str:
+        return self.name.removesuffix(LOCAL_BUILD).partition(" ")[2]
+
     @cached_property
     def kernels_by_operator(self) -> dict[OperatorKey, list[Kernel]]:
         grouped: dict[OperatorKey, list[Kernel]] = {}

@@ -1,7 +1,8 @@
 """How a type runs, at which opsets and in which releases. A type is always one of the operator's main variable."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
+from itertools import product
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -33,7 +34,7 @@ class Reach(Struct, frozen=True):
     last_opset: int | None
     """None if no end is known."""
     partial: bool = False
-    """Whether a vendor says that its kernel refuses some valid nodes."""
+    """Whether some valid nodes of the type are known to be refused."""
 
     @property
     def runs(self) -> bool:
@@ -83,12 +84,12 @@ def main_types(schema: Schema) -> tuple[str, ...]:
     return (schema.parameters[0].type if schema.parameters else ANY_TYPE,)
 
 
-def reaches_of(type_: str, ways: Mapping[int, Way | None]) -> list[Reach]:
+def reaches_of(type_: str, ways: Mapping[int, Way | None], partial_at: Collection[int] = ()) -> list[Reach]:
     """Joins the opsets that follow each other and have the same way."""
     found = []
-    for way in Way:
-        for opsets in runs(opset for opset in ways if ways[opset] is way):
-            found.append(Reach(type_, way, opsets[0], opsets[-1]))
+    for way, partial in product(Way, (False, True)):
+        for opsets in runs(each for each in ways if ways[each] is way and (each in partial_at) == partial):
+            found.append(Reach(type_, way, opsets[0], opsets[-1], partial))
     return sorted(found, key=lambda reach: reach.first_opset)
 
 

@@ -79,6 +79,10 @@ def is_model_path(text: str) -> bool:
     return Path(text).suffix.lower() in _MODEL_SUFFIXES
 
 
+def is_plugin_package(distribution: str) -> bool:
+    return distribution.startswith("onnxruntime-ep-")
+
+
 def library_name(path: Path) -> str:
     """Gives `ops` for `libops.so.1`, `libops.dylib`, `ops.dll` and `ops.cp311-win_amd64.pyd` alike."""
     match = _LIBRARY.fullmatch(path.name)

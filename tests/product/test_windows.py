@@ -34,7 +34,7 @@ SCHEMA = defs.OpSchema("Échelle", "com.example", 1, doc=DOC, inputs=[X])
 @pytest.fixture(scope="session")
 def windows(tmp_path_factory):
     """Has this checkout, and the same version of every package as the Linux side."""
-    system, source = Windows(ROOT / ".venv-windows"), tmp_path_factory.mktemp("source")
+    system, source = Windows(), tmp_path_factory.mktemp("source")
     system.set_up()
     for name in ("opdocgen", "templates"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))

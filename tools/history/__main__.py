@@ -1,6 +1,7 @@
-"""Writes opdocgen/data/history from the real wheels.
+"""Writes opdocgen/data/history from the real releases.
 
-With versions as arguments it adds those releases, or reads them again. With none it reads every release again.
+With versions as arguments it adds those releases, or reads them again. With none it reads every published release. A
+release that has left its index stays in the history as it is.
 """
 
 import argparse
@@ -8,101 +9,125 @@ import logging
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import replace
-from pathlib import Path
+from contextlib import nullcontext
+from typing import NamedTuple
 
 from packaging.version import Version
 
 from opdocgen import OpdocgenError
 from opdocgen.catalog.coverage import kernel_sets
-from opdocgen.catalog.providers import BY_PACKAGE, CPU, PROVIDERS, Listing, Provider
+from opdocgen.catalog.providers import CPU, CPU_PACKAGE, PROVIDERS, Listing, Provider, full_provider
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.support import Way
-from opdocgen.sources.packages.reading import read_release
-from opdocgen.sources.packages.wheels import NoSuchReleaseError, installed
-from tools.history import findings
+from tools.history import devices, findings
 from tools.history.nodes import Patterns, known_patterns
-from tools.history.probing import probe, sessions_of
+from tools.history.probing import Results, probe
+from tools.history.readers import READERS, published_versions
+from tools.history.sessions import sessions_of
 from tools.history.writing import History, Wheel, stored, write
 
-_CPU_PACKAGE = PROVIDERS[CPU].package
 _AT_A_TIME = 2
 
 
-def _list_wheel(provider: Provider, version: str) -> Release:
-    release = read_release(provider.package, version, None)
-    if provider.name not in release.providers or release.builds[0].platform != provider.platform:
-        raise OpdocgenError(f"{provider.package} {version} gave no kernels for {provider.platform}; run this there")
-    [build] = release.builds
-    kernels = tuple(kernel for kernel in build.kernels if kernel.provider == provider.name)
-    return replace(release, builds=(replace(build, providers=(provider.name,), kernels=kernels),))
+class Wanted(NamedTuple):
+    """One release of a provider's package."""
+
+    provider: Provider
+    version: str
 
 
-_READERS = {Listing.WHEEL: _list_wheel}
+def _cpu_beside(history: History, wanted: Wanted) -> Wheel:
+    """Gives the last release of the CPU's package that is no newer, or for a plugin the newest."""
+    versions = sorted(history[CPU_PACKAGE], key=Version)
+    if not wanted.provider.is_plugin:
+        versions = [each for each in versions if Version(each) <= Version(wanted.version)]
+    return history[CPU_PACKAGE][versions[-1]]
 
 
-def _read(package: str, version: str) -> Release | None:
-    """Gives None for a version that this package does not have."""
-    try:
-        release = _READERS[BY_PACKAGE[package].listing](BY_PACKAGE[package], version)
-    except NoSuchReleaseError:
-        print(f"{package} {version}: no such wheel", flush=True)
-        return None
-    print(f"{package} {version}: {len(release.schemas)} schemas, {len(release.builds[0].kernels)} kernels", flush=True)
-    return release
+def _read(history: History, wanted: Wanted) -> None:
+    provider, version = wanted
+    host = None if provider.has_schemas else _cpu_beside(history, wanted).release
+    release = READERS[provider.listing](provider, version, host)
+    print(f"{provider.package} {version}: {len(release.builds[0].kernels)} kernels", flush=True)
+    history[provider.package][version] = Wheel(release)
 
 
-def _probe(release: Release, others: dict[str, Release], known: Patterns) -> list[tuple[str, Wheel]]:
-    """Probes one release of the CPU's package, and works out from that the wheels that cannot be run."""
+def _results(release: Release, known: Patterns) -> Results:
     [kernel_set] = kernel_sets([release])
-    with installed(_CPU_PACKAGE, release.version, Path(sys.executable)) as folder, sessions_of(folder) as sessions:
-        results = probe(kernel_set, sessions, known, findings.later_opsets)
+    with sessions_of(kernel_set) as sessions:
+        results = probe(kernel_set, sessions, known)
     ways = Counter(
         each.way for by_type in results.values() for by_opset in by_type.values() for each in by_opset.values()
     )
-    print(f"{release.label}: {ways.total()} probes, {ways[Way.UNKNOWN]} with no valid node", flush=True)
-    cpu = findings.probed_wheel(release, results)
-    predicted = [
-        (name.partition(" ")[0], findings.predicted_wheel(each, cpu, results)) for name, each in others.items()
-    ]
-    return [(_CPU_PACKAGE, cpu), *predicted]
+    print(f"{kernel_set.build.name}: {ways.total()} probes, {ways[Way.UNKNOWN]} with no valid node", flush=True)
+    return results
 
 
-def _probe_all(history: History, wanted: list[tuple[str, str]]) -> None:
-    """Each wheel goes with the last release of the CPU's package that is no newer."""
-    cpu_versions = sorted(history[_CPU_PACKAGE], key=Version)
-    others: dict[str, dict[str, Release]] = {}
-    for package, version in wanted:
-        beside = others.setdefault([each for each in cpu_versions if Version(each) <= Version(version)][-1], {})
-        if not BY_PACKAGE[package].is_probed:
-            beside[f"{package} {version}"] = history[package][version].release
+def _probe_cpu(release: Release, followers: dict[Wanted, Release], known: Patterns) -> dict[Wanted, Wheel]:
+    """Probes one release of the CPU's package, and works out from that the builds that cannot be run."""
+    results = _results(release, known)
+    cpu = findings.probed_wheel(release, release, results)
+    predicted = {wanted: findings.predicted_wheel(each, cpu, results) for wanted, each in followers.items()}
+    return {Wanted(PROVIDERS[CPU], release.version): cpu, **predicted}
+
+
+def _probe_device(wanted: Wanted, release: Release, cpu: Release, known: Patterns) -> dict[Wanted, Wheel]:
+    return {wanted: findings.probed_wheel(release, cpu, _results(release, known))}
+
+
+def _probe_all(history: History, every: list[Wanted]) -> None:
     known = known_patterns()
+    followers: dict[str, dict[Wanted, Release]] = {}
     with ProcessPoolExecutor(_AT_A_TIME) as pool:
-        jobs = [pool.submit(_probe, history[_CPU_PACKAGE][each].release, others[each], known) for each in others]
+        jobs = []
+        for wanted in every:
+            provider, cpu = wanted.provider, _cpu_beside(history, wanted).release
+            release = history[provider.package][wanted.version].release
+            if provider.name == CPU:
+                followers.setdefault(cpu.version, {})
+            elif provider.is_probed:
+                jobs.append(pool.submit(_probe_device, wanted, release, cpu, known))
+            elif provider.states_types:
+                followers.setdefault(cpu.version, {})[wanted] = release
+        for version, following in followers.items():
+            jobs.append(pool.submit(_probe_cpu, history[CPU_PACKAGE][version].release, following, known))
         for job in jobs:
-            for package, wheel in job.result():
-                history[package][wheel.release.version] = wheel
+            for wanted, wheel in job.result().items():
+                history[wanted.provider.package][wanted.version] = wheel
+    for wanted in (each for each in every if not each.provider.states_types):
+        wheels = history[wanted.provider.package]
+        wheels[wanted.version] = findings.tabled_wheel(wheels[wanted.version].release, _cpu_beside(history, wanted))
+
+
+def _choose(history: History, providers: list[Provider], versions: list[str], is_stored: bool) -> list[Wanted]:
+    chosen = []
+    for provider in providers:
+        known = list(history[provider.package]) if is_stored else published_versions(provider)
+        # A plugin is probed in the newest release of onnxruntime, which may be among those that are added.
+        always = known[-1:] if provider.is_plugin else []
+        chosen += [Wanted(provider, each) for each in known if not versions or each in (*versions, *always)]
+    if missing := set(versions) - {each.version for each in chosen}:
+        raise OpdocgenError(f"no package has the version {', '.join(sorted(missing))}; check the number")
+    return chosen
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("versions", nargs="*", type=Version)
+    parser.add_argument("--providers", nargs="+", type=full_provider, choices=PROVIDERS, default=PROVIDERS)
     parser.add_argument("--probe-only", action="store_true", help="keep the schemas and kernels that are stored")
     arguments = parser.parse_args()
     logging.basicConfig()
-    history, versions = stored(), list(map(str, arguments.versions))
-    wanted = [(package, version) for package, wheels in history.items() for version in versions or wheels]
-    if not arguments.probe_only:
-        with ThreadPoolExecutor(_AT_A_TIME) as pool:
-            releases = list(pool.map(lambda wheel: _read(*wheel), wanted))
-        # A wheel that has left the index stays in the history as it is.
-        read = {wheel: release for wheel, release in zip(wanted, releases, strict=True) if release}
-        for (package, version), release in read.items():
-            history[package][version] = Wheel(release)
-        wanted = list(read)
-    if missing := set(versions) - {version for wheels in history.values() for version in wheels}:
-        raise OpdocgenError(f"no wheel has the version {', '.join(sorted(missing))}; check the number")
-    _probe_all(history, [(package, version) for package, version in wanted if version in history[package]])
+    history, providers = stored(), [PROVIDERS[name] for name in arguments.providers]
+    every = _choose(history, providers, list(map(str, arguments.versions)), arguments.probe_only)
+    needs_windows = any(each.provider.listing is Listing.WINDOWS_WHEEL for each in every)
+    with devices.direct3d() if needs_windows else nullcontext():
+        if not arguments.probe_only:
+            with ThreadPoolExecutor(_AT_A_TIME) as pool:
+                list(pool.map(lambda each: _read(history, each), [each for each in every if each.provider.has_schemas]))
+            for guest in (each for each in every if not each.provider.has_schemas):
+                _read(history, guest)
+        _probe_all(history, every)
     write(history)
 
 

@@ -14,23 +14,12 @@ from opdocgen.catalog.coverage import kernel_sets
 from opdocgen.catalog.model import Form
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import Correction, Way, main_types, reaches_of
+from opdocgen.catalog.support import ANY_TYPE, Correction, Way, main_types, reaches_of
 from opdocgen.sources.models.nodes import to_model
 from opdocgen.sources.notes.reading import built_in_facts
 from opdocgen.sources.walker.nodes import model_record
 from tools.history.probing import Result, Results, has_body, opsets_of
 from tools.history.writing import Wheel
-
-
-def depends_on_opset(schema: Schema, type_: str, first: Result) -> bool:
-    """A kernel serves its whole version. A body and the casts are made of other operators, which have versions too."""
-    if first.way is Way.KERNEL:
-        return False
-    return type_ == HALF or first.way in (Way.FUNCTION, Way.CAST) or has_body(*schema.key, schema.version)
-
-
-def later_opsets(schema: Schema, type_: str, first: Result, opsets: range) -> list[int]:
-    return list(opsets) if depends_on_opset(schema, type_, first) else []
 
 
 @cache
@@ -40,24 +29,31 @@ def _form(model: bytes) -> Form:
     return to_model(Path(), record).forms[-1]
 
 
-def _predictions(
-    judge: Judge, schema: Schema, type_: str, first: Result, result: Result, kernel: bool
-) -> set[Way | None]:
+def _predictions(judge: Judge, schema: Schema, type_: str, result: Result, has_kernel: bool) -> set[Way | None]:
     """Gives what the rules say of the models that decided a result."""
-    if kernel:
+    if has_kernel:
         return {Way.KERNEL}
-    if not depends_on_opset(schema, type_, first):
-        return {None if built_in_facts(schema.key).needs_kernel else Way.NOTHING}
-    return {judge.running(_form(model), schema).way for model in result.models} or {None}
+    if not built_in_facts(schema.key).needs_kernel:
+        return {Way.NOTHING}
+    if not (type_ == HALF or result.way in (Way.FUNCTION, Way.CAST) or has_body(*schema.key, schema.version)):
+        return {None}
+    outcomes = [judge.running(_form(model), schema) for model in result.models]
+    return {None if each.fallbacks else each.way for each in outcomes} or {None}
 
 
 def _corrections(type_: str, wrong: dict[tuple[Way | None, Way | None], list[int]]) -> list[Correction]:
     return [Correction(type_, *ways, run[0], run[-1]) for ways, opsets in wrong.items() for run in runs(opsets)]
 
 
-def probed_wheel(release: Release, results: Results) -> Wheel:
+def _judge(release: Release, cpu: Release) -> Judge:
+    if release is cpu:
+        return Judge(Point([cpu]), None, by_rules_alone=True)
+    return Judge(Point([release, cpu]), release.providers[0], by_rules_alone=True)
+
+
+def probed_wheel(release: Release, cpu: Release, results: Results) -> Wheel:
     """Where no valid node was found, a kernel counts, and whether a body or casts work cannot be told."""
-    [kernel_set], judge = kernel_sets([release]), Judge(Point([release]), None, by_rules_alone=True)
+    [kernel_set], judge = kernel_sets([release]), _judge(release, cpu)
     wheel = Wheel(release)
     for key, by_type in results.items():
         schema = release.versions_by_operator[key[:2]][key[2]]
@@ -65,11 +61,13 @@ def probed_wheel(release: Release, results: Results) -> Wheel:
         for type_, by_opset in by_type.items():
             ways: dict[int, Way | None] = {}
             wrong: dict[tuple[Way | None, Way | None], list[int]] = {}
-            first = by_opset[schema.version]
+            first, partial_at = by_opset[schema.version], []
             for opset in opsets_of(schema, kernel_set):
                 result = by_opset.get(opset, first)
-                predicted = _predictions(judge, schema, type_, first, result, type_ in with_kernel)
+                predicted = _predictions(judge, schema, type_, result, type_ in with_kernel)
                 ways[opset] = result.way
+                if result.partial:
+                    partial_at.append(opset)
                 if result.way is Way.UNKNOWN:
                     may_run = any(predicted) or has_body(*key)
                     ways[opset] = Way.KERNEL if type_ in with_kernel else (Way.UNKNOWN if may_run else None)
@@ -77,7 +75,7 @@ def probed_wheel(release: Release, results: Results) -> Wheel:
                 for way in predicted:
                     if way is Way.UNKNOWN or (way is None) != (result.way is None):
                         wrong.setdefault((way, result.way), []).append(opset)
-            wheel.reaches.setdefault(key, []).extend(reaches_of(type_, ways))
+            wheel.reaches.setdefault(key, []).extend(reaches_of(type_, ways, partial_at))
             wheel.corrections.setdefault(key, []).extend(_corrections(type_, wrong))
     return wheel
 
@@ -99,8 +97,7 @@ def _way_without_kernel(judge: Judge, cpu: Wheel, schema: Schema, type_: str, op
 
 def predicted_wheel(release: Release, cpu: Wheel, results: Results) -> Wheel:
     """Applies the rules of `compat` to the probes of the CPU, for a provider that cannot be run here."""
-    [kernel_set] = kernel_sets([release])
-    judge = Judge(Point([release, cpu.release]), kernel_set.provider, by_rules_alone=True)
+    [kernel_set], judge = kernel_sets([release]), _judge(release, cpu.release)
     wheel = Wheel(release)
     for schema in release.schemas:
         key = schema.domain, schema.name, schema.version
@@ -114,5 +111,30 @@ def predicted_wheel(release: Release, cpu: Wheel, results: Results) -> Wheel:
                 elif by_opset and not schema.deprecated:
                     result = by_opset.get(opset, by_opset[schema.version])
                     ways[opset] = _way_without_kernel(judge, cpu, schema, type_, opset, result)
-            wheel.reaches.setdefault(key, []).extend(reaches_of(type_, ways))
+            partial_at = [each for each in by_opset if by_opset[each].partial and ways.get(each) is Way.FUNCTION]
+            wheel.reaches.setdefault(key, []).extend(reaches_of(type_, ways, partial_at))
+    return wheel
+
+
+def _way_with_no_types(schema: Schema, has_kernel: bool, on_cpu: set[Way]) -> Way | None:
+    if not built_in_facts(schema.key).needs_kernel:
+        return Way.NOTHING
+    if has_kernel:
+        return Way.KERNEL
+    # Whether a body that is expanded stays on the provider depends on its types.
+    is_expanded = Way.FUNCTION in on_cpu or (has_body(*schema.key, schema.version) and Way.KERNEL not in on_cpu)
+    return Way.UNKNOWN if is_expanded else None
+
+
+def tabled_wheel(release: Release, cpu: Wheel) -> Wheel:
+    """Takes the word of a table that states no types."""
+    [kernel_set] = kernel_sets([release])
+    wheel = Wheel(release)
+    for schema in release.schemas:
+        key = schema.domain, schema.name, schema.version
+        has_kernel, ways = bool(kernel_set.coverage(schema)), {}
+        for opset in () if schema.deprecated else opsets_of(schema, kernel_set):
+            on_cpu = {reach.way for reach in cpu.reaches.get(key, ()) if reach.includes(opset)}
+            ways[opset] = _way_with_no_types(schema, has_kernel, on_cpu)
+        wheel.reaches[key] = reaches_of(ANY_TYPE, ways)
     return wheel

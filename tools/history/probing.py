@@ -1,35 +1,29 @@
-"""Asks a real release which types of each version run on the CPU."""
+"""Asks a real release which types of each version run on one provider."""
 
-import json
-import os
 import re
-import subprocess
-import sys
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import onnx
 
 from opdocgen.analysis.runtimes.answers import FLOAT, HALF
-from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import KernelSet
+from opdocgen.catalog.providers import CPU
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.catalog.support import Way, main_types, main_variable
 from opdocgen.sources.notes.reading import built_in_facts
 from tools.history.nodes import Pattern, Patterns, build, patterns_for
+from tools.history.sessions import CRASH, Sessions
 
 _PREFERRED = (FLOAT, "tensor(int64)", "tensor(int32)", "tensor(bool)", "tensor(uint8)")
 _NO_WAY = re.compile(
     r"Could not find an implementation|Failed to find kernel|Kernel not found|is deprecated"
     r"|is not currently registered or supported|tensor type \d+ is not supported|_inlfunc_|Inserted\w*Cast_"
+    r"|Input type is 1 and attribute type is 10"  # the input was cast to float, and a tensor attribute was not
+    r"|fallback to CPU EP has been explicitly disabled|was not selected by that EP|Provider type for .* is not set"
 )
-_NAMED_OPERATOR = re.compile(r"(?:Optype|operator|Op) \((\w+)\)")
-_CRASH = "the process crashed"
+_NAMED_OPERATOR = re.compile(r"(?:Optype \(|operator \(|Op \(|for operator )(\w+)")
 _FURTHER_PATTERNS = 3
 
 
@@ -49,49 +43,8 @@ class Result:
     models: tuple[bytes, ...] = ()
     """The model that loaded, or all that were refused."""
     error: str = ""
-
-
-class Sessions:
-    """A process of one release, which is started again whenever a model crashes it."""
-
-    def __init__(self, release_folder: Path | None, scratch: Path) -> None:
-        self._environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
-        flags = ["-P"]
-        if release_folder:
-            self._environment["PYTHONPATH"] = str(release_folder)
-            flags.append("-S")
-        self._command = [sys.executable, *flags, Path(__file__).with_name("session.py"), scratch / "rewritten.onnx"]
-        self._process: subprocess.Popen[str] | None = None
-
-    def load(self, model: bytes, wants_graph: bool) -> dict[str, str]:
-        if self._process is None:
-            streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-            self._process = subprocess.Popen(self._command, env=self._environment, text=True, **streams)
-            if not self._process.stdout.readline():
-                raise OpdocgenError("onnxruntime does not start, so nothing can be probed; check its installation")
-        self._process.stdin.write(f"{int(wants_graph)} {model.hex()}\n")
-        self._process.stdin.flush()
-        if line := self._process.stdout.readline():
-            return json.loads(line)
-        self.close()
-        return {"error": _CRASH}
-
-    def close(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.communicate()
-        self._process = None
-
-
-@contextmanager
-def sessions_of(release_folder: Path | None) -> Iterator[Sessions]:
-    """Gives the sessions of the release in a folder, or of the installed one."""
-    with tempfile.TemporaryDirectory() as scratch:
-        sessions = Sessions(release_folder, Path(scratch))
-        try:
-            yield sessions
-        finally:
-            sessions.close()
+    partial: bool = False
+    """Whether the node was refused once it had its optional inputs too."""
 
 
 @cache
@@ -121,11 +74,12 @@ class VersionProbes:
     def __init__(self, schema: Schema, kernel_set: KernelSet, sessions: Sessions, known: Patterns) -> None:
         self._schema = schema
         self._sessions = sessions
+        self._is_cpu = kernel_set.provider == CPU
+        self._opsets = opsets_of(schema, kernel_set)
         self._main = main_variable(schema)
         self._rows = [row for coverage in kernel_set.coverage(schema) for row in coverage.combinations]
         self.with_kernel = {type_ for row in self._rows for type_ in row.get(self._main, ())}
         self._patterns = patterns_for(schema, known)
-        self._valid = self._find_valid_pattern()
 
     def _mixes(self, type_: str) -> list[dict[str, str]]:
         """Chooses types for the other variables: like the main one, the usual ones, and those of the kernels."""
@@ -141,7 +95,7 @@ class VersionProbes:
         own_rows = [row for row in self._rows if type_ in row.get(self._main, ())]
         mixes = [mix(row, type_, f"tensor({datatypes.element_of(type_)})") for row in own_rows]
         mixes += mix({}, type_, f"tensor({datatypes.element_of(type_)})"), mix({})
-        for row in self._rows if type_ == HALF else ():
+        for row in self._rows if type_ == HALF and self._is_cpu else ():
             if FLOAT in row.get(self._main, ()):
                 halved = {
                     name: HALF for name, each in mix(row).items() if each == FLOAT and HALF in allowed.get(name, ())
@@ -149,34 +103,73 @@ class VersionProbes:
                 mixes += mix(row) | halved, mix(row)
         return [each for position, each in enumerate(mixes) if each not in mixes[:position]]
 
+    def _way(self, type_: str, rewritten: str) -> Way:
+        if rewritten:
+            return _way_in(bytes.fromhex(rewritten), self._schema)
+        if type_ in self.with_kernel:
+            return Way.KERNEL
+        # Casts are put in for the CPU alone, and not every provider can write its graph.
+        return Way.FUNCTION if built_in_facts(self._schema.key).needs_kernel else Way.NOTHING
+
     def _try(self, pattern: Pattern, type_: str, opset: int) -> Result:
         refused, error = [], ""
         for types in self._mixes(type_):
             model = build(self._schema, pattern, types, opset).SerializeToString()
-            answer = self._sessions.load(model, wants_graph=type_ not in self.with_kernel)
+            answer = self._sessions.load(model, wants_graph=self._is_cpu and type_ not in self.with_kernel)
             if "error" not in answer:
-                way = _way_in(bytes.fromhex(answer["graph"]), self._schema) if answer["graph"] else Way.KERNEL
-                return Result(way, (model,))
+                return Result(self._way(type_, answer["graph"]), (model,))
             if _is_refusal(answer["error"], self._schema, pattern):
                 refused.append(model)
             error = error or answer["error"]
-            if answer["error"] == _CRASH:
+            if answer["error"] == CRASH:
                 break
         if type_ in self.with_kernel and not _is_refusal(error, self._schema, pattern):
             refused = []  # the first mix is that of a kernel, and the others only missed it
         return Result(None, tuple(refused), error) if refused else Result(Way.UNKNOWN, (model,), error)
 
-    def _find_valid_pattern(self) -> Pattern | None:
+    @cached_property
+    def _valid(self) -> Pattern | None:
         """Finds a pattern that loads for the likeliest type, or else one that lacks nothing but a way to run."""
         types = [each for each in main_types(self._schema) if each in self.with_kernel] or main_types(self._schema)
         likeliest = next((each for each in _PREFERRED if each in types), types[0])
+        refused = []
+        # A provider that changes the layout of tensors is not used at all below opset 7.
+        opset = self._opsets[0] if self._is_cpu else self._opsets[-1]
         for pattern in self._patterns:
-            way = self._try(pattern, likeliest, self._schema.version).way
+            way = self._try(pattern, likeliest, opset).way
             if way is not Way.UNKNOWN and (way is not None or not self.with_kernel):
                 return pattern
-        return None
+            if way is None and not self._is_cpu:
+                refused.append(pattern)  # a node is left to the CPU only once it was found valid
+        return next(iter(refused), None)
+
+    def may_run(self, type_: str) -> bool:
+        """Casts are put in for the CPU alone, so any other provider needs a kernel or a body."""
+        schema = self._schema
+        needs_none = not built_in_facts(schema.key).needs_kernel or has_body(*schema.key, schema.version)
+        return self._is_cpu or type_ in self.with_kernel or needs_none
+
+    def depends_on_opset(self, type_: str, first: Result) -> bool:
+        """A kernel serves its whole version. A body and the casts are made of operators that have versions too."""
+        if first.way is Way.KERNEL:
+            return False
+        is_refused_despite_kernel = first.way is None and type_ in self.with_kernel and not self._is_cpu
+        is_made_of_others = first.way in (Way.FUNCTION, Way.CAST) or (type_ == HALF and self._is_cpu)
+        return is_refused_despite_kernel or is_made_of_others or has_body(*self._schema.key, self._schema.version)
+
+    def _is_refused_with_all_inputs(self, type_: str, opset: int) -> bool:
+        """A body is built for the inputs that a node has, and with none it may be no more than an Identity."""
+        inputs = dict.fromkeys(range(len(self._schema.inputs))) | dict(self._valid.inputs)
+        if inputs == self._valid.inputs:
+            return False
+        return self._try(replace(self._valid, inputs=inputs), type_, opset).way is None
 
     def result(self, type_: str, opset: int) -> Result:
+        result = self._result(type_, opset)
+        is_partial = result.way is Way.FUNCTION and self._is_refused_with_all_inputs(type_, opset)
+        return replace(result, partial=is_partial)
+
+    def _result(self, type_: str, opset: int) -> Result:
         if self._valid is None:
             return Result(Way.UNKNOWN, error=self._try(self._patterns[0], type_, opset).error)
         first = self._try(self._valid, type_, opset)
@@ -207,20 +200,16 @@ Results = dict[tuple[str, str, int], dict[str, dict[int, Result]]]
 """By domain, name and version, then by type, and then by opset."""
 
 
-def probe(
-    kernel_set: KernelSet,
-    sessions: Sessions,
-    known: Patterns,
-    choose: Callable[[Schema, str, Result, range], list[int]],
-) -> Results:
-    """Probes each type at its version's first opset, and at the further ones that `choose` picks on seeing that."""
+def probe(kernel_set: KernelSet, sessions: Sessions, known: Patterns) -> Results:
+    """Probes each type that may run at its version's first opset, and at the later ones where those may differ."""
     results: Results = {}
     for schema in kernel_set.release.schemas:
         if opsets := opsets_of(schema, kernel_set):
             probes = VersionProbes(schema, kernel_set, sessions, known)
             by_type = results[schema.domain, schema.name, schema.version] = {}
             for type_ in main_types(schema):
-                by_type[type_] = {opsets[0]: probes.result(type_, opsets[0])}
-                for opset in choose(schema, type_, by_type[type_][opsets[0]], opsets[1:]):
+                first = probes.result(type_, opsets[0]) if probes.may_run(type_) else Result(None)
+                by_type[type_] = {opsets[0]: first}
+                for opset in opsets[1:] if probes.depends_on_opset(type_, first) else ():
                     by_type[type_][opset] = probes.result(type_, opset)
     return results

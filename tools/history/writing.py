@@ -12,7 +12,7 @@ from packaging.version import Version
 from opdocgen.analysis.runtimes.answers import reaches
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import kernel_sets
-from opdocgen.catalog.providers import BY_PACKAGE
+from opdocgen.catalog.providers import BY_PACKAGE, Provider
 from opdocgen.catalog.release import Release, kernel_order
 from opdocgen.catalog.schema import operator_order
 from opdocgen.catalog.scope import Scope
@@ -45,7 +45,8 @@ History = dict[str, dict[str, Wheel]]
 def stored() -> History:
     """Reads the history as it stands, in the form that `write` takes."""
     history: History = {package: {} for package in BY_PACKAGE}
-    for line, release in zip(published.wheels(), published.releases(published.wheels(), Scope()), strict=True):
+    lines = [line for package in BY_PACKAGE for line in published.wheels_of(package).values()]
+    for line, release in zip(lines, published.releases(lines, Scope()), strict=True):
         wheel = history[line.distribution][line.version] = Wheel(release)
         [kernel_set] = kernel_sets([release])
         for schema in release.schemas:
@@ -72,6 +73,8 @@ def _opset_lines() -> Lines:
 def _schema_lines(packages: Mapping[str, Wheels]) -> Lines:
     signatures: dict[tuple[VersionKey, str], files.SignatureLine] = {}
     for package, wheels in packages.items():
+        if not BY_PACKAGE[package].has_schemas:
+            continue
         holders = defaultdict(set)
         for version, wheel in wheels.items():
             for schema in wheel.release.schemas:
@@ -107,12 +110,11 @@ def _support_lines(package: str, wheels: Wheels) -> Lines:
             steps.append(Step(version, wheel.release.newest_loadable_opset(domain), wheel.reaches.get(key, ())))
         types = defaultdict(list)
         for run in runs_over(steps):
-            reach = run.reach
-            types[run.first, run.last, reach.way, reach.first_opset, reach.last_opset].append(reach.type)
-        for group in sorted(types, key=lambda each: (Version(each[0]), each[3], str(each))):
-            first, last, *facts = group
-            listed = files.write_types(datatypes.ordered(types[group]))
-            line = files.SupportLine(name, number, listed, *facts, f"{first}-{last or ''}")
+            types[run.first, run.last, run.reach.terms].append(run.reach.type)
+        for group in sorted(types, key=lambda each: (Version(each[0]), each[2][1], str(each))):
+            first, last, (*facts, partial) = group
+            listed = files.write_types(datatypes.ordered(filter(None, types[group])))
+            line = files.SupportLine(name, number, listed, *facts, f"{first}-{last or ''}", partial)
             yield files.package_file(package, domain, files.SupportLine), line
 
 
@@ -132,10 +134,15 @@ def _correction_lines(package: str, wheels: Wheels) -> Lines:
         yield files.package_file(package, domain, files.CorrectionLine), line
 
 
+def _wheel_line(provider: Provider, version: str, release: Release) -> files.WheelLine:
+    host = "" if provider.has_schemas else release.version
+    limits = release.limits
+    return files.WheelLine(provider.package, version, limits.ir_version, limits.opsets, release.opsets, host)
+
+
 def _package_lines(package: str, wheels: Wheels) -> Lines:
     for version, wheel in wheels.items():
-        limits, opsets = wheel.release.limits, wheel.release.opsets
-        yield files.wheels_file(package), files.WheelLine(package, version, limits.ir_version, limits.opsets, opsets)
+        yield files.wheels_file(package), _wheel_line(BY_PACKAGE[package], version, wheel.release)
     yield from _kernel_lines(package, wheels)
     yield from _support_lines(package, wheels)
     yield from _correction_lines(package, wheels)

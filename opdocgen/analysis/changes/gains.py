@@ -1,6 +1,6 @@
-"""What each release of onnxruntime gained or lost of a standard operator, whose schemas change by opset alone."""
+"""What each release of a provider gained or lost of an operator, as its runs of releases tell."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from opdocgen.analysis.changes.change import Change, KernelTypes
 from opdocgen.analysis.changes.steps import Entry
@@ -55,17 +55,22 @@ def _changes(column: Column, schema: Schema, runs: Sequence[Run], position: int)
         is_whole = opsets == whole[0] or (opsets == whole[1] and kind.endswith("-lost"))
         alike.setdefault((kind, () if is_whole else tuple(opsets)), []).append(type_)
     for (kind, only_at), types in alike.items():
-        row = {main_variable(schema): tuple(datatypes.ordered(types))}
-        detail = KernelTypes((row if schema.constraint(main_variable(schema)) else {},), partly=False, opsets=only_at)
+        row = {main_variable(schema): tuple(datatypes.ordered(types))} if column.states_types else {}
+        shown = (row if schema.constraint(main_variable(schema)) else {},)
+        detail = KernelTypes(shown if column.states_types else (), partly=False, opsets=only_at)
         old, new = (None, (row,)) if kind.endswith("-gained") else ((row,), None)
         yield Change(kind, column.provider, old, new, column.title, detail)
 
 
-def gains(operator: Operator, columns: Sequence[Column]) -> Iterator[Event]:
-    """Gives an event for each version, provider and release at which the types that run, or have a kernel, differ."""
+def gains(operator: Operator, columns: Sequence[Column], followed: Collection[str]) -> Iterator[Event]:
+    """Gives an event for each version, provider and release at which the types that run, or have a kernel, differ.
+
+    Of an operator that changes in place, the timeline tells that already for the `followed` providers.
+    """
     for schema in operator.versions:
-        for column in columns if schema.defined_by == "onnx" else ():
-            if not (column.has_history and column.speaks_of(schema)):
+        for column in columns:
+            is_told = schema.defined_by != "onnx" and column.provider in followed
+            if is_told or not (column.has_history and column.speaks_of(schema)):
                 continue
             runs = column.runs(schema)
             turns = {position for run in runs for position in (column.span(run).start, column.span(run).stop)}
@@ -74,4 +79,5 @@ def gains(operator: Operator, columns: Sequence[Column]) -> Iterator[Event]:
                     release = column.entries[position]
                     after_gap = column.entries[position - 1].version if release.follows_gap else ""
                     entry = Entry(operator, schema.version, schema.version, changes)
-                    yield Event(f"onnxruntime {release.version}", release.version, after_gap, [entry])
+                    package = column.package if column.declared and column.declared.is_plugin else "onnxruntime"
+                    yield Event(f"{package} {release.version}", release.version, after_gap, [entry])

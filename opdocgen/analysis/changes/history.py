@@ -133,7 +133,8 @@ class History:
 
     def _events(self, keys: Mapping[str, Sequence[OperatorKey]], operators: Sequence[Operator]) -> list[Event]:
         """Gives the events of these keys of each package, and what the operators gained. The newest come first."""
-        of_runtime = [event for operator in operators for event in gains(operator, self.columns)]
+        followed = self.timelines["onnxruntime"].providers if "onnxruntime" in keys else []
+        of_runtime = [event for operator in operators for event in gains(operator, self.columns, followed)]
         of_others: list[Event] = []
         for package, own in keys.items():
             timeline = self.timelines[package]

@@ -7,13 +7,34 @@ from opdocgen.analysis.runtimes.columns import has_gap
 from opdocgen.analysis.runtimes.point import Point
 from opdocgen.base.versions import version_order
 from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.providers import CPU
-from opdocgen.catalog.release import first_runtime
+from opdocgen.catalog.providers import BY_PACKAGE, CPU, Listing
+from opdocgen.catalog.release import Release, first_runtime
 from opdocgen.sources.history import published
+from opdocgen.sources.history.files import WheelLine
 
 
 def has_gap_between(before: Point, after: Point, provider: str | None) -> bool:
     return has_gap(before.releases[0].version, after.releases[0].version, provider or CPU)
+
+
+def _package(release: Release | None) -> str:
+    return release.builds[0].distribution if release and release.builds else ""
+
+
+def _windows_package(runtime: Release | None) -> str | None:
+    provider = BY_PACKAGE.get(_package(runtime))
+    return provider.package if provider and provider.listing is Listing.WINDOWS_WHEEL else None
+
+
+def _wheels(runtime: Release | None) -> list[WheelLine]:
+    """Leaves out the wheels for Windows, which differ by their platform, unless one of them is being documented."""
+    own = _windows_package(runtime)
+    wheels = []
+    for wheel in published.wheels():
+        is_for_linux = BY_PACKAGE[wheel.distribution].listing is Listing.WHEEL
+        if wheel.distribution == own or (is_for_linux and (own is None or wheel.version in published.versions(own))):
+            wheels.append(wheel)
+    return wheels
 
 
 def built_in_timeline(catalog: Catalog) -> Timeline | None:
@@ -25,15 +46,16 @@ def built_in_timeline(catalog: Catalog) -> Timeline | None:
     reading = runtime or next((release for release in catalog.releases if release.package == "onnx"), None)
     if reading is None:
         return None
-    wheels = published.wheels()
+    wheels = _wheels(runtime)
     if runtime:
         wheels = [wheel for wheel in wheels if version_order(wheel.version) <= version_order(runtime.version)]
     releases = published.releases(wheels, reading.scope)
     documented = published.matching_wheel(runtime, releases) if runtime else None
     points = []
     for _, group in groupby(releases, key=lambda release: release.version):
-        # Where the GPU wheel is the documented one, its schemas are those that the pages show.
-        points.append(Point(sorted(group, key=lambda release: release is not documented)))
+        # Where another wheel than the CPU's is the documented one, its schemas are those that the pages show.
+        first = _windows_package(runtime)
+        points.append(Point(sorted(group, key=lambda each: each is not documented and _package(each) != first)))
     if runtime and documented is None:
         points.append(Point(each for each in catalog.releases if each.label == runtime.label))
     return Timeline(points, has_gap_between)

@@ -22,10 +22,11 @@ HALF, FLOAT = "tensor(float16)", "tensor(float)"
 
 def nearest_wheel(kernel_set: KernelSet) -> WheelLine | None:
     """Finds the wheel in the history that a build of onnxruntime is, or else the last one before it."""
-    provider = PROVIDERS.get(kernel_set.provider)
-    if provider is None or kernel_set.release.package != "onnxruntime":
+    provider = kernel_set.known_provider
+    if provider is None or (provider.is_plugin and kernel_set.build.distribution != provider.package):
         return None
-    return published.last_wheel(provider.package, kernel_set.release.version)
+    wheel = published.last_wheel(provider.package, kernel_set.version)
+    return published.in_host(wheel, kernel_set.release.version) if wheel and provider.is_plugin else wheel
 
 
 def is_published(kernel_set: KernelSet) -> bool:
@@ -62,8 +63,8 @@ def kernel_reaches(kernel_set: KernelSet, schema: Schema) -> list[Reach]:
 
 def _stored(wheel: WheelLine, schema: Schema) -> list[Reach]:
     end = earliest_end(schema.until, wheel.loadable_opsets.get(schema.domain))
-    runs = stored_runs(wheel.distribution, schema, wheel.version)
-    return [up_to(run.reach, end) for run in runs if run.last is None]
+    current = [run.reach for run in stored_runs(wheel, schema) if run.last is None]
+    return [up_to(reach, end) for reach in current if end is None or reach.first_opset <= end]
 
 
 def _may_have_body(schema: Schema) -> bool:
@@ -88,7 +89,7 @@ class _Prediction:
     def way(self, type_: str, opset: int) -> Way | None:
         if not built_in_facts(self._schema.key).needs_kernel and not self._before:
             return Way.NOTHING
-        before, provider = self._before_at(type_, opset), PROVIDERS.get(self._kernel_set.provider)
+        before, provider = self._before_at(type_, opset), self._kernel_set.known_provider
         if type_ in self._with_kernel:
             predicted = Way.KERNEL
         elif before in (Way.FUNCTION, Way.NOTHING, Way.UNKNOWN):
@@ -115,7 +116,7 @@ def reaches(kernel_set: KernelSet, schema: Schema) -> list[Reach]:
     end = earliest_end(schema.until, kernel_set.release.newest_loadable_opset(schema.domain)) or schema.version
     prediction, opsets = _Prediction(kernel_set, schema), range(schema.version, end + 1)
     found = []
-    for type_ in main_types(own):
+    for type_ in main_types(own) if kernel_set.states_types else (ANY_TYPE,):
         found += reaches_of(type_, {opset: prediction.way(type_, opset) for opset in opsets})
     return found
 

@@ -48,7 +48,7 @@ def other_wheels(catalog: Catalog) -> list[Release]:
     wanted = []
     for provider in PROVIDERS.values():
         is_missing = provider.name not in (CPU, *listed) and runtime.scope.covers_provider(provider.name)
-        if is_missing and (wheel := published.last_wheel(provider.package, runtime.version)):
+        if is_missing and (wheel := published.wheel_beside(provider, runtime.version)):
             wanted.append(wheel)
     return published.releases(wanted, runtime.scope)
 

@@ -1,6 +1,6 @@
 """Each provider through its releases, as a column of a support table has it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -9,9 +9,10 @@ from opdocgen.analysis.runtimes.answers import is_published, nearest_wheel, reac
 from opdocgen.base.versions import version_order
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import KernelSet, kernel_sets
-from opdocgen.catalog.providers import PROVIDERS, Provider, short_provider
+from opdocgen.catalog.providers import PROVIDERS, Provider, provider_order, short_provider
 from opdocgen.catalog.release import LOCAL_BUILD, Release, first_runtime
 from opdocgen.catalog.schema import PACKAGES, Schema
+from opdocgen.catalog.scope import Scope
 from opdocgen.catalog.support import Run, Step, extended, up_to
 from opdocgen.sources.history import published
 from opdocgen.sources.history.files import WheelLine
@@ -29,8 +30,8 @@ class Entry(Struct, frozen=True):
     """Whether a release that was not read may lie before it."""
 
 
-def _version(release: Release) -> str:
-    return release.version + (LOCAL_BUILD if release.is_local_build else "")
+def _version(build: KernelSet) -> str:
+    return build.version + (LOCAL_BUILD if build.release.is_local_build else "")
 
 
 def _limits(release: Release) -> dict[str, int]:
@@ -60,26 +61,38 @@ class Column:
         return self._stored_up_to is not None or len(self.builds) > 1
 
     @property
+    def declared(self) -> Provider | None:
+        """The provider as the history declares it, if the column is of its published package."""
+        provider = PROVIDERS.get(self.provider)
+        return provider if provider and provider.package == self.package else None
+
+    @property
+    def states_types(self) -> bool:
+        return self.declared is None or self.declared.states_types
+
+    @property
     def package(self) -> str:
         """The name under which its versions are published."""
         if self._stored_up_to:
             return self._stored_up_to.distribution
         newest = self.builds[-1]
-        return newest.build.name.partition(" ")[0] if newest.release.version else newest.build.name
+        return newest.build.distribution if newest.release.version else newest.build.name
 
     @cached_property
     def entries(self) -> list[Entry]:
         """Oldest first."""
         entries = []
-        for wheel in published.wheels_of(self.package).values() if self._stored_up_to else ():
-            entries.append(Entry(wheel.version, wheel.loadable_opsets))
-            if wheel is self._stored_up_to:
-                break
+        if last := self._stored_up_to:
+            for wheel in published.wheels_of(self.package).values():
+                if wheel.version == last.version:
+                    break
+                entries.append(Entry(wheel.version, wheel.loadable_opsets))
+            entries.append(Entry(last.version, last.loadable_opsets))  # a plugin has the limits of its host
         previous = entries[-1].version if entries else ""
-        for release in (build.release for build in self.builds):
-            follows_gap = bool(previous) and has_gap(previous, release.version, self.provider)
-            entries.append(Entry(_version(release), _limits(release), follows_gap))
-            previous = release.version
+        for build in self.builds:
+            follows_gap = bool(previous) and has_gap(previous, build.version, self.provider)
+            entries.append(Entry(_version(build), _limits(build.release), follows_gap))
+            previous = build.version
         return entries
 
     @cached_property
@@ -89,6 +102,13 @@ class Column:
     def span(self, run: Run) -> range:
         """Gives the positions among `entries` of a run's releases."""
         return range(self._positions[run.first], self._positions[run.last] + 1 if run.last else len(self.entries))
+
+    def position_beside(self, runtime_version: str) -> int | None:
+        """Finds the entry that goes with a release of onnxruntime: that of its number, or a plugin's newest."""
+        if not (self.declared and self.declared.is_plugin):
+            return self._positions.get(runtime_version)
+        is_served = version_order(self.declared.first_host) <= version_order(runtime_version.removesuffix(LOCAL_BUILD))
+        return len(self.entries) - 1 if is_served else None
 
     def first_to_load(self, domain: str, opset: int) -> int | None:
         """Gives the position of the first release that loads an opset."""
@@ -107,12 +127,12 @@ class Column:
         found: list[Run] = []
         previous = None
         if wheel := self._stored_up_to:
-            found = stored_runs(wheel.distribution, schema, wheel.version)
+            found = stored_runs(wheel, schema)
             previous = Step(wheel.version, wheel.loadable_opsets.get(schema.domain), ())
         for build in self.builds:
             if build.knows(schema):
                 limit = build.release.newest_loadable_opset(schema.domain)
-                step = Step(_version(build.release), limit, reaches(build, schema))
+                step = Step(_version(build), limit, reaches(build, schema))
                 found, previous = extended(found, previous, step), step
         if schema.until is None:
             return found
@@ -122,7 +142,7 @@ class Column:
 def _built_in(documented: KernelSet) -> Column:
     further = [] if is_published(documented) else [documented]
     wheel = nearest_wheel(documented)
-    if further and wheel and wheel.version == _version(documented.release):
+    if further and wheel and wheel.version == _version(documented):
         # The same release for another platform takes the place of the wheel.
         earlier = published.versions(wheel.distribution)
         position = earlier.index(wheel.version)
@@ -134,22 +154,25 @@ def _given(documented: KernelSet, earlier: Sequence[Catalog]) -> Column:
     by_version: dict[str, KernelSet] = {}
     for kernel_set in kernel_sets(release for catalog in earlier for release in catalog.releases):
         if kernel_set.provider == documented.provider and kernel_set.release.package == "onnxruntime":
-            by_version.setdefault(_version(kernel_set.release), kernel_set)
-    by_version[_version(documented.release)] = documented
-    builds = sorted(by_version.values(), key=lambda each: version_order(each.release.version))
+            by_version.setdefault(_version(kernel_set), kernel_set)
+    by_version[_version(documented)] = documented
+    builds = sorted(by_version.values(), key=lambda each: version_order(each.version))
     return Column(documented.provider, None, builds)
 
 
-def _whole_history(provider: Provider) -> Column:
-    return Column(provider.name, list(published.wheels_of(provider.package).values())[-1])
+def _whole_history(scope: Scope) -> Iterator[Column]:
+    for provider in PROVIDERS.values():
+        wheels = list(published.wheels_of(provider.package).values())
+        if wheels and scope.covers_provider(provider.name):
+            yield Column(provider.name, wheels[-1])
 
 
 def columns(catalog: Catalog, documented: Sequence[KernelSet], earlier: Sequence[Catalog] | None) -> list[Column]:
     """Gives a column for each documented build. `earlier` are earlier catalogs, or None for the built-in history."""
-    found = []
+    found: list[Column] = []
     standard = next((release for release in catalog.releases if release.package == "onnx"), None)
     if earlier is None and standard and not first_runtime(catalog.releases):
-        found += [_whole_history(each) for each in PROVIDERS.values() if standard.scope.covers_provider(each.name)]
+        found += _whole_history(standard.scope)
     with_history: set[str] = set()
     for kernel_set in documented:
         if kernel_set.release.package != "onnxruntime" or kernel_set.provider in with_history:
@@ -161,5 +184,4 @@ def columns(catalog: Catalog, documented: Sequence[KernelSet], earlier: Sequence
     for column in found:
         if providers.count(column.provider) > 1 and not column.has_history:
             column.title += f" in {column.builds[-1].build.label}"
-    order = [*PROVIDERS, *sorted(providers)]
-    return sorted(found, key=lambda column: order.index(column.provider))
+    return sorted(found, key=lambda column: provider_order(column.provider))

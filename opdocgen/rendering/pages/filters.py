@@ -1,6 +1,7 @@
 """What the filters of the HTML site's operator lists go by."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from opdocgen.base.ranges import runs
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.providers import short_provider
+from opdocgen.catalog.providers import full_provider, provider_order, short_provider
 from opdocgen.catalog.schema import PACKAGES, Schema, takes_any_type
 from opdocgen.catalog.support import ANY_TYPE, Reach
 
@@ -81,6 +82,10 @@ class _ReleaseFacts:
         self._points = points
         self._numbers = {point.version: number for number, point in enumerate(points, start=1)}
         self._types: dict[int, tuple[str, ...] | None] = {}
+        self._within = cache(self._find_within)
+
+    def _find_within(self, column: Column, span: range) -> list[int]:
+        return [number for version, number in self._numbers.items() if column.position_beside(version) in span]
 
     def _of_schema(self, schema: Schema) -> tuple[str, ...] | None:
         # Most releases share their schemas as objects, so each is read once.
@@ -110,9 +115,8 @@ class _ReleaseFacts:
             for run in column.runs(schema):
                 by_span.setdefault(column.span(run), []).append(run.reach)
             for span, found in by_span.items():
-                versions = self._numbers.keys() & {column.entries[position].version for position in span}
                 for fact in _running_facts(column.provider, schema, found):
-                    yield from ((fact, self._numbers[version]) for version in versions)
+                    yield from ((fact, number) for number in self._within(column, span))
 
 
 def _holding_releases(
@@ -152,7 +156,7 @@ def filters(
     known = {name for names in type_lists for name in names or ()}
     return Filters(
         types=[name for name in datatypes.ELEMENT_TYPES if name in known],
-        providers=sorted(providers - {""}),
+        providers=sorted(providers - {""}, key=lambda label: provider_order(full_provider(label))),
         releases=releases,
         newest_opsets=domains,
         data={"operators": by_operator, "types": list(type_lists), "releases": ["", *releases], "limits": limits},

@@ -1,9 +1,10 @@
 """Words one cell of a support table: since which release some types run on one provider, and how."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from opdocgen.analysis.runtimes.columns import Column
 from opdocgen.base.ranges import earliest_end
@@ -36,7 +37,21 @@ def _release(column: Column, position: int) -> str:
     return entry.version if position else f"{entry.version} or earlier"
 
 
-def _streak(column: Column, current: Run, runs: Sequence[Run]) -> _Streak:
+def _pieces(current: Run, runs: Sequence[Run]) -> list[Run]:
+    """Splits a run at each opset at which any other starts or ends, since the pieces may have different pasts."""
+    reach = current.reach
+    bounds = {run.reach.first_opset for run in runs} | {
+        run.reach.last_opset + 1 for run in runs if run.reach.last_opset
+    }
+    pieces = []
+    for first, following in pairwise([*sorted(filter(reach.includes, bounds)), None]):
+        assert first is not None
+        last = following - 1 if following else reach.last_opset
+        pieces.append(replace(current, reach=replace(reach, first_opset=first, last_opset=last)))
+    return pieces
+
+
+def _streak(column: Column, domain: str, current: Run, runs: Sequence[Run]) -> _Streak:
     """Follows a run back through those that it took over from."""
     first, opset = current, current.reach.first_opset
     while True:
@@ -47,7 +62,9 @@ def _streak(column: Column, current: Run, runs: Sequence[Run]) -> _Streak:
         if not before:
             break
         first = before[0]
-    return _Streak(start, opset, current.reach.last_opset, (current,), first.reach.way is not current.reach.way)
+    start = max(start, column.first_to_load(domain, opset) or 0)
+    began_otherwise = first.reach.way is not current.reach.way and start < column.span(current).start
+    return _Streak(start, opset, current.reach.last_opset, (current,), began_otherwise)
 
 
 def _continues(column: Column, domain: str, streak: _Streak, following: _Streak) -> bool:
@@ -106,11 +123,27 @@ def _past(column: Column, runs: Sequence[Run], before: int) -> str:
     return " and ".join(spans)
 
 
+def cell_at(column: Column, schema: Schema, runs: Sequence[Run], opset: int) -> str:
+    """Words the runs of one type for a model of one opset."""
+    loading = column.first_to_load(schema.domain, opset)
+    if loading is None:
+        return NO
+    narrowed = []
+    for run in runs:
+        if run.reach.includes(opset) and loading < column.span(run).stop:
+            first = column.entries[max(column.span(run).start, loading)].version
+            narrowed.append(Run(replace(run.reach, first_opset=schema.version, last_opset=None), first, run.last))
+    return cell(column, schema, narrowed)
+
+
 def cell(column: Column, schema: Schema, runs: Sequence[Run]) -> str:
     """Words the runs of one type."""
     end = earliest_end(schema.until, column.entries[-1].limits.get(schema.domain))
     current = sorted((run for run in runs if run.last is None), key=lambda run: run.reach.first_opset)
-    streaks = [_streak(column, run, runs) for run in current if run.reach.runs]
+    pieces = [piece for run in current if run.reach.runs for piece in _pieces(run, runs)]
+    streaks = [
+        _streak(column, schema.domain, each, runs) for each in pieces if not end or each.reach.first_opset <= end
+    ]
     parts = [_streak_words(column, each, schema, end) for each in _joined(column, schema.domain, streaks)]
     for reach in (run.reach for run in current if not run.reach.runs):
         opsets = _opsets(reach.first_opset, reach.last_opset, schema, end)

@@ -1,6 +1,6 @@
 """Since which release, and on which hardware: the table near the top of a version, and the words for each member."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.timeline import Arrival
@@ -8,14 +8,18 @@ from opdocgen.analysis.runtimes.columns import Column
 from opdocgen.analysis.runtimes.signatures import short_type
 from opdocgen.base.ranges import earliest_end
 from opdocgen.base.versions import version_order
+from opdocgen.base.words import all_of, one_of
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.catalog.support import ANY_TYPE, Run, main_types, main_variable
-from opdocgen.rendering.pages.support_cells import NO, cell
+from opdocgen.rendering.pages.support_cells import NO, cell, cell_at
 from opdocgen.rendering.prose.tree import Block, Inline, Paragraph, Table, code, joined, phrase
 from opdocgen.sources.history import published
 
 _MOST_LISTED = 8
+_FEW_COLUMNS = 3
+_Cells = dict[str, str]
+"""What one column says of each type."""
 
 
 def gap_words(before: str, after: str) -> str:
@@ -31,7 +35,7 @@ def member_since(arrival: Arrival, history: History) -> str:
     return f", since {arrival.point.name}" + ("" if arrival.before else " or earlier")
 
 
-def _cells(column: Column, schema: Schema) -> dict[str, str]:
+def _cells(column: Column, schema: Schema, opset: int | None) -> _Cells:
     """Words each type that has any run. Most types fare alike, so each kind of cell is worded once."""
     by_type: dict[str, list[Run]] = {}
     for run in column.runs(schema):
@@ -41,8 +45,9 @@ def _cells(column: Column, schema: Schema) -> dict[str, str]:
     for type_, runs in by_type.items():
         fate = tuple((each.first, each.last, *each.reach.terms) for each in runs)
         if fate not in worded:
-            worded[fate] = cell(column, schema, runs)
-        cells[type_] = worded[fate]
+            worded[fate] = cell_at(column, schema, runs, opset) if opset else cell(column, schema, runs)
+        if worded[fate] != NO:
+            cells[type_] = worded[fate]
     return cells
 
 
@@ -61,21 +66,25 @@ def _type_words(types: Sequence[str]) -> Inline:
     return joined(parts, "; ")
 
 
-def _table(columns: Sequence[Column], schema: Schema) -> Table:
-    by_column = [_cells(column, schema) for column in columns]
+def _heading(column: Column) -> Inline:
+    return phrase(column.title if column.states_types else f"{column.title} (types not stated)")
+
+
+def _table(by_column: Mapping[Column, _Cells], schema: Schema) -> Table:
     types = main_types(schema)
     if types == (ANY_TYPE,):  # the kernels may name types where the schema does not
-        types = datatypes.ordered(type_ for cells in by_column for type_ in cells) or types
+        types = datatypes.ordered(type_ for cells in by_column.values() for type_ in cells if type_) or types
     groups: dict[tuple[str, ...], list[str]] = {}
     for type_ in types:
-        row = tuple(cells.get(type_) or cells.get(ANY_TYPE, NO) for cells in by_column)
+        row = tuple(cells.get(type_) or cells.get(ANY_TYPE, NO) for cells in by_column.values())
         groups.setdefault(row, []).append(type_)
     variable = main_variable(schema)
     corner = phrase("Type of ", code(variable)) if schema.constraint(variable) else phrase("Type")
-    rows = [(corner, *(phrase(column.title) for column in columns))]
+    rows = [(corner, *map(_heading, by_column))]
     for row in sorted(groups, key=lambda row: row.count(NO)):
         label = _type_words(groups[row])
-        if set(row) == {NO} and len(groups[row]) > _MOST_LISTED:
+        of_these_types = {words for words, column in zip(row, by_column, strict=True) if column.states_types}
+        if of_these_types <= {NO} and len(groups[row]) > _MOST_LISTED:
             label = phrase("All other types" if len(groups) > 1 else "All types")
         rows.append((label, *map(phrase, row)))
     return Table(tuple(rows))
@@ -125,29 +134,59 @@ def _later_opsets(columns: Sequence[Column], schema: Schema, chosen: int | None)
     return f"A model's opset counts too: {needs[0].lower()}{needs[1:]}" if needs and last > schema.version else ""
 
 
+def _package_words(column: Column) -> str:
+    words, provider = f"{column.package} for {column.title}", column.declared
+    if provider and provider.last_release == column.entries[-1].version:
+        return f"{words} (which ended with {provider.last_release})"
+    if provider and provider.is_plugin:
+        return f"{words} (a plugin for onnxruntime {provider.first_host} and later)"
+    return words if column.states_types else f"{words} (by its makers' table)"
+
+
+def _may_lag(column: Column) -> bool:
+    """Tells a package that is numbered as onnxruntime is, and that goes on."""
+    return column.has_history and not (column.declared and (column.declared.is_plugin or column.declared.last_release))
+
+
 def _legend(columns: Sequence[Column]) -> list[str]:
     """Names the package or the build that each column speaks of."""
-    packages = [f"{each.package} for {each.title}" for each in columns if each.has_history]
-    sentences = [f"A cell names the first release of {', and of '.join(packages)}."] if packages else []
-    documented = [each.entries[-1].version for each in columns if each.builds and each.has_history]
+    packages = [_package_words(each) for each in columns if each.has_history]
+    sentences = [f"A cell names the first release of {all_of(packages)}."] if packages else []
+    documented = [each.entries[-1].version for each in columns if each.builds and _may_lag(each)]
     newest = max(documented, key=version_order, default="")
     for column in columns:
         if not column.has_history and " in " not in column.title:
             sentences.append(f"{column.title} is as in {column.builds[-1].build.label}.")
-        elif newest and column.has_history and column.entries[-1].version != newest:
+        elif newest and _may_lag(column) and column.entries[-1].version != newest:
             sentences.append(f"{column.title} is known up to {column.entries[-1].version}.")
     return sentences
 
 
+def _nowhere(columns: Sequence[Column]) -> str:
+    """Stands for the columns that would say nothing but "No"."""
+    builds = [f"{each.title} {each.entries[-1].version}".strip() for each in columns]
+    return f"No type runs on {one_of(builds)}." if builds else ""
+
+
 def support_table(history: History, schema: Schema, chosen_opset: int | None) -> list[Block]:
     """Gives the table, and under it what a reader needs to use it. There is none where no provider can tell."""
+    is_in_effect = chosen_opset and schema.version <= chosen_opset <= (schema.until or chosen_opset)
+    opset = chosen_opset if is_in_effect else None
     columns = [column for column in history.columns if column.speaks_of(schema)]
-    sentences = [*_legend(columns), _later_opsets(columns, schema, chosen_opset)]
+    shown = {column: _cells(column, schema, opset) for column in columns}
+    empty = [column for column in columns[1:] if not shown[column]] if len(columns) > _FEW_COLUMNS else []
+    for column in empty:
+        del shown[column]
+    sentences = [_nowhere(empty), *_legend(list(shown))]
+    if opset and opset > schema.version:
+        sentences.append(f"The table is for opset {opset}.")
+    if any(shown.values()) or any(each.first_to_load(schema.domain, opset or schema.version) is None for each in shown):
+        sentences.append(_later_opsets(columns, schema, opset))
     if schema.bodies and any(each.builds and each.builds[-1].release.package != "onnxruntime" for each in columns):
         sentences.append("A list of kernels does not tell whether its runtime expands the function body instead.")
     if schema.source in PACKAGES and history.is_on:
         sentences += _origin(history, schema)
-    blocks: list[Block] = [_table(columns, schema)] if columns else []
+    blocks: list[Block] = [_table(shown, schema)] if shown else []
     if any(sentences):
         blocks.append(Paragraph(phrase(" ".join(filter(None, sentences)))))
     return blocks

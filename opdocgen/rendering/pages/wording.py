@@ -106,7 +106,8 @@ def _kernel_types(kernel_types: KernelTypes) -> Inline:
     opening = "for some of " if kernel_types.partly else "for "
     ranges = ", ".join(opset_range(run[0], run[-1]) for run in runs(kernel_types.opsets))
     ending = f" at opset{'s' * (len(kernel_types.opsets) > 1)} {ranges}" if ranges else ""
-    return phrase(opening, listing(described) if described else "its fixed types", ending)
+    without_variables = "its fixed types" if kernel_types.combinations else "types that are not stated"
+    return phrase(opening, listing(described) if described else without_variables, ending)
 
 
 def _detail(change: Change) -> Inline:

@@ -36,14 +36,20 @@ FOLDER = Path(__file__).parents[2] / "data" / "history"
 OPSETS = "onnx-opsets.jsonl"
 
 
-class WheelLine(msgspec.Struct, array_like=True):
-    """One published wheel, with its limits."""
+class WheelLine(msgspec.Struct, array_like=True, omit_defaults=True):
+    """One published release of a provider's package, with its limits."""
 
     distribution: str
     version: str
     ir_version: int | None
     loadable_opsets: dict[str, int]
     newest_schemas: dict[str, int]
+    host: str = ""
+    """For a package with no schemas of its own, the release of onnxruntime whose schemas and limits it has."""
+
+    @property
+    def runtime_version(self) -> str:
+        return self.host or self.version
 
 
 class OpsetLine(msgspec.Struct, array_like=True):
@@ -105,7 +111,7 @@ class KernelLine(msgspec.Struct, array_like=True):
     wheels: str
 
 
-class SupportLine(msgspec.Struct, array_like=True):
+class SupportLine(msgspec.Struct, array_like=True, omit_defaults=True):
     """Some types of one version that run in one way. Each range of its wheels is one run of releases."""
 
     name: str
@@ -115,6 +121,7 @@ class SupportLine(msgspec.Struct, array_like=True):
     first_opset: int
     last_opset: int | None
     wheels: str
+    partial: bool = False
 
 
 class CorrectionLine(msgspec.Struct, array_like=True):

@@ -1,11 +1,13 @@
 """Reads the built-in history: every published release of onnxruntime from 1.16.0 on, with no download."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
+import msgspec
+
 from opdocgen.base.versions import version_order
-from opdocgen.catalog.providers import BY_PACKAGE, CPU, PROVIDERS
+from opdocgen.catalog.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, Provider
 from opdocgen.catalog.release import LOCAL_BUILD, Build, Kernel, Limits, Release
 from opdocgen.catalog.schema import OperatorKey, Schema, operator_order
 from opdocgen.catalog.scope import Scope
@@ -21,8 +23,8 @@ def wheels_of(package: str) -> dict[str, WheelLine]:
 
 @cache
 def wheels() -> list[WheelLine]:
-    """Gives every wheel, oldest first, and for one version in the order of the providers."""
-    every = [wheel for package in BY_PACKAGE for wheel in wheels_of(package).values()]
+    """Gives every wheel that is a whole onnxruntime, oldest first, and for one version in the providers' order."""
+    every = [wheel for each in PROVIDERS.values() if each.has_schemas for wheel in wheels_of(each.package).values()]
     return sorted(every, key=lambda wheel: version_order(wheel.version))
 
 
@@ -38,9 +40,25 @@ def last_wheel(package: str, version: str) -> WheelLine | None:
     return earlier[-1] if earlier else None
 
 
+def in_host(plugin: WheelLine, runtime_version: str) -> WheelLine | None:
+    """Gives a plugin with the schemas and limits of a release of onnxruntime, or None if that cannot load it."""
+    host = last_wheel(CPU_PACKAGE, runtime_version)
+    if host is None or version_order(runtime_version) < version_order(BY_PACKAGE[plugin.distribution].first_host):
+        return None
+    return msgspec.structs.replace(host, distribution=plugin.distribution, version=plugin.version, host=host.version)
+
+
+def wheel_beside(provider: Provider, runtime_version: str) -> WheelLine | None:
+    """Finds the provider's last release that is no newer than one of onnxruntime, or a plugin's newest for it."""
+    if not provider.is_plugin:
+        return last_wheel(provider.package, runtime_version)
+    known = list(wheels_of(provider.package).values())
+    return in_host(known[-1], runtime_version) if known else None
+
+
 def is_newer(release: Release) -> bool:
     """Tells a release of onnxruntime that came after the history was made."""
-    return version_order(release.version) > version_order(versions(PROVIDERS[CPU].package)[-1])
+    return version_order(release.version) > version_order(versions(CPU_PACKAGE)[-1])
 
 
 @cache
@@ -71,19 +89,23 @@ def first_versions() -> dict[OperatorKey, int]:
     return {(domain, line.name): line.version for domain in domains for line in reversed(_signature_lines(domain))}
 
 
+def _schemas_key(wheel: WheelLine) -> tuple[str, str]:
+    return (CPU_PACKAGE, wheel.host) if wheel.host else (wheel.distribution, wheel.version)
+
+
 class _Contents:
     """Collects the schemas and kernels of some wheels. Those that have the same one share the object."""
 
-    def __init__(self, wanted: Iterable[WheelLine], scope: Scope) -> None:
+    def __init__(self, wanted: Sequence[WheelLine], scope: Scope) -> None:
         self._scope = scope
         self._covers = cache(scope.covers)
-        self.schemas: dict[tuple[str, str], list[Schema]] = {(each.distribution, each.version): [] for each in wanted}
-        self.kernels: dict[tuple[str, str], list[Kernel]] = {wheel: [] for wheel in self.schemas}
+        self.schemas: dict[tuple[str, str], list[Schema]] = {_schemas_key(each): [] for each in wanted}
+        self.kernels: dict[tuple[str, str], list[Kernel]] = {(each.distribution, each.version): [] for each in wanted}
         self._holders = cache(self._find_holders)
 
     def _find_holders(self, distribution: str, ranges: str) -> list[tuple[str, str]]:
         having = [(distribution, version) for version in files.read_wheels(versions(distribution), ranges)]
-        return [wheel for wheel in having if wheel in self.schemas]
+        return [wheel for wheel in having if wheel in self.schemas or wheel in self.kernels]
 
     def add_schemas(self, domain: str) -> None:
         packages = dict.fromkeys(package for package, _ in self.schemas)
@@ -102,7 +124,7 @@ class _Contents:
         for line in _kernel_lines(domain, distribution):
             if self._covers((domain, line.name)) and (holders := self._holders(distribution, line.wheels)):
                 kernel = files.to_kernel(domain, BY_PACKAGE[distribution].name, line)
-                for wheel in holders:
+                for wheel in self.kernels.keys() & holders:
                     self.kernels[wheel].append(kernel)
 
 
@@ -123,8 +145,8 @@ def releases(wanted: list[WheelLine], scope: Scope) -> list[Release]:
         build = Build(" ".join(key), provider.platform, (provider.name,), tuple(contents.kernels[key]))
         release = Release(
             package="onnxruntime",
-            version=wheel.version,
-            schemas=tuple(contents.schemas[key]),
+            version=wheel.runtime_version,
+            schemas=tuple(contents.schemas[_schemas_key(wheel)]),
             builds=(build,) if wheel.distribution in distributions else (),
             opsets=wheel.newest_schemas,
             limits=Limits(wheel.ir_version, wheel.loadable_opsets),

@@ -5,9 +5,9 @@ from functools import cache
 from typing import TypeVar
 
 from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import Correction, Reach, Run
+from opdocgen.catalog.support import ANY_TYPE, Correction, Reach, Run
 from opdocgen.sources.history import files, published
-from opdocgen.sources.history.files import CorrectionLine, SupportLine
+from opdocgen.sources.history.files import CorrectionLine, SupportLine, WheelLine
 
 L = TypeVar("L", SupportLine, CorrectionLine)
 
@@ -34,18 +34,21 @@ def _positions(package: str) -> dict[str, int]:
     return {version: position for position, version in enumerate(published.versions(package))}
 
 
-def stored_runs(package: str, schema: Schema, up_to: str) -> list[Run]:
+def stored_runs(wheel: WheelLine, schema: Schema) -> list[Run]:
     """Gives the runs of one version as they stood at one of the package's releases."""
-    position = _positions(package)
+    package, up_to = wheel.distribution, wheel.version
+    position, limit = _positions(package), wheel.loadable_opsets.get(schema.domain)
     runs = []
     for line in _support_lines(package, schema.domain).get((schema.name, schema.version), ()):
+        if limit and line.first_opset > limit:
+            continue  # a plugin was probed in a release that loads more opsets than this host of it
         for wheels in line.wheels.split():
             first, _, last = wheels.partition("-")
             if position[first] > position[up_to]:
                 continue
             has_ended = bool(last) and position[last] < position[up_to]
-            for type_ in files.read_types(line.types):
-                reach = Reach(type_, line.way, line.first_opset, line.last_opset)
+            for type_ in files.read_types(line.types) or (ANY_TYPE,):
+                reach = Reach(type_, line.way, line.first_opset, line.last_opset, line.partial)
                 runs.append(Run(reach, first, last if has_ended else None))
     return runs
 

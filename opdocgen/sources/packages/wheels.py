@@ -13,14 +13,17 @@ from packaging.version import Version
 
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.sources.packages.index_settings import prepare_uv
+from opdocgen.sources.specs import is_plugin_package
 
 
 class NoSuchReleaseError(OpdocgenError):
     """The package index does not have the release."""
 
 
-def _requirements(distribution: str, version: str) -> list[str]:
+def requirements_of(distribution: str, version: str) -> list[str]:
     requirements = [f"{distribution}=={version}"]
+    if is_plugin_package(distribution):
+        return ["--no-deps", *requirements]  # its host is the onnxruntime that is installed
     # onnxruntime was built for numpy 1 up to 1.18, and not all of those releases say so.
     if distribution.startswith("onnxruntime") and Version("1") <= Version(version) < Version("1.19"):
         requirements.append("numpy<2")
@@ -48,7 +51,8 @@ def _check_contents(distribution: str, version: str, folder: Path) -> None:
             "remove the override from its settings, or set UV_NO_CONFIG=1"
         )
     # onnxruntime-extensions and the like are no builds of onnxruntime, but may bring one along.
-    if not any(file.parts == (package, "__init__.py") for file in found.files or ()):
+    is_a_build = any(file.parts == (package, "__init__.py") for file in found.files or ())
+    if not (is_a_build or is_plugin_package(distribution)):
         raise OpdocgenError(
             f"{distribution} {version} is not a build of {package}, and has no schemas to read; "
             "if it holds a custom-op library, install it and name that file with --source"
@@ -62,7 +66,15 @@ def installed(distribution: str, version: str, interpreter: Path) -> Iterator[Pa
         folder = Path(name)
         command = [sys.executable, "-m", "uv", "pip", "install", "--python", str(interpreter), "--target", name]
         done = subprocess.run(
-            [*command, "--only-binary", ":all:", "--color", "never", "--quiet", *_requirements(distribution, version)],
+            [
+                *command,
+                "--only-binary",
+                ":all:",
+                "--color",
+                "never",
+                "--quiet",
+                *requirements_of(distribution, version),
+            ],
             cwd=folder,
             env=prepare_uv(folder),
             stdin=subprocess.DEVNULL,

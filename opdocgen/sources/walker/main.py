@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from . import RefusalError, custom_ops, models, nodes, packages, user_code
+from . import RefusalError, custom_ops, models, nodes, packages, plugins, user_code
 
 JOBS = {
     "onnx": packages.walk_onnx,
@@ -14,6 +14,8 @@ JOBS = {
     "script": user_code.walk_script,
     "module": user_code.walk_module,
     "library": custom_ops.walk_library,
+    "plugin": plugins.walk_library,
+    "plugin-package": plugins.walk_package,
     "nodes": nodes.walk_nodes,
     "moves": nodes.walk_moves,
     "model": models.walk_model,

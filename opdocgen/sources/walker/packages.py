@@ -15,6 +15,7 @@ from . import Record, RefusalError, file_states
 from .loading_limits import loading_limits
 from .schemas import has_description, schema_record
 
+NATIVE = "onnxruntime.capi.onnxruntime_pybind11_state"
 _CPU = "CPUExecutionProvider"
 # These compile whole subgraphs or forward calls, and register no kernels. onnxruntime's listing of all kernels asks
 # them for their registry all the same, and crashes.
@@ -59,7 +60,7 @@ def _within(domains: Sequence[str], items: Sequence[Any]) -> Sequence[Any]:
     return [each for each in items if each.domain in domains] if domains else items
 
 
-def _kernels(definitions: Sequence[Any], domains: Sequence[str]) -> Record:
+def kernel_records(definitions: Sequence[Any], domains: Sequence[str]) -> Record:
     return {
         "kernel_providers": sorted({kernel.provider for kernel in definitions}),
         "kernels": [
@@ -84,12 +85,12 @@ def _distribution(onnxruntime: Any) -> str | None:
     return names[-1].replace("_", "-") if names else None
 
 
-def walk_onnxruntime(*domains: str) -> Iterator[Record]:
-    """Gives onnxruntime's schemas, then its limits, and then its kernels: of these domains, or of all."""
+def walk_schemas(domains: Sequence[str]) -> Iterator[Record]:
+    """Gives onnxruntime's schemas, and then its limits: of these domains, or of all."""
     folder = Path(str(find("onnxruntime").origin)).parent
     yield _watched(folder, folder / "capi")
     onnxruntime = import_module("onnxruntime")
-    native = import_module("onnxruntime.capi.onnxruntime_pybind11_state")
+    native = import_module(NATIVE)
     if not hasattr(native, "get_all_operator_schema"):
         raise RefusalError(
             f"onnxruntime {onnxruntime.__version__} exposes no schemas; use a release from 1.16.0 on, or a build of "
@@ -109,8 +110,15 @@ def walk_onnxruntime(*domains: str) -> Iterator[Record]:
         "has_text": sum(map(has_description, schemas)) > len(schemas) / 2,
     }
     yield loading_limits(onnxruntime, opsets)
+
+
+def walk_onnxruntime(*domains: str) -> Iterator[Record]:
+    """Gives onnxruntime's schemas and limits, and then its kernels."""
+    yield from walk_schemas(domains)
+    native = import_module(NATIVE)
+    providers = native.get_available_providers()
     # Listing all kernels also crashes where a provider's libraries are missing, so the CPU's are saved first.
     if set(providers) - _WITHOUT_KERNELS != {_CPU} and hasattr(native, "get_registered_ep_kernel_defs"):
-        yield _kernels(native.get_registered_ep_kernel_defs(_CPU), domains)
+        yield kernel_records(native.get_registered_ep_kernel_defs(_CPU), domains)
     if not _WITHOUT_REGISTRY.intersection(providers):
-        yield _kernels(native.get_all_opkernel_def(), domains)
+        yield kernel_records(native.get_all_opkernel_def(), domains)

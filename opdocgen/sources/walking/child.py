@@ -54,7 +54,12 @@ def _run(command: list[str], environment: dict[str, str]) -> subprocess.Complete
         return subprocess.CompletedProcess(command, done.returncode, output.read(), errors.read())
 
 
-def _records(output: bytes) -> Record:
+def walker_arguments(folder: str, job: list[str]) -> list[str]:
+    """Gives what makes an interpreter run a job. `folder` is that of the walker, as that interpreter spells it."""
+    return ["-c", _BOOTSTRAP, folder, *job]
+
+
+def read_records(output: bytes) -> Record:
     records: Record = {}
     # What follows the last line end was cut short, and anything else is the interpreter's own start-up noise.
     for line in output.split(b"\n")[:-1]:
@@ -77,7 +82,7 @@ def walk(
     `subject` is what messages call the thing that is read, and the last two arguments are their advice.
     """
     flags = ["-S"] if extra_path else []  # so that no installed package stands in for one in that folder
-    command = [python or sys.executable, *flags, "-c", _BOOTSTRAP, str(Path(walker.__file__).parent), *job]
+    command = [python or sys.executable, *flags, *walker_arguments(str(Path(walker.__file__).parent), job)]
     try:
         done = _run(command, _environment(extra_path, library_path))
     except subprocess.TimeoutExpired:
@@ -88,7 +93,7 @@ def walk(
     except OSError as error:
         raise OpdocgenError(f"cannot run {command[0]}: {error.strerror}; give --python an interpreter") from None
 
-    records = _records(done.stdout)
+    records = read_records(done.stdout)
     # The system kills a process that takes too much memory.
     if "out_of_memory" in records or (done.returncode == -_SIGKILL and "schemas" not in records):
         raise OpdocgenError(f"there is not enough memory to read {subject}; {if_out_of_memory}")

@@ -1,0 +1,73 @@
+/* What DirectML needs under Wine 8. One library stands in for d3d12.dll, dxgi.dll and dxcore.dll.
+ *
+ * Windows gives every caller the same device of an adapter. Wine makes a new one each time, which takes a hundred
+ * times as long as the rest of a session. So the first factory and the first device are kept.
+ *
+ * DirectML leaves all 16-bit types to the CPU on a device that has no 16-bit arithmetic, as Wine's has none. That
+ * tells nothing of the provider, so the device is made to report it. A probe starts a session, and computes nothing.
+ */
+#include <windows.h>
+#include <unknwn.h>
+/* The header declares these functions as imports. */
+#define D3D12CreateDevice declared_elsewhere
+#define D3D12SerializeVersionedRootSignature also_declared_elsewhere
+#define CreateDXGIFactory declared_in_dxgi
+#include <d3d12.h>
+#undef D3D12CreateDevice
+#undef D3D12SerializeVersionedRootSignature
+#undef CreateDXGIFactory
+
+#define EXPORTED __declspec(dllexport) HRESULT
+#define FIRST_WITH_16_BITS 0x62 /* shader model 6.2 */
+#define D3D12 "C:\\windows\\system32\\d3d12.dll"
+#define DXGI "C:\\windows\\system32\\dxgi.dll"
+
+static FARPROC of_wine(const char *library, const char *name) { return GetProcAddress(LoadLibraryA(library), name); }
+
+static HRESULT as_interface(IUnknown *kept, REFIID id, void **out) {
+    return kept ? kept->lpVtbl->QueryInterface(kept, id, out) : E_FAIL;
+}
+
+EXPORTED CreateDXGIFactory2(UINT flags, REFIID id, void **out) {
+    static IUnknown *factory;
+    if (!factory) of_wine(DXGI, "CreateDXGIFactory2")(flags, id, &factory);
+    return as_interface(factory, id, out);
+}
+
+EXPORTED CreateDXGIFactory(REFIID id, void **out) { return CreateDXGIFactory2(0, id, out); }
+
+static HRESULT (*check_in_wine)(ID3D12Device *, D3D12_FEATURE, void *, UINT);
+
+static HRESULT check_feature(ID3D12Device *device, D3D12_FEATURE feature, void *answer, UINT size) {
+    HRESULT result = check_in_wine(device, feature, answer, size);
+    if (feature == D3D12_FEATURE_SHADER_MODEL)
+        ((D3D12_FEATURE_DATA_SHADER_MODEL *)answer)->HighestShaderModel = FIRST_WITH_16_BITS;
+    if (feature == D3D12_FEATURE_D3D12_OPTIONS4)
+        ((D3D12_FEATURE_DATA_D3D12_OPTIONS4 *)answer)->Native16BitShaderOpsSupported = TRUE;
+    return result;
+}
+
+static void report_16_bits(ID3D12Device *device) {
+    void *method = (void *)&device->lpVtbl->CheckFeatureSupport;
+    DWORD protection;
+    check_in_wine = device->lpVtbl->CheckFeatureSupport;
+    VirtualProtect(method, sizeof method, PAGE_EXECUTE_READWRITE, &protection);
+    *(void **)method = check_feature;
+}
+
+EXPORTED D3D12CreateDevice(IUnknown *adapter, int level, REFIID id, void **out) {
+    static IUnknown *device;
+    if (!device && SUCCEEDED(of_wine(D3D12, "D3D12CreateDevice")(adapter, level, id, &device)) && device)
+        report_16_bits((ID3D12Device *)device);
+    return as_interface(device, id, out);
+}
+
+EXPORTED D3D12SerializeVersionedRootSignature(const void *description, void **blob, void **error) {
+    return of_wine(D3D12, "D3D12SerializeVersionedRootSignature")(description, blob, error);
+}
+
+/* Some releases link to dxcore.dll, which Wine 8 lacks. They do without it if this fails. */
+EXPORTED DXCoreCreateAdapterFactory(REFIID id, void **out) {
+    *out = NULL;
+    return E_NOINTERFACE;
+}

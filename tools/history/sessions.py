@@ -1,0 +1,80 @@
+"""Real sessions of a published release on one provider, in a process of their own."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from opdocgen.base.errors import OpdocgenError
+from opdocgen.catalog.coverage import KernelSet
+from opdocgen.catalog.providers import CPU_PACKAGE, Listing
+from opdocgen.sources.packages.wheels import installed
+from tools.history import devices
+from tools.wine import windows_path
+
+CRASH = "the process crashed"
+_SCRIPT = Path(__file__).with_name("session.py")
+
+
+class Sessions:
+    """The process is started again whenever a model crashes it."""
+
+    def __init__(self, command: Sequence[str | Path], environment: Mapping[str, str]) -> None:
+        self._command = command
+        self._environment = {**environment, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
+        self._process: subprocess.Popen[str] | None = None
+
+    def _start(self) -> None:
+        # Under Wine, a Python can only write its errors to a pipe. The script sends them nowhere once it runs.
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        self._process = subprocess.Popen(self._command, env=self._environment, text=True, errors="replace", **streams)
+        said = []
+        while (line := self._process.stdout.readline()).strip() != "ready":
+            if not line:
+                raise OpdocgenError(f"onnxruntime does not start, so nothing can be probed: {''.join(said[-3:])}")
+            said.append(line)
+
+    def load(self, model: bytes, wants_graph: bool) -> dict[str, str]:
+        if self._process is None:
+            self._start()
+        self._process.stdin.write(f"{int(wants_graph)} {model.hex()}\n")
+        self._process.stdin.flush()
+        while line := self._process.stdout.readline():
+            if line.startswith('{"'):
+                return json.loads(line)
+        self.close()
+        return {"error": CRASH}
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+            self._process.stdin.close()
+            self._process.stdout.close()
+        self._process = None
+
+
+@contextmanager
+def sessions_of(kernel_set: KernelSet) -> Iterator[Sessions]:
+    """Installs the published build that a set of kernels is of. A wheel for Windows needs `devices.direct3d`."""
+    provider, python = kernel_set.known_provider, Path(sys.executable)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()), "rewritten.onnx")
+        if provider.listing is Listing.WINDOWS_WHEEL:
+            command, environment = stack.enter_context(devices.windows_wheel(provider.package, kernel_set.version))
+            command = [*command, windows_path(_SCRIPT), windows_path(scratch), provider.name]
+        else:
+            folders = [stack.enter_context(installed(CPU_PACKAGE, kernel_set.release.version, python))]
+            command, environment = [python, "-P", "-S", _SCRIPT, scratch, provider.name], dict(os.environ)
+            if provider.is_plugin:
+                folders.append(stack.enter_context(installed(provider.package, kernel_set.version, python)))
+                command.append(provider.package.replace("-", "_"))
+                environment |= devices.vulkan_variables()
+            environment["PYTHONPATH"] = os.pathsep.join(map(str, folders))
+        sessions = Sessions(command, environment)
+        stack.callback(sessions.close)
+        yield sessions
