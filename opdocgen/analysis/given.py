@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from opdocgen.analysis.naming import unknown_operator, with_dots
 from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.base.words import one_of
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.providers import provider_spellings
+from opdocgen.catalog.providers import PROVIDERS, provider_order, provider_spellings, short_provider
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import SupportLevel, domain_name
 from opdocgen.catalog.scope import is_named
@@ -76,7 +77,20 @@ def resolve_provider(given: str, releases: Sequence[Release]) -> str:
                 )
     if not listed:
         raise no_kernels()
-    return resolve_name("provider", given, listed)
+    folded = {spelling.casefold(): name for spelling, name in listed.items()}
+    if name := listed.get(given) or folded.get(given.casefold()):
+        return name
+    choices = one_of([short_provider(each) for each in sorted(set(listed.values()), key=provider_order)])
+    for spelling, name in _provider_spellings(PROVIDERS).items():
+        if spelling.casefold() == given.casefold():
+            raise OpdocgenError(
+                f"no kernels of {short_provider(name)} are known for these sources; choose {choices}, or name a "
+                "published release that it serves, with the built-in history"
+            )
+    raise OpdocgenError(
+        f"unknown provider {given!r}; choose {choices}, or list its operators as typed kernels in a YAML file and "
+        "name that with --source"
+    )
 
 
 def resolve_pattern(pattern: str, catalog: Catalog) -> str:

@@ -12,8 +12,9 @@ from opdocgen.base.ranges import earliest_end, latest_end
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.combinations import Combination, compact
 from opdocgen.catalog.providers import PROVIDERS, Provider, provider_order
-from opdocgen.catalog.release import Build, Kernel, Release
+from opdocgen.catalog.release import MAIN_VARIABLE, Build, Kernel, Release
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
+from opdocgen.catalog.support import main_variable
 
 
 class Coverage(Struct, frozen=True):
@@ -62,6 +63,18 @@ def serves(kernel: Kernel, schema: Schema) -> bool:
     return kernel.first <= schema.version <= kernel.last
 
 
+def is_refusal(kernel: Kernel) -> bool:
+    """Tells the row of a vendor's table which says that an operator is not supported."""
+    return kernel.types.get(MAIN_VARIABLE) == ()
+
+
+def kernel_types(kernel: Kernel, schema: Schema) -> Combination:
+    """Gives the kernel's types by the names that this version's variables have."""
+    if MAIN_VARIABLE not in kernel.types:
+        return kernel.types
+    return {main_variable(schema) if name == MAIN_VARIABLE else name: types for name, types in kernel.types.items()}
+
+
 def served_versions(kernel: Kernel, versions: Sequence[Schema]) -> list[Schema]:
     """Picks the versions that a kernel serves from a sorted list, without looking at those far from its range."""
     start = bisect_left(versions, kernel.first, key=lambda schema: schema.version)
@@ -85,7 +98,7 @@ def variables(schema: Schema) -> Combination:
 def _combination(kernel: Kernel, schema: Schema, allowed: Combination) -> Combination | None:
     """Gives what the kernel takes of what the schema allows, or None if that leaves no valid node."""
     combination = dict(allowed)
-    for variable, types in kernel.types.items():
+    for variable, types in kernel_types(kernel, schema).items():
         if variable not in allowed:  # a kernel may name a parameter instead of its variable
             variable = next((each.type for each in schema.parameters if each.name == variable), variable)
         combination[variable] = tuple(type_ for type_ in combination.get(variable, types) if type_ in types)
@@ -143,8 +156,17 @@ class KernelSet:
                     by_version.setdefault(served.version, []).append(kernel)
         return [kernel for kernel in self._by_version[schema.key].get(schema.version, ()) if serves(kernel, schema)]
 
-    def kernels(self, key: OperatorKey) -> list[Kernel]:
+    def rows(self, key: OperatorKey) -> list[Kernel]:
+        """Gives all that the build says of an operator, which may be that it is not supported."""
         return [each for each in self.build.kernels_by_operator.get(key, ()) if each.provider == self.provider]
+
+    def kernels(self, key: OperatorKey) -> list[Kernel]:
+        return [each for each in self.rows(key) if not is_refusal(each)]
+
+    def refusal_notes(self, schema: Schema) -> list[str]:
+        """Gives a vendor's reasons for not supporting a version."""
+        refusals = [each for each in self.rows(schema.key) if is_refusal(each) and serves(each, schema)]
+        return list(dict.fromkeys(" ".join(each.note.split()) for each in refusals if each.note))
 
     @property
     def known_provider(self) -> Provider | None:
@@ -154,6 +176,11 @@ class KernelSet:
     @property
     def states_types(self) -> bool:
         return self.known_provider is None or self.known_provider.states_types
+
+    @property
+    def caveat(self) -> str:
+        provider = self.known_provider
+        return provider.caveat if provider and self.build.distribution == provider.package else ""
 
     @property
     def version(self) -> str:

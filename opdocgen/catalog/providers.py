@@ -57,6 +57,18 @@ class Provider(Struct, frozen=True):
     def states_types(self) -> bool:
         return self.listing is not Listing.NPM_TABLE
 
+    @property
+    def caveat(self) -> str:
+        """What a reader should know before trusting anything that is said of it."""
+        sentences = []
+        if not self.states_types:
+            sentences.append(f"{self.label} is as in its makers' table, which states no types.")
+        elif self.is_probed and self.name != CPU:
+            sentences.append(f"{self.label} was probed on a software device, and no real GPU has confirmed it.")
+        if self.last_release:
+            sentences.append(f"Its releases ended with {self.last_release}.")
+        return " ".join(sentences)
+
 
 _KNOWN = (
     Provider(CPU, "CPU", "onnxruntime", "linux-x86_64", Listing.WHEEL, is_probed=True, casts_float16=True),

@@ -10,6 +10,8 @@ from opdocgen.catalog.scope import Scope
 
 LOCAL_BUILD = " (local build)"
 """What follows the name of a build that is not the published one of its version."""
+MAIN_VARIABLE = "main variable"
+"""Stands in a typed kernel's `types` for each version's main variable, whose name may differ between versions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +29,10 @@ class Kernel:
     last: int | None = None
     """The last version that it serves. If that is None, it serves only the version `first`."""
     types: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
-    """It takes any one of the listed types for each type variable, and every allowed type for one that is not here."""
+    """It takes any one of the listed types for each type variable, and every allowed type for one that is not here.
+
+    A typed kernel may have the key `main variable`. With no types there, it records that the operator is unsupported.
+    """
     opsets: int | str | None = None
     """A range such as `6-21` or `6+`. With it, `first` and `last` are opsets of a model, and no `last` means no end."""
     partial: bool = False

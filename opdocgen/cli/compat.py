@@ -19,32 +19,49 @@ from opdocgen.sources.specs import is_model_path
     "Only these: onnxruntime==VERSION, the installed onnxruntime, or a snapshot.",
     completion.sources,
 )
+@shared.many("--source", "SPEC", "Your own operators, custom-op libraries and typed kernels.", completion.sources)
 @click.option(
     "--provider",
     metavar="NAME",
     help="Also name the nodes that would fall back from it to the CPU.",
     shell_complete=completion.providers,
 )
+@click.option(
+    "--fail-on",
+    type=shared.choice("refusal", "fallback"),
+    default="refusal",
+    help="With fallback, also exit 1 if a node would leave --provider for the CPU.",
+)
 @shared.python_option
 @shared.text_or_json_option
 def compat(
-    models: tuple[str, ...], against: tuple[str, ...], provider: str | None, python: str | None, output_format: str
+    models: tuple[str, ...],
+    against: tuple[str, ...],
+    source: tuple[str, ...],
+    provider: str | None,
+    fail_on: str,
+    python: str | None,
+    output_format: str,
 ) -> int:
     """Say which releases of onnxruntime can load each MODEL, and what stands in the way.
 
     Exit 1 if a release named with --against would refuse a model or, with none named, if every release would.
     """
     # pre-commit puts the files straight after the hook's last option.
-    paths = [*filter(is_model_path, against), *models]
-    specs = [each for each in against if not is_model_path(each)]
+    paths = [*filter(is_model_path, (*against, *source)), *models]
+    specs, sources = ([each for each in given if not is_model_path(each)] for given in (against, source))
     if not paths:
         raise OpdocgenError("compat needs a model, as in `opdocgen compat model.onnx`")
+    if fail_on == "fallback" and not provider:
+        raise OpdocgenError("--fail-on fallback needs the provider that nodes must stay on; add --provider")
     with progress():
-        results = check_models(paths, specs, provider, python)
+        report = check_models(paths, specs, provider, python, sources)
     if output_format == "json":
-        write(to_json(results))
+        write(to_json(report.results))
     else:
-        write(to_text(results, is_history=not specs, has_provider=bool(provider)))
-    if specs:
-        return int(not all(verdict.loads for result in results for verdict in result.releases))
-    return int(any(result.oldest is None for result in results))
+        write(to_text(report.results, is_history=not specs, provider=report.provider))
+    for result in report.results:
+        passes = [each.loads and not (fail_on == "fallback" and each.fallbacks) for each in result.releases]
+        if not (all(passes) if specs else any(passes)):
+            return 1
+    return 0

@@ -121,11 +121,12 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
     width = shutil.get_terminal_size().columns
     if width < _WIDE_TERMINAL:
         rows = [row | {"Kernels": row["Kernels"].replace(" up to opset ", "≤")} for row in rows]
+    rows = [row | {"Kernels": row["Kernels"].replace(",", ", ")} for row in rows]  # so that a long one can wrap
     names = [name for name in rows[0] if name != "Summary"]
     table = Table(box=None, pad_edge=False)
     room = width
     for name in names:
-        table.add_column(name, no_wrap=name != "Status", overflow="fold")
+        table.add_column(name, no_wrap=name not in ("Kernels", "Status"), overflow="fold")
         room -= max(len(name), *(len(row[name]) for row in rows)) + _COLUMN_GAP
     if room >= _SHORTEST_SUMMARY:
         names.append("Summary")

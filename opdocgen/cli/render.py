@@ -18,6 +18,7 @@ from opdocgen.output.commit import commit, locked
 from opdocgen.output.plan import Plan, describe
 from opdocgen.project import planning
 from opdocgen.project.config import Config, Options
+from opdocgen.project.kernel_metadata import with_metadata
 from opdocgen.project.renderings import Rendering, render_target
 from opdocgen.project.targets import make_target
 from opdocgen.rendering.formats import FORMATS
@@ -79,6 +80,13 @@ def _check(plans: Sequence[Plan]) -> int:
 @shared.notes_option
 @shared.history_option
 @shared.many("--providers", "NAME", "Show the kernels of these providers only.", completion.providers)
+@shared.many("--plugin-ep", "NAME:PATH", "Also read the provider NAME from this plugin library.")
+@click.option(
+    "--metadata_path",
+    metavar="FILE",
+    shell_complete=completion.files,
+    help="With onnxruntime-kernels, also write versions, counts and digests as JSON.",
+)
 @click.option("--inject", is_flag=True, help="Replace only the text between the markers of an existing file.")
 @click.option("--force", is_flag=True, help="Overwrite files that opdocgen did not write.")
 @click.option("--check", is_flag=True, help="Write nothing. Print a short diff and exit 1 if the output is stale.")
@@ -90,6 +98,7 @@ def render(check: bool, exit_code: bool, **values: Any) -> int:
     loader = Loader(config.folder)
     with progress():
         renderings = _render_all(given, config, loader)
+        renderings = [each for rendering in renderings for each in with_metadata(rendering, loader)]
         planning.refuse_overlap(renderings)
         to_disk = [each for each in renderings if each.target.output]
         outputs = [each.target.output for each in renderings if each.target.output]

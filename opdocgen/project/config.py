@@ -9,7 +9,7 @@ from typing import Any
 from opdocgen.base import conversion, documents
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.paths import expanded
-from opdocgen.catalog.schema import SupportLevel
+from opdocgen.catalog.schema import PACKAGES, SupportLevel
 from opdocgen.sources.specs import anchor_spec
 
 Names = tuple[str, ...] | None
@@ -47,6 +47,8 @@ class Options:
     no_history: bool | None = None
     inject: bool | None = None
     force: bool | None = None
+    plugin_ep: Names = None
+    metadata_path: str | None = None
 
     def given(self) -> dict[str, Any]:
         values = {each.name: getattr(self, each.name) for each in fields(Options)}
@@ -58,6 +60,14 @@ class Options:
         if self.history or self.no_history:  # either one overrules both
             inherited = {name: value for name, value in inherited.items() if name not in ("history", "no_history")}
         return Options(**inherited | self.given())
+
+    @property
+    def plugin_sources(self) -> tuple[str, ...]:
+        return tuple(f"plugin:{each}" for each in self.plugin_ep or ())
+
+    @property
+    def all_sources(self) -> tuple[str, ...]:
+        return *(self.source or PACKAGES), *self.plugin_sources
 
     @property
     def has_built_in_history(self) -> bool:
@@ -100,7 +110,7 @@ def _anchored(options: Options, folder: Path) -> Options:
     given = options.given()
     if "output_path" in given:
         given["output"] = given.pop("output_path")
-    for name in given.keys() & {"model", "output", "templates", "notes", "python"}:
+    for name in given.keys() & {"model", "output", "templates", "notes", "python", "metadata_path"}:
         path = expanded(given[name].strip().replace("\\", "/"))
         # `python3` is a command to look up, and `-` is standard output.
         if path != "-" and (name != "python" or "/" in path):
@@ -108,6 +118,9 @@ def _anchored(options: Options, folder: Path) -> Options:
         given[name] = path
     for name in given.keys() & {"source", "history"}:
         given[name] = tuple(anchor_spec(spec.replace("\\", "/"), folder) for spec in given[name])
+    if options.plugin_ep:
+        anchored = (anchor_spec(spec.replace("\\", "/"), folder) for spec in options.plugin_sources)
+        given["plugin_ep"] = tuple(spec.removeprefix("plugin:") for spec in anchored)
     return Options(**given)
 
 

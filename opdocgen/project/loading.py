@@ -42,7 +42,7 @@ def load_for(options: Options, selection: Selection, loader: Loader) -> Catalog:
 
 
 def _load_needed(options: Options, selection: Selection, loader: Loader) -> Catalog:
-    sources = options.source or PACKAGES
+    sources = options.all_sources
     # onnx defines the standard domains only, so it need not be read for any other. A typed kernel may refer to it.
     domains = [*selection.domains, *selection.opsets]
     is_contrib = bool(selection.domains) and not any(is_standard(each.lower()) for each in domains)

@@ -8,11 +8,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from opdocgen.analysis.given import resolve_provider
-from opdocgen.analysis.runtimes.builds import kernel_releases
+from opdocgen.analysis.runtimes.builds import kernel_releases, other_wheels
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.catalog import Catalog
+from opdocgen.catalog.merging import merge
 from opdocgen.catalog.narrowing import narrowed, only_providers
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import OperatorKey
@@ -39,6 +40,14 @@ class Material(Struct, frozen=True):
     """The user's files that all these were read from."""
 
 
+def _with_wheels_of(providers: tuple[str, ...], catalog: Catalog) -> Catalog:
+    """Takes the named providers that no source lists from the built-in history, with their own operators."""
+    wheels = other_wheels(catalog)
+    named = {resolve_provider(name, [*catalog.releases, *wheels]) for name in providers}
+    added = [wheel for wheel in wheels if not named.isdisjoint(wheel.providers)]
+    return merge([*catalog.releases, *added]) if added else catalog
+
+
 class Target(Struct, frozen=True):
     """One thing that `render` writes."""
 
@@ -52,6 +61,8 @@ class Target(Struct, frozen=True):
         options, selection = self.options, selection_of(self.options)
         selection = replace(selection, history=selection.history and self.format.shows_built_in_data)
         whole = load_for(options, selection, loader)
+        if self.format.takes_named_wheels and options.providers and options.has_built_in_history:
+            whole = _with_wheels_of(split_names(options.providers), whole)
         catalog = selection.apply(whole)
         if self.format.covers and not selection.domains:
             catalog = narrowed(catalog, list(filter(self.format.covers, catalog.operators)) or catalog.operators)
@@ -61,7 +72,7 @@ class Target(Struct, frozen=True):
                 catalog, {resolve_provider(name, releases) for name in split_names(options.providers)}
             )
         history = load_history(options, loader)
-        inputs = loader.inputs_of([*(options.source or ()), *(options.history or ())], options.python)
+        inputs = loader.inputs_of([*options.all_sources, *(options.history or ())], options.python)
         if selection.model:
             inputs.note([selection.model.path])
         return Material(catalog, history, load_notes(options, whole, inputs), inputs)

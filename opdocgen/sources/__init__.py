@@ -15,9 +15,10 @@ from opdocgen.catalog.schema import PACKAGES
 from opdocgen.sources.models.files import read_functions
 from opdocgen.sources.own import committed, files, folders
 from opdocgen.sources.own.references import reference_faults, warn_of_bare_entries
+from opdocgen.sources.packages import plugins
 from opdocgen.sources.packages.reading import read_installed, read_release
 from opdocgen.sources.snapshots.typed import Fault, Reading, Reference
-from opdocgen.sources.specs import Kind, Spec, parse_spec
+from opdocgen.sources.specs import Kind, Spec, is_plugin_package, parse_spec
 
 StrPath = str | os.PathLike[str]
 _MOST_FAULTS = 50
@@ -46,6 +47,11 @@ class Loader:
         """Gives a catalog of each source, as the points of a diff or a history need."""
         return [_merged([reading], is_complete=False) for reading in self._read_all(sources, python)]
 
+    def releases_of(self, source: str, python: str | None) -> tuple[Release, ...]:
+        """Gives the releases of one source as it has them, joined with no other."""
+        [reading] = self._read_all([source], python)
+        return reading.releases
+
     def inputs_of(self, sources: Iterable[str], python: str | None) -> Inputs:
         """Gives the account of the user's files that these sources were read from."""
         inputs = Inputs()
@@ -69,6 +75,8 @@ class Loader:
         match spec.kind:
             case Kind.INSTALLED:
                 return Reading((read_installed(spec.name, python),))
+            case Kind.RELEASE if is_plugin_package(spec.name):
+                return Reading((plugins.read_plugin_package(spec.name, spec.version, python),))
             case Kind.RELEASE:
                 return Reading((read_release(spec.name, spec.version, python),))
             case Kind.DATA:
@@ -83,6 +91,8 @@ class Loader:
                 return committed.read_committed(spec.version, Path(spec.name), spec.function, python)
             case Kind.LIBRARY:
                 return files.read_library(Path(spec.name), python)
+            case Kind.PLUGIN:
+                return files.read_plugin(Path(spec.name), spec.function, python)
             case Kind.MODEL:
                 return Reading((read_functions(Path(spec.name)),))
 

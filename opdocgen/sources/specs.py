@@ -25,6 +25,7 @@ class Kind(Enum):
     MODULE = auto()
     MODEL = auto()
     LIBRARY = auto()
+    PLUGIN = auto()
 
 
 DATA_SUFFIXES = (".json", ".yaml", ".yml")
@@ -68,11 +69,11 @@ class Spec(Struct, frozen=True):
     version: str = ""
     """The version of a package, or git's revision."""
     function: str = ""
-    """What to call once a script or module is imported."""
+    """What to call once a script or module is imported, or the provider to read from a plugin."""
 
     @property
     def is_file(self) -> bool:
-        return self.kind in (Kind.DATA, Kind.SCRIPT, Kind.MODEL, Kind.LIBRARY)
+        return self.kind in (Kind.DATA, Kind.SCRIPT, Kind.MODEL, Kind.LIBRARY, Kind.PLUGIN)
 
 
 def is_model_path(text: str) -> bool:
@@ -94,6 +95,10 @@ def _with_prefix(text: str) -> Spec | None:
     first, _, second = (part.strip() for part in rest.partition(":"))
     if rest and prefix.lower() == "module":
         return Spec(Kind.MODULE, first, function=second.removesuffix("()"))
+    if rest and prefix.lower() == "plugin":
+        if not (first and second):
+            raise OpdocgenError(f"the plugin {rest!r} lacks a name or a path; write it as in Acme:libacme.so")
+        return Spec(Kind.PLUGIN, expanded(second), function=first)
     if rest and prefix.lower() == "git":
         if not (first and second):
             raise OpdocgenError(f"{text!r} lacks a revision or a path; write it as in git:main:ops.yaml")
@@ -133,6 +138,8 @@ def anchor_spec(text: str, folder: Path) -> str:
     with_function = f"{path}:{spec.function}" if spec.function else str(path)
     if spec.kind is Kind.COMMITTED:
         return f"git:{spec.version}:{with_function}"
+    if spec.kind is Kind.PLUGIN:
+        return f"plugin:{spec.function}:{path}"
     if spec.kind is Kind.FOLDER:
         return f"{path}/"  # so that ./onnx is not taken for the package
     return with_function if spec.is_file else text

@@ -1,6 +1,6 @@
 """The releases that a model is held against."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from opdocgen.analysis.given import resolve_provider
@@ -9,19 +9,29 @@ from opdocgen.analysis.runtimes.point import Point
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.merging import merge
-from opdocgen.catalog.providers import BY_PACKAGE, CPU, PROVIDERS, short_provider
+from opdocgen.catalog.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, short_provider
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources import Loader
 from opdocgen.sources.history import published
+from opdocgen.sources.history.files import WheelLine
 from opdocgen.sources.specs import Kind, parse_spec
+
+
+def _guests() -> Iterator[WheelLine]:
+    """Gives the plugins and tables that go with each release: a plugin in each of its hosts, a table by its number."""
+    for provider in (each for each in PROVIDERS.values() if not each.has_schemas):
+        for version in published.versions(CPU_PACKAGE):
+            wheel = published.wheel_beside(provider, version)
+            if wheel and (provider.is_plugin or wheel.version == version):
+                yield wheel
 
 
 def history(names: Collection[str]) -> list[Point]:
     """Gives the published releases with the operators of these names, in whatever domain, oldest first."""
     known = {name for _, name in published.first_versions()}
     wheels: dict[str, list[Release]] = {}
-    for release in published.releases(published.wheels(), Scope(names=tuple(known & set(names)))):
+    for release in published.releases([*published.wheels(), *_guests()], Scope(names=tuple(known & set(names)))):
         # It has all that it will be asked about, so what it lacks does not exist.
         wheels.setdefault(release.version, []).append(replace(release, scope=Scope()))
     points = map(Point, wheels.values())
@@ -31,7 +41,7 @@ def history(names: Collection[str]) -> list[Point]:
 def _as_wheel_for(provider: str, point: Point) -> Point:
     """Puts the provider's wheel first, so that its schemas count, unless it is that of an earlier release."""
     wheel = point.kernel_sets[provider][0].release
-    if wheel.version != point.releases[0].version:
+    if wheel.label != point.releases[0].label:
         return point
     return Point([wheel, *(each for each in point.releases if each is not wheel)])
 
@@ -49,7 +59,11 @@ def _point(readings: list[Release]) -> Point:
     if release.is_local_build:
         return Point([published.as_local(readings[0]), *readings[1:]])
     # A version that has no wheel for a provider cannot be installed with it. Of a newer one, that is not known.
-    wheels = [each for each in other_wheels(catalog) if each.version == release.version or published.is_newer(release)]
+    wheels = []
+    for wheel in other_wheels(catalog):
+        has_ended = PROVIDERS[wheel.providers[0]].last_release
+        if wheel.version == release.version or (published.is_newer(release) and not has_ended):
+            wheels.append(wheel)
     lists_cpu = any(CPU in each.providers for each in readings)
     return Point([*(readings if lists_cpu else catalog.releases), *wheels])
 
@@ -65,27 +79,27 @@ def _read(spec: str, loader: Loader, python: str | None) -> list[Point]:
     return [_point([each for each in catalog.releases if each.label == label]) for label in labels]
 
 
-def _nearest_wheel(provider: str, point: Point) -> str:
-    """Names the next one, since a provider's package has patch numbers of its own."""
-    if provider not in PROVIDERS:
+def _nearest_release(provider: str, point: Point, known: Sequence[Point]) -> str:
+    """Names the next one that has the provider, since its package has patch numbers of its own, or else the last."""
+    versions = [each.releases[0].version for each in known if provider in each.kernel_sets]
+    if not versions:
         return "a release that has a build for it"
-    package, own = PROVIDERS[provider].package, version_order(point.releases[0].version)
-    versions = published.versions(package)
-    return f"{package}=={next((each for each in versions if version_order(each) >= own), versions[-1])}"
+    own = version_order(point.releases[0].version)
+    nearest = next((each for each in versions if version_order(each) >= own), versions[-1])
+    has_own_wheel = provider in PROVIDERS and PROVIDERS[provider].has_schemas
+    return f"{PROVIDERS[provider].package if has_own_wheel else CPU_PACKAGE}=={nearest}"
 
 
-def provider_of(given: str | None, against: Sequence[Point]) -> str | None:
+def provider_of(given: str | None, against: Sequence[Point], known: Sequence[Point]) -> str | None:
     """Gives the full name of the provider, or None for the CPU, to which nothing can fall back."""
     if not given:
         return None
-    one_of_each = [next(iter(published.wheels_of(package).values())) for package in BY_PACKAGE]
-    releases = [release for point in against for release in point.releases]
-    provider = resolve_provider(given.strip(), releases + published.releases(one_of_each, Scope(domains=())))
+    provider = resolve_provider(given.strip(), [release for point in (*against, *known) for release in point.releases])
     for point in against:
         if provider not in point.kernel_sets:
             raise OpdocgenError(
                 f"no kernels of {short_provider(provider)} are known for {point.name}; "
-                f"name {_nearest_wheel(provider, point)}, or a snapshot that has them"
+                f"name {_nearest_release(provider, point, known)}, or a snapshot that has them"
             )
     return None if provider == CPU else provider
 

@@ -31,6 +31,12 @@ class Verdict:
     """With a provider, the nodes that it has no kernel for, and that would run on the CPU."""
     unchecked: tuple[Problem, ...] = ()
     """The nodes of which it cannot be told. They never count against the model."""
+    partial: tuple[Problem, ...] = ()
+    """The nodes whose kernel a vendor's table calls partial, with its notes. They count as running."""
+    staying: int | None = None
+    """With a provider, how many nodes it runs. Constants and calls of the model's own functions do not count."""
+    falling_back: int | None = None
+    """With a provider, how many nodes it leaves to the CPU, wholly or in part."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from opdocgen.analysis.compat.against import history, named, provider_of, with_provider
+from opdocgen.analysis.compat.own_sources import own_releases, with_own
 from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
 from opdocgen.analysis.runtimes.judging import Judge, likeness
 from opdocgen.analysis.runtimes.signatures import Obstacle
@@ -115,17 +116,42 @@ class _Check:
         if release.limits.ir_version is None:
             unchecked.append(Problem("not-saved", None, None, None, (), "The snapshot lacks the release's limits"))
         fallbacks = self._of_nodes([each.fallbacks for each in outcomes])
-        return Verdict(judge.point.version, not problems, tuple(problems), tuple(fallbacks), tuple(unchecked))
+        partial = self._of_nodes([each.partial for each in outcomes])
+        sizes = [(len(group.nodes), outcome) for group, outcome in zip(self._groups, outcomes, strict=True)]
+        return Verdict(
+            release=judge.point.version,
+            loads=not problems,
+            problems=tuple(problems),
+            fallbacks=tuple(fallbacks),
+            unchecked=tuple(unchecked),
+            partial=tuple(partial),
+            staying=sum(size for size, each in sizes if each.stays) if judge.provider else None,
+            falling_back=sum(size for size, each in sizes if each.fallbacks) if judge.provider else None,
+        )
+
+
+class Report(Struct, frozen=True):
+    """The answers for some models."""
+
+    results: list[Compatibility]
+    provider: str | None
+    """The full name of the one that is tried before the CPU."""
 
 
 def check_models(
-    paths: Iterable[str | os.PathLike[str]], against: Sequence[str], provider: str | None, python: str | None = None
-) -> list[Compatibility]:
+    paths: Iterable[str | os.PathLike[str]],
+    against: Sequence[str],
+    provider: str | None,
+    python: str | None = None,
+    sources: Sequence[str] = (),
+) -> Report:
     """Holds each model against the named releases or, with none named, against all published ones."""
     models = read_models([Path(expanded(path)) for path in paths])
     known = history({form.name for model in models for form in model.forms})
     chosen = named(against, known, python)
-    provider = provider_of(provider, chosen)
+    if own := own_releases(sources, python):
+        known, chosen = with_own(own, known), with_own(own, chosen)
+    provider = provider_of(provider, chosen, known)
     if provider:
         known, chosen = with_provider(provider, known), with_provider(provider, chosen)
     published = [Judge(each, provider) for each in known]
@@ -136,12 +162,19 @@ def check_models(
         verdicts = tuple(map(check.verdict, judges))
         oldest = next((each.release for each in verdicts if each.loads), None)
         results.append(Compatibility(model.path, oldest, verdicts))
-    return results
+    return Report(results, provider)
 
 
 def compat(
-    model: str | os.PathLike[str], *, against: str | Iterable[str] = (), provider: str | None = None
+    model: str | os.PathLike[str],
+    *,
+    against: str | Iterable[str] = (),
+    provider: str | None = None,
+    sources: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
 ) -> Compatibility:
     """Tells which releases of onnxruntime can load a model. The arguments mean what the options of `compat` do."""
-    [result] = check_models([model], [against] if isinstance(against, str) else list(map(str, against)), provider)
+    releases = [against] if isinstance(against, str) else list(map(str, against))
+    given = [sources] if isinstance(sources, str | os.PathLike) else sources
+    specs = [os.fspath(each) for each in given]
+    [result] = check_models([model], releases, provider, sources=specs).results
     return result

@@ -120,7 +120,7 @@ class Column:
         newest = self.builds[-1] if self.builds else None
         if newest and not newest.knows(schema):
             return False
-        return schema.source in PACKAGES or bool(newest and newest.kernels(schema.key))
+        return schema.source in PACKAGES or bool(newest and newest.rows(schema.key))
 
     def runs(self, schema: Schema) -> list[Run]:
         """Gives every run of releases in which some type of this version runs, or in which that cannot be told."""

@@ -11,11 +11,12 @@ from opdocgen.analysis.runtimes.point import Point
 from opdocgen.analysis.runtimes.signatures import Obstacle, short_type, signature_obstacles
 from opdocgen.base.ranges import earliest_end
 from opdocgen.base.versions import version_order
-from opdocgen.base.words import have_one
+from opdocgen.base.words import have_one, one_of
 from opdocgen.catalog.model import FixedBody, Form, variable_types
 from opdocgen.catalog.providers import CPU, short_provider
-from opdocgen.catalog.schema import OperatorKey, Schema, short_name
-from opdocgen.catalog.support import Way, main_variable
+from opdocgen.catalog.release import Kernel
+from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema, short_name
+from opdocgen.catalog.support import Correction, Way, main_variable
 from opdocgen.sources.history import published
 from opdocgen.sources.notes.reading import built_in_facts
 
@@ -35,6 +36,13 @@ class Outcome(Struct, frozen=True):
     """Why it cannot be told."""
     way: Way | None = None
     """How the node runs, on the provider or else on the CPU."""
+    partial: tuple[Obstacle, ...] = ()
+    """What a vendor says of a kernel that takes the node's types, and refuses some valid nodes."""
+
+    @property
+    def stays(self) -> bool:
+        """Whether the node runs, and wholly on the provider."""
+        return self.way in (Way.KERNEL, Way.FUNCTION) and not self.fallbacks
 
 
 def likeness(form: Form) -> object:
@@ -53,7 +61,25 @@ def _deprecation(schema: Schema) -> Obstacle:
 def _in_body(inner: Form, obstacles: Iterable[Obstacle]) -> Iterator[Obstacle]:
     """Words the obstacles of a node in a function body as those of the node that has the body."""
     for obstacle in obstacles:
-        yield replace(obstacle, cause=f"in its function body {short_name(*inner.key)} {obstacle.cause}", hint="")
+        hint = obstacle.hint if obstacle.kind == "partial-kernel" else ""  # any other is for a node that can be changed
+        yield replace(obstacle, cause=f"in its function body {short_name(*inner.key)} {obstacle.cause}", hint=hint)
+
+
+def _untyped(form: Form) -> tuple[Obstacle, ...]:
+    return () if form.is_typed else (_UNTYPED,)
+
+
+def _is_like_probe(form: Form, schema: Schema, probed: Correction) -> bool:
+    """The probe that loaded had one mix of types, which need not be this node's."""
+    return set(variable_types(schema, form.inputs, form.outputs).values()) == {probed.type}
+
+
+def _partial(fitting: list[Kernel]) -> tuple[Obstacle, ...]:
+    if not all(kernel.partial for kernel in fitting):
+        return ()
+    notes = dict.fromkeys(" ".join(kernel.note.split()) for kernel in fitting if kernel.note)
+    cause = f"has a kernel on {short_provider(fitting[0].provider)} that refuses some valid nodes"
+    return (Obstacle("partial-kernel", None, cause, "; ".join(notes)),)
 
 
 def _may_have_unseen_body(form: Form, schema: Schema) -> bool:
@@ -70,7 +96,7 @@ class Judge:
         self.point = point
         self.release = point.releases[0]
         self._by_rules_alone = by_rules_alone
-        self._provider = provider
+        self.provider = provider
         self._outcomes: dict[object, Outcome] = {}
 
     def outcome(self, form: Form) -> Outcome:
@@ -80,10 +106,12 @@ class Judge:
         return self._outcomes[key]
 
     def schema(self, key: OperatorKey, opset: int | None) -> Schema | None:
-        """Gives the release's version in effect at an opset, or its newest one if none is given."""
-        versions = self.release.versions_by_operator.get(key, {})
-        numbers = [number for number in versions if opset is None or number <= opset]
-        return versions[max(numbers)] if numbers else None
+        """Gives the version in effect at an opset, or the newest. The user's sources have what the release lacks."""
+        for release in (self.release, *(each for each in self.point.releases if each.package not in PACKAGES)):
+            versions = release.versions_by_operator.get(key, {})
+            if numbers := [number for number in versions if opset is None or number <= opset]:
+                return versions[max(numbers)]
+        return None
 
     def _judge(self, form: Form) -> Outcome:
         release = self.release
@@ -93,9 +121,9 @@ class Judge:
         limit = release.newest_loadable_opset(form.domain)
         opset = earliest_end(form.opset or None, limit)
         is_saved = release.scope.covers(form.key) and release.scope.covers_version(form.domain, opset or 1)
-        if not is_saved:
-            return Outcome(unchecked=(_NOT_SAVED,))
         schema = self.schema(form.key, opset)
+        if not is_saved and (schema is None or schema.source in PACKAGES):
+            return Outcome(unchecked=(_NOT_SAVED,))
         if schema is None:
             return Outcome((self._unknown(form),))
         node_version = form.version or form.opset
@@ -127,35 +155,56 @@ class Judge:
         if other_domains:
             hints.append(have_one(other_domains))
         if not (hints or start):
-            hints.append("no release has it, so it needs a custom-op library or another build")
+            hints.append("no release has it, so it needs a custom-op library, which --source takes, or another build")
         return Obstacle("unknown-operator", None, cause, ", and ".join(hints))
 
     def _no_kernel(self, kind: str, kernels: NodeKernels, provider: str) -> Obstacle:
         shortfall = kernels.shortfall()
         cause = f"has no {short_provider(provider)} kernel"
         if not shortfall.wanted:
-            return Obstacle(kind, None, cause)
-        hint = f"{self.point.version} has a kernel {shortfall.offered}"
+            return Obstacle(kind, None, cause, "; ".join(kernels.refusal_notes))
+        [first, *_] = self.point.kernel_sets[provider]
+        owner = self.point.version if first.release.label == self.release.label else first.build.name
+        hint = "; ".join([*kernels.refusal_notes, f"{owner} has a kernel {shortfall.offered}"])
         return Obstacle(kind, shortfall.wanted, f"{cause} for {shortfall.wanted}", hint)
 
     def running(self, form: Form, schema: Schema) -> Outcome:
         """Tells how a node with a valid signature runs. Where a real session has contradicted the rules, it wins."""
         outcome = self._kernels(form, schema)
-        is_on_provider = self._provider and outcome.way in (Way.KERNEL, Way.FUNCTION) and not outcome.fallbacks
-        if self._by_rules_alone or is_on_provider or CPU not in self.point.kernel_sets:
+        if self._by_rules_alone:
             return outcome
-        types = variable_types(schema, form.inputs, form.outputs)
-        main_type, opset = types.get(main_variable(schema), ""), form.opset or schema.version
-        probed = correction(self.point.kernel_sets[CPU][0], schema, opset, main_type, outcome.way)
+        if self.provider:
+            outcome = self._as_probed_on_provider(self.provider, form, schema, outcome)
+        if (self.provider and outcome.stays) or CPU not in self.point.kernel_sets:
+            return outcome
+        return self._as_probed_on_cpu(form, schema, outcome)
+
+    def _correction(self, provider: str, form: Form, schema: Schema, predicted: Way | None) -> Correction | None:
+        main_type = variable_types(schema, form.inputs, form.outputs).get(main_variable(schema), "")
+        kernel_set = self.point.kernel_sets[provider][0]
+        return correction(kernel_set, schema, form.opset or schema.version, main_type, predicted)
+
+    def _as_probed_on_provider(self, provider: str, form: Form, schema: Schema, outcome: Outcome) -> Outcome:
+        probed = self._correction(provider, form, schema, None if outcome.fallbacks else outcome.way)
+        if probed is None:
+            return outcome
+        if probed.real is not None:
+            return Outcome(way=probed.real) if _is_like_probe(form, schema, probed) else outcome
+        cause = f"is not taken by {short_provider(provider)} for {short_type(probed.type)}"
+        hint = f"a probe was left to the CPU at opset {form.opset or schema.version}"
+        fallbacks = (Obstacle("fallback", short_type(probed.type), cause, hint),)
+        on_cpu = self._on_cpu(form, schema, fallbacks)
+        return on_cpu if on_cpu.problems else replace(on_cpu, fallbacks=fallbacks)
+
+    def _as_probed_on_cpu(self, form: Form, schema: Schema, outcome: Outcome) -> Outcome:
+        probed = self._correction(CPU, form, schema, outcome.way)
         if probed is None:
             return outcome
         if probed.real is None:
-            cause = f"does not run on the CPU for {short_type(main_type)}"
-            hint = f"a probe of {self.point.version} was refused at opset {opset}"
-            return Outcome((Obstacle("no-kernel", short_type(main_type), cause, hint),))
-        # The probe that loaded had one mix of types, which need not be this node's.
-        is_like_probe = outcome.way is not None or set(types.values()) == {main_type}
-        if not is_like_probe:
+            cause = f"does not run on the CPU for {short_type(probed.type)}"
+            hint = f"a probe of {self.point.version} was refused at opset {form.opset or schema.version}"
+            return Outcome((Obstacle("no-kernel", short_type(probed.type), cause, hint),))
+        if outcome.way is None and not _is_like_probe(form, schema, probed):
             return Outcome(unchecked=(_UNSEEN_BODY,), way=Way.UNKNOWN)
         return Outcome(fallbacks=outcome.fallbacks, way=probed.real)
 
@@ -164,18 +213,24 @@ class Judge:
         if not built_in_facts(form.key).needs_kernel:
             return Outcome(way=Way.NOTHING)
         kernel_sets = self.point.kernel_sets
-        unchecked = () if form.is_typed else (_UNTYPED,)
-        fallbacks: tuple[Obstacle, ...] = ()
-        if self._provider:
-            preferred = NodeKernels(form, schema, kernel_sets[self._provider])
-            if preferred.has_one():
-                return Outcome(unchecked=unchecked, way=Way.KERNEL)
-            fallbacks = (self._no_kernel("fallback", preferred, self._provider),)
+        has_rows = any(each.rows(form.key) for listed in kernel_sets.values() for each in listed)
+        if not (has_rows or schema.source in PACKAGES):
+            cause = f"is defined by {schema.source}, which lists no kernel for it"
+            return Outcome(unchecked=(Obstacle("unknown-kernels", None, cause),), way=Way.UNKNOWN)
+        if not self.provider:
+            return self._on_cpu(form, schema, ())
+        preferred = NodeKernels(form, schema, kernel_sets[self.provider])
+        if fitting := preferred.fitting():
+            return Outcome(unchecked=_untyped(form), way=Way.KERNEL, partial=_partial(fitting))
+        return self._on_cpu(form, schema, (self._no_kernel("fallback", preferred, self.provider),))
+
+    def _on_cpu(self, form: Form, schema: Schema, fallbacks: tuple[Obstacle, ...]) -> Outcome:
+        kernel_sets, unchecked = self.point.kernel_sets, _untyped(form)
         if CPU not in kernel_sets:
             return Outcome(unchecked=(_NOT_SAVED,), way=Way.UNKNOWN)
         on_cpu = NodeKernels(form, schema, kernel_sets[CPU])
-        if on_cpu.has_one():
-            return Outcome(fallbacks=fallbacks, unchecked=unchecked, way=Way.KERNEL)
+        if fitting := on_cpu.fitting():
+            return Outcome(fallbacks=fallbacks, unchecked=unchecked, way=Way.KERNEL, partial=_partial(fitting))
         expanded = self._expanded(form, schema)
         if expanded and not expanded.problems:
             return expanded
@@ -186,11 +241,17 @@ class Judge:
             obstacle = replace(obstacle, cause=f"{fallbacks[0].cause}, and {obstacle.cause}")
         if expanded:
             obstacle = replace(obstacle, cause=f"{obstacle.cause}, and {expanded.problems[0].cause}")
-        for provider in sorted(kernel_sets.keys() - {CPU}):
-            if NodeKernels(form, schema, kernel_sets[provider]).has_one():
-                hints = filter(None, [obstacle.hint, f"{short_provider(provider)} can run it"])
-                obstacle = replace(obstacle, hint=", and ".join(hints))
+        if able := [short_provider(each) for each in kernel_sets if self._can_run(each, form, schema)]:
+            obstacle = replace(
+                obstacle, hint=", and ".join(filter(None, [obstacle.hint, f"{one_of(able)} can run it"]))
+            )
         return Outcome((obstacle,))
+
+    def _can_run(self, provider: str, form: Form, schema: Schema) -> bool:
+        kernel_sets = self.point.kernel_sets[provider]
+        if not (kernel_sets[0].states_types and NodeKernels(form, schema, kernel_sets).fitting()):
+            return False
+        return self._correction(provider, form, schema, Way.KERNEL) is None
 
     def _takes(self, body: FixedBody, schema: Schema) -> bool:
         """Up to 1.16, onnxruntime chose the body by the operator's version. Now it is by the model's opset."""
@@ -207,11 +268,15 @@ class Judge:
         problems: list[Obstacle] = []
         fallbacks: list[Obstacle] = []
         unchecked: list[Obstacle] = []
+        partial: list[Obstacle] = []
         for inner in form.body:
             outcome = self.outcome(inner)
             problems += _in_body(inner, outcome.problems)
             fallbacks += _in_body(inner, outcome.fallbacks)
             unchecked += _in_body(inner, outcome.unchecked)
+            partial += _in_body(inner, outcome.partial)
         # A reader cannot mend the body, so one example of each is enough.
         way = Way.UNKNOWN if any(each.kind != _UNTYPED.kind for each in unchecked) else Way.FUNCTION
-        return Outcome(tuple(problems[:1]), tuple(fallbacks[:1]), tuple(unchecked[:1]), way)
+        return Outcome(
+            tuple(problems[:1]), tuple(fallbacks[:1]), tuple(unchecked[:1]), way, tuple(dict.fromkeys(partial))
+        )

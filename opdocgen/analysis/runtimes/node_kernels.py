@@ -1,13 +1,14 @@
 """Whether a kernel takes a node's actual types."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from msgspec import Struct
 
 from opdocgen.analysis.runtimes.answers import FLOAT, HALF
 from opdocgen.analysis.runtimes.signatures import short_type
 from opdocgen.catalog import datatypes
-from opdocgen.catalog.coverage import KernelSet, serves
+from opdocgen.catalog.coverage import KernelSet, kernel_types, serves
 from opdocgen.catalog.model import Form, ValueTypes, variable_types
 from opdocgen.catalog.release import Kernel
 from opdocgen.catalog.schema import Schema
@@ -20,6 +21,13 @@ def takes(listed: Mapping[str, Iterable[str]], types: Mapping[str, str]) -> bool
 
 def _as_float(types: ValueTypes) -> ValueTypes:
     return tuple(FLOAT if type_ == HALF else type_ for type_ in types)
+
+
+def _serves_node(kernel: Kernel, schema: Schema, opset: int) -> bool:
+    """A vendor's range is one of a model's opsets, and may start or end inside a version."""
+    if kernel.opsets:
+        return kernel.first <= opset and (kernel.last is None or opset <= kernel.last)
+    return serves(kernel, schema)
 
 
 class Shortfall(Struct, frozen=True):
@@ -37,16 +45,21 @@ class NodeKernels:
     def __init__(self, form: Form, schema: Schema, kernel_sets: Iterable[KernelSet]) -> None:
         self._form = form
         self._schema = schema
+        self._opset = form.opset or schema.version
         self._of_any_version: list[Kernel] = []
         self._versions = {schema.version}
+        self.refusal_notes: list[str] = []
+        """A vendor's reasons for having none."""
         for kernel_set in kernel_sets:
             self._of_any_version += kernel_set.kernels(form.key)
             self._versions.update(kernel_set.release.versions_by_operator.get(form.key, ()))
-        self._kernels = [kernel for kernel in self._of_any_version if serves(kernel, schema)]
+            self.refusal_notes += kernel_set.refusal_notes(schema)
+        serving = [kernel for kernel in self._of_any_version if _serves_node(kernel, schema, self._opset)]
+        self._kernels = [replace(kernel, types=kernel_types(kernel, schema)) for kernel in serving]
         self._types = variable_types(schema, form.inputs, form.outputs)
 
-    def has_one(self) -> bool:
-        return any(takes(kernel.types, self._types) for kernel in self._kernels)
+    def fitting(self) -> list[Kernel]:
+        return [kernel for kernel in self._kernels if takes(kernel.types, self._types)]
 
     def has_one_after_casts(self) -> bool:
         """On the CPU, onnxruntime casts the values of a node that reads float16 to float."""
@@ -59,6 +72,9 @@ class NodeKernels:
         return [variable for variable, taken in kernel.types.items() if not takes({variable: taken}, self._types)]
 
     def _nearest_opsets(self) -> str:
+        vendor_ends = [each.last for each in self._of_any_version if each.opsets and each.last]
+        if earlier := [end for end in vendor_ends if end < self._opset]:
+            return f"up to opset {max(earlier)}"
         ends = [each.last or each.first for each in self._of_any_version if each.first < self._schema.version]
         if ends:
             # A kernel is used until the next version of the operator takes effect.
@@ -70,7 +86,9 @@ class NodeKernels:
         if not self._of_any_version:
             return Shortfall()
         if not self._kernels:
-            return Shortfall(f"version {self._schema.version}", self._nearest_opsets())
+            is_by_opset = any(each.opsets for each in self._of_any_version)
+            wanted_version = f"opset {self._opset}" if is_by_opset else f"version {self._schema.version}"
+            return Shortfall(wanted_version, self._nearest_opsets())
         misfits = self._misfits(min(self._kernels, key=lambda kernel: len(self._misfits(kernel))))
         nearest = [kernel for kernel in self._kernels if self._misfits(kernel) == misfits]
         has_one_variable = len({variable for kernel in self._kernels for variable in kernel.types}) == 1

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.model import Form, bound_values
-from opdocgen.catalog.schema import AttributeType, ParameterOption, Schema
+from opdocgen.catalog.schema import PACKAGES, AttributeType, ParameterOption, Schema
 from opdocgen.sources.notes.reading import built_in_facts
 
 
@@ -29,7 +29,8 @@ def short_type(type_: str) -> str:
 
 def _attributes(form: Form, schema: Schema) -> Iterator[Obstacle]:
     known = {attribute.name: attribute for attribute in schema.attributes}
-    takes_any = built_in_facts(schema.key).takes_any_attribute
+    # A custom-op library does not tell its attributes.
+    takes_any = built_in_facts(schema.key).takes_any_attribute or not (known or schema.source in PACKAGES)
     for name, given in form.attributes.items():
         if name in known and known[name].type not in (given.type, AttributeType.UNDEFINED):
             yield Obstacle("attribute-type", name, f"takes {known[name].type} for {name}, and not {given.type}")
@@ -88,4 +89,6 @@ def _types(form: Form, schema: Schema) -> Iterator[Obstacle]:
 
 
 def signature_obstacles(form: Form, schema: Schema) -> list[Obstacle]:
+    if not schema.parameters:  # a user's entry may have no more than a name
+        return list(_attributes(form, schema))
     return [*_attributes(form, schema), *_counts(form, schema), *_types(form, schema)]

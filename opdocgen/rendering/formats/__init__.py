@@ -45,6 +45,8 @@ class Format(Struct, frozen=True):
     """Picks the operators to show, unless `--domains` does."""
     shows_built_in_data: bool = False
     """Whether it shows the built-in notes, and the built-in history unless that is turned off or replaced."""
+    takes_named_wheels: bool = False
+    """Whether, though it shows no built-in data, it takes from there the providers that `--providers` names."""
     way_to_top: str = "../"
     """The path from an operator's page to the top of the folder."""
     page_address: Callable[[str], str] | None = None
@@ -120,6 +122,7 @@ _ALL = (
         MARKDOWN,
         "OperatorKernels.md",
         upstream.is_kernels_file,
+        takes_named_wheels=True,
         providers_in=upstream.providers_in_kernels_file,
     ),
     Format(

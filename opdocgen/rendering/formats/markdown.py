@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opdocgen.analysis.given import no_kernels
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base.words import all_of
 from opdocgen.rendering.pages import legend
 
 if TYPE_CHECKING:
@@ -51,9 +51,8 @@ def support(site: Site, templates: Templates) -> str:
     if not providers:
         raise no_kernels()
     if len(providers) > 1:
-        raise OpdocgenError(
-            f"this format shows one provider; choose it with --providers (with an s), from {', '.join(providers)}"
-        )
+        name = "markdown/support-comparison.md.jinja"
+        return templates.render(name, site=site, pages=pages, providers=all_of(providers))
     return templates.render("markdown/support.md.jinja", site=site, pages=pages)
 
 

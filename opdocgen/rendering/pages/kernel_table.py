@@ -53,7 +53,9 @@ def _rows(kernel_set: KernelSet, operator: Operator) -> list[KernelRow]:
         for found in kernel_set.coverage(schema):
             parameters, opsets = _parameters(found.schema), _opsets(found, schema, kernel_set)
             for combination in found.combinations:
-                types = phrases.combination(combination, found.schema, LINE_BREAK)
+                types = phrases.combination(combination, found.schema, LINE_BREAK, whole=True)
+                if not kernel_set.states_types:
+                    types = phrase("not stated")
                 name = "" if rows else operator.name
                 rows.append(KernelRow(name, () if parameters == parameters_above else parameters, opsets, types))
                 parameters_above = parameters

@@ -1,17 +1,17 @@
 """The table of operators against the types that run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from opdocgen.analysis.runtimes.answers import last_running_opset, newest_running, reaches
+from opdocgen.analysis.runtimes.answers import last_running_opset, newest_running, reaches, running
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import KernelSet, variables
 from opdocgen.catalog.datatypes import ELEMENT_TYPES
 from opdocgen.catalog.providers import short_provider
 from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import ANY_TYPE, Way, main_types, main_variable
+from opdocgen.catalog.support import ANY_TYPE, Reach, Way, main_types, main_variable
 
 REGISTERED, MISSING, UNKNOWN = "✓", "·", "?"
 # Where a type runs in several ways, at different opsets or in different containers, the last of these is shown.
@@ -37,13 +37,26 @@ class Matrix(Struct, frozen=True):
     build: str
     rows: list[MatrixRow]
     without: list[Operator]
-    """The operators that run in no version."""
+    """The operators that run in no version, or not at the chosen opset."""
     by_type: dict[str, list[Operator]]
     """The operators that run for each element type of their main variable."""
     types: list[str]
     """The element types that have a column."""
     unknown: list[Operator]
     """The operators of which it cannot be told whether they run."""
+    untyped: list[Operator]
+    """The operators that run, where the provider's makers state no types. Then there are no rows."""
+    caveat: str
+
+    @property
+    def lists(self) -> dict[str, list[Operator]]:
+        """The operators that have no row, under what is to say of them."""
+        titled = {
+            "These run in this build": self.untyped,
+            "These do not run in this build": self.without,
+            "Cannot tell": self.unknown,
+        }
+        return {title: operators for title, operators in titled.items() if operators}
 
 
 def _column_order(name: str) -> tuple[int, str]:
@@ -53,8 +66,17 @@ def _column_order(name: str) -> tuple[int, str]:
     return order.index(name) if name in order else len(order), name
 
 
-def _rows(kernel_set: KernelSet, operator: Operator, schema: Schema) -> list[MatrixRow]:
-    found, own = reaches(kernel_set, schema), kernel_set.own_copy(schema) or schema
+def _shown(kernel_set: KernelSet, operator: Operator, opset: int | None) -> tuple[Schema, list[Reach]]:
+    """Gives the version to show, with what runs of it: at the chosen opset, or else in the last that runs at all."""
+    if opset:
+        return operator.latest, [each for each in reaches(kernel_set, operator.latest) if each.includes(opset)]
+    if schema := newest_running(kernel_set, operator, operator.latest):
+        return schema, reaches(kernel_set, schema)
+    return operator.latest, [reach for each in operator.versions for reach in reaches(kernel_set, each)]
+
+
+def _rows(kernel_set: KernelSet, operator: Operator, schema: Schema, found: list[Reach]) -> list[MatrixRow]:
+    own = kernel_set.own_copy(schema) or schema
     remark = "" if schema is operator.latest else f" (up to opset {last_running_opset(found)})"
     marks = dict.fromkeys(map(datatypes.element_of, main_types(own)), MISSING)
     for way, mark in _MARKS.items():
@@ -74,26 +96,31 @@ def _running(row: MatrixRow) -> list[str]:
     return [name for name, mark in row.marks.items() if mark not in (MISSING, UNKNOWN)]
 
 
-def _matrix(title: str, kernel_set: KernelSet, operators: Sequence[Operator]) -> Matrix:
+def _matrix(title: str, kernel_set: KernelSet, operators: Sequence[Operator], opsets: Mapping[str, int]) -> Matrix:
     rows: list[MatrixRow] = []
-    without, unknown = [], []
+    without, unknown, untyped = [], [], []
     by_type: dict[str, list[Operator]] = {}
     for operator in operators:
-        if schema := newest_running(kernel_set, operator, operator.latest):
-            own_rows = _rows(kernel_set, operator, schema)
+        schema, found = _shown(kernel_set, operator, opsets.get(operator.domain))
+        if running(found) and not kernel_set.states_types:
+            untyped.append(operator)
+        elif running(found):
+            own_rows = _rows(kernel_set, operator, schema, found)
             rows += own_rows
             for name in _running(own_rows[0]):
                 by_type.setdefault(name, []).append(operator)
-        elif any(reaches(kernel_set, each) for each in operator.versions):
+        elif found:
             unknown.append(operator)
         elif kernel_set.knows(operator.latest):
             without.append(operator)
     types = sorted({name for row in rows for name in _running(row)}, key=_column_order)
     by_type = {name: by_type[name] for name in types if name in by_type}
-    return Matrix(title, kernel_set.build.label, rows, without, by_type, types, unknown)
+    return Matrix(title, kernel_set.build.label, rows, without, by_type, types, unknown, untyped, kernel_set.caveat)
 
 
-def matrices(kernel_sets: Sequence[KernelSet], operators: Sequence[Operator]) -> list[Matrix]:
+def matrices(
+    kernel_sets: Sequence[KernelSet], operators: Sequence[Operator], opsets: Mapping[str, int]
+) -> list[Matrix]:
     """Gives a matrix for each provider of each build that can tell of these operators."""
     providers = [each.provider for each in kernel_sets]
     found = []
@@ -101,5 +128,5 @@ def matrices(kernel_sets: Sequence[KernelSet], operators: Sequence[Operator]) ->
         title = short_provider(kernel_set.provider)
         if providers.count(kernel_set.provider) > 1:
             title += f" in {kernel_set.build.label}"
-        found.append(_matrix(title, kernel_set, operators))
-    return [matrix for matrix in found if matrix.rows or matrix.without or matrix.unknown]
+        found.append(_matrix(title, kernel_set, operators, opsets))
+    return [matrix for matrix in found if matrix.rows or matrix.lists]

@@ -101,10 +101,13 @@ def type_list(types: Iterable[str]) -> Inline:
     return tuple(spans[1:])
 
 
-def combination(types: Mapping[str, tuple[str, ...]], schema: Schema, separator: str | Inline = " and ") -> Inline:
+def combination(
+    types: Mapping[str, tuple[str, ...]], schema: Schema, separator: str | Inline = " and ", *, whole: bool = False
+) -> Inline:
     """Lists the types of each variable. Parameters of a fixed type are named only if there is nothing else."""
     variables = {name: listed for name, listed in types.items() if schema.constraint(name)} or types
     parts = []
     for name, listed in variables.items():
-        parts.append(phrase(code(name), " = ", type_list(listed)) if listed else phrase(code(name), " left out"))
+        words = listing(listed) if whole else type_list(listed)
+        parts.append(phrase(code(name), " = ", words) if listed else phrase(code(name), " left out"))
     return joined(parts, separator) or phrase("any")

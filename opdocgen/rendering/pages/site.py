@@ -35,6 +35,7 @@ from opdocgen.rendering.pages.names import file_names
 from opdocgen.rendering.pages.note_links import Addresses, SiteLinks
 from opdocgen.rendering.pages.notes import PageNotes
 from opdocgen.rendering.pages.released import ReleasedSite
+from opdocgen.rendering.pages.support_comparison import DomainComparison, compared
 from opdocgen.rendering.pages.support_data import support_data
 from opdocgen.rendering.pages.support_page import SupportPage, support_page
 from opdocgen.rendering.pages.support_table import opset_needs
@@ -233,10 +234,13 @@ class Site(ReleasedSite):
         return any(each.knows(operator.versions[0]) for each in expected for operator in operators)
 
     def matrices(self, operators: Sequence[Operator]) -> list[Matrix]:
-        return matrices(expected_kernel_sets(self._kernel_sets, operators), operators)
+        return matrices(expected_kernel_sets(self._kernel_sets, operators), operators, self._opsets)
 
     def support_pages(self) -> list[SupportPage]:
         return [support_page(kernel_set, self.catalog) for kernel_set in self._kernel_sets]
+
+    def support_comparison(self, pages: Sequence[SupportPage]) -> list[DomainComparison]:
+        return compared(pages, {domain: [each.name for each in listed] for domain, listed in self.domains.items()})
 
     @property
     def has_providers(self) -> bool:

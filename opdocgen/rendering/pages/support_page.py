@@ -12,7 +12,7 @@ from opdocgen.base.ranges import runs
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import Coverage, KernelSet
 from opdocgen.catalog.providers import short_provider
-from opdocgen.catalog.support import Reach, main_variable
+from opdocgen.catalog.support import ANY_TYPE, Reach, main_variable
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.pages.support_cells import WAYS
 from opdocgen.rendering.prose.parser import parse_line
@@ -41,6 +41,8 @@ class SupportRow(Struct, frozen=True):
     """The later opsets that have the operator, and at which it does not run."""
     types: Inline
     notes: Inline
+    kernel_notes: Inline
+    """Those of the notes that the provider's own table gives."""
 
 
 class DomainSupport(Struct, frozen=True):
@@ -65,6 +67,7 @@ class SupportPage(Struct, frozen=True):
     domains: list[DomainSupport]
     without: list[str]
     """The domains in which nothing runs."""
+    caveat: str
 
 
 def _ranges(opsets: Sequence[int], open_from: int | None = None) -> str:
@@ -95,7 +98,7 @@ def _without_kernels(support: OperatorSupport) -> list[tuple[Reach, Inline]]:
     for schema in support.operator.versions:
         alike: dict[object, list[Reach]] = {}
         for reach in support.reaches[schema.version]:
-            if reach.way in WAYS:
+            if reach.way in WAYS and reach.type != ANY_TYPE:
                 alike.setdefault(reach.terms, []).append(reach)
         for group in alike.values():
             types = phrases.combination({main_variable(schema): tuple(each.type for each in group)}, schema)
@@ -108,7 +111,12 @@ def _row(support: OperatorSupport, kernel_set: KernelSet, newest: int, chosen_op
     status = support.status_at(chosen_opset or max(supported, default=newest))
     coverage = [found for each in support.operator.versions for found in kernel_set.coverage(each)]
     types = [(found, phrases.combination(row, found.schema)) for found in coverage for row in found.combinations]
-    notes = [_by_opsets([(found, _note(found)) for found in coverage], newest, supported)]
+    if not kernel_set.states_types:
+        types = [(found, phrase("not stated")) for found in coverage]
+    refusals = (note for each in support.operator.versions for note in kernel_set.refusal_notes(each))
+    reasons = list(map(parse_line, dict.fromkeys(refusals)))
+    said = _by_opsets([(found, parse_line(found.note)) for found in coverage], newest, supported)
+    notes = [_by_opsets([(found, _note(found)) for found in coverage], newest, supported), *reasons]
     if schema.deprecated:
         notes.append(phrase(f"Deprecated from opset {schema.version}"))
     if schema.extension:
@@ -121,6 +129,7 @@ def _row(support: OperatorSupport, kernel_set: KernelSet, newest: int, chosen_op
         gaps=_ranges(support.gaps(newest)),
         types=_by_opsets([*types, *_without_kernels(support)], newest, supported),
         notes=joined(filter(None, notes), LINE_BREAK),
+        kernel_notes=joined(filter(None, [said, *reasons]), LINE_BREAK),
     )
 
 
@@ -150,8 +159,9 @@ def support_page(kernel_set: KernelSet, catalog: Catalog) -> SupportPage:
     domains, without = [], []
     for domain, operators in catalog.domains.items():
         supports = list(filter(None, (operator_support(kernel_set, operator) for operator in operators)))
-        if any(found for support in supports for found in support.reaches.values()):
+        has_rows = kernel_set.known_provider is None and any(kernel_set.rows(each.key) for each in operators)
+        if has_rows or any(found for support in supports for found in support.reaches.values()):
             domains.append(_domain(domain, supports, kernel_set, catalog))
         elif supports:
             without.append(domain)
-    return SupportPage(short_provider(kernel_set.provider), kernel_set.build.label, domains, without)
+    return SupportPage(short_provider(kernel_set.provider), kernel_set.build.label, domains, without, kernel_set.caveat)

@@ -6,6 +6,7 @@ from opdocgen.base import documents, limits
 from opdocgen.base.errors import file_error
 from opdocgen.base.inputs import Inputs
 from opdocgen.sources.models.files import read_functions
+from opdocgen.sources.packages.plugins import read_plugin_library
 from opdocgen.sources.snapshots.typed import Reading, from_documents
 from opdocgen.sources.specs import library_name
 from opdocgen.sources.walker import Record
@@ -50,10 +51,17 @@ def read_module(name: str, function: str, folders: list[str], python: str | None
     return _reading(walk(f"module:{name}", ["module", name, function, *folders], python), name, inputs)
 
 
+def read_plugin(path: Path, provider: str, python: str | None) -> Reading:
+    _check_readable(path)
+    return Reading((read_plugin_library(path, provider, python),))
+
+
 def read_library(path: Path, python: str | None) -> Reading:
     """Runs a custom-op library's registration in the walker, and gives what it registers."""
     _check_readable(path)
     advice = "check that onnxruntime can load it, or describe its operators in a typed file"
     records = walk(str(path), ["library", str(path), str(limits.MEMBERS)], python, if_failed=advice)
+    if records.get("is_plugin"):
+        return read_plugin(path, "", python)
     with documents.located(path.name):
         return Reading((to_release(records, library_name(path)),))

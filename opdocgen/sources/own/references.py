@@ -9,7 +9,7 @@ from opdocgen.base.errors import OpdocgenError, log, unknown
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.coverage import served_versions
-from opdocgen.catalog.release import Example, Kernel, Release
+from opdocgen.catalog.release import MAIN_VARIABLE, Example, Kernel, Release
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 from opdocgen.catalog.support import main_variable
 from opdocgen.sources.snapshots.typed import Reference
@@ -42,7 +42,7 @@ class _Kernels:
 
     def check(self, kernel: Kernel) -> None:
         for variable, types in kernel.types.items():
-            if variable not in self._variables:
+            if variable not in self._variables and variable != MAIN_VARIABLE:
                 raise unknown("type constraint", variable, self._variables)
             for type_ in types:
                 if type_ not in self._types and not datatypes.is_known(type_):
@@ -84,13 +84,16 @@ class _Kernels:
     def _warn_of_types(self, reference: Reference, kernel: Kernel, served: Sequence[Schema]) -> None:
         """Warns of a variable for which the kernel lists only types that no node can have."""
         for variable, types in kernel.types.items():
-            allowed = {type_ for schema in served if schema.constraint(variable) for type_ in schema.resolve(variable)}
+            allowed: set[str] = set()
+            for schema in served:
+                name = main_variable(schema) if variable == MAIN_VARIABLE else variable
+                allowed.update(schema.resolve(name) if schema.constraint(name) else ())
             if types and allowed and allowed.isdisjoint(types):
                 log.warning(
                     "%s: %s allows none of the kernel's types for %s; choose from %s",
                     reference.place,
                     self._operator.name,
-                    variable,
+                    f"its {variable}" if variable == MAIN_VARIABLE else variable,
                     ", ".join(datatypes.compact(allowed)),
                 )
 

@@ -23,7 +23,7 @@ def _release(records: Record, name: str) -> Release:
 
 
 def read_plugin_library(path: Path, provider: str, python: str | None) -> Release:
-    """`provider` is the full name of the one to read, or empty for all that the library holds."""
+    """`provider` is the name of the one to read, or empty for all that the library holds."""
     records = walk(str(path), ["plugin", str(path), provider], python, if_failed=_ADVICE)
     return _release(records, f"{library_name(path)} {records.get('plugin_version', '')}".strip())
 

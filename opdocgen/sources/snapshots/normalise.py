@@ -167,7 +167,7 @@ def _with_opsets(kernel: Kernel) -> Kernel:
     match = _OPSETS.fullmatch(" ".join(str(kernel.opsets).split()))
     if not match or not 0 < int(match[1]) <= int(match[2] or match[1]):
         raise OpdocgenError(
-            f"the kernel has the opsets {str(kernel.opsets)[:80]!r}; write one range, as in 6-21, 6+ or 13"
+            f"the kernel has the opsets {str(kernel.opsets)[:80]!r}; write each range as in 6-21, 6+ or 13"
         )
     first = int(match[1])
     if match[3]:
@@ -224,9 +224,16 @@ def _schemas(schemas: Iterable[Schema], source: str) -> tuple[Schema, ...]:
     return tuple(normalised)
 
 
-def completed(snapshot: Snapshot, source: str) -> Snapshot:
-    """Finishes a snapshot whose operators, kernels and examples are in canonical form already."""
+def _with_build_name(package: Package, name: str) -> Package:
+    renamed = [replace(build, name=" ".join(_name(name).split())) for build in package.builds[:1]]
+    return replace(package, builds=(*renamed, *package.builds[1:]))
+
+
+def completed(snapshot: Snapshot, source: str, build: str = "") -> Snapshot:
+    """Finishes a snapshot whose entries are in canonical form already. `build` names its first build."""
     packages = _packages(snapshot, snapshot.kernels, source)
+    if build:
+        packages = (_with_build_name(packages[0], build), *packages[1:])
     _check_writable(packages)
     for (name, version), count in Counter((each.short_name, each.version) for each in snapshot.operators).items():
         if count > 1:

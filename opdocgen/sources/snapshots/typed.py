@@ -9,12 +9,14 @@ from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.release import Example, Kernel, Release
 from opdocgen.catalog.schema import Schema
+from opdocgen.sources.snapshots import vendor_forms
 from opdocgen.sources.snapshots.layout import FORMAT_VERSION, Snapshot
 from opdocgen.sources.snapshots.migration import from_format_1
-from opdocgen.sources.snapshots.normalise import completed, normalise_example, normalise_kernel, normalise_schema
+from opdocgen.sources.snapshots.normalise import completed, normalise_example, normalise_schema
 from opdocgen.sources.snapshots.unpacking import unpack
 
-_LISTS: dict[str, type[Schema | Kernel | Example]] = {"operators": Schema, "kernels": Kernel, "examples": Example}
+_EntryType = type[Schema | vendor_forms.Row | Example]
+_LISTS: dict[str, _EntryType] = {"operators": Schema, "kernels": vendor_forms.Row, "examples": Example}
 _NAMED_MEMBERS = ("attributes", "inputs", "outputs", "type_constraints")
 
 
@@ -47,15 +49,27 @@ class Reading:
 
 
 @dataclass(frozen=True, slots=True)
+class _Document(Snapshot):
+    """The keys that a typed file may have at its top."""
+
+    domain: str = ""
+    """That of each entry which names none."""
+    provider: str = ""
+    """That of each kernel which names none."""
+    build: str = ""
+    """What pages call the build that the kernels are of."""
+
+
+@dataclass(frozen=True, slots=True)
 class _Entry:
     """An item of one of the three lists, as it was typed."""
 
     data: Any
-    type: type[Schema | Kernel | Example]
+    type: _EntryType
     place: str
     """Such as `$.kernels[3]`."""
-    domain: object
-    """The domain that its document gives to all entries, or None."""
+    shared: dict[str, Any]
+    """What its document gives to all entries of its type."""
 
     @property
     def operator(self) -> str:
@@ -100,15 +114,18 @@ def _split(documents: list[Any]) -> tuple[dict[str, Any], list[_Entry]]:
             raise OpdocgenError(
                 f"its format version is {version}, and this opdocgen reads up to {FORMAT_VERSION}; upgrade opdocgen"
             )
-        domain = next((value or "" for key, value in document.items() if conversion.fold(key) == "domain"), None)
-        top = {key: value for key, value in document.items() if conversion.fold(key) != "domain"}
+        lists = {key: value for key, value in document.items() if conversion.fold(key) in _LISTS and value is not None}
+        top = conversion.tidy(document | dict.fromkeys(lists, ()), _Document)
+        domain = {"domain": top.pop("domain")} if "domain" in top else {}
+        provider = {"provider": top.pop("provider")} if "provider" in top else {}
+        for key, value in lists.items():
+            name, rest["operators"] = conversion.fold(key), []
+            shared = domain | provider if name == "kernels" else domain
+            for data in conversion.items(value, _LISTS[name]):
+                entries[name].append(_Entry(data, _LISTS[name], f"$.{name}[{len(entries[name])}]", shared))
+        if "build" in top and rest.get("build", top["build"]) != top["build"]:
+            raise OpdocgenError("its documents name different builds; give each build a file of its own")
         for key, value in top.items():
-            name = conversion.fold(key)
-            if name in _LISTS and value is not None:
-                for data in conversion.items(value, _LISTS[name]):
-                    entries[name].append(_Entry(data, _LISTS[name], f"$.{name}[{len(entries[name])}]", domain))
-                top[key] = rest["operators"] = []
-        for key, value in conversion.tidy(top, Snapshot).items():
             rest[key] = rest.get(key, []) + value if isinstance(value, list) else value
     return rest, [entry for listed in entries.values() for entry in listed]
 
@@ -143,10 +160,11 @@ class _File:
             self.faults.append(Fault(f"{place}: {error}", entry.operator, entry.type is Schema))
 
     def _add(self, entry: _Entry, place: str) -> None:
-        data = conversion.tidy(entry.data, entry.type, entry.place)
+        with located(f"at `{entry.place}`"):
+            data = vendor_forms.in_long_form(entry.data) if entry.type is vendor_forms.Row else entry.data
+        data = conversion.tidy(data, entry.type, entry.place)
         if isinstance(data, dict):
-            if entry.domain is not None:
-                data.setdefault("domain", entry.domain)
+            data = entry.shared | data
             for attribute in entries_of(data, "attributes"):
                 attribute["default"] = truths_as_numbers(attribute.get("default"))
         built = conversion.build(data, entry.type, entry.place)
@@ -154,8 +172,8 @@ class _File:
             self._add_schema(built, entry.place)
             return
         with located(f"at `{entry.place}`"):
-            if isinstance(built, Kernel):
-                self._add_kernel(normalise_kernel(built), place, names_version=bool(data.keys() & {"first", "last"}))
+            if isinstance(built, vendor_forms.Row):
+                self._add_kernels(built, place, names_version=bool(data.keys() & {"first", "last"}))
             else:
                 self.examples.append(normalise_example(built))
                 self.references.append(Reference(place, self.examples[-1]))
@@ -167,17 +185,21 @@ class _File:
             _check_names(schema, place)
         self.operators.append(schema)
 
-    def _add_kernel(self, kernel: Kernel, place: str, *, names_version: bool) -> None:
-        if names_version and kernel.opsets and not self._was_saved:
+    def _add_kernels(self, row: vendor_forms.Row, place: str, *, names_version: bool) -> None:
+        if names_version and row.opsets and not self._was_saved:
             raise OpdocgenError("`opsets` replaces `first` and `last`; keep one form")
-        self.kernels.append(kernel)
-        self.references.append(Reference(place, kernel, not (names_version or kernel.opsets)))
+        for kernel in vendor_forms.kernels_of(row, names_version=names_version):
+            self.kernels.append(kernel)
+            self.references.append(Reference(place, kernel, not (names_version or kernel.opsets)))
 
 
 def from_documents(documents: list[Any], name: str, place: str) -> Reading:
     """Reads the documents of one file. `name` is what pages call the source, and `place` what messages call it."""
     with located(place):
         rest, entries = _split(documents)
+        build = rest.pop("build", "")
+        if not isinstance(build, str):
+            raise OpdocgenError("`build` is no text; put it in quotes")
         snapshot = conversion.build(rest, Snapshot)
         was_saved = "format_version" in rest and bool(snapshot.packages)
         file = _File(place, snapshot.packages[0].name if snapshot.packages else name, was_saved)
@@ -186,7 +208,7 @@ def from_documents(documents: list[Any], name: str, place: str) -> Reading:
         if was_saved and file.faults:
             return Reading((Release(name),), faults=tuple(file.faults))  # its packages name entries by position
         listed = replace(snapshot, operators=tuple(file.operators), kernels=tuple(file.kernels))
-        snapshot = completed(replace(listed, examples=tuple(file.examples)), name)
+        snapshot = completed(replace(listed, examples=tuple(file.examples)), name, build)
         if was_saved:
             return Reading(unpack(from_format_1(snapshot) if snapshot.format_version == 1 else snapshot))
         return Reading(unpack(snapshot), tuple(file.references), tuple(file.faults))

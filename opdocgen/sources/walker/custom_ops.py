@@ -188,16 +188,21 @@ def _records(domain: str, overloads: list[_Registration]) -> tuple[Record, list[
     return schema, kernels
 
 
-def _register(path: str, runtime: _Runtime) -> None:
+def _load(path: str) -> ctypes.CDLL:
     try:
-        library = ctypes.CDLL(str(Path(path).absolute()), getattr(os, "RTLD_LAZY", 0))
+        return ctypes.CDLL(str(Path(path).absolute()), getattr(os, "RTLD_LAZY", 0))
     except OSError as error:
         reason = str(error).removeprefix(f"{Path(path).absolute()}: ")
         raise RefusalError(
             f"{path} cannot be loaded: {reason}; name a library for this platform, with all that it needs installed"
         ) from None
+
+
+def _register(library: ctypes.CDLL, path: str, runtime: _Runtime) -> None:
     if not hasattr(library, "RegisterCustomOps"):
-        raise RefusalError(f"{path} exports no RegisterCustomOps; name a custom-op library for onnxruntime")
+        raise RefusalError(
+            f"{path} exports no RegisterCustomOps or CreateEpFactories; name a custom-op library or a plugin provider"
+        )
     library.RegisterCustomOps.argtypes = [c_void_p, c_void_p]
     library.RegisterCustomOps.restype = c_void_p
     session_options = ctypes.create_string_buffer(65536)
@@ -208,8 +213,11 @@ def _register(path: str, runtime: _Runtime) -> None:
 
 def walk_library(path: str, most_members: str) -> Iterator[Record]:
     """Gives a schema for each version of each operator that the library registers, and a kernel for each overload."""
-    runtime = _Runtime()
-    _register(path, runtime)
+    library, runtime = _load(path), _Runtime()
+    if hasattr(library, "CreateEpFactories") and not hasattr(library, "RegisterCustomOps"):
+        yield {"is_plugin": True}
+        return
+    _register(library, path, runtime)
     if not runtime.operators:
         raise RefusalError(f"{path} registers no operator; name another library")
     overloads: dict[tuple[str, str, int], list[_Registration]] = {}

@@ -31,6 +31,10 @@ def _new_devices(path: str, subject: str, name: str) -> list[Any]:
     return list(onnxruntime.get_ep_devices()[before:])
 
 
+def _short(provider: str) -> str:
+    return provider.casefold().removesuffix("executionprovider")
+
+
 def _last_words(error: Exception) -> str:
     return " ".join(str(error).split())[-300:]
 
@@ -49,10 +53,11 @@ def _walk(path: str, subject: str, name: str) -> Iterator[Record]:
     providers = sorted({device.ep_name for device in devices})
     if not providers:
         raise _no_device(subject)
-    if name and name not in providers:
+    wanted = [each for each in providers if not name or _short(each) == _short(name)]
+    if not wanted:
         raise RefusalError(f"{subject} holds {', '.join(providers)}, and not {name}; correct the name")
     definitions = []
-    for provider in [name] if name else providers:
+    for provider in wanted:
         try:
             definitions += import_module(NATIVE).get_registered_ep_kernel_defs(provider)
         except Exception as error:
