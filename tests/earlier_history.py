@@ -14,7 +14,10 @@ from packaging.version import Version
 from tools.history.writing import files, stored, write
 assert files.FOLDER.is_relative_to(sys.argv[2])
 before = Version(sys.argv[1])
-write({name: {v: wheel for v, wheel in wheels.items() if Version(v) < before} for name, wheels in stored().items()})
+history = {}
+for name, wheels in stored().items():
+    history[name] = {v: each for v, each in wheels.items() if Version(each.release.version) < before}
+write(history)
 """
 
 

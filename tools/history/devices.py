@@ -13,7 +13,8 @@ from opdocgen.sources.packages.wheels import requirements_of
 from tools.wine import COMPILER, FOLDER, Windows, windows_path
 
 _VULKAN = FOLDER.with_name(".venv-vulkan")
-_STOOD_IN_FOR = ("d3d12", "dxgi", "dxcore")
+# Wine lacks the last. DirectML does without its functions, but would search the disk for it in each session.
+_STOOD_IN_FOR = ("d3d12", "dxgi", "dxcore", "api-ms-win-appmodel-unlock-l1-1-0")
 
 
 def vulkan_variables() -> dict[str, str]:

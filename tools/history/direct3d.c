@@ -1,10 +1,11 @@
-/* What DirectML needs under Wine 8. One library stands in for d3d12.dll, dxgi.dll and dxcore.dll.
+/* What DirectML needs under Wine 8. One library stands in for all that `devices.py` names.
  *
  * Windows gives every caller the same device of an adapter. Wine makes a new one each time, which takes a hundred
  * times as long as the rest of a session. So the first factory and the first device are kept.
  *
- * DirectML leaves all 16-bit types to the CPU on a device that has no 16-bit arithmetic, as Wine's has none. That
- * tells nothing of the provider, so the device is made to report it. A probe starts a session, and computes nothing.
+ * DirectML leaves all 16-bit types to the CPU on a device that has no 16-bit arithmetic, and in older releases all
+ * 8-bit types on one that cannot load them from buffers. Wine's has neither. That tells nothing of the provider, so the
+ * device is made to report both, as current GPUs do. A probe starts a session, and computes nothing.
  */
 #include <windows.h>
 #include <unknwn.h>
@@ -19,8 +20,17 @@
 
 #define EXPORTED __declspec(dllexport) HRESULT
 #define FIRST_WITH_16_BITS 0x62 /* shader model 6.2 */
+#define TYPED_LOAD_AND_STORE (D3D12_FORMAT_SUPPORT2_UAV_TYPED_LOAD | D3D12_FORMAT_SUPPORT2_UAV_TYPED_STORE)
 #define D3D12 "C:\\windows\\system32\\d3d12.dll"
 #define DXGI "C:\\windows\\system32\\dxgi.dll"
+
+/* Each session would otherwise look for this library, load it and unload it again, which is slow under Wine. */
+BOOL WINAPI DllMain(HINSTANCE self, DWORD reason, void *unused) {
+    HMODULE pinned;
+    if (reason == DLL_PROCESS_ATTACH)
+        GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (char *)self, &pinned);
+    return TRUE;
+}
 
 static FARPROC of_wine(const char *library, const char *name) { return GetProcAddress(LoadLibraryA(library), name); }
 
@@ -44,10 +54,14 @@ static HRESULT check_feature(ID3D12Device *device, D3D12_FEATURE feature, void *
         ((D3D12_FEATURE_DATA_SHADER_MODEL *)answer)->HighestShaderModel = FIRST_WITH_16_BITS;
     if (feature == D3D12_FEATURE_D3D12_OPTIONS4)
         ((D3D12_FEATURE_DATA_D3D12_OPTIONS4 *)answer)->Native16BitShaderOpsSupported = TRUE;
+    if (feature == D3D12_FEATURE_D3D12_OPTIONS)
+        ((D3D12_FEATURE_DATA_D3D12_OPTIONS *)answer)->TypedUAVLoadAdditionalFormats = TRUE;
+    if (feature == D3D12_FEATURE_FORMAT_SUPPORT)
+        ((D3D12_FEATURE_DATA_FORMAT_SUPPORT *)answer)->Support2 |= TYPED_LOAD_AND_STORE;
     return result;
 }
 
-static void report_16_bits(ID3D12Device *device) {
+static void report_narrow_types(ID3D12Device *device) {
     void *method = (void *)&device->lpVtbl->CheckFeatureSupport;
     DWORD protection;
     check_in_wine = device->lpVtbl->CheckFeatureSupport;
@@ -58,7 +72,7 @@ static void report_16_bits(ID3D12Device *device) {
 EXPORTED D3D12CreateDevice(IUnknown *adapter, int level, REFIID id, void **out) {
     static IUnknown *device;
     if (!device && SUCCEEDED(of_wine(D3D12, "D3D12CreateDevice")(adapter, level, id, &device)) && device)
-        report_16_bits((ID3D12Device *)device);
+        report_narrow_types((ID3D12Device *)device);
     return as_interface(device, id, out);
 }
 

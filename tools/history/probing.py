@@ -141,6 +141,7 @@ class VersionProbes:
                 return pattern
             if way is None and not self._is_cpu:
                 refused.append(pattern)  # a node is left to the CPU only once it was found valid
+        self._patterns = refused[:_FURTHER_PATTERNS] or self._patterns  # the rest would be refused for each type again
         return next(iter(refused), None)
 
     def may_run(self, type_: str) -> bool:

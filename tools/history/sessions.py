@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import subprocess
 import sys
 import tempfile
@@ -26,14 +27,28 @@ class Sessions:
     def __init__(self, command: Sequence[str | Path], environment: Mapping[str, str]) -> None:
         self._command = command
         self._environment = {**environment, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
-        self._process: subprocess.Popen[str] | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._unread = b""
+
+    def _line(self) -> str:
+        """Gives nothing once the process has ended. Under Wine, others may then still hold its output open."""
+        output = self._process.stdout.fileno()
+        while b"\n" not in self._unread:
+            if select.select([output], [], [], 1)[0]:
+                if not (chunk := os.read(output, 65536)):
+                    return ""
+                self._unread += chunk
+            elif self._process.poll() is not None:
+                return ""
+        line, end, self._unread = self._unread.partition(b"\n")
+        return (line + end).decode(errors="replace")
 
     def _start(self) -> None:
         # Under Wine, a Python can only write its errors to a pipe. The script sends them nowhere once it runs.
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        self._process = subprocess.Popen(self._command, env=self._environment, text=True, errors="replace", **streams)
+        self._process = subprocess.Popen(self._command, env=self._environment, **streams)
         said = []
-        while (line := self._process.stdout.readline()).strip() != "ready":
+        while (line := self._line()).strip() != "ready":
             if not line:
                 raise OpdocgenError(f"onnxruntime does not start, so nothing can be probed: {''.join(said[-3:])}")
             said.append(line)
@@ -41,9 +56,9 @@ class Sessions:
     def load(self, model: bytes, wants_graph: bool) -> dict[str, str]:
         if self._process is None:
             self._start()
-        self._process.stdin.write(f"{int(wants_graph)} {model.hex()}\n")
+        self._process.stdin.write(f"{int(wants_graph)} {model.hex()}\n".encode())
         self._process.stdin.flush()
-        while line := self._process.stdout.readline():
+        while line := self._line():
             if line.startswith('{"'):
                 return json.loads(line)
         self.close()
@@ -55,7 +70,7 @@ class Sessions:
             self._process.wait()
             self._process.stdin.close()
             self._process.stdout.close()
-        self._process = None
+        self._process, self._unread = None, b""
 
 
 @contextmanager

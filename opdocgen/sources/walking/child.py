@@ -100,7 +100,7 @@ def walk(
     if "error" in records:
         raise OpdocgenError(records["error"])
     ending = f"signal {-done.returncode}" if done.returncode < 0 else f"exit status {done.returncode}"
-    if not records.keys() & {"schemas", "nodes"}:
+    if not records.keys() & {"schemas", "nodes", "is_plugin"}:
         last_words = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
         advice = if_failed or f"check that {command[0]} can load it"
         raise OpdocgenError(

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -8,7 +9,7 @@ import onnx
 import pytest
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
-from tests.support import anchors, github, read, run
+from tests.support import anchors, github, read, refusal, run
 
 
 @pytest.mark.slow
@@ -53,3 +54,20 @@ def test_the_kernel_table_loses_no_operator():
     assert {kernel.op_name for kernel in native.get_all_opkernel_def()} <= {row[0] for row in rows}
     start = next(i for i, row in enumerate(rows) if row[0] == "Abs")
     assert [row[2] for row in rows[start : start + 2]] == ["13+", "[6, 12]"]
+
+
+def test_one_command_writes_the_three_sections_with_each_type_spelled_whole():
+    command = "render", "--format", "onnxruntime-kernels", "--providers", "CPU", "CUDA", "DML"
+    run(*command, "--output_path", "OperatorKernels.md", "--metadata_path", "meta.json")
+    _, *sections = read("OperatorKernels.md").split("## Operators implemented by ")
+    assert [each.split()[0] for each in sections] == [f"{name}ExecutionProvider" for name in ("CPU", "CUDA", "Dml")]
+    assert "| DmlFusedConv |" in sections[2]
+    assert "onnxruntime-directml 1.24.4" in sections[2]
+    [identity] = [line for line in sections[0].splitlines() if line.startswith("| Identity |")]
+    assert "`tensor(bfloat16)`" in identity
+    assert "`seq(tensor(float))`" in identity
+    assert len(json.loads(read("meta.json"))["providers"]) == 3
+    run(*command, "--output_path", "OperatorKernels.md", "--metadata_path", "meta.json", "--check")
+    assert "another file" in refusal(*command, "--output_path", "meta.json", "--metadata_path", "meta.json")
+    assert "belongs to" in refusal("render", "--metadata_path", "meta.json")
+    assert "lacks a name or a path" in refusal(*command, "--plugin-ep", "libacme.so")

@@ -1,0 +1,91 @@
+"""The short forms of typed kernels."""
+
+import json
+
+import pytest
+
+from tests.support import github, refusal, run, write
+
+ACME = """provider: Acme
+build: Acme SDK 3.1
+kernels:
+  - {operator: Resize, opsets: "10, 11-12, 13+", types: [float16, float]}
+  - {operator: NonZero, supported: false, note: Needs dynamic shapes}
+  - {operator: Relu, opsets: [6-12, 14+], types: float, provider: Other}
+"""
+SOURCES = ("--source", "onnx", "--source", "acme.yaml", "--no-history")
+
+
+def support(*sources):
+    data = json.loads(run("render", "--format", "support-data", *sources).stdout)
+    return {
+        (operator["name"], operator["version"], each["provider"], each["type"], *each["opsets"])
+        for operator in data["operators"]
+        for each in operator["support"]
+    }
+
+
+def test_a_list_of_types_follows_the_main_variable_through_its_renaming(live_onnx):
+    write("acme.yaml", ACME)
+    versions = {each.since_version: each.inputs[0].type_str for each in live_onnx if each.name == "Resize"}
+    assert len(set(versions.values())) > 1
+    found = {(version, type_) for name, version, _, type_, *_ in support(*SOURCES) if name == "Resize"}
+    assert found == {(version, f"tensor({name})") for version in versions for name in ("float", "float16")}
+
+
+def test_a_row_may_name_another_provider_and_leave_out_an_opset():
+    write("acme.yaml", ACME)
+    assert {each[1:] for each in support(*SOURCES) if each[0] == "Relu"} == {
+        (6, "OtherExecutionProvider", "tensor(float)", 6, 12),
+        (14, "OtherExecutionProvider", "tensor(float)", 14, None),
+    }
+
+
+def test_an_unsupported_operator_keeps_its_reason_and_runs_nowhere():
+    write("acme.yaml", ACME)
+    assert "Acme: not supported in Acme SDK 3.1 (Needs dynamic shapes)." in run("show", "NonZero", *SOURCES).stdout
+    assert run("list", "--provider", "acme", *SOURCES).stdout.split("\t")[0] == "ai.onnx.Resize"
+    page = run("render", "--format", "support", "--providers", "Acme", *SOURCES).stdout
+    assert "| NonZero | unsupported |  |  |  | Needs dynamic shapes |" in page
+    assert "The kernels are those of Acme SDK 3.1." in page
+
+
+def test_a_snapshot_keeps_all_of_it():
+    write("acme.yaml", ACME)
+    run("render", "--format", "json", "-o", "saved.json", "--ops", "Resize", "NonZero", "Relu", *SOURCES)
+    assert support("--source", "saved.json", "--no-history") == support(*SOURCES)
+    assert "Acme SDK 3.1 (Needs dynamic shapes)" in run("show", "NonZero", "--source", "saved.json").stdout
+
+
+def test_several_providers_stand_side_by_side():
+    write("acme.yaml", ACME.replace("Needs dynamic shapes", '"<b>a | b</b>"').replace("3.1", "<i>3</i>"))
+    page = github(run("render", "--format", "support", "--opset", "14", *SOURCES).stdout)
+    rows = {row.td.get_text(): [cell.get_text() for cell in row.select("td")[1:]] for row in page.select("tbody tr")}
+    assert [each.get_text() for each in page.select("table")[1].select("th")] == ["Operator", "Acme", "Other"]
+    assert rows["Resize"] == ["10 to 14", "No"]
+    assert rows["Relu"] == ["No", "6 to 12, 14"]
+    assert rows["NonZero"] == ["No<b>a | b</b>", "No"]
+    assert rows["13"][1].startswith("0 of ")
+    assert not page.select("b, i")
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [
+        ("opsets: '10, x'", "the opsets 'x'"),
+        ("opsets: 13+, types: []", "`types` is empty"),
+        ("opsets: 13+, types: [flaot]", "did you mean 'float'"),
+        ("supported: false, types: [float]", "list only what is supported"),
+        ("suported: false", "did you mean 'supported'"),
+        ("supported: perhaps", "Expected `bool`"),
+        (f"opsets: '{'13, ' * 101}'", "limit of 100 ranges"),
+    ],
+)
+def test_a_slip_in_a_row(row, said):
+    write("acme.yaml", f"provider: Acme\nkernels:\n  - {{operator: Relu, {row}}}\n")
+    assert said in refusal("list", *SOURCES)
+
+
+def test_one_file_is_one_build():
+    write("acme.yaml", ACME + "---\n" + ACME.replace("3.1", "3.2"))
+    assert "a file of its own" in refusal("list", *SOURCES)
