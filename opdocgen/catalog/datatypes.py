@@ -44,7 +44,8 @@ ELEMENT_TYPES = {
     )
 }
 _RANKS = {name: rank for rank, name in enumerate(ELEMENT_TYPES)}
-_NUMPY_NAMES = {element.numpy: element.name for element in ELEMENT_TYPES.values()}
+_VENDOR_NAMES = {"fp16": "float16", "fp32": "float", "fp64": "double", "bf16": "bfloat16"}
+_OTHER_NAMES = {element.numpy: element.name for element in ELEMENT_TYPES.values()} | _VENDOR_NAMES
 _CONTAINERS = ("tensor", "sparse_tensor", "seq", "map", "optional")
 _TYPE = re.compile(r"((?:\w+\((?:\w+,)?)*)(\w+)(\)*)")
 
@@ -58,7 +59,7 @@ def canonical(spelling: str) -> str:
     match = _TYPE.fullmatch("".join(spelling.lower().split()))
     if not match or match[1].count("(") != len(match[3]):
         return spelling.strip()
-    opening, element = match[1], _NUMPY_NAMES.get(match[2], match[2])
+    opening, element = match[1], _OTHER_NAMES.get(match[2], match[2])
     if not opening and element not in ELEMENT_TYPES:
         return spelling.strip()
     if opening.endswith(",tensor("):

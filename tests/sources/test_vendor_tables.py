@@ -11,7 +11,7 @@ build: Acme SDK 3.1
 kernels:
   - {operator: Resize, opsets: "10, 11-12, 13+", types: [float16, float]}
   - {operator: NonZero, supported: false, note: Needs dynamic shapes}
-  - {operator: Relu, opsets: [6-12, 14+], types: float, provider: Other}
+  - {operator: Relu, opsets: [6 - 12, 14 - *], types: FP32, provider: Other}
 """
 SOURCES = ("--source", "onnx", "--source", "acme.yaml", "--no-history")
 

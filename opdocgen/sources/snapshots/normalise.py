@@ -28,7 +28,7 @@ from opdocgen.catalog.schema import (
 from opdocgen.sources.snapshots.layout import Package, Snapshot
 from opdocgen.sources.snapshots.unpacking import saved_builds
 
-_OPSETS = re.compile(r"(\d{1,9}) ?(?:(?:-|\u2013|\.\.|to) ?(\d{1,9})|(\+|-))?", re.ASCII)
+_OPSETS = re.compile(r"(\d{1,9}) ?(?:(?:-|\u2013|\.\.|to) ?(\d{1,9})|(\+|- ?\*?))?", re.ASCII)
 _INFERRED = {int: AttributeType.INT, float: AttributeType.FLOAT, str: AttributeType.STRING}
 
 
@@ -56,7 +56,7 @@ def _type(spelling: str) -> str:
 def _split_types(text: str) -> list[str]:
     """Splits at the commas that stand in no parentheses."""
     parts = [""]
-    for piece in _text(text).split(","):
+    for piece in _text(text).rstrip(", ").split(","):
         is_open = parts[-1].count("(") > parts[-1].count(")")
         if is_open:
             parts[-1] = _name(f"{parts[-1]},{piece}")
