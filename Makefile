@@ -21,7 +21,6 @@ test: $(VENV)/.ready
 test-windows: $(VENV)/.ready
 	$(BIN)/python -m pytest -m windows
 
-
 # The comparisons with many real releases, the hooks, the manual's commands, and the builds of whole sites.
 test-slow: $(VENV)/.ready
 	$(BIN)/python -m pytest -n auto --dist loadfile -m slow
@@ -38,7 +37,7 @@ test-lowest: $(VENV)/.ready
 	.venv-lowest/bin/python -P tests/lowest.py </dev/null
 
 # Adds RELEASES, as in RELEASES="1.33.0 1.33.1", to the built-in history. With none, reads every release again.
-# Each is probed in real sessions too.
+# Each is probed in real sessions too. It installs Wine and a Vulkan driver, and needs Debian, npm and micromamba.
 history: $(VENV)/.ready
 	OPDOCGEN_CACHE_DIR="$$(mktemp -d)" $(BIN)/python -m tools.history $(RELEASES)
 

@@ -1,3 +1,6 @@
+provider: Acme
+build: Acme SDK 3.1
 kernels:
-  - {operator: Conv, provider: Acme, opsets: 11-21, types: {T: [float]}, partial: true, note: 2-D only}
-  - {operator: Relu, provider: Acme, opsets: 6+, types: {T: [float16, float]}}
+  - {operator: Conv, opsets: 11-21, types: [float], partial: true, note: 2-D only}
+  - {operator: Relu, opsets: "6-12, 14+", types: [float16, float]}
+  - {operator: NonZero, supported: false, note: Needs dynamic shapes}
