@@ -74,6 +74,7 @@ def test_the_wheel_has_every_file(clone):
     shutil.copytree(clone, "source")
     call(sys.executable, "-m", "uv", "build", "source", "--out-dir", "dist")
     [wheel] = Path("dist").glob("*.whl")
+    assert wheel.stat().st_size < 1_500_000
     expected = {f"opdocgen/{name}" for name in tree(clone / "opdocgen")}
     expected |= {f"opdocgen/templates/{name}" for name in tree(clone / "templates")}
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == expected

@@ -66,15 +66,15 @@ def test_a_crash_while_listing_kernels_keeps_the_schemas():
 
 
 def test_a_crash_while_listing_kernels_wipes_no_rows():
-    providers = "native.get_available_providers = lambda: ['DmlExecutionProvider', 'CPUExecutionProvider']"
+    providers = "native.get_available_providers = lambda: ['DnnlExecutionProvider', 'CPUExecutionProvider']"
     write("wrap/onnxruntime/__init__.py", f"{WRAPPER}{providers}\nnative.get_all_opkernel_def = os.abort")
-    write("dml.yaml", "kernels: [{operator: Abs, provider: Dml, first: 13}]")
+    write("dnnl.yaml", "kernels: [{operator: Abs, provider: Dnnl, first: 13}]")
     arguments = ["render", "--source", "onnxruntime", "--ops", "Abs", "--format", "onnxruntime-kernels", "-o", "k.md"]
-    run(*arguments, "--source", "dml.yaml")
-    for more in ([], ["--providers", "CPU", "Dml"]):
+    run(*arguments, "--source", "dnnl.yaml")
+    for more in ([], ["--providers", "CPU", "Dnnl"]):
         error = run(*arguments, *more, env={"PYTHONPATH": "wrap"}, status=2).stderr.splitlines()[-1]
         assert "add a snapshot" in error or "or a snapshot" in error
-        assert "DmlExecutionProvider" in read("k.md")
+        assert "DnnlExecutionProvider" in read("k.md")
 
 
 def test_a_provider_with_no_registry_costs_no_cpu_kernel_and_no_warning():

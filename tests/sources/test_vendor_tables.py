@@ -63,7 +63,7 @@ def test_several_providers_stand_side_by_side():
     rows = {row.td.get_text(): [cell.get_text() for cell in row.select("td")[1:]] for row in page.select("tbody tr")}
     assert [each.get_text() for each in page.select("table")[1].select("th")] == ["Operator", "Acme", "Other"]
     assert rows["Resize"] == ["10 to 14", "No"]
-    assert rows["Relu"] == ["No", "6 to 12, 14"]
+    assert rows["Relu"] == ["No", "6 to 12, 14+"]
     assert rows["NonZero"] == ["No<b>a | b</b>", "No"]
     assert rows["13"][1].startswith("0 of ")
     assert not page.select("b, i")

@@ -80,14 +80,17 @@ def _read(spec: str, loader: Loader, python: str | None) -> list[Point]:
 
 
 def _nearest_release(provider: str, point: Point, known: Sequence[Point]) -> str:
-    """Names the next one that has the provider, since its package has patch numbers of its own, or else the last."""
-    versions = [each.releases[0].version for each in known if provider in each.kernel_sets]
+    """Prefers another patch of the same release, since those fare alike. Else it is the next one, or the last."""
+    has_own_wheel = provider in PROVIDERS and PROVIDERS[provider].has_schemas
+    package = PROVIDERS[provider].package if has_own_wheel else CPU_PACKAGE
+    hosts = tuple(each.releases[0].version for each in known if provider in each.kernel_sets)
+    versions = published.versions(package) if has_own_wheel else hosts
     if not versions:
         return "a release that has a build for it"
-    own = version_order(point.releases[0].version)
-    nearest = next((each for each in versions if version_order(each) >= own), versions[-1])
-    has_own_wheel = provider in PROVIDERS and PROVIDERS[provider].has_schemas
-    return f"{PROVIDERS[provider].package if has_own_wheel else CPU_PACKAGE}=={nearest}"
+    own = point.releases[0].version
+    choices = [each for each in versions if each.split(".")[:2] == own.split(".")[:2]] or versions
+    nearest = next((each for each in choices if version_order(each) >= version_order(own)), choices[-1])
+    return f"{package}=={nearest}"
 
 
 def provider_of(given: str | None, against: Sequence[Point], known: Sequence[Point]) -> str | None:

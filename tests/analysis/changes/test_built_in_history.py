@@ -72,8 +72,11 @@ def altered_snapshot(change):
 
 
 def test_it_is_small_and_has_no_description(live_ort):
-    content = b"".join(tree(ROOT / "opdocgen/data/history").values()).decode()
-    assert len(content) < 1_000_000
+    files = tree(ROOT / "opdocgen/data/history")
+    # The size of the wheel, which has a test of its own, bounds the further providers.
+    further = ("onnxruntime-directml/", "onnxruntime-ep-webgpu/", "onnxruntime-web/")
+    assert sum(len(data) for name, data in files.items() if not name.startswith(further)) < 1_000_000
+    content = b"".join(files.values()).decode()
     assert not [schema.name for schema in live_ort if len(schema.doc or "") > 40 and schema.doc.strip()[:30] in content]
 
 

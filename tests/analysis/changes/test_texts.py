@@ -51,4 +51,4 @@ def test_wording_and_marks_are_one_line():
     named = dict(line.split(": ", 1) for line in lines)
     assert len(named) == len(lines) == 2
     assert named["some wording or differentiability marks change as well"].startswith("Abs, Add,")
-    assert "Add" not in named["only wording or differentiability marks change"].split(", ")
+    assert named["NegativeLogLikelihoodLoss 12 → 13"] == "only wording or differentiability marks change"

@@ -73,7 +73,11 @@ def test_a_probe_overrules_a_kernel_of_the_provider():
 
 @pytest.mark.parametrize(
     ("provider", "release", "advice"),
-    [("DML", "1.25.1", "onnxruntime-directml==1.24.4"), ("WebGPU", "1.20.1", "onnxruntime==1.24.4")],
+    [
+        ("DML", "1.25.1", "onnxruntime-directml==1.24.4"),
+        ("WebGPU", "1.20.1", "onnxruntime==1.24.4"),
+        ("CUDA", "1.17.3", "onnxruntime-gpu==1.17.1"),
+    ],
 )
 def test_a_release_without_the_provider_names_one_that_has_it(provider, release, advice):
     assert f"name {advice}," in refusal("compat", save_model(GRAPH), "--provider", provider, "--against", release)

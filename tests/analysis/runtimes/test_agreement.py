@@ -51,7 +51,7 @@ def running(models):
 
 def cpu_cells(table):
     rows = [[cell.get_text() for cell in row.select("td")] for row in table.select("tbody tr")]
-    return {type_: row[1] for row in rows for type_ in row[0].split(", ")}
+    return {type_: row[1] for row in rows for type_ in row[0].split("; ")[0].split(", ")}
 
 
 def says_it_runs(cell, opset):

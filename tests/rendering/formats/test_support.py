@@ -51,7 +51,8 @@ def test_a_chosen_opset_decides_the_status():
 
 @pytest.mark.parametrize("options", [[], ["--opset", "17"]])
 def test_onnxruntimes_own_providers(options):
-    assert "from CPU, CUDA" in refusal("render", "--format", "support", *options)
+    side_by_side = run("render", "--format", "support", "--ops", "Conv", *options).stdout
+    assert "| Operator | CPU | CUDA | DirectML | WebGPU | JSEP |" in side_by_side
     _, cpu = tables("--providers", "CPU", *options)
     assert (cpu["Conv"][0], cpu["Constant"][0]) == ("supported", "supported")
     assert "through its body" in cpu["HardSwish"][3]

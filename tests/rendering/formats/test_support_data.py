@@ -20,12 +20,13 @@ def test_the_published_schema_is_current_and_the_data_follows_it():
     sources = ["--source", "onnx", "--source", "onnxruntime", "--source", "acme.yaml"]
     found = data(*sources, "--ops", "Co*", "Q*", "HardSwish")
     jsonschema.validate(found, json.loads(read(PUBLISHED)))
-    assert [each["package"] for each in found["providers"]] == ["onnxruntime", "onnxruntime-gpu", "acme.yaml"]
+    packages = [each["package"].removeprefix("onnxruntime-") for each in found["providers"]]
+    assert packages == ["onnxruntime", "gpu", "directml", "ep-webgpu", "web", "acme.yaml"]
 
 
 def test_a_run_of_releases_and_the_limits_that_apply_on_top():
     found = data("--ops", "Add", "--opset", 17, "--providers", "CPU")
-    [version] = found["operators"]
+    [version] = [each for each in found["operators"] if each["version"] == 14]
     assert [each for each in version["support"] if each["type"] == "tensor(uint8)"] == [
         {
             "provider": "CPUExecutionProvider",
@@ -37,6 +38,13 @@ def test_a_run_of_releases_and_the_limits_that_apply_on_top():
         }
     ]
     assert found["providers"][0]["releases"]["1.21.0"]["ai.onnx"] == 22
+
+
+def test_no_release_of_directml_was_probed_on_a_device_that_lacks_a_type():
+    found = data("--ops", "Add", "--opset", 17, "--providers", "DML")
+    [version] = [each for each in found["operators"] if each["version"] == 14]
+    throughout = {each["type"] for each in version["support"] if (each["first"], each["last"]) == ("1.16.0", None)}
+    assert throughout >= {f"tensor({each})" for each in ("float16", "int16", "uint8", "int64")}
 
 
 def test_the_html_site_has_the_same_file():
