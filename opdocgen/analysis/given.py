@@ -87,8 +87,10 @@ def resolve_provider(given: str, releases: Sequence[Release]) -> str:
                 f"no kernels of {short_provider(name)} are known for these sources; choose {choices}, or name a "
                 "published release that it serves, with the built-in history"
             )
-    advice = f"choose {choices}, or list its operators as typed kernels in a YAML file and name that with --source"
-    raise unknown("provider", given, map(short_provider, listed.values()), advice)
+    raise OpdocgenError(
+        f"unknown provider {given!r}; choose {choices}, or list its operators as typed kernels in a YAML file and "
+        "name that with --source"
+    )
 
 
 def resolve_pattern(pattern: str, catalog: Catalog) -> str:

@@ -145,7 +145,7 @@ def test_a_provider():
     verdict = at(opdocgen.compat("m.onnx", provider="cuda"), "1.23.2")
     assert (verdict.loads, [(each.operator, each.nodes) for each in verdict.fallbacks]) == (True, [("Det", ("det",))])
     assert "On the CPU: Det has no CUDA kernel" in run("compat", "m.onnx", "--provider", "CUDA").stdout
-    assert "did you mean 'CUDA'" in refusal("compat", "m.onnx", "--provider", "CUDO")
+    assert "choose CPU, CUDA, " in refusal("compat", "m.onnx", "--provider", "CUDO")
     assert "no kernels of CUDA" in refusal("compat", "m.onnx", "--provider", "CUDA", "--against", "onnxruntime==1.20.1")
 
 

@@ -51,6 +51,8 @@ def test_the_provider_is_still_known(on_that_day):
 def test_the_data_names_the_releases_of_each_provider(on_that_day, last_known):
     data = json.loads(on_that_day("render", "--format", "support-data", "--ops", "HardSwish"))
     assert [list(each["releases"])[-1] for each in data["providers"][:3]] == [INSTALLED, last_known, "1.24.4"]
+    on_the_cpu = [each for each in data["operators"][0]["support"] if each["provider"] == "CPUExecutionProvider"]
+    assert ("function", None) in [(each["by"], each["last"]) for each in on_the_cpu if each["type"] == "tensor(float)"]
 
 
 @pytest.mark.slow
@@ -63,8 +65,6 @@ def test_history_check_names_the_release():
     assert done.returncode == 1, done.stderr
     assert f"onnxruntime: the history lacks {INSTALLED}" in done.stdout
     assert "onnxruntime-directml: the history lacks nothing" in done.stdout
-    on_the_cpu = [each for each in data["operators"][0]["support"] if each["provider"] == "CPUExecutionProvider"]
-    assert ("function", None) in [(each["by"], each["last"]) for each in on_the_cpu if each["type"] == "tensor(float)"]
 
 
 def test_compat_still_answers(on_that_day):
