@@ -156,7 +156,9 @@ class VersionProbes:
             return False
         is_refused_despite_kernel = first.way is None and type_ in self.with_kernel and not self._is_cpu
         is_made_of_others = first.way in (Way.FUNCTION, Way.CAST) or (type_ == HALF and self._is_cpu)
-        return is_refused_despite_kernel or is_made_of_others or has_body(*self._schema.key, self._schema.version)
+        may_hide_a_body = self._is_cpu and self._schema.extension
+        may_have_body = may_hide_a_body or has_body(*self._schema.key, self._schema.version)
+        return is_refused_despite_kernel or is_made_of_others or may_have_body
 
     def _is_refused_with_all_inputs(self, type_: str, opset: int) -> bool:
         """A body is built for the inputs that a node has, and with none it may be no more than an Identity."""

@@ -84,17 +84,22 @@ class _Prediction:
         self._known_up_to = wheel.loadable_opsets.get(schema.domain, schema.version) if wheel else 0
 
     def _before_at(self, type_: str, opset: int) -> Way | None:
-        return next((each.way for each in self._before if each.type == type_ and each.includes(opset)), None)
+        """At a new opset, the last known one stands in. A body is then made of other versions, which may not run."""
+        known = min(opset, self._known_up_to)
+        way = next((each.way for each in self._before if each.type == type_ and each.includes(known)), None)
+        return Way.UNKNOWN if way is Way.FUNCTION and known < opset else way
 
     def way(self, type_: str, opset: int) -> Way | None:
         if not built_in_facts(self._schema.key).needs_kernel and not self._before:
             return Way.NOTHING
         before, provider = self._before_at(type_, opset), self._kernel_set.known_provider
+        was_never_cast = before is None and self._before_at(FLOAT, opset) is Way.KERNEL
+        may_be_cast = type_ == HALF and FLOAT in self._with_kernel and not was_never_cast
         if type_ in self._with_kernel:
             predicted = Way.KERNEL
         elif before in (Way.FUNCTION, Way.NOTHING, Way.UNKNOWN):
             return before
-        elif type_ == HALF and FLOAT in self._with_kernel and provider and provider.casts_float16:
+        elif may_be_cast and provider and provider.casts_float16:
             predicted = Way.CAST
         else:
             return Way.UNKNOWN if opset > self._known_up_to and _may_have_body(self._schema) else None

@@ -35,7 +35,14 @@ def test_what_the_history_says_of_a_release(version, opsets):
 
 @pytest.mark.parametrize(
     ("version", "opsets"),
-    [("1.21.0", (13, 18, 22)), ("1.23.0", (12, 17, 23)), ("1.26.0", (16, 21, 26)), ("1.30.0", (11, 20, 24))],
+    [
+        ("1.21.0", (13, 18, 22)),
+        ("1.23.0", (12, 17, 23)),
+        ("1.24.1", (14, 19, 24)),
+        ("1.27.0", (16, 21, 26)),
+        ("1.29.0", (15, 22, 25)),
+        ("1.31.1", (11, 20, 24)),
+    ],
 )
 def test_what_is_predicted_for_a_release_that_the_history_has_never_seen(version, opsets):
     sources = ["--source", "onnx", "--source", f"onnxruntime=={version}"]
