@@ -136,6 +136,7 @@ selection_options = _together(
     ),
     no_history_option,
 )
+providers_option = many("--providers", "NAME", "Show the kernels of these providers only.", completion.providers)
 text_or_json_option = click.option(
     "--format", "output_format", type=choice("text", "json"), default="text", show_default=True
 )

@@ -79,7 +79,7 @@ def _check(plans: Sequence[Plan]) -> int:
 @shared.templates_option
 @shared.notes_option
 @shared.history_option
-@shared.many("--providers", "NAME", "Show the kernels of these providers only.", completion.providers)
+@shared.providers_option
 @shared.many("--plugin-ep", "NAME:PATH", "Also read the provider NAME from this plugin library.")
 @click.option(
     "--metadata_path",

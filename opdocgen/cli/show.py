@@ -18,6 +18,7 @@ from opdocgen.catalog.scope import Scope
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write_markdown
+from opdocgen.project.loading import with_chosen_providers
 from opdocgen.rendering.markups import MARKDOWN
 from opdocgen.rendering.overrides import overrides_in
 from opdocgen.rendering.pages.note_links import Addresses
@@ -32,6 +33,7 @@ from opdocgen.rendering.templating import Templates
 @shared.version_options
 @shared.history_option
 @shared.no_history_option
+@shared.providers_option
 @shared.templates_option
 @shared.notes_option
 @click.option("--all", "show_all", is_flag=True, help="Also the examples and the history.")
@@ -70,6 +72,7 @@ def show(name: str, show_all: bool, **values: Any) -> int:
     # A user's templates may look at other operators. Ours do not, and the history of one is quicker to load.
     if overrides is None:
         catalog = narrowed(catalog, [operator], Scope(names=(operator.qualified_name,)))
+    catalog = with_chosen_providers(catalog, loaded.options)
     addresses = Addresses(lambda image: Path(image.path).as_posix())
     site = Site(catalog, loaded.history, Notes(loaded.notes), addresses, {operator.domain: asked} if asked else None)
     operator = site.by_name[operator.qualified_name]

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
-from opdocgen.analysis.runtimes.builds import warn_if_newer
+from opdocgen.analysis.given import resolve_provider
+from opdocgen.analysis.runtimes.builds import kernel_releases, warn_if_newer
 from opdocgen.analysis.selection import Selection
 from opdocgen.base.inputs import Inputs
 from opdocgen.catalog.catalog import Catalog
+from opdocgen.catalog.narrowing import only_providers
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, domain_name, is_standard
 from opdocgen.project.config import Options
@@ -54,6 +56,14 @@ def _load_needed(options: Options, selection: Selection, loader: Loader) -> Cata
         if catalog.domains.keys() == set(selection.domains):
             return catalog
     return loader.load(["onnxruntime"], options.python)
+
+
+def with_chosen_providers(catalog: Catalog, options: Options) -> Catalog:
+    """Leaves out the kernels of the providers that `--providers` does not name."""
+    if not options.providers:
+        return catalog
+    releases = kernel_releases(catalog, options.has_built_in_history)
+    return only_providers(catalog, {resolve_provider(name, releases) for name in split_names(options.providers)})
 
 
 def load_history(options: Options, loader: Loader) -> list[Catalog] | None:

@@ -8,17 +8,24 @@ from pathlib import Path
 from msgspec import Struct
 
 from opdocgen.analysis.given import resolve_provider
-from opdocgen.analysis.runtimes.builds import kernel_releases, other_wheels
+from opdocgen.analysis.runtimes.builds import other_wheels
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
-from opdocgen.catalog.narrowing import narrowed, only_providers
+from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import OperatorKey
 from opdocgen.project.config import Options
-from opdocgen.project.loading import load_for, load_history, load_notes, selection_of, split_names
+from opdocgen.project.loading import (
+    load_for,
+    load_history,
+    load_notes,
+    selection_of,
+    split_names,
+    with_chosen_providers,
+)
 from opdocgen.rendering.formats import Format, get_format
 from opdocgen.sources import Loader
 
@@ -66,11 +73,7 @@ class Target(Struct, frozen=True):
         catalog = selection.apply(whole)
         if self.format.covers and not selection.domains:
             catalog = narrowed(catalog, list(filter(self.format.covers, catalog.operators)) or catalog.operators)
-        if options.providers:
-            releases = kernel_releases(catalog, selection.history)
-            catalog = only_providers(
-                catalog, {resolve_provider(name, releases) for name in split_names(options.providers)}
-            )
+        catalog = with_chosen_providers(catalog, options)
         history = load_history(options, loader)
         inputs = loader.inputs_of([*options.all_sources, *(options.history or ())], options.python)
         if selection.model:

@@ -163,3 +163,8 @@ def test_a_text_model_with_a_slip():
     assert re.search(
         r"cannot be parsed: line 2, column \d+: Expected character \) not found;", refusal("compat", "m.onnxtxt")
     )
+
+
+def test_show_has_a_column_for_each_chosen_provider():
+    [header] = [line for line in run("show", "Conv", "--providers", "cpu", "dml").splitlines() if "| Type of" in line]
+    assert [cell.split()[0] for cell in header.strip("|").split("|")] == ["Type", "CPU", "DirectML"]

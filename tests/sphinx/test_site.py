@@ -101,7 +101,7 @@ def test_in_a_browser(site):
         assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
         page.goto(f"http://127.0.0.1:{server.server_port}/ops/ai.onnx/index.html")
         expect(page.locator("table.onnx-operators td:last-child").first).to_be_in_viewport(ratio=1)
-        page.get_by_label("Filter by the type of a kernel").first.select_option(label="bfloat16")
+        page.get_by_label("Filter by a type that runs").first.select_option(label="bfloat16")
         matrix = page.locator("table.onnx-matrix").first
         expect(matrix.get_by_role("link", name="Cast", exact=True)).to_be_visible()
         expect(matrix.get_by_role("link", name="Conv", exact=True)).to_be_hidden()

@@ -12,6 +12,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import helper
+from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
 
 from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts
 from tests.support import ROOT, old_wheels, read
@@ -94,6 +95,16 @@ def checked_schemas(live_ort):
     return own + [each for each in live_ort if (each.name, each.since_version) == ("LayerNormalization", 17)]
 
 
+def lacks_a_kernel(path, registered):
+    """float16 does not count, since casts may stand in for its kernel."""
+    graph = onnx.load(path).graph
+    [node] = graph.node
+    element = onnx.TensorProto.DataType.Name(graph.input[0].type.tensor_type.elem_type).lower() if graph.input else ""
+    own = [each for each in registered if (each.domain, each.op_name) == (node.domain, node.op_type)]
+    taken = {type_ for each in own for types in each.type_constraints.values() for type_ in types}
+    return element != "float16" and f"tensor({element})" not in taken
+
+
 def errors_one_by_one(folder):
     """Some schemas crash on an input with no shape, so each model gets a process of its own."""
     code = (
@@ -125,12 +136,8 @@ def test_the_built_in_facts_about_every_contrib_operator(checked_schemas):
     for path, error in errors.items():
         if path.endswith("attribute.onnx") and built_in_facts(keys[path]).takes_any_attribute:
             assert "Unrecognized attribute" not in error, path
-    ran_unseen = {
-        keys[path]
-        for path, error in errors.items()
-        if not error
-        and any(each["kind"] == "unknown-body" for each in ours[path][onnxruntime.__version__]["unchecked"])
-    }
+    registered = get_all_opkernel_def()
+    ran_unseen = {keys[path] for path, error in errors.items() if not error and lacks_a_kernel(path, registered)}
     with_a_body = {key for key in keys.values() if built_in_facts(key).has_hidden_body}
     assert ("com.microsoft", "QuickGelu") in ran_unseen & with_a_body
     if f"onnxruntime {onnxruntime.__version__}" in read(ROOT / "docs" / "index.md"):
