@@ -166,5 +166,6 @@ def test_a_text_model_with_a_slip():
 
 
 def test_show_has_a_column_for_each_chosen_provider():
-    [header] = [line for line in run("show", "Conv", "--providers", "cpu", "dml").splitlines() if "| Type of" in line]
+    shown = run("show", "Conv", "--providers", "cpu", "dml").stdout
+    [header] = [line for line in shown.splitlines() if "| Type of" in line]
     assert [cell.split()[0] for cell in header.strip("|").split("|")] == ["Type", "CPU", "DirectML"]
