@@ -58,7 +58,7 @@ def test_a_snapshot_keeps_all_of_it():
 
 
 def test_several_providers_stand_side_by_side():
-    write("acme.yaml", ACME.replace("Needs dynamic shapes", '"<b>a | b</b>"').replace("3.1", "<i>3</i>"))
+    write("acme.yaml", ACME.replace("Needs dynamic shapes", '"`<b>a | b</b>`"').replace("3.1", "<i>3</i>"))
     page = github(run("render", "--format", "support", "--opset", "14", *SOURCES).stdout)
     rows = {row.td.get_text(): [cell.get_text() for cell in row.select("td")[1:]] for row in page.select("tbody tr")}
     assert [each.get_text() for each in page.select("table")[1].select("th")] == ["Operator", "Acme", "Other"]
