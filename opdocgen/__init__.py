@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from opdocgen.analysis.compat.checking import compat
     from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
-    from opdocgen.analysis.compat.verdicts import compat
     from opdocgen.analysis.selection import select
     from opdocgen.base.errors import OpdocgenError
     from opdocgen.catalog.catalog import Catalog, Operator
@@ -51,7 +51,7 @@ _HOMES = {
     "Compatibility": "analysis.compat.results",
     "Problem": "analysis.compat.results",
     "Verdict": "analysis.compat.results",
-    "compat": "analysis.compat.verdicts",
+    "compat": "analysis.compat.checking",
     "Catalog": "catalog.catalog",
     "OpdocgenError": "base.errors",
     "Operator": "catalog.catalog",

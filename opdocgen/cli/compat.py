@@ -2,7 +2,7 @@
 
 import click
 
-from opdocgen.analysis.compat.verdicts import check_models
+from opdocgen.analysis.compat.checking import check_models
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
