@@ -13,7 +13,7 @@ def error_of(path):
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     try:
-        onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"], enable_fallback=0)
+        onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"], enable_fallback=0)
     except Exception as error:
         return str(error)
     return ""

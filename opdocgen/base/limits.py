@@ -19,5 +19,6 @@ NAME_CHARACTERS = 256
 MEMBERS = 1000  # attributes, inputs, outputs or type constraints of one operator
 SUPPORT_OPSETS = 1000  # rows of counts on a support page
 WALKER_SECONDS = 60
+SESSION_SECONDS = 300  # to load one model in one release
 KERNEL_COMPARISON_STEPS = 20_000_000  # for one version of one operator
 CACHE_BYTES = 48 * MEBIBYTE  # without the downloaded releases

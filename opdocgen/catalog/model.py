@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from opdocgen.catalog.defaults import Default, shortest_float32
 from opdocgen.catalog.schema import AttributeType, OperatorKey, Parameter, ParameterOption, Schema
 
 ValueTypes = tuple[str | None, ...]
@@ -14,8 +15,12 @@ class NodeAttribute(Struct, frozen=True):
     """An attribute as a node sets it."""
 
     type: AttributeType
-    value: int | str | None
-    """It is None for anything but one int or string."""
+    value: float | str | tuple[int | str, ...] | None
+    """It is None for anything but a number, a string or a short list. A long list gives each of its values once."""
+
+    def holds(self, default: Default | None) -> bool:
+        value = shortest_float32(self.value) if isinstance(self.value, float) else self.value
+        return value is not None and value == default
 
 
 class FixedBody(Struct, frozen=True):
@@ -62,6 +67,26 @@ class Form(Struct, frozen=True, eq=False):
         return "" not in self.inputs and "" not in self.outputs
 
 
+class Import(Struct, frozen=True):
+    """One import of an opset."""
+
+    domain: str
+    opset: int
+    function: str = ""
+    """The local function that has it, if the model itself does not."""
+
+
+class Flaw(Struct, frozen=True):
+    """Something that is wrong with a model beyond the signature of any node."""
+
+    key: str
+    """What the history knows such flaws by, as in `cycle`."""
+    subject: str
+    nodes: tuple[str, ...] = ()
+    detail: str = ""
+    """For an error of inference, onnx's words."""
+
+
 class Model(Struct, frozen=True):
     """What a runtime looks at when it loads a model, without the weights."""
 
@@ -70,6 +95,9 @@ class Model(Struct, frozen=True):
     opsets: dict[str, int]
     forms: tuple[Form, ...]
     """The forms of all its nodes, and of those in onnx's function bodies for them."""
+    imports: tuple[Import, ...] = ()
+    """All of them. Where a domain has several, the model's last is the one in `opsets`."""
+    flaws: tuple[Flaw, ...] = ()
 
 
 def bound_values(parameters: tuple[Parameter, ...], types: ValueTypes) -> Iterator[tuple[Parameter, str]]:

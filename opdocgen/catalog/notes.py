@@ -73,6 +73,8 @@ class MeaningChange:
     """One sentence on what changes."""
     fix: str
     """One sentence on what to do when a model moves up to that version."""
+    undo: str = ""
+    """One sentence on what to do when a model moves down from it, where the older version can do the same."""
     lacks: str = ""
     """An attribute or input that the node does not give."""
     values: dict[str, tuple[int | str, ...]] = field(default_factory=dict, hash=False)
@@ -101,6 +103,8 @@ class BuiltInFacts(FrontMatter):
     """Whether onnxruntime lets a node set attributes that the schema lacks."""
     examples_since: str = ""
     """The release of onnxruntime from which on every one runs the examples."""
+    candidates: dict[str, tuple[int | str, ...]] = field(default_factory=dict, hash=False)
+    """The values to probe, for each attribute that takes one of a few. Some are there to be found refused."""
     changes: tuple[MeaningChange, ...] = ()
     cleared: tuple[int, ...] = ()
     """The versions whose new texts were read, and change nothing for a valid node but what `changes` says."""

@@ -2,12 +2,13 @@
 
 import click
 
-from opdocgen.analysis.compat.checking import check_models
+from opdocgen.analysis.compat.checking import Question, check_models
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
 from opdocgen.rendering.reports.compat import to_json, to_text
+from opdocgen.sources.models.files import model_paths
 from opdocgen.sources.specs import is_model_path
 
 
@@ -16,7 +17,7 @@ from opdocgen.sources.specs import is_model_path
 @shared.many(
     "--against",
     "SPEC",
-    "Only these: onnxruntime==VERSION, the installed onnxruntime, or a snapshot.",
+    "Only these: onnxruntime==VERSION, a range, the installed onnxruntime, or a snapshot.",
     completion.sources,
 )
 @shared.many("--source", "SPEC", "Your own operators, custom-op libraries and typed kernels.", completion.sources)
@@ -32,6 +33,7 @@ from opdocgen.sources.specs import is_model_path
     default="refusal",
     help="With fallback, also exit 1 if a node would leave --provider for the CPU.",
 )
+@click.option("--confirm", is_flag=True, help="Also load each model in a real session of each release named.")
 @shared.python_option
 @shared.text_or_json_option
 def compat(
@@ -40,11 +42,13 @@ def compat(
     source: tuple[str, ...],
     provider: str | None,
     fail_on: str,
+    confirm: bool,
     python: str | None,
     output_format: str,
 ) -> int:
-    """Say which releases of onnxruntime can load each MODEL, and what stands in the way.
+    """Say which releases of onnxruntime can load each MODEL, what stands in the way, and what to change.
 
+    A folder stands for all the models in it.
     Exit 1 if a release named with --against would refuse a model or, with none named, if every release would.
     """
     # pre-commit puts the files straight after the hook's last option.
@@ -55,11 +59,13 @@ def compat(
     if fail_on == "fallback" and not provider:
         raise OpdocgenError("--fail-on fallback needs the provider that nodes must stay on; add --provider")
     with progress():
-        report = check_models(paths, specs, provider, python, sources)
+        report = check_models(model_paths(paths), Question(specs, provider, python, sources, confirm))
     if output_format == "json":
-        write(to_json(report.results))
-    else:
-        write(to_text(report.results, is_history=not specs, provider=report.provider))
+        write(to_json(report))
+    elif report.results:
+        write(to_text(report, is_history=not specs))
+    if report.errors:
+        raise OpdocgenError(*map(str, report.errors.values()))
     for result in report.results:
         passes = [each.loads and not (fail_on == "fallback" and each.fallbacks) for each in result.releases]
         if not (all(passes) if specs else any(passes)):

@@ -74,7 +74,8 @@ def _content(material: Material, overrides: Overrides | None) -> str:
     # Images are found by paths that hold from the working folder.
     notes = ascii((list(material.notes.values()), material.notes and Path.cwd()))
     schemas = material.catalog.releases
-    return cache.digest(schemas, earlier, notes, built_in_digest(), list(libraries.values()), overrides is None)
+    tools = built_in_digest(), list(libraries.values()), overrides is None
+    return cache.digest(schemas, earlier, notes, ascii(material.model), *tools)
 
 
 def render_target(target: Target, loader: Loader) -> Rendering:
@@ -95,7 +96,7 @@ def render_target(target: Target, loader: Loader) -> Rendering:
         log.info("Rendering %d operators", len(catalog.operators))
         templates = templates or target.format.templates(overrides)
         folder = target.output.parent if target.output else Path()
-        texts = target.format.run(catalog, material.history, templates, material.notes, folder)
+        texts = target.format.run(catalog, material.history, templates, material.notes, folder, material.model)
         stored = _Stored(content, _template_states(overrides), texts)
         cache.write(slot, stored)
         cache.prune()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from opdocgen.analysis.compat.results import ModelSummary
 from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import other_wheels
 from opdocgen.base.errors import OpdocgenError
@@ -16,7 +17,7 @@ from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.notes import Note
-from opdocgen.catalog.schema import OperatorKey
+from opdocgen.catalog.schema import PACKAGES, OperatorKey
 from opdocgen.project.config import Options
 from opdocgen.project.loading import (
     load_for,
@@ -28,6 +29,7 @@ from opdocgen.project.loading import (
 )
 from opdocgen.rendering.formats import Format, get_format
 from opdocgen.sources import Loader
+from opdocgen.sources.models.files import ModelUsage
 
 _DEFAULT_FOLDER = "docs/operators"
 _DESCRIPTORS = re.compile(r"/dev/fd|/proc/\d+/fd")
@@ -45,6 +47,19 @@ class Material(Struct, frozen=True):
     """The user's notes, also those on operators that are not selected."""
     inputs: Inputs
     """The user's files that all these were read from."""
+    model: ModelSummary | None = None
+
+
+def _summary(model: ModelUsage, options: Options, loader: Loader) -> ModelSummary:
+    """The verdict is that of `compat` with the user's own sources."""
+    if not options.has_built_in_history:
+        return ModelSummary(model.name, model.nodes, None)
+    from opdocgen.analysis.compat.checking import Question, check_model  # slow to import, and few renderings need it
+
+    packages = {each: {r.package for r in loader.releases_of(each, options.python)} for each in options.source or ()}
+    own = [source for source, names in packages.items() if names.difference(PACKAGES)]
+    result = check_model(model.path, Question(python=options.python, sources=own))
+    return ModelSummary(model.name, model.nodes, replace(result, path=model.name))
 
 
 def _with_wheels_of(providers: tuple[str, ...], catalog: Catalog) -> Catalog:
@@ -76,9 +91,11 @@ class Target(Struct, frozen=True):
         catalog = with_chosen_providers(catalog, options)
         history = load_history(options, loader)
         inputs = loader.inputs_of([*options.all_sources, *(options.history or ())], options.python)
+        summary = None
         if selection.model:
             inputs.note([selection.model.path])
-        return Material(catalog, history, load_notes(options, whole, inputs), inputs)
+            summary = _summary(selection.model, options, loader) if self.format.describes_model else None
+        return Material(catalog, history, load_notes(options, whole, inputs), inputs, summary)
 
 
 def _descriptor(path: Path) -> str | None:

@@ -30,18 +30,8 @@ class Kind(Enum):
 
 DATA_SUFFIXES = (".json", ".yaml", ".yml")
 # The suffixes that onnx.save knows, and that of onnxruntime's own format, which gets a message of its own.
-_MODEL_SUFFIXES = (
-    ".onnx",
-    ".pb",
-    ".onnxtxt",
-    ".onnxtext",
-    ".textproto",
-    ".prototxt",
-    ".pbtxt",
-    ".txtpb",
-    ".onnxjson",
-    ".ort",
-)
+_TEXT_MODEL_SUFFIXES = (".onnxtxt", ".onnxtext", ".textproto", ".prototxt", ".pbtxt", ".txtpb", ".onnxjson")
+_MODEL_SUFFIXES = (".onnx", ".pb", *_TEXT_MODEL_SUFFIXES, ".ort")
 _FILE_KINDS = {
     ".py": Kind.SCRIPT,
     **dict.fromkeys(DATA_SUFFIXES, Kind.DATA),
@@ -78,6 +68,10 @@ class Spec(Struct, frozen=True):
 
 def is_model_path(text: str) -> bool:
     return Path(text).suffix.lower() in _MODEL_SUFFIXES
+
+
+def is_text_model(path: Path) -> bool:
+    return path.suffix.lower() in _TEXT_MODEL_SUFFIXES
 
 
 def is_plugin_package(distribution: str) -> bool:

@@ -100,6 +100,6 @@ def growth():
 def models():
     comparison_header()
     minilm = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    compare("compat on MiniLM", warm("compat", minilm), IMPORTS, None, 11)
+    compare("compat on MiniLM", warm("compat", minilm), IMPORTS, 1.5, 11)
     large, small = (warm("compat", chain_model(nodes)) for nodes in (100_000, 10_000))
     compare("compat on 100,000 nodes against 10,000", large, small, 11, 3)

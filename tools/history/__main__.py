@@ -20,10 +20,12 @@ from opdocgen.catalog.providers import CPU, CPU_PACKAGE, PROVIDERS, Listing, Pro
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.support import Way
 from tools.history import devices, findings
+from tools.history.flaws import probe_flaws
 from tools.history.nodes import Patterns, known_patterns
 from tools.history.probing import Results, probe
 from tools.history.readers import READERS, published_versions
 from tools.history.sessions import sessions_of
+from tools.history.values import probe_values
 from tools.history.writing import History, Wheel, stored, write
 
 _AT_A_TIME = 2
@@ -67,6 +69,9 @@ def _probe_cpu(release: Release, followers: dict[Wanted, Release], known: Patter
     """Probes one release of the CPU's package, and works out from that the builds that cannot be run."""
     results = _results(release, known)
     cpu = findings.probed_wheel(release, release, results)
+    [kernel_set] = kernel_sets([release])
+    with sessions_of(kernel_set) as sessions:
+        cpu.values, cpu.flaws = probe_values(kernel_set, sessions, known), probe_flaws(release, sessions)
     predicted = {wanted: findings.predicted_wheel(each, cpu, results) for wanted, each in followers.items()}
     return {Wanted(PROVIDERS[CPU], release.version): cpu, **predicted}
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import onnx
 import yaml
@@ -43,7 +44,7 @@ _PLAIN_VALUES = {
 # By ONNX's convention, an attribute with one of these names holds the number of the first output's element type.
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_datatype")
 _MOST_PATTERNS = 8  # for one operator, beside the generated ones
-_OLDEST_IR_VERSION = 9  # every release in the history loads it, and none ties a type to a later one
+OLDEST_IR_VERSION = 9  # every release in the history loads it, and none ties a type to a later one
 _STANDARD_OPSET = 17  # for the function body of an operator of another domain
 
 
@@ -64,7 +65,7 @@ def _shape(value: onnx.ValueInfoProto) -> Shape:
     return tuple(each.dim_value or 1 for each in tensor.shape.dim) if tensor.HasField("shape") else None
 
 
-def _pattern_of(graph: onnx.GraphProto) -> tuple[OperatorKey, Pattern]:
+def pattern_of(graph: onnx.GraphProto) -> tuple[OperatorKey, Pattern]:
     [node] = graph.node
     shapes = {each.name: tuple(each.dims) for each in graph.initializer} | {
         each.name: _shape(each) for each in graph.input
@@ -83,12 +84,14 @@ def _example_graphs() -> Iterator[onnx.GraphProto]:
             yield names["model"].graph
 
 
-def _test_graphs() -> Iterator[onnx.GraphProto]:
+@cache
+def node_cases() -> list[Any]:
+    """Gives onnx's tests of nodes. They can be collected only once in a process."""
     from onnx.backend.test.case.node import collect_testcases
 
     with warnings.catch_warnings(action="ignore"):
         cases = collect_testcases(None)
-    return (case.model.graph for case in cases if "_expanded" not in case.name)
+    return [case for case in cases if "_expanded" not in case.name]
 
 
 Patterns = dict[OperatorKey, list[Pattern]]
@@ -98,15 +101,16 @@ def known_patterns() -> Patterns:
     """Collects the patterns that are not generated, with the likeliest first."""
     written = yaml.safe_load(Path(__file__).with_name("patterns.yaml").read_text(encoding="utf-8"))
     found: Patterns = {}
-    for graph in (*(onnx.parser.parse_graph(f"g {text}") for text in written), *_example_graphs(), *_test_graphs()):
+    tested = (case.model.graph for case in node_cases())
+    for graph in (*(onnx.parser.parse_graph(f"g {text}") for text in written), *_example_graphs(), *tested):
         if len(graph.node) == 1:
-            key, pattern = _pattern_of(graph)
+            key, pattern = pattern_of(graph)
             if len(found.setdefault(key, [])) < _MOST_PATTERNS and pattern not in found[key]:
                 found[key].append(pattern)
     return found
 
 
-def _fitted(pattern: Pattern, schema: Schema) -> Pattern:
+def fitted(pattern: Pattern, schema: Schema) -> Pattern:
     """Drops what this version does not have, and adds what it requires."""
     types = {each.name: each.type for each in schema.attributes}
     attributes = {
@@ -126,9 +130,9 @@ def _fitted(pattern: Pattern, schema: Schema) -> Pattern:
 
 def patterns_for(schema: Schema, known: Patterns) -> list[Pattern]:
     """Gives the patterns to try. onnxruntime's own operators may crash on an open shape, so there those come last."""
-    generated = _fitted(Pattern((), {}, 1), schema)
+    generated = fitted(Pattern((), {}, 1), schema)
     shaped = [replace(generated, inputs=dict.fromkeys(generated.inputs, (4,) * rank)) for rank in (2, 3, 4, 1)]
-    others = [_fitted(pattern, schema) for pattern in known.get(schema.key, ())]
+    others = [fitted(pattern, schema) for pattern in known.get(schema.key, ())]
     patterns = [generated, *others, *shaped] if is_standard(schema.domain) else [*others, *shaped, generated]
     return patterns + [replace(pattern, declares_outputs=True) for pattern in patterns]
 
@@ -188,7 +192,7 @@ def _retype_subgraphs(node: onnx.NodeProto, main_type: str | None) -> None:
 
 def build(schema: Schema, pattern: Pattern, types: Mapping[str, str], opset: int) -> onnx.ModelProto:
     """Builds the model. `types` has the type of each variable."""
-    model = onnx.ModelProto(ir_version=_OLDEST_IR_VERSION)
+    model = onnx.ModelProto(ir_version=OLDEST_IR_VERSION)
     domain = "" if schema.domain == DEFAULT_DOMAIN else schema.domain
     for name, version in {"": _STANDARD_OPSET, domain: opset}.items():
         model.opset_import.add(domain=name, version=version)

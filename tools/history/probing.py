@@ -79,7 +79,7 @@ class VersionProbes:
         self._main = main_variable(schema)
         self._rows = [row for coverage in kernel_set.coverage(schema) for row in coverage.combinations]
         self.with_kernel = {type_ for row in self._rows for type_ in row.get(self._main, ())}
-        self._patterns = patterns_for(schema, known)
+        self.patterns = patterns_for(schema, known)
 
     def _mixes(self, type_: str) -> list[dict[str, str]]:
         """Chooses types for the other variables: like the main one, the usual ones, and those of the kernels."""
@@ -102,6 +102,12 @@ class VersionProbes:
                 }
                 mixes += mix(row) | halved, mix(row)
         return [each for position, each in enumerate(mixes) if each not in mixes[:position]]
+
+    def likely_mixes(self) -> list[dict[str, str]]:
+        """Gives types for all variables, for the few types of the main one that are likeliest to run."""
+        types = [each for each in main_types(self._schema) if each in self.with_kernel] or main_types(self._schema)
+        likeliest = [each for each in _PREFERRED if each in types][:2] or types[:2]
+        return [mix for type_ in likeliest for mix in self._mixes(type_)[:2]]
 
     def _way(self, type_: str, rewritten: str) -> Way:
         if rewritten:
@@ -135,13 +141,13 @@ class VersionProbes:
         refused = []
         # A provider that changes the layout of tensors is not used at all below opset 7.
         opset = self._opsets[0] if self._is_cpu else self._opsets[-1]
-        for pattern in self._patterns:
+        for pattern in self.patterns:
             way = self._try(pattern, likeliest, opset).way
             if way is not Way.UNKNOWN and (way is not None or not self.with_kernel):
                 return pattern
             if way is None and not self._is_cpu:
                 refused.append(pattern)  # a node is left to the CPU only once it was found valid
-        self._patterns = refused[:_FURTHER_PATTERNS] or self._patterns  # the rest would be refused for each type again
+        self.patterns = refused[:_FURTHER_PATTERNS] or self.patterns  # the rest would be refused for each type again
         return next(iter(refused), None)
 
     def may_run(self, type_: str) -> bool:
@@ -174,14 +180,14 @@ class VersionProbes:
 
     def _result(self, type_: str, opset: int) -> Result:
         if self._valid is None:
-            return Result(Way.UNKNOWN, error=self._try(self._patterns[0], type_, opset).error)
+            return Result(Way.UNKNOWN, error=self._try(self.patterns[0], type_, opset).error)
         first = self._try(self._valid, type_, opset)
         if first.way is None and type_ not in self.with_kernel:
             # A body may be built only for a node whose shapes are known.
-            shaped = [each for each in self._patterns if each.inputs and None not in each.inputs.values()]
+            shaped = [each for each in self.patterns if each.inputs and None not in each.inputs.values()]
             others = shaped[:_FURTHER_PATTERNS] if has_body(*self._schema.key, self._schema.version) else []
         else:
-            others = self._patterns if first.way in (None, Way.UNKNOWN) else []
+            others = self.patterns if first.way in (None, Way.UNKNOWN) else []
         for pattern in others:
             other = self._try(pattern, type_, opset)
             if other.way not in (None, Way.UNKNOWN):

@@ -12,12 +12,13 @@ from packaging.version import Version
 from opdocgen.analysis.runtimes.answers import reaches
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import kernel_sets
-from opdocgen.catalog.providers import BY_PACKAGE, Provider
+from opdocgen.catalog.providers import BY_PACKAGE, CPU_PACKAGE, Provider
 from opdocgen.catalog.release import Release, kernel_order
 from opdocgen.catalog.schema import operator_order
 from opdocgen.catalog.scope import Scope
 from opdocgen.catalog.support import Correction, Reach, Step, runs_over
 from opdocgen.sources.history import files, published
+from opdocgen.sources.history.stored_refusals import Findings, flaw_lines, refuses_flaw, values_in
 from opdocgen.sources.history.stored_support import stored_corrections
 
 VersionKey = tuple[str, str, int]
@@ -34,6 +35,9 @@ class Wheel:
     release: Release
     reaches: dict[VersionKey, list[Reach]] = field(default_factory=dict)
     corrections: dict[VersionKey, list[Correction]] = field(default_factory=dict)
+    values: dict[VersionKey, Findings] = field(default_factory=dict)
+    flaws: dict[str, bool] = field(default_factory=dict)
+    """Whether it refuses each. These and the values are probed on the CPU alone."""
 
 
 Wheels = Mapping[str, Wheel]
@@ -53,6 +57,10 @@ def stored() -> History:
             key = schema.domain, schema.name, schema.version
             wheel.reaches[key] = reaches(kernel_set, schema)
             wheel.corrections[key] = stored_corrections(line.distribution, schema, line.version)
+    for version, wheel in history[CPU_PACKAGE].items():
+        wheel.values = {(*each.key, each.version): values_in(each, version) for each in wheel.release.schemas}
+        refusals = {key: refuses_flaw(key, version) for key in flaw_lines()}
+        wheel.flaws = {key: refuses for key, refuses in refusals.items() if refuses is not None}
     return history
 
 
@@ -134,6 +142,31 @@ def _correction_lines(package: str, wheels: Wheels) -> Lines:
         yield files.package_file(package, domain, files.CorrectionLine), line
 
 
+def _values_lines(wheels: Wheels) -> Lines:
+    holders = defaultdict(set)
+    for version, wheel in wheels.items():
+        for key, findings in wheel.values.items():
+            for attribute, by_value in findings.items():
+                for value, loads in by_value.items():
+                    holders[key, attribute, loads, value].add(version)
+    grouped = defaultdict(list)
+    for (key, attribute, loads, value), versions in holders.items():
+        grouped[key, attribute, loads, files.write_wheels(list(wheels), versions)].append(value)
+    for group in sorted(grouped, key=lambda each: (_version_order(each[0]), each[1:])):
+        (domain, name, number), attribute, loads, ranges = group
+        line = files.ValuesLine(name, number, attribute, sorted(grouped[group], key=str), loads, ranges)
+        yield files.package_file(CPU_PACKAGE, domain, files.ValuesLine), line
+
+
+def _flaw_lines(wheels: Wheels) -> Lines:
+    for key in sorted({key for wheel in wheels.values() for key in wheel.flaws}):
+        refusing, loading = (
+            files.write_wheels(list(wheels), {name for name, wheel in wheels.items() if wheel.flaws.get(key) is answer})
+            for answer in (True, False)
+        )
+        yield files.FLAWS, files.FlawLine(key, refusing, loading)
+
+
 def _wheel_line(provider: Provider, version: str, release: Release) -> files.WheelLine:
     host = "" if provider.has_schemas else release.version
     limits = release.limits
@@ -146,6 +179,8 @@ def _package_lines(package: str, wheels: Wheels) -> Lines:
     yield from _kernel_lines(package, wheels)
     yield from _support_lines(package, wheels)
     yield from _correction_lines(package, wheels)
+    yield from _values_lines(wheels)
+    yield from _flaw_lines(wheels)
 
 
 def write(unsorted: Mapping[str, Wheels]) -> None:

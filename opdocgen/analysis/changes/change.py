@@ -58,6 +58,8 @@ class Change(Struct, frozen=True):
     """How a version that is added differs from the one before it."""
     nodes: tuple[str, ...] | None = None
     """The names of the nodes that it touches, once it is held against a model."""
+    remedy: str = ""
+    """What to do to those nodes, where they tell."""
 
     @property
     def level(self) -> Level:

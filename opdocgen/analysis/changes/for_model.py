@@ -11,7 +11,7 @@ from opdocgen.base.errors import log
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.model import Form, Model
 from opdocgen.catalog.release import Limits, Release, first_runtime
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, OperatorKey, Schema
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, Attribute, OperatorKey, Schema
 
 
 def _whole_model(domain: str) -> Operator:
@@ -25,6 +25,21 @@ def _names(forms: Sequence[Form]) -> tuple[str, ...]:
 
 def _version(operator: Operator | None, number: int | None) -> Schema | None:
     return operator.at(number) if operator and number else None
+
+
+def _with_nodes(change: Change, steps: Sequence[NodeStep]) -> Iterator[Change]:
+    """Sets apart the nodes that a change of meaning would spare, if their input had some rank."""
+    touched = [step for step in steps if step.is_touched_by(change)]
+    open_forms = [step.form for step in touched if step.hangs_on_rank(change)]
+    forms = [step.form for step in touched if not step.hangs_on_rank(change)]
+    remedy = ""
+    if change.kind == "attribute-removed" and isinstance(lost := change.detail, Attribute) and forms:
+        is_default = all(form.attributes[lost.name].holds(lost.default) for form in forms)
+        remedy = "delete the attribute, which holds its default" if is_default else ""
+    if forms or not open_forms or change.kind != "meaning-changed":
+        yield replace(change, nodes=_names(forms), remedy=remedy)
+    if open_forms and change.kind == "meaning-changed":
+        yield replace(change, kind="meaning-may-change", nodes=_names(open_forms))
 
 
 class ModelJudge:
@@ -51,10 +66,12 @@ class ModelJudge:
             passed = tuple(each for each in entry.operator.versions if first <= each.version <= last)
         changes = []
         for change in entry.changes:
-            touched = forms  # as all are by a version that comes or goes
-            if old and new:
-                touched = [form for form in forms if NodeStep(form, old, new, passed).is_touched_by(change)]
-            changes.append(change if change.nodes else replace(change, nodes=_names(touched)))
+            if change.nodes:
+                changes.append(change)
+            elif old and new:
+                changes += _with_nodes(change, [NodeStep(form, old, new, passed) for form in forms])
+            else:
+                changes.append(replace(change, nodes=_names(forms)))  # a version that comes or goes touches them all
         return replace(entry, changes=tuple(changes))
 
     def _exceeded_limit(self, runtime: Release, domain: str, opset: int) -> Iterator[Entry]:

@@ -9,11 +9,13 @@ from packaging.version import Version
 from opdocgen.analysis.changes.gains import gains
 from opdocgen.analysis.changes.runtime_timeline import built_in_timeline, has_gap_between
 from opdocgen.analysis.changes.timeline import Arrival, Event, MemberPlace, Timeline
+from opdocgen.analysis.changes.values import value_events
 from opdocgen.analysis.runtimes.columns import Column
 from opdocgen.analysis.runtimes.point import Point
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.catalog import Catalog, Operator
+from opdocgen.catalog.providers import CPU
 from opdocgen.catalog.release import Release, first_runtime
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 
@@ -123,6 +125,12 @@ class History:
             return {**self._given, "onnxruntime": self.runtime}
         return self._given
 
+    @cached_property
+    def cpu_releases(self) -> list[str]:
+        """The published releases up to the documented one, in which the values of attributes were probed."""
+        columns = [each for each in self.columns if self.is_built_in and each.provider == CPU and each.declared]
+        return [entry.version for column in columns[:1] for entry in column.entries]
+
     def _keys(self, package: str) -> list[OperatorKey]:
         """Gives the operators of a package's past, without those that have moved to another source."""
         return [key for key in self.timelines[package].keys if package in self._sources.get(key, {package})]
@@ -135,6 +143,7 @@ class History:
         """Gives the events of these keys of each package, and what the operators gained. The newest come first."""
         followed = self.timelines["onnxruntime"].providers if "onnxruntime" in keys else []
         of_runtime = [event for operator in operators for event in gains(operator, self.columns, followed)]
+        of_runtime += (event for operator in operators for event in value_events(operator, self.cpu_releases))
         of_others: list[Event] = []
         for package, own in keys.items():
             timeline = self.timelines[package]

@@ -20,7 +20,7 @@ class Kind(Struct, frozen=True):
     mirror: str
     """The kind that is reported when the two sides are swapped. A test holds the comparison to this."""
     wording: str
-    """`{subject}`, `{old}` and `{new}` are set as code, `{role}` as text, and `{detail}` in its own words."""
+    """`{subject}`, `{old}` and `{new}` are set as code, `{detail}` in its own words, and the others as text."""
     meaning: str
     """The sentence that explains the kind in the manual."""
 
@@ -35,8 +35,8 @@ KINDS = {
     "operator-removed": Kind(
         Level.BREAKING,
         mirror="operator-added",
-        wording="is removed",
-        meaning="The operator is gone, so every node of it is refused.",
+        wording="{detail}",
+        meaning="The operator is gone, or the opset is one before its first, so every node of it is refused.",
     ),
     "platform-lacks": Kind(
         Level.REVIEW,
@@ -107,7 +107,7 @@ KINDS = {
     "attribute-removed": Kind(
         Level.BREAKING,
         mirror="attribute-added",
-        wording="loses the attribute {subject}",
+        wording="loses the attribute {subject}{remedy}",
         meaning="An optional attribute is gone, so a node that sets it is refused.",
     ),
     "required-attribute-added": Kind(
@@ -374,6 +374,12 @@ KINDS = {
         wording="{detail}",
         meaning="The same node is known to give another result or to be refused, though no signature shows it.",
     ),
+    "meaning-may-change": Kind(
+        Level.REVIEW,
+        mirror="meaning-may-change",
+        wording="{detail} The rank of the input is not known, so it cannot be told whether this matters",
+        meaning="With `--model`: a change of meaning spares inputs of some rank, and the model does not give the rank.",
+    ),
     "body-added": Kind(
         Level.COMPATIBLE,
         mirror="body-removed",
@@ -421,6 +427,18 @@ KINDS = {
         mirror="kernel-changed",
         wording="its {role} kernel goes from {old} to {new}",
         meaning="A kernel that you listed has other opsets or another note, or its `partial` mark comes or goes.",
+    ),
+    "value-gained": Kind(
+        Level.COMPATIBLE,
+        mirror="value-lost",
+        wording="now loads on the CPU with {subject} set to {new}",
+        meaning="In a history: a release loads a value of an attribute that the one before it refused.",
+    ),
+    "value-lost": Kind(
+        Level.BREAKING,
+        mirror="value-gained",
+        wording="no longer loads on the CPU with {subject} set to {old}",
+        meaning="In a history: a release refuses a value of an attribute that the one before it loaded.",
     ),
     "running-gained": Kind(
         Level.COMPATIBLE,

@@ -33,14 +33,14 @@ class Step(Struct, frozen=True):
         return [change for entry in self.entries for change in entry.changes]
 
 
-def entry_between(operator: Operator, old: Schema | None, new: Schema | None) -> Entry:
-    """Compares two versions, one of which may be missing."""
+def entry_between(operator: Operator, old: Schema | None, new: Schema | None, absence: str = "is removed") -> Entry:
+    """Compares two versions, one of which may be missing. `absence` says why the new one is."""
     if old and new:
         return Entry(operator, old.version, new.version, tuple(compare(old, new)))
     if new:
         return Entry(operator, None, new.version, (Change("operator-added", new=new.version, detail=new),))
     assert old
-    return Entry(operator, old.version, None, (Change("operator-removed", old=old.version),))
+    return Entry(operator, old.version, None, (Change("operator-removed", old=old.version, detail=absence),))
 
 
 def version_entry(operator: Operator, schema: Schema) -> Entry:
@@ -58,5 +58,5 @@ def between_opsets(operators: Iterable[Operator], old: int, new: int) -> Step:
     for operator in operators:
         standard = without_extensions(operator)
         if (before := standard.at(old)) is not (after := standard.at(new)):
-            entries.append(entry_between(operator, before, after))
+            entries.append(entry_between(operator, before, after, f"starts at opset {standard.versions[0].version}"))
     return Step(old, new, tuple(entries))

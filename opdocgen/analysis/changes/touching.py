@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kinds import Level
@@ -25,6 +26,7 @@ _IF_LEFT_OUT = {
     *("attribute-made-required", "default-added", "default-removed", "default-changed"),
     *("input-made-required", "output-made-required"),
 }
+_LIKELY_RANKS = range(9)
 # No signature tells what these do to a node.
 _UNGRADED_KINDS = {
     *("text-changed", "body-changed", "body-removed"),
@@ -131,6 +133,13 @@ class NodeStep(Struct, frozen=True):
             if is_ungraded and after.version not in cleared:
                 return False
         return True
+
+    def hangs_on_rank(self, change: Change) -> bool:
+        """Tells whether the rank of the node's input is not known, and some rank would leave the node untouched."""
+        if self.form.rank is not None or change.kind not in ("meaning-changed", "default-changed"):
+            return False
+        ranked = (replace(self, form=replace(self.form, rank=rank)) for rank in _LIKELY_RANKS)
+        return not all(step.is_touched_by(change) for step in ranked)
 
     def is_touched_by(self, change: Change) -> bool:
         """Tells whether the change can make the node invalid, or change what it does or where it runs."""

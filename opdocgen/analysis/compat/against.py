@@ -1,21 +1,36 @@
 """The releases that a model is held against."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+
+from msgspec import Struct
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import as_published, other_wheels, warn_if_newer
 from opdocgen.analysis.runtimes.point import Point
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.merging import merge
-from opdocgen.catalog.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, short_provider
+from opdocgen.catalog.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, full_provider, short_provider
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources import Loader
 from opdocgen.sources.history import published
 from opdocgen.sources.history.files import WheelLine
-from opdocgen.sources.specs import Kind, parse_spec
+from opdocgen.sources.specs import Kind, Spec, parse_spec
+
+_RANGE = re.compile(r"(onnxruntime(?:[-_][a-z]+)?)?\s*([<>~!].*|==.*[*,].*)")
+
+_BEFORE_HISTORY = "1.15.1"  # the last release that the history does not have
+
+
+class Named(Struct, frozen=True):
+    """A release that `--against` names, and where it comes from."""
+
+    point: Point
+    spec: Spec
 
 
 def _guests() -> Iterator[WheelLine]:
@@ -107,17 +122,44 @@ def provider_of(given: str | None, against: Sequence[Point], known: Sequence[Poi
     return None if provider == CPU else provider
 
 
-def named(specs: Sequence[str], known: Sequence[Point], python: str | None) -> list[Point]:
+def _in_range(text: str, known: Sequence[Point], provider: str | None) -> list[str]:
+    """Gives the published releases in a range that have a build for the provider, and any other text as it is."""
+    match = _RANGE.fullmatch(text.strip().lower())
+    if match is None:
+        return [text if parse_version(text) is None else f"{CPU_PACKAGE}=={text}"]
+    package = (match[1] or CPU_PACKAGE).replace("_", "-")
+    if package not in BY_PACKAGE or not BY_PACKAGE[package].has_schemas:
+        raise OpdocgenError(f"the releases of {package} are not known; name each one, as in {package}==1.22.1")
+    try:
+        wanted = SpecifierSet(match[2])
+    except InvalidSpecifier:
+        raise OpdocgenError(f"{text!r} is no range of releases; write it as in 'onnxruntime>=1.18,<1.23'") from None
+    versions = published.versions(package)
+    found = list(wanted.filter(versions))
+    if provider and (name := full_provider(provider.strip())) in PROVIDERS:
+        hosts = {each.version for each in known if name in each.kernel_sets}
+        found = [each for each in found if each in hosts]
+    if not found:
+        raise OpdocgenError(
+            f"no known release is in {text!r}{' and has the provider' if provider else ''}; "
+            f"those of {package} run from {versions[0]} to {versions[-1]}"
+        )
+    if wanted.contains(_BEFORE_HISTORY):
+        log.warning("%r reaches back before %s, and only the releases from then on are checked", text, versions[0])
+    return [f"{package}=={version}" for version in found]
+
+
+def named(texts: Sequence[str], known: Sequence[Point], python: str | None, provider: str | None) -> list[Named]:
     """Gives the releases that `--against` names, oldest first. One that the history has is not downloaded."""
     by_version = {version_order(each.version): each for each in known}
     loader = Loader()
-    points = []
-    for text in dict.fromkeys(specs):
-        is_bare_version = parse_version(text) is not None
-        spec = parse_spec(f"onnxruntime=={text}" if is_bare_version else text)
+    found = []
+    for text in dict.fromkeys(single for given in texts for single in _in_range(given, known, provider)):
+        spec = parse_spec(text)
         point = by_version.get(version_order(spec.version)) if spec.kind is Kind.RELEASE else None
         if point and spec.name in BY_PACKAGE and BY_PACKAGE[spec.name].name in point.kernel_sets:
-            points.append(_as_wheel_for(BY_PACKAGE[spec.name].name, point))
+            points = [_as_wheel_for(BY_PACKAGE[spec.name].name, point)]
         else:
-            points += _read(f"{spec.name}=={spec.version}" if spec.kind is Kind.RELEASE else text, loader, python)
-    return sorted(points, key=lambda each: version_order(each.releases[0].version))
+            points = _read(f"{spec.name}=={spec.version}" if spec.kind is Kind.RELEASE else text, loader, python)
+        found += [Named(each, spec) for each in points]
+    return sorted(found, key=lambda each: version_order(each.point.releases[0].version))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from opdocgen.catalog.schema import OperatorKey
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:
@@ -11,12 +13,14 @@ class Problem:
     """A stable id, such as `unknown-attribute`."""
     domain: str | None
     operator: str | None
-    """It is None for a limit, which is about the whole model."""
+    """It is None for what is about the whole model, such as a limit."""
     subject: str | None
     """The attribute, input, type or number that is in the way."""
     nodes: tuple[str, ...]
     message: str
     """The cause and the way out, in words that may differ between releases of opdocgen."""
+    remedy: str | None = None
+    """A sentence on what to change in the model, if anything is known to help."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +41,10 @@ class Verdict:
     """With a provider, how many nodes it runs. Constants and calls of the model's own functions do not count."""
     falling_back: int | None = None
     """With a provider, how many nodes it leaves to the CPU, wholly or in part."""
+    confirmed: bool = False
+    """Whether `loads` is what a real session did. If not, it is a prediction."""
+    overruled: tuple[Problem, ...] = ()
+    """The problems that were predicted, where a real session loaded the model all the same."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,3 +56,14 @@ class Compatibility:
     """The first of `releases` that loads the model."""
     releases: tuple[Verdict, ...]
     """Oldest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelSummary:
+    """What a model's own reference says of it."""
+
+    name: str
+    nodes: dict[OperatorKey, int]
+    """The number of nodes of each operator."""
+    result: Compatibility | None
+    """It is None without the built-in history."""

@@ -49,7 +49,7 @@ def likeness(form: Form) -> object:
     """Gives a value that is the same for forms which fare the same: those that differ only in attributes' values."""
     attributes = tuple((name, attribute.type) for name, attribute in form.attributes.items())
     types = form.inputs, form.outputs, form.declared_outputs
-    return form.key, form.opset, attributes, types, form.is_local, form.has_body, form.body
+    return form.key, form.opset, form.version, attributes, types, form.is_local, form.has_body, form.body
 
 
 def _deprecation(schema: Schema) -> Obstacle:
@@ -113,13 +113,18 @@ class Judge:
                 return versions[max(numbers)]
         return None
 
+    def _opset_of(self, form: Form) -> int | None:
+        """Past the limit, which is a problem of its own, what would remain is judged at the last opset that loads."""
+        return earliest_end(form.opset or None, self.release.newest_loadable_opset(form.domain))
+
+    def schema_of(self, form: Form) -> Schema | None:
+        return self.schema(form.key, self._opset_of(form))
+
     def _judge(self, form: Form) -> Outcome:
         release = self.release
         if form.is_local:
             return Outcome()
-        # Past the limit, which is a problem of its own, what would remain is judged at the last opset that loads.
-        limit = release.newest_loadable_opset(form.domain)
-        opset = earliest_end(form.opset or None, limit)
+        limit, opset = release.newest_loadable_opset(form.domain), self._opset_of(form)
         is_saved = release.scope.covers(form.key) and release.scope.covers_version(form.domain, opset or 1)
         schema = self.schema(form.key, opset)
         if not is_saved and (schema is None or schema.source in PACKAGES):

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from opdocgen.analysis.runtimes.answers import FLOAT, HALF
 from opdocgen.analysis.runtimes.signatures import short_type
+from opdocgen.base.words import all_of, one_of
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import KernelSet, kernel_types, serves
 from opdocgen.catalog.model import Form, ValueTypes, variable_types
@@ -82,6 +83,17 @@ class NodeKernels:
             return f"up to opset {min(following) - 1 if following else max(ends)}"
         return f"from opset {min(each.first for each in self._of_any_version)}"
 
+    def _has_each_type_somewhere(self) -> bool:
+        variables = {variable for kernel in self._kernels for variable in self._misfits(kernel)}
+        return all(any(each not in self._misfits(kernel) for kernel in self._kernels) for each in variables)
+
+    def _lack_of_combination(self, nearest: Kernel) -> Shortfall:
+        known = [variable for variable in nearest.types if variable in self._types]
+        misfits = self._misfits(nearest)
+        wanted = [f"{variable} = {short_type(self._types[variable])}" for variable in known]
+        offered = [f"{variable} = {one_of(list(map(short_type, nearest.types[variable])))}" for variable in misfits]
+        return Shortfall(f"{all_of(wanted)} together", f"with {all_of(offered)} instead")
+
     def shortfall(self) -> Shortfall:
         if not self._of_any_version:
             return Shortfall()
@@ -92,6 +104,8 @@ class NodeKernels:
         misfits = self._misfits(min(self._kernels, key=lambda kernel: len(self._misfits(kernel))))
         nearest = [kernel for kernel in self._kernels if self._misfits(kernel) == misfits]
         has_one_variable = len({variable for kernel in self._kernels for variable in kernel.types}) == 1
+        if self._has_each_type_somewhere():
+            return self._lack_of_combination(nearest[0])
         wanted, offered = [], []
         for variable in misfits:
             label = "" if has_one_variable else f"{variable} = "

@@ -25,6 +25,7 @@ from opdocgen.rendering.markups import HTML, MARKDOWN, RST, Markup
 from opdocgen.rendering.overrides import Overrides, overrides_in
 
 if TYPE_CHECKING:
+    from opdocgen.analysis.compat.results import ModelSummary
     from opdocgen.rendering.pages.site import Site
     from opdocgen.rendering.templating import Templates
 
@@ -47,6 +48,8 @@ class Format(Struct, frozen=True):
     """Whether it shows the built-in notes, and the built-in history unless that is turned off or replaced."""
     takes_named_wheels: bool = False
     """Whether, though it shows no built-in data, it takes from there the providers that `--providers` names."""
+    describes_model: bool = False
+    """Whether its index says what `--model` holds, and where that loads."""
     way_to_top: str = "../"
     """The path from an operator's page to the top of the folder."""
     page_address: Callable[[str], str] | None = None
@@ -68,6 +71,7 @@ class Format(Struct, frozen=True):
         templates: Templates,
         notes: dict[OperatorKey, Note] | None = None,
         folder: Path = Path(),
+        model: ModelSummary | None = None,
     ) -> dict[str, str]:
         """Gives the text of each file. A `history` of None is the built-in one.
 
@@ -85,7 +89,7 @@ class Format(Struct, frozen=True):
         if history is None and not self.shows_built_in_data:
             history = ()
         shown = Notes(notes or {}, with_built_in=self.shows_built_in_data)
-        site = Site(catalog, history, shown, Addresses(image_target, self.page_address))
+        site = Site(catalog, history, shown, Addresses(image_target, self.page_address), model=model)
         result = self.render(site, templates)
         return {self.file: result} if isinstance(result, str) else dict(result)
 
@@ -96,16 +100,17 @@ _ALL = (
         markdown.render,
         MARKDOWN,
         shows_built_in_data=True,
+        describes_model=True,
         page_address="../{}.md".format,
         prepare=markdown.prepare,
     ),
-    Format("html", html.render, HTML, shows_built_in_data=True, page_address="../{}.html".format),
+    Format("html", html.render, HTML, shows_built_in_data=True, describes_model=True, page_address="../{}.html".format),
     Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md", markdown.is_changelog, shows_built_in_data=True),
     Format("summary", markdown.summary, MARKDOWN, "SUMMARY.md", markdown.is_summary),
     Format("support", markdown.support, MARKDOWN, "SUPPORT.md", markdown.is_support, shows_built_in_data=True),
     Format("json", json.render, MARKDOWN, "operators.json", json.is_snapshot),  # with no template, any markup will do
     Format("support-data", json.support_data, MARKDOWN, "support.json", json.is_support_data, shows_built_in_data=True),
-    Format("sphinx", sphinx.render, RST, shows_built_in_data=True),
+    Format("sphinx", sphinx.render, RST, shows_built_in_data=True, describes_model=True),
     Format("autodoc", autodoc.render, RST, shows_built_in_data=True, way_to_top=""),
     Format("docfx", docfx.render, MARKDOWN, shows_built_in_data=True, page_address=docfx.page_address),
     Format(

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
+from opdocgen.analysis.compat.results import ModelSummary
 from opdocgen.analysis.notes import Notes, with_notes
 from opdocgen.analysis.runtimes.builds import as_published, other_wheels
 from opdocgen.analysis.runtimes.columns import columns
@@ -40,8 +41,10 @@ from opdocgen.rendering.pages.support_data import support_data
 from opdocgen.rendering.pages.support_page import SupportPage, support_page
 from opdocgen.rendering.pages.support_table import opset_needs
 from opdocgen.rendering.pages.types import TypesPage, types_page
+from opdocgen.rendering.pages.verdicts import model_section
 from opdocgen.rendering.pages.version import VersionPage
 from opdocgen.rendering.pages.wording import Line, lines
+from opdocgen.rendering.prose.tree import Block
 
 
 class Site(ReleasedSite):
@@ -57,12 +60,14 @@ class Site(ReleasedSite):
         notes: Notes | None = None,
         addresses: Addresses | None = None,
         opsets: Mapping[str, int] | None = None,
+        model: ModelSummary | None = None,
     ) -> None:
         """`earlier` are the catalogs of earlier releases, oldest first, or None for the built-in history.
 
         `opsets` are those that the reader has asked about, which by default are where the catalog was cut short.
         """
         self._opsets = opsets or (catalog.releases[0].scope.opsets if catalog.releases else {})
+        self._model = model
         self._changelogs: dict[str, DomainChangelog] = {}
         self.earlier = earlier
         self.notes = notes or Notes()
@@ -192,6 +197,10 @@ class Site(ReleasedSite):
         return [found for kernel_set in self._kernel_sets for found in kernel_set.coverage(schema)]
 
     # Many operators
+
+    def model_section(self) -> list[Block]:
+        """It is empty unless the pages are the reference of one model."""
+        return model_section(self._model) if self._model else []
 
     def domain_rows(self) -> list[indexes.DomainRow]:
         return [indexes.domain_row(domain, operators) for domain, operators in self.domains.items()]

@@ -5,10 +5,12 @@ from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.timeline import Arrival, MemberPlace
+from opdocgen.analysis.runtimes.attribute_values import value_runs
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import KernelSet
 from opdocgen.catalog.schema import Determinism, Member, Parameter, Schema, SupportLevel
 from opdocgen.rendering.pages import phrases, texts
+from opdocgen.rendering.pages.attribute_values import values_sentence
 from opdocgen.rendering.pages.bodies import BodyEntry, body_entry
 from opdocgen.rendering.pages.kernels import kernel_section
 from opdocgen.rendering.pages.members import MemberEntry, MemberSection, attribute_facts, counted_title, parameter_facts
@@ -120,6 +122,7 @@ class VersionPage:
             if attribute.name in own:
                 facts = phrase(facts, self._since("attributes", own[attribute.name]))
                 description[:0] = self._prose(self._bare.attributes[own[attribute.name]])
+                description += values_sentence(value_runs(self._bare, attribute.name, self._history.cpu_releases))
             entries.append(MemberEntry(attribute.name, facts, description))
         return MemberSection("Attributes", entries)
 

@@ -80,6 +80,9 @@ def _value(kind: str, value: object) -> Inline:
     if kind.startswith("default-"):
         assert isinstance(value, int | float | str | Verbatim | list)
         return listing([literal(tuple(value) if isinstance(value, list) else value)])
+    if kind.startswith("value-"):
+        assert isinstance(value, list)
+        return joined((code(literal(each)) for each in value), " or ")
     if not isinstance(value, list):
         return listing([] if value in (None, "") else [value])
     return listing(value) if kind in ("types-tied", "types-untied") else _types(value)
@@ -126,7 +129,8 @@ def _detail(change: Change) -> Inline:
         case MeaningChange() as known if isinstance(change.new, int) and known.version <= change.new:
             return phrase(f"changes its meaning at version {known.version}. ", parse_line(f"{known.what} {known.fix}"))
         case MeaningChange() as known:
-            return phrase(f"undoes this change of version {known.version}: ", parse_line(known.what))
+            opening = f"has another meaning before version {known.version}, which brought this: "
+            return phrase(opening, parse_line(f"{known.what} {known.undo}".strip()))
         case str() as words:
             return phrase(words)
         case Schema(deprecated=True):
@@ -165,6 +169,8 @@ def _fill(change: Change, wording: str, subjects: Sequence[str | None]) -> Itera
             yield from _value(change.kind, change.new)
         elif field == "detail":
             yield from _detail(change)
+        elif field == "remedy" and change.remedy:
+            yield Span("text", f"; {change.remedy}")
 
 
 def _changed_text(change: Change) -> tuple[Block, ...]:

@@ -34,6 +34,7 @@ T = TypeVar("T")
 
 FOLDER = Path(__file__).parents[2] / "data" / "history"
 OPSETS = "onnx-opsets.jsonl"
+FLAWS = "flaws.jsonl"
 
 
 class WheelLine(msgspec.Struct, array_like=True, omit_defaults=True):
@@ -137,7 +138,27 @@ class CorrectionLine(msgspec.Struct, array_like=True):
     wheels: str
 
 
+class ValuesLine(msgspec.Struct, array_like=True):
+    """Some values of one attribute that load, or that are refused. None is a made-up value."""
+
+    name: str
+    version: int
+    attribute: str
+    values: list[int | str | None]
+    loads: bool
+    wheels: str
+
+
+class FlawLine(msgspec.Struct, array_like=True):
+    """The wheels of the CPU's package that refused every probe with one kind of flaw, and those that refused none."""
+
+    key: str
+    refusing: str
+    loading: str
+
+
 _FILE_KINDS: dict[type, str] = {
+    ValuesLine: "values",
     SchemasLine: "schemas",
     KernelLine: "kernels",
     SupportLine: "support",

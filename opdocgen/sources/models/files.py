@@ -1,11 +1,15 @@
 """Model files: the operators that one uses, and the local functions that it defines."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
 
 from opdocgen.base import documents, limits
 from opdocgen.base.errors import OpdocgenError, file_error
+from opdocgen.base.inputs import Inputs
+from opdocgen.base.paths import expanded
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import OperatorKey, domain_name
 from opdocgen.sources.walker import Record
@@ -45,6 +49,23 @@ def check_model_file(path: Path) -> int:
     if size > limits.MODEL_BYTES:
         raise OpdocgenError(f"{path} is over the limit of 2 GiB; save its weights as external data")
     return size
+
+
+def _is_surely_a_model(path: Path) -> bool:
+    """Beside models lie tensors in .pb files, settings in .pbtxt files, and copies in onnxruntime's own format."""
+    return path.suffix.lower() in (".onnx", ".onnxtxt", ".onnxtext", ".onnxjson")
+
+
+def model_paths(given: Iterable[str]) -> list[Path]:
+    """Puts the models that a folder holds, at any depth, in its place."""
+    paths = []
+    for path in (Path(expanded(each)) for each in given):
+        # Unlike Path.is_dir, this takes a name that is too long for no folder.
+        found = Inputs().files_in(path, _is_surely_a_model) if os.path.isdir(path) else [path]  # noqa: PTH112
+        if not found:
+            raise OpdocgenError(f"{path} holds no .onnx or .onnxtxt file; name a model, or a folder that has some")
+        paths += found
+    return paths
 
 
 def walk_model(path: Path, wanted: str) -> Record:

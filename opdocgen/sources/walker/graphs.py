@@ -14,6 +14,11 @@ def onnx_domain(name: str) -> str:
     return "" if name == "ai.onnx" else name
 
 
+def node_name(node: Any) -> str:
+    """Calls a node with no name by its operator and its first output."""
+    return str(node.name or f"{node.op_type}→{next(iter(node.output), '')}")
+
+
 def subgraphs(node: Any) -> Iterator[Any]:
     for attribute in node.attribute:
         yield from [attribute.g] if attribute.HasField("g") else attribute.graphs

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from . import RefusalError, custom_ops, models, nodes, packages, plugins, user_code
+from . import RefusalError, custom_ops, models, nodes, packages, plugins, sessions, user_code
 
 JOBS = {
     "onnx": packages.walk_onnx,
@@ -19,6 +19,8 @@ JOBS = {
     "nodes": nodes.walk_nodes,
     "moves": nodes.walk_moves,
     "model": models.walk_model,
+    "session": sessions.walk_session,
+    "binary": sessions.walk_binary,
 }
 
 

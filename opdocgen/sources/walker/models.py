@@ -83,7 +83,7 @@ def load_model(path: str) -> Any:
             raise RefusalError(f"{path} cannot be parsed: {_syntax_fault(error)}; correct the text") from None
         reason = " ".join(str(error).split())[:160]
         raise RefusalError(f"{path} is not an ONNX model ({reason}); name a file that onnx.save wrote") from None
-    if not (model.ir_version and model.HasField("graph")):
+    if not (model.HasField("ir_version") and model.HasField("graph")):
         raise RefusalError(f"{path} is not an ONNX model; name a file that onnx.save wrote")
     return model
 

@@ -8,17 +8,22 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from . import Record, RefusalError
-from .graphs import find_schema, onnx_domain, subgraphs
+from .flaws import find_flaws
+from .graphs import find_schema, node_name, onnx_domain, subgraphs
+from .inference import inference_flaws
 from .models import imported_opsets, load_model, name_with_overload
 from .schemas import protos
 from .value_types import output_types, tensor_type, type_proto, type_text
 
 _NEWEST = 2**31 - 1  # onnxruntime takes a domain that is not imported at its newest opset
-_VALUE_FIELDS = {2: "i", 3: "s"}  # by the number of an attribute's type
-_FLOAT, _TENSOR, _GRAPH, _FLOATS, _GRAPHS = 1, 4, 5, 6, 10
+_VALUE_FIELDS = {1: "f", 2: "i", 3: "s"}  # by the number of an attribute's type
+_LIST_FIELDS = {7: "ints", 8: "strings"}
+_MOST_LISTED = 16  # a longer list is data, and no choice
+_TENSOR, _GRAPH, _FLOATS, _GRAPHS = 4, 5, 6, 10
 _MOST_RANK_VALUES = 64  # a larger constant is a weight, and says nothing about a shape
 _BEST_INFERRED = 21  # onnx infers more ranks for later versions of its operators
 Types = MutableMapping[str, str]
@@ -56,13 +61,17 @@ def _fingerprint(attribute: Any) -> object:
     """Gives what tells forms apart, without the values that no type, body or change of meaning depends on."""
     if attribute.type == _TENSOR:
         return attribute.name, attribute.t.data_type
-    if attribute.type in (_FLOAT, _FLOATS, _GRAPH, _GRAPHS):
+    if attribute.type in (_FLOATS, _GRAPH, _GRAPHS):
         return attribute.name, attribute.type
     return attribute.SerializeToString()
 
 
 def _attribute_record(attribute: Any) -> Record:
     value = getattr(attribute, _VALUE_FIELDS[attribute.type]) if attribute.type in _VALUE_FIELDS else None
+    if attribute.type in _LIST_FIELDS:
+        listed = getattr(attribute, _LIST_FIELDS[attribute.type])
+        value = list(listed if len(listed) <= _MOST_LISTED else dict.fromkeys(listed))
+        value = value if len(value) <= _MOST_LISTED else None
     return {"name": attribute.name, "type": attribute.type, "value": value}
 
 
@@ -115,6 +124,13 @@ def _standard_body(schema: Any, node: Any, inputs: Sequence[str | None], opset: 
     return body if body.node else None, facts
 
 
+def _too_deep(path: str, max_nesting: int) -> str:
+    return (
+        f"{path} has subgraphs or functions nested more than {max_nesting} levels deep, "
+        "or a function that calls itself; flatten them"
+    )
+
+
 class _Walk:
     """Carries types through a model's graphs and functions, and collects the forms of their nodes."""
 
@@ -126,22 +142,23 @@ class _Walk:
         self._functions = {(onnx_domain(f.domain), name_with_overload(f.name, f)): f for f in model.functions}
         self.forms: dict[object, _Form] = {}
 
-    def graph(self, graph: Any, outer: Types, scope: _Scope) -> list[str]:
-        """Walks a graph that can read the values in `outer`, and gives the types of its outputs."""
+    def graph(self, graph: Any, outer: Types, scope: _Scope) -> Types:
+        """Walks a graph that can read the values in `outer`, and gives the types of its values."""
         given = {each.name: tensor_type(each.data_type) for each in graph.initializer}
         given |= {each.values.name: tensor_type(each.values.data_type) for each in graph.sparse_initializer}
         given |= {each.name: type_text(each.type) or given.get(each.name, "") for each in graph.input}
         declared = {each.name: type_text(each.type) for each in (*graph.value_info, *graph.output)}
         types: Types = ChainMap(given, outer) if outer else given
         self._nodes(graph.node, types, declared, scope)
-        return [types.get(each.name, "") for each in graph.output]
+        return types
+
+    def _output_types(self, graph: Any, outer: Types, scope: _Scope) -> tuple[str, ...]:
+        types = self.graph(graph, outer, scope)
+        return tuple(types.get(each.name, "") for each in graph.output)
 
     def _nodes(self, nodes: Iterable[Any], types: Types, declared: Mapping[str, str], scope: _Scope) -> None:
         if scope.depth > self._max_nesting:
-            raise RefusalError(
-                f"{self._path} has subgraphs or functions nested more than {self._max_nesting} levels deep, "
-                "or a function that calls itself; flatten them"
-            )
+            raise RefusalError(_too_deep(self._path, self._max_nesting))
         # onnxruntime sorts the nodes itself, so a value may be read before the node that writes it.
         for node in nodes:
             types.update({name: declared.get(name, "") for name in node.output})
@@ -164,7 +181,7 @@ class _Walk:
         """Notes the node under its form, and gives the types of its outputs."""
         domain, name = onnx_domain(node.domain), name_with_overload(node.op_type, node)
         opset, inputs = scope.opsets.get(domain), self._inputs(node, types, scope)
-        subgraph_outputs = tuple(tuple(self.graph(graph, types, scope.deeper())) for graph in subgraphs(node))
+        subgraph_outputs = tuple(self._output_types(graph, types, scope.deeper()) for graph in subgraphs(node))
         outputs = tuple(declared.get(each, "") if each else None for each in node.output)
         rank = self._ranks.get(node.input[0]) if self._ranks and node.input and scope.call is None else None
         key = domain, name, opset, inputs, outputs, rank, subgraph_outputs, *map(_fingerprint, node.attribute)
@@ -177,7 +194,7 @@ class _Walk:
             self.forms[key] = _Form(record, len(self.forms))
         form = self.forms[key]
         if scope.expanded is None:
-            form.nodes[scope.prefix + str(node.name or f"{node.op_type}→{next(iter(node.output), '')}")] = None
+            form.nodes[scope.prefix + node_name(node)] = None
         else:
             scope.expanded.append(form.position)
         return list(form.record["outputs"])
@@ -246,17 +263,42 @@ def model_record(
     if not opsets:
         raise RefusalError(f"{path} is malformed: it imports no opset; export it again")
     walk = _Walk(model, path, max_nesting, _ranks(model, opsets.get("", _NEWEST)) if with_ranks else None)
-    walk.graph(model.graph, {}, _Scope({**opsets, **(moved or {})}))
+    types = walk.graph(model.graph, {}, _Scope({**opsets, **(moved or {})}))
+    imports = [[onnx_domain(each.domain), each.version, ""] for each in model.opset_import]
+    for function in model.functions:
+        imports += ([onnx_domain(each.domain), each.version, function.name] for each in function.opset_import)
     return {
         "ir_version": model.ir_version,
         "opsets": [[onnx_domain(each.domain), each.version] for each in model.opset_import] or list(opsets.items()),
+        "imports": imports,
         "forms": [{**form.record, "nodes": list(form.nodes)} for form in walk.forms.values()],
+        "types": types,
     }
 
 
+def checked_records(model: Any, path: str, max_nesting: int) -> Iterator[Record]:
+    """Gives a model's forms and flaws, and then what inference adds, since that may crash. It spoils the model."""
+    try:
+        flaws = find_flaws(model, Path(path).parent, max_nesting)
+    except RecursionError:
+        raise RefusalError(_too_deep(path, max_nesting)) from None
+    record = model_record(model, path, max_nesting)
+    types = record.pop("types")
+    inputs = {type_text(each.type): each.name for each in reversed(model.graph.input)}
+    yield {**record, "flaws": flaws, "input_types": inputs}
+    yield {"flaws": [] if flaws else inference_flaws(model, types)}
+
+
 def walk_nodes(max_nesting: str, *paths: str) -> Iterator[Record]:
-    """Gives the forms of each model, with their bodies."""
-    yield {"nodes": [model_record(load_model(path), path, int(max_nesting)) for path in paths]}
+    """Gives the forms of each model, with their bodies, or why it cannot be read."""
+    yield {"nodes": []}
+    for position, path in enumerate(paths):
+        try:
+            records = checked_records(load_model(path), path, int(max_nesting))
+            yield {f"model {position}": next(records)}
+            yield {f"inference {position}": next(records)}
+        except RefusalError as error:
+            yield {f"error {position}": str(error)}
 
 
 def walk_moves(max_nesting: str, path: str, domains: str, *opsets: str) -> Iterator[Record]:
@@ -266,4 +308,4 @@ def walk_moves(max_nesting: str, path: str, domains: str, *opsets: str) -> Itera
     for opset in opsets:
         moved = {onnx_domain(domain): int(opset) for domain in domains.split(",")}
         records.append(model_record(model, path, int(max_nesting), moved=moved))
-    yield {"nodes": records}
+    yield {"nodes": [{**record, "types": None} for record in records]}

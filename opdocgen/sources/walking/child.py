@@ -38,7 +38,7 @@ def _environment(extra_path: Path | None, library_path: Path | None) -> dict[str
     return environment
 
 
-def _run(command: list[str], environment: dict[str, str]) -> subprocess.CompletedProcess[bytes]:
+def _run(command: list[str], environment: dict[str, str], seconds: int) -> subprocess.CompletedProcess[bytes]:
     """Collects the output in files. The end of a pipe would also wait for any process that the child left running."""
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         done = subprocess.run(
@@ -47,7 +47,7 @@ def _run(command: list[str], environment: dict[str, str]) -> subprocess.Complete
             stdout=output,
             stderr=errors,
             env=environment,
-            timeout=limits.WALKER_SECONDS,
+            timeout=seconds,
         )
         output.seek(0)
         errors.seek(0)
@@ -76,20 +76,20 @@ def walk(
     library_path: Path | None = None,
     if_out_of_memory: str = "free some",
     if_failed: str = "",
+    seconds: int | None = None,
 ) -> Record:
     """Runs a job, and gives its records, with `crash` set if the walker died after it had given the schemas.
 
-    `subject` is what messages call the thing that is read, and the last two arguments are their advice.
+    `subject` is what messages call the thing that is read, and the two `if_` arguments are their advice.
     """
+    seconds = seconds or limits.WALKER_SECONDS
     flags = ["-S"] if extra_path else []  # so that no installed package stands in for one in that folder
     command = [python or sys.executable, *flags, *walker_arguments(str(Path(walker.__file__).parent), job)]
     try:
-        done = _run(command, _environment(extra_path, library_path))
+        done = _run(command, _environment(extra_path, library_path), seconds)
     except subprocess.TimeoutExpired:
         advice = if_failed or "move slow work out of what runs on import"
-        raise OpdocgenError(
-            f"reading {subject} took over the limit of {limits.WALKER_SECONDS} seconds; {advice}"
-        ) from None
+        raise OpdocgenError(f"reading {subject} took over the limit of {seconds} seconds; {advice}") from None
     except OSError as error:
         raise OpdocgenError(f"cannot run {command[0]}: {error.strerror}; give --python an interpreter") from None
 
@@ -100,7 +100,7 @@ def walk(
     if "error" in records:
         raise OpdocgenError(records["error"])
     ending = f"signal {-done.returncode}" if done.returncode < 0 else f"exit status {done.returncode}"
-    if not records.keys() & {"schemas", "nodes", "is_plugin"}:
+    if not records.keys() & {"schemas", "nodes", "is_plugin", "runtime"}:
         last_words = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
         advice = if_failed or f"check that {command[0]} can load it"
         raise OpdocgenError(

@@ -104,3 +104,13 @@ def test_the_start_is_in_the_domain_that_is_compared():
     arguments = ["--model", save_model(graph, imports='"com.example": 1'), "--source", SMALL]
     assert run("diff", 3, *arguments).stdout.startswith("## Opset 1 → 3")
     assert run("diff", 1, 3, *arguments).stderr == ""
+
+
+def test_a_move_down_says_what_starts_later_and_what_to_delete():
+    nodes = "a = Gelu(x) y = Resize<antialias={}>(a, , s)"
+    model = "g (float[2] x, float[1] s) => (float[] y) {{ " + nodes + " }}"
+    printed = run("diff", 17, "--model", save_model(model.format(0), opset=20)).stdout
+    assert "starts at opset 20" in printed
+    assert "is removed" not in printed
+    assert "delete the attribute" in printed
+    assert "delete the attribute" not in run("diff", 17, "--model", save_model(model.format(1), opset=20)).stdout

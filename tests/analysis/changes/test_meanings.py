@@ -72,6 +72,30 @@ MOVED = [
         f"a0 = Squeeze<axes=[0]>(x) a1 = Scan<{SUM}>(a0) y = Unsqueeze<axes=[0]>(a1)",
     ),
 ]
+# The same for a move down, with some words of the advice.
+UNDONE = [
+    *[
+        (
+            *(name, 13, 12, "2,3,4", "", f"y = {name}<axis=1>(x)"),
+            f"t = Transpose<perm=[0,2,1]>(x) z = {name}<axis=-1>(t) y = Transpose<perm=[0,2,1]>(z)",
+            "Transpose that axis to the end",
+        )
+        for name in ("Softmax", "LogSoftmax", "Hardmax")
+    ],
+    (
+        *("Dropout", 12, 11, "4", "", "z, mask = Dropout(x) y = Cast<to=1>(mask)"),
+        *("z, mask = Dropout(x) new = Not(mask) y = Cast<to=1>(new)", "put a Not"),
+    ),
+    (
+        *("Split", 18, 13, "5", "<int64[2] parts = {3, 2}>", "y, z = Split<num_outputs=2>(x)"),
+        *("y, z = Split(x, parts)", "give their sizes"),
+    ),
+    (
+        *("GridSample", 20, 16, "1,1,4,4", GRID, 'y = GridSample<mode="cubic">(x, grid)'),
+        *('y = GridSample<mode="bicubic">(x, grid)', '"bicubic"'),
+    ),
+    ("DFT", 20, 17, "1,2,4,1", "", "y = DFT(x)", "y = DFT<axis=2>(x)", "the last signal dimension"),
+]
 UNAFFECTED = [
     ("Softmax", 12, 13, "2,2,3", "", "y = Softmax<axis=2>(x)"),
     ("Softmax", 12, 13, "2,2,3", "", "y = Softmax<axis=-1>(x)"),
@@ -175,6 +199,21 @@ def test_an_affected_node_changes_and_the_advice_mends_it(case):
     assert not same(expected, result(new, shape, constants, after))
     assert same(expected, result(new, shape, constants, mended))
     assert (name, "meaning-changed") in breaking(old, new, shape, constants, before)
+
+
+@pytest.mark.parametrize("case", UNDONE, ids=lambda case: case[0])
+def test_the_advice_for_a_move_down_mends_the_node(case):
+    _, new, old, shape, constants, node, mended, words = case
+    expected = result(new, shape, constants, node)
+    assert not same(expected, result(old, shape, constants, node))
+    assert same(expected, result(old, shape, constants, mended))
+    assert words in run("diff", old, "--model", save_model(graph(shape, constants, node), opset=new)).stdout
+
+
+def test_a_rank_that_is_not_known_is_for_review():
+    save_model(graph("", "", "y = Softmax<axis=2>(x)"), opset=11)
+    run("diff", 18, "--model", "m.onnx", "--fail-on", "breaking")
+    assert "cannot be told" in run("diff", 18, "--model", "m.onnx", "--fail-on", "review", status=1).stdout
 
 
 @pytest.mark.parametrize("case", UNAFFECTED, ids=lambda case: case[0])

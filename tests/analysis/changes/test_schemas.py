@@ -95,7 +95,7 @@ def test_every_kind_has_a_mirror_and_a_row():
     assert KINDS.keys() - covered == of_catalogs | {
         *("kernel-gained", "kernel-lost", "running-gained", "running-lost"),
         *("kernel-changed", "kernel-missing", "limit-raised", "limit-lowered", "limit-exceeded"),
-        *("meaning-changed", "text-tidied"),
+        *("meaning-changed", "meaning-may-change", "text-tidied", "value-gained", "value-lost"),
         "platform-has",
         "platform-lacks",
     }

@@ -90,6 +90,7 @@ def test_the_json_names_the_release_that_an_attribute_needs():
         "operator": "GroupQueryAttention",
         "subject": "softcap",
         "nodes": ["attn"],
+        "remedy": "Make the model without the attribute softcap.",
     }
 
 
@@ -103,10 +104,10 @@ def test_every_obstacle_is_listed_and_like_releases_fold():
         "unknown-operator",
     ]
     lines = run("compat", "m.onnx").stdout.splitlines()
-    assert lines[0] == f"m.onnx: loads from onnxruntime {result.oldest} on"
+    assert lines[0] == f"m.onnx: loads from onnxruntime {result.oldest} on (a prediction)"
     assert (lines[1], lines.count("      1 node: sum")) == ("  1.16.0 to 1.16.3: refused", 2)
-    assert len(lines) < 25
-    assert lines[-1].startswith("Not checked: ")
+    assert len([line for line in lines if "Remedy" not in line]) < 25
+    assert lines[-1].startswith("This is a prediction")
 
 
 def test_the_body_that_a_release_takes():
@@ -139,7 +140,7 @@ def test_a_snapshot_says_only_what_it_saved():
 
 
 def test_a_provider():
-    graph = "g (double[1,1,2] x) => (double[] y, float[] d) { y = Conv(x, x) f = Cast<to=1>(x) [det] d = Det(f) }"
+    graph = "g (double[1,2,2] x) => (double[] y, float[] d) { y = Conv(x, x) f = Cast<to=1>(x) [det] d = Det(f) }"
     save_model(graph)
     assert "CUDA can run it" in run("compat", "m.onnx", status=1).stdout
     verdict = at(opdocgen.compat("m.onnx", provider="cuda"), "1.23.2")
@@ -154,7 +155,9 @@ def test_a_node_with_unknown_types_is_no_alarm():
     for value in (*model.graph.input, *model.graph.output):
         value.ClearField("type")
     onnx.save(model, "m.onnx")
-    assert "Cannot tell: Conv has values whose types could not be inferred" in run("compat", "m.onnx").stdout
+    [verdict] = opdocgen.compat("m.onnx", against="1.22.1").releases
+    assert [each.message for each in verdict.problems] == ["The input x has no type"]
+    assert [each.message for each in verdict.unchecked] == ["Conv has values whose types could not be inferred"]
 
 
 def test_a_malformed_model():

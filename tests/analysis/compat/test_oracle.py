@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 import warnings
@@ -18,8 +17,6 @@ from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts
 from tests.support import ROOT, old_wheels, read
 
 OLD_RELEASES = ["1.16.3", "1.20.1", "1.23.2"]
-# The refusals for a limit, a schema or a missing kernel.
-IN_SCOPE = re.compile("IR version|till opset|not a registered|INVALID_GRAPH|NOT_IMPLEMENTED|find kernel")
 
 
 def real_errors(folder, release=None):
@@ -45,10 +42,9 @@ def score(errors, ours, release):
     false_alarms = [
         ours[path][release] for path, error in errors.items() if not (error or ours[path][release]["loads"])
     ]
-    refused = [path for path, error in errors.items() if IN_SCOPE.search(error)]
+    refused = [path for path, error in errors.items() if error]
     missed = [path for path in refused if ours[path][release]["loads"]]
-    print(f"\n{release}: {len(errors)} models, {sum(map(bool, errors.values()))} refused, {len(refused)} in scope,")
-    print(f"{len(missed)} missed, {len(false_alarms)} false alarms")
+    print(f"\n{release}: {len(errors)} models, {len(refused)} refused, {len(missed)} missed")
     assert false_alarms == []
     return missed, refused
 
@@ -66,9 +62,13 @@ def test_onnxs_node_tests():
     releases = {release: release for release in OLD_RELEASES if release != onnxruntime.__version__}
     ours = verdicts("nodes", "onnxruntime", *(f"onnxruntime=={release}" for release in releases))
     for release, to_install in {**releases, onnxruntime.__version__: None}.items():
-        missed, refused = score(real_errors("nodes", to_install), ours, release)
+        errors = real_errors("nodes", to_install)
+        missed, refused = score(errors, ours, release)
+        print(*(f"{path}: {errors[path][-200:]}" for path in missed), sep="\n")
         assert len(refused) > 50
-        assert len(missed) <= 0.005 * len(refused), missed
+        # Whether a locale is there depends on the machine.
+        unexplained = [path for path in missed if "locale" not in errors[path]]
+        assert len(unexplained) <= 0.005 * len(refused), {path: errors[path] for path in unexplained}
 
 
 def smallest_model(schema, wanted_type=None, **more_attributes):

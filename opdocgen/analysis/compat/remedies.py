@@ -1,0 +1,185 @@
+"""What to change in a model so that one release loads it. A change of a node is judged before it is proposed."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from opdocgen.analysis.compat.limits import Excess
+from opdocgen.analysis.runtimes.answers import reaches, running
+from opdocgen.analysis.runtimes.attribute_values import outcome_with_values
+from opdocgen.analysis.runtimes.judging import Judge
+from opdocgen.analysis.runtimes.signatures import Obstacle, short_type, signature_obstacles
+from opdocgen.base.words import one_of
+from opdocgen.catalog import datatypes
+from opdocgen.catalog.model import Form, Model, NodeAttribute, ValueTypes
+from opdocgen.catalog.providers import CPU
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, short_name
+from opdocgen.catalog.support import Way
+from opdocgen.sources.notes.reading import built_in_facts
+
+CAST = "Cast"
+"""The operator that a remedy adds to a model."""
+_CAST_TARGETS = ("int32", "int64", "float", "double")
+_DIGITS = {"bfloat16": 8, "float16": 11, "float": 24, "double": 53}  # of the mantissa, in bits
+_TYPE_KINDS = ("invalid-type", "mixed-types", "no-kernel")
+# `{0}` stands for the subject. These are said where no change could be judged to help.
+_PLAIN = {
+    "unknown-attribute": "Make the model without the attribute {0}.",
+    "missing-attribute": "Set the attribute {0}.",
+    "attribute-type": "Give the attribute {0} the type that the operator takes.",
+    "attribute-value": "Make the model with a value of {0} that this release loads.",
+    "input-count": "Give the node the inputs that the operator has at this opset.",
+    "output-count": "Give the node the outputs that the operator has at this opset.",
+    "missing-input": "Give the node the input {0}.",
+    "missing-output": "Give the node the output {0}.",
+    "output-type": "Declare the output with the type that the node gives it.",
+}
+
+
+def _keeps_all_values(source: str, target: str) -> bool:
+    before, after = (datatypes.ELEMENT_TYPES[name] for name in (source, target))
+    bits = before.bits or 0
+    if after.group == "floating":
+        return _DIGITS.get(source, bits) <= _DIGITS.get(target, 0) and bits <= (after.bits or 0)
+    return before.group != "floating" and after.group == "signed integer" and bits < (after.bits or 0)
+
+
+def _retyped(parameters: Sequence[Parameter], types: ValueTypes, variable: str, new: str) -> ValueTypes:
+    """Gives the values of one type variable another type."""
+    variables = [parameters[min(position, len(parameters) - 1)].type for position in range(len(types)) if parameters]
+    return tuple(new if type_ and own == variable else type_ for type_, own in zip(types, variables, strict=False))
+
+
+def allowing_opset(form: Form, obstacle: Obstacle, schemas: Sequence[Schema]) -> int | None:
+    """Finds the first later opset whose signature has the attribute or the type, whether or not it runs there."""
+    if obstacle.kind not in ("unknown-attribute", "invalid-type") or not form.opset:
+        return None
+    for schema in schemas:
+        remaining = {(each.kind, each.subject) for each in signature_obstacles(form, schema)}
+        is_type_refused = obstacle.kind == "invalid-type" and any(kind == obstacle.kind for kind, _ in remaining)
+        is_met = is_type_refused or (obstacle.kind, obstacle.subject) in remaining
+        if schema.version > form.opset and not (schema.deprecated or is_met):
+            return schema.version
+    return None
+
+
+class Remedies:
+    """The remedies for one model in one release."""
+
+    def __init__(self, model: Model, forms: Sequence[Form], judge: Judge) -> None:
+        """`forms` has one of each group of nodes that fare alike."""
+        self._model = model
+        self._forms = [form for form in forms if not form.is_local]
+        self._judge = judge
+
+    def _move(self, domain: str, opset: int) -> str:
+        """An edit of the header is enough if each node keeps the version of its operator."""
+        for form in (each for each in self._forms if each.domain == domain):
+            moved = self._judge.schema(form.key, opset)
+            if moved is None or moved.version != form.version:
+                return f"move the model to opset {opset} of {domain}, for which `opdocgen diff {opset} --model` helps"
+        return f"set the import of {domain} to opset {opset}"
+
+    def for_limit(self, excess: Excess) -> str:
+        imported = excess.imported
+        if imported is None:
+            return f"Set the model's IR version to {excess.limit}."
+        domain, is_used = imported.domain, any(form.domain == imported.domain for form in self._forms)
+        own = self._model.opsets.get(domain)
+        if imported.function:
+            opset = min(own or excess.limit, excess.limit)
+            return f"Set the import of {domain} to opset {opset} in the function {imported.function}."
+        if own != imported.opset:
+            return f"Drop the import of opset {imported.opset} of {domain}, since a later import takes its place."
+        if not is_used and len(self._model.opsets) > 1:
+            return f"Drop the import of {domain}, which no node uses."
+        return _sentence([self._move(domain, excess.limit)])
+
+    def _runs(self, form: Form) -> bool:
+        """The function body is that of the node as it was, so in its place the probes of the history are asked."""
+        outcome = outcome_with_values(self._judge, replace(form, body=None, has_body=False, version=None))
+        if outcome.problems or outcome.way is not Way.UNKNOWN:
+            return not outcome.problems and outcome.way in (Way.KERNEL, Way.CAST)
+        schema, kernel_sets = self._judge.schema_of(form), self._judge.point.kernel_sets.get(CPU)
+        if not (schema and kernel_sets and form.opset):
+            return False
+        probed = {each.type for each in running(reaches(kernel_sets[0], schema)) if each.includes(form.opset)}
+        types = set(filter(None, form.inputs))
+        return len(types) == 1 and types <= probed
+
+    def _deletion(self, forms: Sequence[Form], name: str, schemas: Sequence[Schema]) -> Iterator[str]:
+        defaults = [each.default for schema in schemas for each in schema.attributes if each.name == name]
+        if defaults and all(form.attributes[name].holds(each) for form in forms for each in defaults):
+            yield f"delete the attribute {name}, which holds its default"
+
+    def _other_opset(self, form: Form) -> Iterator[str]:
+        """Prefers the first later opset at which the node runs to the last earlier one."""
+        newest = self._judge.release.newest_loadable_opset(form.domain)
+        if not (form.opset and newest) or form.opset > newest:
+            return
+        starts = sorted(self._judge.release.versions_by_operator.get(form.key, ()))
+        later = [start for start in starts if form.opset < start <= newest]
+        earlier = [start - 1 for start in reversed(starts[1:]) if start <= form.opset]
+        for opset in (*later, *earlier):
+            if self._runs(replace(form, opset=opset)):
+                yield self._move(form.domain, opset)
+                return
+
+    def _can_cast(self, source: str, target: str) -> bool:
+        attributes = {"to": NodeAttribute(AttributeType.INT, None)}
+        opset = self._model.opsets.get(DEFAULT_DOMAIN)
+        cast = Form(DEFAULT_DOMAIN, CAST, opset, attributes, (source,), (target,), declared_outputs=("",))
+        return source == target or self._runs(cast)
+
+    def _casts(self, form: Form, schema: Schema) -> Iterator[tuple[bool, str]]:
+        """Gives each cast of one variable's values after which the node runs, and whether it may change values."""
+        for variable in dict.fromkeys(each.type for each in schema.inputs):
+            marked = zip(form.inputs, _retyped(schema.inputs, form.inputs, variable, "*"), strict=False)
+            present = list(dict.fromkeys(type_ for type_, mark in marked if type_ and mark == "*"))
+            elements = list(map(short_type, present))
+            if not all(each in datatypes.ELEMENT_TYPES and each != "string" for each in elements):
+                continue
+            for target in dict.fromkeys((*elements, *_CAST_TARGETS) if present else ()):
+                new = f"tensor({target})"
+                outputs = _retyped(schema.outputs, form.outputs, variable, new)
+                inputs = _retyped(schema.inputs, form.inputs, variable, new)
+                changed = replace(form, inputs=inputs, outputs=outputs, declared_outputs=("",) * len(outputs))
+                if not (self._runs(changed) and all(self._can_cast(each, new) for each in present)):
+                    continue
+                sources = [each for each in elements if each != target]
+                is_lossy = not all(_keeps_all_values(each, target) for each in sources)
+                is_truncating = datatypes.ELEMENT_TYPES[target].group != "floating" and set(sources) & set(_DIGITS)
+                if not is_truncating:
+                    words = f"cast the node's {one_of(sources)} inputs to {target}"
+                    words += " and its outputs back" if outputs != form.outputs else ""
+                    yield is_lossy, words + (", which may change values" if is_lossy else "")
+
+    def _other_operator(self, form: Form, obstacle: Obstacle) -> Iterator[str]:
+        if obstacle.kind == "deprecated-operator":
+            if successors := [name.rpartition(".")[2] for name in built_in_facts(form.key).replaced_by]:
+                yield f"replace the node with one of {one_of(successors)}"
+            return
+        for domain, name in self._judge.release.versions_by_operator:
+            is_namesake = name == form.name and domain != form.domain
+            if is_namesake and self._runs(replace(form, domain=domain, opset=self._model.opsets.get(domain))):
+                yield f"use {short_name(domain, name)} in its place"
+
+    def for_nodes(self, forms: Sequence[Form], obstacle: Obstacle, schemas: Sequence[Schema]) -> str | None:
+        """`forms` are all that meet the obstacle, and `schemas` the operator's versions in the newest release too."""
+        form = forms[0]
+        ways: list[str] = []
+        if obstacle.kind == "unknown-attribute" and obstacle.subject:
+            ways += self._deletion(forms, obstacle.subject, schemas)
+        if obstacle.kind in _TYPE_KINDS and (schema := self._judge.schema_of(form)):
+            ways += [words for _, words in sorted(self._casts(form, schema), key=lambda each: each[0])[:1]]
+        if obstacle.kind in ("unknown-operator", "deprecated-operator"):
+            ways += self._other_operator(form, obstacle)
+        ways += self._other_opset(form)
+        if ways:
+            return _sentence(ways)
+        return _PLAIN[obstacle.kind].format(obstacle.subject) if obstacle.kind in _PLAIN else None
+
+
+def _sentence(ways: Sequence[str]) -> str:
+    text = "; or ".join(ways)
+    return f"{text[0].upper()}{text[1:]}."

@@ -1,0 +1,95 @@
+"""Which values of an attribute the CPU of each release loads, as real sessions showed."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opdocgen.analysis.runtimes.judging import Judge, Outcome
+from opdocgen.analysis.runtimes.signatures import Obstacle
+from opdocgen.base.words import one_of
+from opdocgen.catalog.defaults import literal
+from opdocgen.catalog.model import Form
+from opdocgen.catalog.providers import CPU_PACKAGE, short_provider
+from opdocgen.catalog.schema import PACKAGES, Schema
+from opdocgen.catalog.support import Way
+from opdocgen.sources.history import published
+from opdocgen.sources.history.stored_refusals import Value, values_in
+from opdocgen.sources.notes.reading import built_in_facts
+
+
+class ValueRun(Struct, frozen=True):
+    """Some releases in a row that load one value, or that refuse it."""
+
+    loads: bool
+    first: str
+    last: str
+
+
+def value_runs(schema: Schema, attribute: str, releases: Sequence[str]) -> dict[Value, list[ValueRun]]:
+    """Gives the runs of each candidate, and of a made-up value, over those of the releases that could be probed."""
+    candidates = built_in_facts(schema.key).candidates.get(attribute)
+    if not candidates or schema.source not in PACKAGES:
+        return {}
+    probed = {release: values_in(schema, release).get(attribute, {}) for release in releases}
+    found: dict[Value, list[ValueRun]] = {}
+    for value in (*candidates, None):
+        answers = [(release, by_value[value]) for release, by_value in probed.items() if value in by_value]
+        for loads, group in groupby(answers, key=lambda answer: answer[1]):
+            run = [release for release, _ in group]
+            found.setdefault(value, []).append(ValueRun(loads, run[0], run[-1]))
+    return found
+
+
+def choices(form: Form) -> tuple[tuple[str, int | str], ...]:
+    """Gives each value that a node has in an attribute which takes one of a few."""
+    found = []
+    for name in built_in_facts(form.key).candidates:
+        given = form.attributes[name].value if name in form.attributes else None
+        listed = given if isinstance(given, tuple) else (given,)
+        found += [(name, value) for value in dict.fromkeys(listed) if isinstance(value, int | str)]
+    return tuple(found)
+
+
+def _unprobed_place(judge: Judge, outcome: Outcome, probed_in: str) -> str:
+    """Names where the node runs, if that is not where the values were probed."""
+    if judge.provider and outcome.stays:
+        return short_provider(judge.provider)
+    return "" if judge.point.version == probed_in else judge.point.name
+
+
+def _obstacles(judge: Judge, form: Form, schema: Schema, outcome: Outcome) -> Iterator[Obstacle]:
+    wheel = published.last_wheel(CPU_PACKAGE, judge.release.version)
+    findings = values_in(schema, wheel.version) if wheel else {}
+    defaults = {each.name: each.default for each in schema.attributes}
+    for name, value in choices(form):
+        by_value = findings.get(name, {})
+        if name not in defaults or by_value.get(value, value == defaults[name]):
+            continue
+        setting = f"{name} = {literal(value)}"
+        loading = [literal(each) for each in built_in_facts(form.key).candidates[name] if by_value.get(each)]
+        hint = f"the CPU of {wheel.version} loads {one_of(loading)}" if wheel and loading else ""
+        if wheel is None or value not in by_value:
+            if by_value.get(None) is False:
+                hint = ", and ".join(filter(None, [hint, "refuses a made-up value"]))
+            yield Obstacle("unknown-value", name, f"has {setting}, which was never probed", hint)
+        elif place := _unprobed_place(judge, outcome, wheel.version):
+            cause = f"has {setting}, which was never probed on {place}"
+            yield Obstacle("unknown-value", name, cause, f"the CPU of {wheel.version} refuses it")
+        else:
+            yield Obstacle("attribute-value", name, f"is refused with {setting}", hint)
+
+
+def outcome_with_values(judge: Judge, form: Form) -> Outcome:
+    """Adds what the values of its attributes do to a node that would otherwise run."""
+    outcome = judge.outcome(form)
+    if outcome.problems or outcome.way in (None, Way.NOTHING) or not choices(form):
+        return outcome
+    schema = judge.schema_of(form)
+    if schema is None or schema.source not in PACKAGES:
+        return outcome
+    obstacles = list(_obstacles(judge, form, schema, outcome))
+    refusals = tuple(each for each in obstacles if each.kind == "attribute-value")
+    unprobed = tuple(each for each in obstacles if each not in refusals)
+    return replace(outcome, problems=refusals, unchecked=(*outcome.unchecked, *unprobed))

@@ -1,0 +1,48 @@
+"""Reads which values of attributes, and which flaws of a model, each release was found to refuse on the CPU."""
+
+from functools import cache
+
+from opdocgen.catalog.providers import CPU_PACKAGE
+from opdocgen.catalog.schema import Schema
+from opdocgen.sources.history import files, published
+from opdocgen.sources.history.files import FlawLine, ValuesLine
+
+Value = int | str | None
+"""None stands for a made-up value, which shows whether a release looks at the attribute when it loads a model."""
+Findings = dict[str, dict[Value, bool]]
+"""Whether each value loads, by the name of its attribute. What could not be probed is missing."""
+
+
+@cache
+def _wheels(ranges: str) -> frozenset[str]:
+    return frozenset(files.read_wheels(published.versions(CPU_PACKAGE), ranges))
+
+
+@cache
+def _values_lines(domain: str) -> dict[tuple[str, int], list[ValuesLine]]:
+    grouped: dict[tuple[str, int], list[ValuesLine]] = {}
+    for line in files.read_package_lines(CPU_PACKAGE, domain, ValuesLine):
+        grouped.setdefault((line.name, line.version), []).append(line)
+    return grouped
+
+
+def values_in(schema: Schema, version: str) -> Findings:
+    """Gives what one release of onnxruntime did with the values of one version's attributes."""
+    found: Findings = {}
+    for line in _values_lines(schema.domain).get((schema.name, schema.version), ()):
+        if version in _wheels(line.wheels):
+            found.setdefault(line.attribute, {}).update(dict.fromkeys(line.values, line.loads))
+    return found
+
+
+@cache
+def flaw_lines() -> dict[str, FlawLine]:
+    return {line.key: line for line in files.read_lines(files.FLAWS, FlawLine)}
+
+
+def refuses_flaw(key: str, version: str) -> bool | None:
+    """Gives None if the release was never probed for such a flaw, or refused only some of the probes."""
+    line = flaw_lines().get(key)
+    if line is None or version not in _wheels(line.refusing) | _wheels(line.loading):
+        return None
+    return version in _wheels(line.refusing)

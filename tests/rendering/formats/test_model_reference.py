@@ -1,0 +1,38 @@
+"""`render --model` tells of the model on its index."""
+
+import pytest
+
+from tests.support import github, html, read, run, save_model, sphinx_build, sphinx_project
+
+MODEL = "g (uint8[2] x) => (uint8[2] y) { a = Add(x, x) b = Add(a, x) y = Identity(b) }"
+
+
+def built_by_sphinx(folder):
+    sphinx_project({}, folder=folder)
+    sphinx_build(folder=folder)
+    return html(read(f"{folder}/_html/index.html"))
+
+
+@pytest.mark.parametrize(
+    ("name", "index"),
+    [
+        ("markdown", lambda folder: github(read(f"{folder}/README.md"))),
+        ("html", lambda folder: html(read(f"{folder}/index.html"))),
+        ("sphinx", built_by_sphinx),
+    ],
+)
+def test_the_index_names_the_model_with_its_nodes_and_its_verdict(name, index):
+    run("render", "--model", save_model(MODEL, "my_[net]_.onnx"), "--format", name, "-o", "out")
+    page = index("out")
+    text = " ".join(page.get_text().split())
+    assert "my_[net]_.onnx has 3 nodes of 2 operators" in text
+    assert "loads from onnxruntime 1.21.0 on (a prediction)" in text
+    rows = [[cell.get_text().strip() for cell in row.select("td")] for row in page.select("tr")]
+    assert ["Add", "2"] in rows
+    assert ["Identity", "1"] in rows
+
+
+def test_another_model_of_the_same_operators_makes_the_pages_stale():
+    run("render", "--model", save_model(MODEL), "-o", "out")
+    run("render", "--model", "m.onnx", "-o", "out", "--check")
+    run("render", "--model", save_model(MODEL.replace("uint8", "float")), "-o", "out", "--check", status=1)
