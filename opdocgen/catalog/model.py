@@ -17,6 +17,8 @@ class NodeAttribute(Struct, frozen=True):
     type: AttributeType
     value: float | str | tuple[int | str, ...] | None
     """It is None for anything but a number, a string or a short list. A long list gives each of its values once."""
+    length: int | None = None
+    """That of a list of numbers or strings."""
 
     def holds(self, default: Default | None) -> bool:
         value = shortest_float32(self.value) if isinstance(self.value, float) else self.value

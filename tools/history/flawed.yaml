@@ -91,6 +91,8 @@ opset org.pytorch.aten: ['<ir_version: 8, opset_import: ["": 17, "org.pytorch.at
 # Errors of inference that no change to one of onnx's test nodes brings about. The key of each is onnx's message.
 inference:
   - g { y = Constant() }
+  - g (float[3, 8, 8] x, float[2, 3, 3, 3] w) => (y) { y = Conv(x, w) }
+  - g () => (y) <int64 a = {0}, int64[2] b = {4, 5}> { y = Range(a, b, a) }
   - '<ir_version: 8, opset_import: ["": 18]> g { y, z = Split(x) }'
   - g { y = Einsum<equation = "i->k">(x) }
   - "g (bool c, float[2] x, int64[2] z) => (y) { y = If<

@@ -49,6 +49,21 @@ def _inference_key(model: onnx.ModelProto) -> str | None:
     return next((each["key"] for each in inference_flaws(deepcopy(model), {})), None)
 
 
+def demand_probes() -> Iterator[tuple[str, onnx.ModelProto, onnx.ModelProto]]:
+    """Gives the key of each demand, with a model that meets it and one that does not."""
+    written = yaml.safe_load(Path(__file__).with_name("demanded.yaml").read_text(encoding="utf-8"))
+    for operator, nodes in written.items():
+        domain = operator.rpartition(".")[0]
+        imports = f', "{domain}": {nodes.get("opset", 1)}' if domain else ""
+        for demand, attributes in nodes["attributes"].items():
+            inputs = ", ".join(f"{type_} in{position}" for position, type_ in enumerate(nodes["inputs"]))
+            names = ", ".join(f"in{position}" for position in range(len(nodes["inputs"])))
+            header = f'<ir_version: 8, opset_import: ["": 17{imports}]> graph ({inputs}) => (y)'
+            sound, flawed = (f"<{each}>" if each else "" for each in attributes)
+            models = (parsed(f"{header} {{ y = {operator}{each}({names}) }}") for each in (sound, flawed))
+            yield f"demand {operator} {demand}", *models
+
+
 def written_probes(folder: Path) -> Iterator[tuple[str | None, onnx.ModelProto]]:
     """Gives each model with its key. `folder` is where it will be saved."""
     written = yaml.safe_load(Path(__file__).with_name("flawed.yaml").read_text(encoding="utf-8"))
@@ -163,6 +178,9 @@ def probe_flaws(release: Release, sessions: Sessions) -> dict[str, bool]:
         for key, model in written_probes(path.parent):
             path.write_bytes(model.SerializeToString())
             refusals[key].append("error" in sessions.load_file(path))
+    for key, sound, flawed in demand_probes():
+        if not is_refused(sound.SerializeToString()):
+            refusals[key].append(is_refused(flawed.SerializeToString()))
     used, tried = Counter(), Counter()
     for position, model in enumerate(_sound_models()):
         [imported, *_] = model.opset_import

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from opdocgen.analysis.compat.limits import Excess
 from opdocgen.analysis.runtimes.answers import reaches, running
 from opdocgen.analysis.runtimes.attribute_values import outcome_with_values
+from opdocgen.analysis.runtimes.demands import breaches
 from opdocgen.analysis.runtimes.judging import Judge
 from opdocgen.analysis.runtimes.signatures import Obstacle, short_type, signature_obstacles
 from opdocgen.base.words import one_of
@@ -149,7 +150,7 @@ class Remedies:
                 sources = [each for each in elements if each != target]
                 is_lossy = not all(_keeps_all_values(each, target) for each in sources)
                 is_truncating = datatypes.ELEMENT_TYPES[target].group != "floating" and set(sources) & set(_DIGITS)
-                if not is_truncating:
+                if sources and not is_truncating:
                     words = f"cast the node's {one_of(sources)} inputs to {target}"
                     words += " and its outputs back" if outputs != form.outputs else ""
                     yield is_lossy, words + (", which may change values" if is_lossy else "")
@@ -170,6 +171,8 @@ class Remedies:
         ways: list[str] = []
         if obstacle.kind == "unknown-attribute" and obstacle.subject:
             ways += self._deletion(forms, obstacle.subject, schemas)
+        if obstacle.kind == "attribute-value":
+            ways += (each.remedy for each in breaches(form) if obstacle.cause.endswith(each.setting))
         if obstacle.kind in _TYPE_KINDS and (schema := self._judge.schema_of(form)):
             ways += [words for _, words in sorted(self._casts(form, schema), key=lambda each: each[0])[:1]]
         if obstacle.kind in ("unknown-operator", "deprecated-operator"):

@@ -11,6 +11,7 @@ from opdocgen.analysis.compat.limits import Excess, exceeded_limits
 from opdocgen.analysis.compat.remedies import Remedies, allowing_opset
 from opdocgen.analysis.compat.results import Problem, Verdict
 from opdocgen.analysis.runtimes.attribute_values import choices, outcome_with_values
+from opdocgen.analysis.runtimes.demands import breaches
 from opdocgen.analysis.runtimes.judging import Judge, likeness
 from opdocgen.analysis.runtimes.signatures import Obstacle
 from opdocgen.base.versions import version_order
@@ -36,7 +37,7 @@ def _groups(model: Model) -> list[_Group]:
     alike: dict[object, list[Form]] = {}
     for form in model.forms:
         if form.nodes:
-            alike.setdefault((likeness(form), choices(form)), []).append(form)
+            alike.setdefault((likeness(form), choices(form), breaches(form)), []).append(form)
     return list(map(_Group, alike.values()))
 
 

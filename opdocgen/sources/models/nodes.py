@@ -27,7 +27,8 @@ def to_model(path: Path, record: Record) -> Model:
         attributes = {}
         for attribute in each["attributes"]:
             value = tuple(attribute["value"]) if isinstance(attribute["value"], list) else attribute["value"]
-            attributes[attribute["name"]] = NodeAttribute(AttributeType.numbered(attribute["type"]), value)
+            type_ = AttributeType.numbered(attribute["type"])
+            attributes[attribute["name"]] = NodeAttribute(type_, value, attribute["length"])
         form = Form(
             domain=domain_name(each["domain"]),
             name=each["name"],

@@ -16,7 +16,6 @@ from .graphs import all_nodes, node_name, onnx_domain, subgraphs
 from .models import name_with_overload
 from .value_types import tensor_type, type_text
 
-_NUMBER_FIELDS = ("float_data", "double_data", "int32_data", "int64_data", "uint64_data", "string_data")
 Taken = MutableMapping[str, None]
 """The names of the inputs and initializers that a graph sees. It is a mapping, so that graphs can chain theirs."""
 
@@ -44,7 +43,8 @@ def _has_wrong_size(tensor: Any) -> bool:
         return False
     if tensor.HasField("raw_data"):
         return len(tensor.raw_data) != size
-    return sum(len(getattr(tensor, field)) for field in _NUMBER_FIELDS) != int(prod(tensor.dims))
+    field = import_module("onnx.helper").tensor_dtype_to_field(tensor.data_type)
+    return len(getattr(tensor, field)) != int(prod(tensor.dims))
 
 
 def _external_flaws(tensor: Any, name: str, folder: Path) -> Iterator[Record]:

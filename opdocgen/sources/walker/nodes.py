@@ -62,7 +62,7 @@ def _fingerprint(attribute: Any) -> object:
     if attribute.type == _TENSOR:
         return attribute.name, attribute.t.data_type
     if attribute.type in (_FLOATS, _GRAPH, _GRAPHS):
-        return attribute.name, attribute.type
+        return attribute.name, attribute.type, len(attribute.floats)
     return attribute.SerializeToString()
 
 
@@ -72,7 +72,8 @@ def _attribute_record(attribute: Any) -> Record:
         listed = getattr(attribute, _LIST_FIELDS[attribute.type])
         value = list(listed if len(listed) <= _MOST_LISTED else dict.fromkeys(listed))
         value = value if len(value) <= _MOST_LISTED else None
-    return {"name": attribute.name, "type": attribute.type, "value": value}
+    length = len(attribute.floats) + len(attribute.ints) + len(attribute.strings)
+    return {"name": attribute.name, "type": attribute.type, "value": value, "length": length}
 
 
 def _output_type(inferred: str, stated: str | None) -> str | None:

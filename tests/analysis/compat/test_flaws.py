@@ -1,6 +1,7 @@
 """`compat` on a model's graph, imports, shapes and values. A real session decides each case."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,10 @@ import pytest
 from onnx import numpy_helper
 
 import opdocgen
+from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts
 from tests.oracle import error_of
 from tests.support import is_in_history, parse_model, run, save_model
-from tools.history.flaws import parsed, with_external_data, written_probes
+from tools.history.flaws import demand_probes, parsed, with_external_data, written_probes
 
 pytestmark = is_in_history
 
@@ -141,3 +143,23 @@ def test_types_that_have_no_kernel_together_are_named_together():
     graph = "g (int32[2] i, int64 n, int32[2] v) => (int32[] y) { y = OneHot(i, n, v) }"
     [problem] = judged(parse_model(graph)).problems
     assert "T1 = int32, T2 = int64" in problem.message
+
+
+def test_each_demand_of_a_kernel_has_a_probe_that_compat_gets_right():
+    probed = set()
+    for key, sound, flawed in demand_probes():
+        probed.add(tuple(key.split()[1:3]))
+        onnx.save(sound, f"{key} sound.onnx")
+        onnx.save(flawed, f"{key} flawed.onnx")
+    for each in json.loads(run("compat", ".", "--against", "onnxruntime", "--format", "json", status=1).stdout)[
+        "models"
+    ]:
+        [verdict] = each["releases"]
+        assert verdict["loads"] == (error_of(Path(each["path"])) == "") == ("sound" in each["path"]), each
+        assert all(problem["remedy"] for problem in verdict["problems"])
+    noted = set()
+    for path in BUILT_IN.glob("*/*.md"):
+        demands = asdict(built_in_facts((path.parent.name, path.stem)).demands)
+        operator = f"{path.parent.name}.{path.stem}".removeprefix("ai.onnx." * (path.parent.name == "ai.onnx"))
+        noted |= {(operator, name) for name, attributes in demands.items() if attributes}
+    assert noted == probed
