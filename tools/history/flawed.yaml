@@ -56,6 +56,11 @@ external-missing:
 external-length:
   - 'g <float[2] w = ["location": "w.bin", "length": "4"]> { y = Add(x, w) }'
   - 'g <float[1] w = ["location": "w.bin", "length": "8"]> { y = Add(x, w) }'
+external-shape:
+  - 'g <int64[1] s = ["location": "w.bin"]> { y = Reshape(x, s) }'
+  - 'g (float[2] x) => (y) <int64[1] a = ["location": "w.bin"]> { y = Unsqueeze(x, a) }'
+  - 'g (float[2] x) => (y) <int64[1] a = ["location": "w.bin"]> { y = ReduceSum(x, a) }'
+  - 'g (float[2] x) => (y) <int64[1] a = ["location": "w.bin"]> { y = Slice(x, a, a) }'
 external-absolute:
   - 'g <float[2] w = ["location": "FOLDER/w.bin"]> { y = Add(x, w) }'
 external-outside:

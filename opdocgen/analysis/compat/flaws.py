@@ -63,6 +63,11 @@ _WORDINGS = {
         "The external data of {0} has another length than its shape says",
         "Correct its shape or its length.",
     ),
+    "external-shape": _Wording(
+        "external-data",
+        "The constant {0} is in an external file, and a shape depends on its values",
+        "Keep {0} inside the model, as onnx.save does with a size_threshold of 1024.",
+    ),
     "external-absolute": _Wording(
         "external-data",
         "The external data file {0} is named by an absolute path",

@@ -9,7 +9,7 @@ from math import prod
 from typing import Any
 
 from . import Record
-from .graphs import node_name, onnx_domain
+from .graphs import node_name, onnx_domain, subgraphs
 from .schemas import protos
 from .value_types import type_proto
 
@@ -17,6 +17,7 @@ _MOST_VALUES = 1024  # a larger constant is a weight, and says nothing about a s
 _FIRST_WITH_CONSTANTS = 4  # from this IR version on, an initializer that is an input too may be overridden
 _PLACE = re.compile(r"\(op_type:([^,)]*)(?:, node name: (.*?))?\): ")
 _NODE = re.compile(r" in node \S+ \(.*\)\.?$")
+_EXTERNAL = re.compile("Cannot parse data from external tensors.* for tensor: (.*)")
 # onnxruntime only warns where the model declares another shape, and checks declared types itself.
 _CONTRADICTION = re.compile("Inferred .* existing|type case mismatch|Mismatch between inferred and declared")
 
@@ -27,11 +28,22 @@ def _only_constants_keep_data(model: Any) -> None:
     for position in reversed(range(len(graph.initializer))):
         tensor = graph.initializer[position]
         is_overridable = tensor.name in inputs and model.ir_version >= _FIRST_WITH_CONSTANTS
-        if is_overridable or tensor.data_location == tensor.EXTERNAL or prod(tensor.dims) > _MOST_VALUES:
+        if is_overridable or prod(tensor.dims) > _MOST_VALUES:
             if tensor.name not in inputs:
                 helper = import_module("onnx.helper")
                 graph.input.append(helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
             del graph.initializer[position]
+
+
+def _forget_negative_sizes(graph: Any) -> None:
+    """Exporters write -1 for a size that is not known, and onnxruntime takes it so."""
+    for value in (*graph.input, *graph.output, *graph.value_info):
+        for dim in value.type.tensor_type.shape.dim:
+            if dim.dim_value < 0:
+                dim.ClearField("dim_value")
+    for node in graph.node:
+        for subgraph in subgraphs(node):
+            _forget_negative_sizes(subgraph)
 
 
 def _cut_out_other_domains(model: Any, types: Mapping[str, str]) -> None:
@@ -68,13 +80,16 @@ def inference_key(operator: str, message: str) -> str:
 def inference_flaws(model: Any, types: Mapping[str, str]) -> list[Record]:
     """Gives one flaw or none, and spoils the model. `types` are those of the values of the main graph."""
     _only_constants_keep_data(model)
+    _forget_negative_sizes(model.graph)
     _cut_out_other_domains(model, types)
     error = _first_error(model)
     places = list(_PLACE.finditer(error))
-    if not places or _CONTRADICTION.search(error) or "external" in error:
+    if not places or _CONTRADICTION.search(error):
         return []
     # The first place is a node of the main graph, and the last lies in its subgraph or function.
     operator = places[-1][1]
     message = _NODE.sub("", re.sub(r"\[\w+InferenceError\] ", "", error[places[-1].end() :]).strip())
     nodes = [places[-1][2] or places[0][2] or operator]
+    if external := _EXTERNAL.search(message):
+        return [{"key": "external-shape", "subject": external[1], "nodes": nodes}]
     return [{"key": inference_key(operator, message), "subject": operator, "nodes": nodes, "detail": message}]

@@ -70,6 +70,7 @@ def test_a_flaw_is_named(text, kind, said):
         "g { y = Neg(a) a = Relu(x) }",
         "g (float[] x) => (float[2] y) { y = Relu(x) }",
         "g (float[2] x) => (float[3, 3] y) { y = Relu(x) }",
+        "g (float[-1, 3] x, float[2, 3] z) => (float[-1, 3] y) { y = Add(x, z) }",
         "g <float[2] unread = {1}> { y = Relu(x) }",
     ],
 )
