@@ -111,6 +111,6 @@ def test_what_cannot_be_confirmed_is_an_error(monkeypatch):
 @old_wheels
 def test_old_releases_are_installed_to_confirm():
     graph = "g (double[2] x) => (double[2] y) { s = Sigmoid(x) y = Mul(x, s) }"
-    [model] = report(save_model(graph), "--against", "1.17.3", "1.23.2", "--confirm", status=1)["models"]
+    [model] = report(save_model(graph), "--against", "1.17.3", "1.32.0", "--confirm", status=1)["models"]
     assert [(each["loads"], each["confirmed"]) for each in model["releases"]] == [(False, True), (True, True)]
     assert [each["kind"] for each in model["releases"][0]["problems"]] == ["session"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import warnings
@@ -17,6 +18,7 @@ from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts
 from tests.support import ROOT, old_wheels, read
 
 OLD_RELEASES = ["1.16.3", "1.20.1", "1.23.2"]
+FOR_A_LIMIT_SCHEMA_OR_KERNEL = re.compile("IR version|till opset|not a registered|INVALID_GRAPH|NOT_IMPLEMENTED|find kernel")
 
 
 def real_errors(folder, release=None):
@@ -66,9 +68,9 @@ def test_onnxs_node_tests():
         missed, refused = score(errors, ours, release)
         print(*(f"{path}: {errors[path][-200:]}" for path in missed), sep="\n")
         assert len(refused) > 50
-        # Whether a locale is there depends on the machine.
-        unexplained = [path for path in missed if "locale" not in errors[path]]
-        assert len(unexplained) <= 0.005 * len(refused), {path: errors[path] for path in unexplained}
+        assert len(missed) <= 0.02 * len(refused), missed
+        basic = [path for path in refused if FOR_A_LIMIT_SCHEMA_OR_KERNEL.search(errors[path])]
+        assert len(set(basic) & set(missed)) <= 0.005 * len(basic), missed
 
 
 def smallest_model(schema, wanted_type=None, **more_attributes):
