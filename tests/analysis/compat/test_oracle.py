@@ -18,7 +18,9 @@ from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts
 from tests.support import ROOT, old_wheels, read
 
 OLD_RELEASES = ["1.16.3", "1.20.1", "1.23.2"]
-FOR_A_LIMIT_SCHEMA_OR_KERNEL = re.compile("IR version|till opset|not a registered|INVALID_GRAPH|NOT_IMPLEMENTED|find kernel")
+FOR_A_LIMIT_SCHEMA_OR_KERNEL = re.compile(
+    "IR version|till opset|not a registered|INVALID_GRAPH|NOT_IMPLEMENTED|find kernel"
+)
 
 
 def real_errors(folder, release=None):
