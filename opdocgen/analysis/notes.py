@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.notes import AttributeNote, MemberNote, Note
+from opdocgen.analysis.search import Searchable, searchable
+from opdocgen.catalog.catalog import Catalog, Operator
+from opdocgen.catalog.notes import AttributeNote, FrontMatter, MemberNote, Note
 from opdocgen.catalog.schema import (
     PACKAGES,
     Attribute,
@@ -16,6 +17,7 @@ from opdocgen.catalog.schema import (
     sorted_attributes,
 )
 from opdocgen.sources.notes.reading import built_in_note
+from opdocgen.sources.notes.topics import built_in_topics
 
 SIDES = ("inputs", "outputs")
 
@@ -32,6 +34,20 @@ class Notes:
         """Gives the package's own note first. That one is not about a user's operator of the same name."""
         built_in = built_in_note(schema.key) if self.with_built_in and schema.source in PACKAGES else None
         return [note for note in (built_in, self.written.get(schema.key)) if note]
+
+    def topics(self, schema: Schema) -> list[FrontMatter]:
+        """Gives whatever has a category or aliases for the operator, with the user's last."""
+        built_in = built_in_topics().get(schema.name) if self.with_built_in and schema.source in PACKAGES else None
+        written = self.written.get(schema.key)
+        return [each for each in (built_in, written and written.facts) if each]
+
+    def category(self, schema: Schema) -> str:
+        return next((each.category for each in reversed(self.topics(schema)) if each.category), "")
+
+    def searchable(self, operator: Operator) -> Searchable:
+        """The built-in notes are left out, since reading them all would take longer than the search."""
+        written = self.written.get(operator.key)
+        return searchable(operator, self.topics(operator.latest), [written] if written else [])
 
 
 def position_of(member: MemberNote, index: int, parameters: Sequence[Parameter]) -> int | None:

@@ -1,26 +1,44 @@
-"""Ranks operators by where some words occur in them. The script of the HTML site ranks the same way."""
+"""Ranks operators by what someone typed. The script of the HTML site ranks the same way."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
 from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.notes import Note
+from opdocgen.catalog.notes import FrontMatter, Note
 from opdocgen.catalog.schema import members_of
 
-_WHOLE_NAME, _START_OF_NAME, _IN_NAME, _IN_MEMBER_NAME, _IN_TEXT = 1000, 300, 100, 10, 1
+# What the whole query may be, and then what each of its words may be.
+_NAME, _ALIAS, _START_OF_NAME, _SLIP = 4000, 3000, 2000, 1000
+_WORD_IS_NAME, _WORD_STARTS_NAME, _WORD_IN_NAME, _WORD_IN_ALIAS, _WORD_IN_MEMBER, _WORD_IN_TEXT = 90, 60, 50, 40, 10, 1
+_FEWEST_WORDS_OF_A_MESSAGE, _FEWEST_WORDS_OF_A_DESCRIPTION = 4, 3
+_LETTERS_PER_SLIP, _MOST_SLIPS = 4, 2
+# As in `Conv(11)`, `opset 11 Conv`, `Conv (ai.onnx)`, and the node's name `/stem/Conv_1`.
+_AROUND_A_NAME = re.compile(r"^/(?:\S*/)?|\b(?:opset|version) \d+|\([-\w.]*\)$|[-@ :_]v?\d+$", re.ASCII | re.IGNORECASE)
+_NAMESPACE = re.compile(r"([\w.]*\w)(?:::|[.:])(\w+)", re.ASCII)
+_FILLERS = {"a", "an", "the", "of", "to", "in", "on", "for", "by", "with", "get", "onnx", "op", "operator"}
+_UNQUOTED_WORD = re.compile(r"(?<![\w/'\"])\w+", re.ASCII)
 
 
 class Searchable(Struct, frozen=True):
-    """The words of one operator, in lower case."""
+    """What one operator is found by."""
 
     name: str
-    qualified_name: str
-    members: str
+    domain: str
+    aliases: list[str]
+    members: list[str]
     text: str
+    """In lower case."""
 
 
-def searchable(operator: Operator, notes: Sequence[Note]) -> Searchable:
+class Match(Struct, frozen=True):
+    score: int
+    reason: str
+    """Why it matched, in a few words."""
+
+
+def searchable(operator: Operator, topics: Sequence[FrontMatter], notes: Sequence[Note]) -> Searchable:
     """Collects the names of the members of all versions, and the text of the version in effect."""
     names = []
     for version in operator.versions:
@@ -28,35 +46,93 @@ def searchable(operator: Operator, notes: Sequence[Note]) -> Searchable:
         names += [member.name for member in version.parameters]
     schema = operator.latest
     texts = [schema.doc, *(member.description for member in members_of(schema))]
+    texts += operator.domain, *(each.category for each in topics)
     for note in notes:
-        texts += note.text, note.facts.category
+        texts.append(note.text)
         texts += [member.description for member in note.facts.attributes]
         texts += [member.description for member in note.facts.inputs + note.facts.outputs]
-    return Searchable(
-        name=operator.name.lower(),
-        qualified_name=operator.qualified_name.lower(),
-        members=" ".join(dict.fromkeys(names)).lower(),
-        text=" ".join(" ".join(texts).lower().split()),
-    )
+    aliases = [alias for each in topics for alias in each.aliases]
+    text = " ".join(" ".join(texts).lower().split())
+    return Searchable(operator.name, operator.domain, aliases, list(dict.fromkeys(names)), text)
 
 
-def _score(found: Searchable, word: str) -> int:
-    if word in (found.name, found.qualified_name):
-        return _WHOLE_NAME
-    if found.name.startswith(word):
-        return _START_OF_NAME
-    if word in (found.qualified_name if "." in word else found.name):
-        return _IN_NAME
-    if word in found.members:
-        return _IN_MEMBER_NAME
-    return _IN_TEXT if word in found.text else 0
+def _squashed(text: str) -> str:
+    """Makes `LayerNorm`, `layer_norm` and `layer norm` the same."""
+    return re.sub(r"[\s_.-]", "", text.lower())
 
 
-def search(candidates: Iterable[tuple[Operator, Searchable]], words: Sequence[str]) -> list[Operator]:
-    """Gives the operators that have all the words, best first. Among equals the catalog's order stays."""
-    scored = []
-    for operator, found in candidates:
-        scores = [_score(found, word.lower()) for word in words]
-        if all(scores):
-            scored.append((sum(scores), operator))
-    return [operator for _, operator in sorted(scored, key=lambda pair: -pair[0])]
+def _as_whole(found: Searchable, wanted: str) -> Match | None:
+    """A shorter name is nearer to what it starts with."""
+    name = _squashed(found.name)
+    if wanted == name:
+        return Match(_NAME, "its name")
+    for alias in found.aliases:
+        if wanted == _squashed(alias):
+            return Match(_ALIAS, f"also called {alias}")
+    return Match(_START_OF_NAME - len(name), "its name") if wanted and name.startswith(wanted) else None
+
+
+def _as_slip(found: Searchable, wanted: str) -> Match | None:
+    from rapidfuzz.distance import OSA  # most queries are spelled right
+
+    allowed = min(len(wanted) // _LETTERS_PER_SLIP, _MOST_SLIPS)
+    nearest = min([found.name, *found.aliases], key=lambda each: OSA.distance(wanted, _squashed(each)))
+    slips = OSA.distance(wanted, _squashed(nearest))
+    score = _SLIP - 2 * slips - (nearest != found.name)
+    return Match(score, f"close to {nearest}") if slips <= allowed else None
+
+
+def _as_word(found: Searchable, word: str) -> Match | None:
+    name, squashed = _squashed(found.name), _squashed(word) or word
+    if squashed == name:
+        return Match(_WORD_IS_NAME, "its name")
+    if name.startswith(squashed):
+        return Match(_WORD_STARTS_NAME, "its name")
+    if squashed in name or ("." in word and word in f"{found.domain}.{found.name}".lower()):
+        return Match(_WORD_IN_NAME, "its name")
+    for alias in found.aliases:
+        if any(part.startswith(word) for part in (alias.lower(), *re.split("[ _]", alias.lower()))):
+            return Match(_WORD_IN_ALIAS, f"also called {alias}")
+    for member in found.members:
+        if word in member.lower():
+            return Match(_WORD_IN_MEMBER, f"has {member}")
+    return Match(_WORD_IN_TEXT, "its text") if word in found.text else None
+
+
+def _as_words(found: Searchable, words: Sequence[str], fewest: int) -> Match | None:
+    matches = list(filter(None, (_as_word(found, word) for word in words)))
+    if not words or len(matches) < fewest:
+        return None
+    return Match(sum(each.score for each in matches), ", and ".join(dict.fromkeys(each.reason for each in matches)))
+
+
+def _as_message(found: Searchable, query: str, words: list[str]) -> Match | None:
+    """An error names the operator before its nodes and values, which may be called after other operators."""
+    if found.name not in words:
+        return None
+    return Match(_NAME - 2 * words.index(found.name) + (found.domain in query), "named in the message")
+
+
+def search(candidates: Sequence[Searchable], query: str) -> list[tuple[int, Match]]:
+    """Gives the position and the match of each candidate that is found, best first. Among equals the order stays."""
+    query = query.strip()
+    wanted, namespace = _AROUND_A_NAME.sub("", query).strip(), ""
+    if qualified := _NAMESPACE.fullmatch(wanted):
+        namespace, wanted = qualified[1].lower(), qualified[2]
+    # Any other namespace, such as torch.nn, says nothing about the operator.
+    domain = next((each.domain for each in candidates if each.domain.lower() == namespace), None)
+    pool = {position: each for position, each in enumerate(candidates) if domain in (None, each.domain)}
+    words, wanted = [word for word in query.lower().split() if word not in _FILLERS], _squashed(wanted)
+
+    def found_by(matching: Callable[[Searchable], Match | None]) -> dict[int, Match]:
+        return {position: match for position, each in pool.items() if (match := matching(each))}
+
+    matches = found_by(lambda each: _as_whole(each, wanted) or _as_words(each, words, len(words)))
+    if all(match.score < _WORD_IN_MEMBER * len(words) for match in matches.values()):
+        matches |= found_by(lambda each: _as_slip(each, wanted))
+    if not matches and len(words) >= _FEWEST_WORDS_OF_A_MESSAGE:
+        named = _UNQUOTED_WORD.findall(query)
+        matches = found_by(lambda each: _as_message(each, query, named))
+    if not matches and len(words) >= _FEWEST_WORDS_OF_A_DESCRIPTION:
+        matches = found_by(lambda each: _as_words(each, words, len(words) - 1))
+    return sorted(matches.items(), key=lambda each: (-each[1].score, each[0]))

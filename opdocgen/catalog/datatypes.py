@@ -50,6 +50,11 @@ _CONTAINERS = ("tensor", "sparse_tensor", "seq", "map", "optional")
 _TYPE = re.compile(r"((?:\w+\((?:\w+,)?)*)(\w+)(\)*)")
 
 
+def spellings_of(element: str) -> list[str]:
+    """Gives the other names of an element type, such as `float32` and `fp32` for `float`."""
+    return [other for other, name in _OTHER_NAMES.items() if name == element != other]
+
+
 @cache
 def canonical(spelling: str) -> str:
     """Gives the one spelling of a type: `tensor(float)` for `Tensor( float32 )` and for `float`.

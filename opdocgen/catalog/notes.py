@@ -62,6 +62,8 @@ class FrontMatter:
     inputs: tuple[MemberNote, ...] = ()
     outputs: tuple[MemberNote, ...] = ()
     attributes: tuple[AttributeNote, ...] = ()
+    aliases: tuple[str, ...] = ()
+    """Other names that search finds."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ import click
 from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.runtimes.answers import last_running_opset, newest_running, reaches, running
 from opdocgen.analysis.runtimes.builds import documented_kernels
-from opdocgen.analysis.search import search, searchable
+from opdocgen.analysis.search import search
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.combinations import Combination
@@ -126,7 +126,7 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
     table = Table(box=None, pad_edge=False)
     room = width
     for name in names:
-        table.add_column(name, no_wrap=name not in ("Kernels", "Status"), overflow="fold")
+        table.add_column(name, no_wrap=name not in ("Kernels", "Status", "Found by"), overflow="fold")
         room -= max(len(name), *(len(row[name]) for row in rows)) + _COLUMN_GAP
     if room >= _SHORTEST_SUMMARY:
         names.append("Summary")
@@ -136,7 +136,14 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
     draw(table)
 
 
-def _print(operators: Sequence[Operator], catalog: Catalog, loaded: shared.Loaded, output_format: str) -> None:
+def _print(
+    operators: Sequence[Operator],
+    catalog: Catalog,
+    loaded: shared.Loaded,
+    output_format: str,
+    reasons: Sequence[str] = (),
+) -> None:
+    """`reasons` say why each operator was found. A pipe gets the columns of `list` all the same."""
     selection = loaded.selection
     kernels = documented_kernels(catalog, selection.history)
     opsets = catalog.releases[0].scope.opsets
@@ -147,8 +154,12 @@ def _print(operators: Sequence[Operator], catalog: Catalog, loaded: shared.Loade
         records.append(_record(operator, coverage, nodes, loaded.notes.get(operator.key)))
         rows.append(_columns(records[-1], _providers(operator, kernels, opsets.get(operator.domain))))
     if output_format == "json":
+        for record, reason in zip(records, reasons, strict=False):
+            record["matched"] = reason
         write(json.dumps(records, indent=2, ensure_ascii=False) + "\n")
     elif sys.stdout.isatty():
+        for row, reason in zip(rows, reasons, strict=False):
+            row["Found by"] = one_line(reason)
         _draw_table(rows)
     else:
         write("".join("\t".join(row.values()) + "\n" for row in rows))
@@ -175,15 +186,18 @@ def list_operators(output_format: str, **values: Any) -> int:
 @shared.notes_option
 @shared.text_or_json_option
 def search_operators(words: tuple[str, ...], output_format: str, **values: Any) -> int:
-    """Print the operators that have every WORD in their name, their members' names or their text, best first."""
+    """Print the operators that have every WORD in a name or their text, best first.
+
+    The words may also be another framework's name, a name with a slip, or an error message of onnxruntime.
+    """
     with progress():
         loaded = shared.load(values)
         catalog = loaded.selected()
-    notes = Notes(loaded.notes, with_built_in=False)
-    found = search(((each, searchable(each, notes.on(each.latest))) for each in catalog.operators), words)
+    matches = search(list(map(Notes(loaded.notes).searchable, catalog.operators)), " ".join(words))
+    found = [catalog.operators[position] for position, _ in matches]
     if not found:
         raise OpdocgenError(f"no operator mentions {' and '.join(map(repr, words))}; try fewer or shorter words")
     # The history of a few operators is quicker to load.
     catalog = narrowed(catalog, found, Scope(names=tuple(each.qualified_name for each in found)))
-    _print(found, catalog, loaded, output_format)
+    _print(found, catalog, loaded, output_format, [match.reason for _, match in matches])
     return 0

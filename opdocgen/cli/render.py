@@ -27,6 +27,7 @@ from opdocgen.sources import Loader
 
 # Any other option chooses a source, a selection, a format or an output, and so a target of its own.
 _ADJUSTMENTS = {"python", "templates", "notes", "history", "no_history", "inject", "force"}
+_ADJUSTMENTS |= {"title", "logo", "base_url", "redirects"}
 
 
 def _render_all(given: Options, config: Config, loader: Loader) -> list[Rendering]:
@@ -80,6 +81,15 @@ def _check(plans: Sequence[Plan]) -> int:
 @shared.notes_option
 @shared.history_option
 @shared.providers_option
+@click.option("--title", metavar="TEXT", help="The title of a markdown, html or sphinx site. [default: ONNX operators]")
+@click.option("--logo", metavar="FILE", help="An image for the top of each html page.", shell_complete=completion.files)
+@click.option("--base-url", metavar="URL", help="Where the html site is published, for canonical links and a sitemap.")
+@click.option(
+    "--redirects",
+    metavar="onnx",
+    help="Keep the addresses of onnx's own operator pages alive, in an html or sphinx site.",
+    shell_complete=completion.among(["onnx"]),
+)
 @shared.many("--plugin-ep", "NAME:PATH", "Also read the provider NAME from this plugin library.")
 @click.option(
     "--metadata_path",

@@ -15,6 +15,10 @@ from opdocgen.output.plan import Edit, Plan, read, with_plain_line_ends
 _OWN_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)
 
 
+def is_own_name(name: str) -> bool:
+    return bool(_OWN_NAME.fullmatch(name)) and len(name) < 255
+
+
 class _Folder:
     """An output folder, of which nothing is read through a link."""
 
@@ -32,7 +36,7 @@ class _Folder:
     def own_content(self, name: str) -> bytes | None:
         """Reads a plain file that really lies inside the folder, and nothing else."""
         path = self.root / name
-        inside = _OWN_NAME.fullmatch(name) and len(name) < 255 and not self.linked_folder(path.parent)
+        inside = is_own_name(name) and not self.linked_folder(path.parent)
         return read(path) if inside and path.is_file() and not path.is_symlink() else None
 
 

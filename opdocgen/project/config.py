@@ -49,6 +49,10 @@ class Options:
     force: bool | None = None
     plugin_ep: Names = None
     metadata_path: str | None = None
+    title: str | None = None
+    logo: str | None = None
+    base_url: str | None = None
+    redirects: str | None = None
 
     def given(self) -> dict[str, Any]:
         values = {each.name: getattr(self, each.name) for each in fields(Options)}
@@ -110,7 +114,7 @@ def _anchored(options: Options, folder: Path) -> Options:
     given = options.given()
     if "output_path" in given:
         given["output"] = given.pop("output_path")
-    for name in given.keys() & {"model", "output", "templates", "notes", "python", "metadata_path"}:
+    for name in given.keys() & {"model", "output", "templates", "notes", "python", "metadata_path", "logo"}:
         path = expanded(given[name].strip().replace("\\", "/"))
         # `python3` is a command to look up, and `-` is standard output.
         if path != "-" and (name != "python" or "/" in path):

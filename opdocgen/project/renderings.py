@@ -15,8 +15,12 @@ from opdocgen.base.paths import real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note, copied_image
 from opdocgen.catalog.schema import OperatorKey
+from opdocgen.project.identity import static_files
 from opdocgen.project.targets import Material, Target
+from opdocgen.rendering.formats.inventory import INVENTORY, packed
+from opdocgen.rendering.markups import HTML
 from opdocgen.rendering.overrides import Overrides, built_in_digest, overrides_in
+from opdocgen.rendering.pages.identity import Identity
 from opdocgen.sources import Loader
 from opdocgen.sources.walker import file_states
 
@@ -36,14 +40,17 @@ class Rendering(Struct, frozen=True):
     notes: dict[OperatorKey, Note]
     inputs: Inputs
     """All of the user's files that it was made from."""
+    identity: Identity
+    static: dict[str, bytes]
+    """The user's own files for the top of the site."""
 
     def files(self) -> dict[str, bytes]:
         """Gives the content of each file of a folder: the texts, and copies of the images that they show."""
-        files = {name: text.encode() for name, text in self.texts.items()}
-        for operator in self.catalog.operators:
-            for image in self.notes[operator.key].images if operator.key in self.notes else ():
-                files[image.copy_path] = copied_image(image.path, read_bytes(Path(image.path), limits.IMAGE_BYTES))
-        return files
+        files = {name: packed(text) if name == INVENTORY else text.encode() for name, text in self.texts.items()}
+        notes = [self.notes[operator.key] for operator in self.catalog.operators if operator.key in self.notes]
+        for image in (*(image for note in notes for image in note.images), *self.identity.images):
+            files[image.copy_path] = copied_image(image.path, read_bytes(Path(image.path), limits.IMAGE_BYTES))
+        return files | self.static
 
 
 class _Stored(Struct, frozen=True):
@@ -75,7 +82,7 @@ def _content(material: Material, overrides: Overrides | None) -> str:
     notes = ascii((list(material.notes.values()), material.notes and Path.cwd()))
     schemas = material.catalog.releases
     tools = built_in_digest(), list(libraries.values()), overrides is None
-    return cache.digest(schemas, earlier, notes, ascii(material.model), *tools)
+    return cache.digest(schemas, earlier, notes, ascii((material.model, material.identity)), *tools)
 
 
 def render_target(target: Target, loader: Loader) -> Rendering:
@@ -96,7 +103,9 @@ def render_target(target: Target, loader: Loader) -> Rendering:
         log.info("Rendering %d operators", len(catalog.operators))
         templates = templates or target.format.templates(overrides)
         folder = target.output.parent if target.output else Path()
-        texts = target.format.run(catalog, material.history, templates, material.notes, folder, material.model)
+        texts = target.format.run(
+            catalog, material.history, templates, material.notes, folder, material.model, material.identity
+        )
         stored = _Stored(content, _template_states(overrides), texts)
         cache.write(slot, stored)
         cache.prune()
@@ -104,4 +113,7 @@ def render_target(target: Target, loader: Loader) -> Rendering:
         material.inputs.include(overrides.all)
         material.inputs.include(overrides.used)
     is_overridden = any(state != MISSING for state in stored.template_states.values())
-    return Rendering(target, catalog, stored.texts, is_overridden, material.notes, material.inputs)
+    static = static_files(target.options, stored.texts, material.inputs) if target.format.markup is HTML else {}
+    return Rendering(
+        target, catalog, stored.texts, is_overridden, material.notes, material.inputs, material.identity, static
+    )

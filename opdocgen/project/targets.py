@@ -19,6 +19,7 @@ from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import PACKAGES, OperatorKey
 from opdocgen.project.config import Options
+from opdocgen.project.identity import identity_of
 from opdocgen.project.loading import (
     load_for,
     load_history,
@@ -28,6 +29,7 @@ from opdocgen.project.loading import (
     with_chosen_providers,
 )
 from opdocgen.rendering.formats import Format, get_format
+from opdocgen.rendering.pages.identity import Identity
 from opdocgen.sources import Loader
 from opdocgen.sources.models.files import ModelUsage
 
@@ -48,6 +50,7 @@ class Material(Struct, frozen=True):
     inputs: Inputs
     """The user's files that all these were read from."""
     model: ModelSummary | None = None
+    identity: Identity = Identity()
 
 
 def _summary(model: ModelUsage, options: Options, loader: Loader) -> ModelSummary:
@@ -94,8 +97,10 @@ class Target(Struct, frozen=True):
         summary = None
         if selection.model:
             inputs.note([selection.model.path])
-            summary = _summary(selection.model, options, loader) if self.format.describes_model else None
-        return Material(catalog, history, load_notes(options, whole, inputs), inputs, summary)
+            summary = _summary(selection.model, options, loader) if self.format.is_site else None
+        notes = load_notes(options, whole, inputs)
+        identity = identity_of(options, catalog.domains, inputs) if self.format.is_site else Identity()
+        return Material(catalog, history, notes, inputs, summary, identity)
 
 
 def _descriptor(path: Path) -> str | None:

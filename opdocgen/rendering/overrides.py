@@ -13,6 +13,7 @@ from opdocgen.base.paths import expanded
 
 _BLOCK = re.compile(rb"\{%[-+]?\s*block\s+(\w+)")
 _MOST_FILES_SEARCHED = 1000
+STATIC_FOLDER = "html/static"
 
 
 def built_in_folder() -> Path:
@@ -39,7 +40,7 @@ class Overrides:
         overridden = {name: text for name in names if (text := self.all.read_if_there(self.folder / name)) is not None}
         for name, text in overridden.items():
             self._warn_of_unknown_blocks(name, text)
-        if not overridden:
+        if not (overridden or (self.folder / STATIC_FOLDER).is_dir()):
             self._warn_of_misplaced(names)
 
     def _warn_of_unknown_blocks(self, name: str, theirs: bytes) -> None:

@@ -17,7 +17,7 @@ from opdocgen.rendering.overrides import Overrides, built_in_folder
 from opdocgen.rendering.pages import legend, phrases, texts
 from opdocgen.rendering.pages.names import reference
 from opdocgen.rendering.pages.released import RELEASED_FILTERS
-from opdocgen.rendering.prose import markdown, rst
+from opdocgen.rendering.prose import html, markdown, rst
 from opdocgen.rendering.prose.tree import one_line
 
 
@@ -71,6 +71,7 @@ def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environmen
         summary=lambda schema: markup.inline(texts.summary(schema)),
         cell=markdown.cell,
         role_text=rst.role_text,
+        breakable=html.breakable,
         one_line=one_line,
         literal=literal,
         signature=phrases.signature,

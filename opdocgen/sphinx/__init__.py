@@ -7,7 +7,7 @@ from sphinx.util.typing import ExtensionMetadata
 
 from opdocgen import __version__
 from opdocgen.catalog.schema import PACKAGES
-from opdocgen.sphinx import figures, library, navigation
+from opdocgen.sphinx import figures, library, navigation, redirects
 from opdocgen.sphinx.domain import OnnxDomain, find_outdated, warn_of_missing
 
 
@@ -36,4 +36,5 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("doctree-read", navigation.trim_sidebar, priority=900)
     app.connect("doctree-read", navigation.list_parts, priority=900)
     app.connect("warn-missing-reference", warn_of_missing)
+    app.connect("build-finished", redirects.write_redirects)
     return {"version": __version__, "env_version": 3, "parallel_read_safe": True, "parallel_write_safe": True}

@@ -20,7 +20,7 @@ from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded, relative_address
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note, NoteImage
-from opdocgen.rendering.formats.sphinx import EARLIER, NOTES, SNAPSHOT, page_names
+from opdocgen.rendering.formats.sphinx import EARLIER, NOTES, SNAPSHOT, TYPES_LINK, page_names
 from opdocgen.rendering.markups import RST
 from opdocgen.rendering.overrides import built_in_digest, overrides_in
 from opdocgen.rendering.pages.note_links import Addresses
@@ -86,7 +86,7 @@ class Library:
             earlier = sorted(snapshot.parent.glob(EARLIER.replace("{:03}", "*")))
             notes = Notes({note.key: note for note in _saved_notes(snapshot.with_name(NOTES))})
             catalogs = loader.load_each(list(map(str, earlier))) or None
-            return Site(loader.load([str(snapshot)]), catalogs, notes, Addresses(has_roles=True))
+            return Site(loader.load([str(snapshot)]), catalogs, notes, Addresses(has_roles=True, types=TYPES_LINK))
         catalog = loader.load(self._anchored(self._sources))
         written = {}
         if self._notes:

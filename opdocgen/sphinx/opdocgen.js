@@ -1,4 +1,4 @@
-// Gives each kernel matrix a box to scroll in, and a filter by name and type.
+// Gives each kernel matrix a box to scroll in, and a filter by name and type. Gives each example a button to copy it.
 "use strict";
 
 function addFilter(table) {
@@ -28,4 +28,20 @@ function addFilter(table) {
   box.append(table);
 }
 
-document.addEventListener("DOMContentLoaded", () => document.querySelectorAll("table.onnx-matrix").forEach(addFilter));
+// What is copied must run, so each example after the fold of imports and helpers takes those along.
+function addCopyButtons(operator) {
+  const setup = [];
+  for (const pre of operator.querySelectorAll(".highlight-python pre")) {
+    const source = [...setup, pre.textContent].join("\n\n");
+    if (pre.closest("details")?.querySelector("summary").textContent.startsWith("Run this first")) setup.push(pre.textContent);
+    const button = Object.assign(document.createElement("button"), { type: "button", className: "onnx-copy", textContent: "Copy" });
+    button.addEventListener("click", () => navigator.clipboard.writeText(source).then(() => (button.textContent = "Copied")));
+    button.addEventListener("blur", () => (button.textContent = "Copy"));
+    pre.closest(".highlight-python").before(button);
+  }
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  document.querySelectorAll("table.onnx-matrix").forEach(addFilter);
+  if (navigator.clipboard) document.querySelectorAll("dl.onnx").forEach(addCopyButtons);
+});

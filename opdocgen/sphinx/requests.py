@@ -61,7 +61,7 @@ class ChangelogRequest:
         operators = operators_across(site.bare, selection, [opset for opset in self.opsets if opset])
         newest = max(operator.latest.version for operator in operators)
         steps = [between_opsets(operators, *pair) for pair in pairwise(self.opsets or range(newest + 1))]
-        reports = [report(step) for step in reversed(steps) if step.entries or self.opsets]
+        reports = [report(step, news_first=True) for step in reversed(steps) if step.entries or self.opsets]
         return templates.render("sphinx/changelog.rst.jinja", site=site, reports=reports)
 
 

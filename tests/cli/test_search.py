@@ -7,7 +7,12 @@ import subprocess
 
 import pytest
 
-from tests.support import COMMAND, read, refusal, run, texts_of, write
+import opdocgen
+from opdocgen.analysis.notes import Notes
+from opdocgen.analysis.search import search
+from opdocgen.sources.history import published
+from opdocgen.sources.notes.topics import built_in_topics
+from tests.support import COMMAND, DATA, read, refusal, run, texts_of, write
 
 
 def test_search_finds_all_that_mention_a_word_with_names_first(live_onnx, live_ort):
@@ -22,6 +27,62 @@ def test_search_finds_all_that_mention_a_word_with_names_first(live_onnx, live_o
     assert found[0]["name"] == "RotaryEmbedding"
     in_name = ["Rotary" in each["name"] for each in found]
     assert in_name == sorted(in_name, reverse=True)
+
+
+def best_three(candidates, query):
+    return {candidates[position].name for position, _ in search(candidates, query)[:3]}
+
+
+@pytest.fixture(scope="module")
+def candidates():
+    return list(map(Notes().searchable, opdocgen.load().operators))
+
+
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [
+        ("sofmax", "Softmax"),
+        ("Conv(11)", "Conv"),
+        ("onnx::Conv", "Conv"),
+        ("layer_norm", "LayerNormalization"),
+        ("max_pool", "MaxPool"),
+        ("conv2d", "Conv"),
+        ("gqa", "GroupQueryAttention"),
+        ("fully connected", "Gemm"),
+        ("top_k", "TopK"),
+        ("leaky_relu", "LeakyRelu"),
+        ("nms", "NonMaxSuppression"),
+        ("silu", "Swish"),
+        ("int4 quantized matmul", "MatMulNBits"),
+        ("Could not find an implementation for Relu(14) node with name '/block/Add'", "Relu"),
+    ],
+)
+def test_what_people_type(candidates, query, name):
+    assert name in best_three(candidates, query)
+
+
+def test_queries_that_were_written_without_sight_of_the_aliases(candidates):
+    """The queries and their answers are model-written."""
+    queries = dict(line.split("\t") for line in read(DATA / "queries.tsv").splitlines())
+    missed = [query for query, names in queries.items() if best_three(candidates, query).isdisjoint(names.split(","))]
+    assert len(missed) <= 0.05 * len(queries), missed
+
+
+def test_a_domain_narrows_the_search_and_a_hit_says_why():
+    found = json.loads(run("search", "com.microsoft:Attention", "--format", "json").stdout)
+    assert (found[0]["qualified_name"], found[0]["matched"]) == ("com.microsoft.Attention", "its name")
+    assert {each["domain"] for each in found} == {"com.microsoft"}
+    assert "also called gqa" in on_a_terminal("search", "gqa", lines=100)
+
+
+def test_an_alias_of_ones_own():
+    write("notes/ai.onnx/Abs.md", "---\naliases: magnitude, Betrag\n---\n")
+    assert run("search", "betrag", "--notes", "notes").stdout.startswith("ai.onnx.Abs\t")
+
+
+def test_every_operator_of_the_history_has_a_category(candidates):
+    in_history = {name for _, name in published.first_versions()}
+    assert {each.name for each in candidates} & in_history <= built_in_topics().keys()
 
 
 def test_search_prints_as_list_does_and_takes_its_options():

@@ -99,7 +99,7 @@ def test_hostile_names_stay_names_in_a_call():
     )
     catalog = opdocgen.load([HOSTILE, awkward])
     calls = [
-        html(text).select_one("#node + pre") for name, text in opdocgen.render(catalog, "html").items() if "/" in name
+        html(text).select_one("[id$=-node] + pre") for name, text in opdocgen.render(catalog, "html").items() if "/" in name
     ]
     nodes = [ran(each.get_text())["node"] for each in calls if each]
     assert [node.op_type for node in nodes] == [operator.name for operator in catalog.operators]

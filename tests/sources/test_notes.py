@@ -70,8 +70,8 @@ def test_a_note_adds_to_a_standard_operator(notes):
     [image] = page.select("img[alt='A picture']")
     assert Path("out/ai.onnx", image["src"]).read_bytes() == PICTURE
     index = github(read("out/ai.onnx/README.md"))
-    groups = {h.get_text(): [a.get_text() for a in h.find_next("table")("a")] for h in index("h2")[:2]}
-    assert groups == {"Neural networks": ["Conv"], "Other": ["Abs", "ConvTranspose"]}
+    groups = {h.get_text(): [a.get_text() for a in h.find_next("table")("a")] for h in index("h2")[:3]}
+    assert groups == {"Arithmetic": ["Abs"], "Convolution": ["ConvTranspose"], "Neural networks": ["Conv"]}
     assert "Only 2-D." in run("show", "Conv-11", *notes).stdout
 
 

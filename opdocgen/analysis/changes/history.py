@@ -108,6 +108,7 @@ class History:
     def __init__(self, catalog: Catalog, earlier: Sequence[Catalog] | None, columns: Sequence[Column]) -> None:
         """`earlier` is oldest first, or None for the built-in history."""
         self._catalog = catalog
+        self._last_events: tuple[Operator, list[Event]] | None = None
         self.columns = columns
         self.is_built_in = earlier is None
         self.is_on = earlier is None or any(each.operators for each in earlier)
@@ -126,10 +127,16 @@ class History:
         return self._given
 
     @cached_property
+    def cpu(self) -> Column | None:
+        """The CPU in the built-in history, up to the documented release."""
+        return next(
+            (each for each in self.columns if self.is_built_in and each.provider == CPU and each.declared), None
+        )
+
+    @cached_property
     def cpu_releases(self) -> list[str]:
-        """The published releases up to the documented one, in which the values of attributes were probed."""
-        columns = [each for each in self.columns if self.is_built_in and each.provider == CPU and each.declared]
-        return [entry.version for column in columns[:1] for entry in column.entries]
+        """The releases in which the values of attributes were probed."""
+        return [entry.version for entry in self.cpu.entries] if self.cpu else []
 
     def _keys(self, package: str) -> list[OperatorKey]:
         """Gives the operators of a package's past, without those that have moved to another source."""
@@ -158,7 +165,10 @@ class History:
     def events(self, operator: Operator) -> list[Event]:
         """Gives the releases that changed the operator, newest first."""
         packages = {schema.source for schema in operator.versions if schema.defined_by != "onnx"}
-        return self._events({each: [operator.key] for each in sorted(packages) if each in self.timelines}, [operator])
+        if self._last_events is None or self._last_events[0] is not operator:  # each version's page asks again
+            keys = {each: [operator.key] for each in sorted(packages) if each in self.timelines}
+            self._last_events = operator, self._events(keys, [operator])
+        return self._last_events[1]
 
     def domain_events(self, domain: str) -> list[Event]:
         """Gives the releases that changed any operator of the domain, newest first."""

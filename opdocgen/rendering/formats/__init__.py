@@ -21,8 +21,11 @@ from opdocgen.catalog.merging import with_releases
 from opdocgen.catalog.notes import Note, NoteImage
 from opdocgen.catalog.schema import OperatorKey
 from opdocgen.rendering.formats import autodoc, docfx, html, json, markdown, sphinx, upstream
+from opdocgen.rendering.formats.inventory import INVENTORY
 from opdocgen.rendering.markups import HTML, MARKDOWN, RST, Markup
 from opdocgen.rendering.overrides import Overrides, overrides_in
+from opdocgen.rendering.pages.identity import Identity
+from opdocgen.rendering.prose.tree import Span
 
 if TYPE_CHECKING:
     from opdocgen.analysis.compat.results import ModelSummary
@@ -48,8 +51,8 @@ class Format(Struct, frozen=True):
     """Whether it shows the built-in notes, and the built-in history unless that is turned off or replaced."""
     takes_named_wheels: bool = False
     """Whether, though it shows no built-in data, it takes from there the providers that `--providers` names."""
-    describes_model: bool = False
-    """Whether its index says what `--model` holds, and where that loads."""
+    types_link: Span | None = None
+    """Only a whole site has this link to its page of data types. Its index has a title, and tells of `--model`."""
     way_to_top: str = "../"
     """The path from an operator's page to the top of the folder."""
     page_address: Callable[[str], str] | None = None
@@ -58,6 +61,10 @@ class Format(Struct, frozen=True):
     """Finds the providers that an existing file has sections for, which a run must not drop unasked."""
     prepare: Callable[[Templates], None] | None = None
     """Does the part of the work that needs no schemas, for a caller that is waiting for them anyway."""
+
+    @property
+    def is_site(self) -> bool:
+        return self.types_link is not None
 
     def templates(self, overrides: Overrides | None) -> Templates:
         from opdocgen.rendering.templating import Templates
@@ -72,6 +79,7 @@ class Format(Struct, frozen=True):
         notes: dict[OperatorKey, Note] | None = None,
         folder: Path = Path(),
         model: ModelSummary | None = None,
+        identity: Identity | None = None,
     ) -> dict[str, str]:
         """Gives the text of each file. A `history` of None is the built-in one.
 
@@ -89,7 +97,9 @@ class Format(Struct, frozen=True):
         if history is None and not self.shows_built_in_data:
             history = ()
         shown = Notes(notes or {}, with_built_in=self.shows_built_in_data)
-        site = Site(catalog, history, shown, Addresses(image_target, self.page_address), model=model)
+        has_roles = self.is_site and self.markup is RST
+        addresses = Addresses(image_target, self.page_address, has_roles, self.types_link)
+        site = Site(catalog, history, shown, addresses, model=model, identity=identity)
         result = self.render(site, templates)
         return {self.file: result} if isinstance(result, str) else dict(result)
 
@@ -100,17 +110,24 @@ _ALL = (
         markdown.render,
         MARKDOWN,
         shows_built_in_data=True,
-        describes_model=True,
+        types_link=Span("link", sphinx.TYPES_LINK.text, "../types.md"),
         page_address="../{}.md".format,
         prepare=markdown.prepare,
     ),
-    Format("html", html.render, HTML, shows_built_in_data=True, describes_model=True, page_address="../{}.html".format),
+    Format(
+        "html",
+        html.render,
+        HTML,
+        shows_built_in_data=True,
+        types_link=Span("link", sphinx.TYPES_LINK.text, "../types.html"),
+        page_address="../{}.html".format,
+    ),
     Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md", markdown.is_changelog, shows_built_in_data=True),
     Format("summary", markdown.summary, MARKDOWN, "SUMMARY.md", markdown.is_summary),
     Format("support", markdown.support, MARKDOWN, "SUPPORT.md", markdown.is_support, shows_built_in_data=True),
     Format("json", json.render, MARKDOWN, "operators.json", json.is_snapshot),  # with no template, any markup will do
     Format("support-data", json.support_data, MARKDOWN, "support.json", json.is_support_data, shows_built_in_data=True),
-    Format("sphinx", sphinx.render, RST, shows_built_in_data=True, describes_model=True),
+    Format("sphinx", sphinx.render, RST, shows_built_in_data=True, types_link=sphinx.TYPES_LINK),
     Format("autodoc", autodoc.render, RST, shows_built_in_data=True, way_to_top=""),
     Format("docfx", docfx.render, MARKDOWN, shows_built_in_data=True, page_address=docfx.page_address),
     Format(
@@ -171,4 +188,5 @@ def render(
     earlier = None if history is None else [with_releases(each) for each in history]
     if earlier is None and chosen.shows_built_in_data:
         warn_if_newer(catalog)
-    return chosen.run(with_releases(catalog), earlier, chosen.templates(overrides))
+    texts = chosen.run(with_releases(catalog), earlier, chosen.templates(overrides))
+    return {name: text for name, text in texts.items() if name != INVENTORY}  # that file is no text once it is packed

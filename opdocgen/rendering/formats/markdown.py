@@ -35,6 +35,8 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
         index = templates.render("markdown/domain.md.jinja", site=site, domain=domain, operators=operators)
         yield f"{site.folder(domain)}/README.md", index
     yield "types.md", templates.render("markdown/types.md.jinja", site=site)
+    if site.release_tables:
+        yield "releases.md", templates.render("markdown/releases.md.jinja", site=site)
 
 
 def changelog(site: Site, templates: Templates) -> str:

@@ -12,6 +12,8 @@ from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.narrowing import narrowed_release
 from opdocgen.catalog.scope import Scope
+from opdocgen.rendering.pages.redirects import Redirect, redirects
+from opdocgen.rendering.prose.tree import Span
 from opdocgen.sources.snapshots.packing import to_json
 
 if TYPE_CHECKING:
@@ -22,6 +24,8 @@ SNAPSHOT = "opdocgen-catalog.json"
 """The directives in the generated pages read this file, and not the project's sources."""
 NOTES = "opdocgen-notes.json"
 EARLIER = "opdocgen-history-{:03}.json"
+REDIRECTS = "opdocgen-redirects.json"
+TYPES_LINK = Span("document", "the number of a data type", "../types")
 _TOP_PAGES = ("index", "changelog", "types")
 
 
@@ -30,8 +34,16 @@ def page_names(site: Site) -> set[str]:
     return {*_TOP_PAGES, *indexes, *map(site.path, site.catalog.operators)}
 
 
+def _redirects(site: Site) -> Iterator[Redirect]:
+    for operator in site.catalog.operators:
+        anchor = f"{operator.qualified_name}-{operator.latest.version}"
+        yield from redirects(operator, f"{site.path(operator)}.html", f"{anchor}-{{}}".format)
+
+
 def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
-    for name in _TOP_PAGES:
+    if site.identity.keeps_onnx_addresses:
+        yield REDIRECTS, "[\n" + ",\n".join(msgspec.json.encode(each).decode() for each in _redirects(site)) + "\n]\n"
+    for name in (*_TOP_PAGES, *(["releases"] if site.release_tables else [])):
         yield f"{name}.rst", templates.render(f"sphinx/pages/{name}.rst.jinja", site=site)
     for domain, operators in site.domains.items():
         index = templates.render("sphinx/pages/domain.rst.jinja", site=site, domain=domain, operators=operators)

@@ -37,4 +37,7 @@ def body_entry(body: FunctionBody) -> BodyEntry:
         title += ","
     if body.nodes:
         title += f" {counted(len(body.nodes), 'node')}"
-    return BodyEntry(title, body.text, diagram.boxes(body))
+    boxes = diagram.boxes(body)
+    if body.nodes and not boxes:
+        title += " (no diagram, since it has subgraphs)" if ": graph" in body.text else " (too many for a diagram)"
+    return BodyEntry(title, body.text, boxes)

@@ -1,5 +1,6 @@
 """The examples on an operator's page."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -7,9 +8,11 @@ from msgspec import Struct
 from opdocgen.base.versions import version_order
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.notes import BuiltInFacts
+from opdocgen.catalog.release import Example
 from opdocgen.rendering.pages.notes import PageNotes
 from opdocgen.rendering.prose.tree import Block, Code
 
+_TEST_NAME = re.compile(r'"(test_[^"\n]+)"')
 SETUP_TITLE = "Run this first: the imports and helpers of the examples below"
 
 
@@ -20,6 +23,18 @@ class ExampleEntry(Struct, frozen=True):
     blocks: Sequence[Block]
     is_open: bool = False
     """Whether it is shown at once. The others are folded away under their titles."""
+
+    @property
+    def is_setup(self) -> bool:
+        return self.title == SETUP_TITLE
+
+
+def _title(example: Example) -> str:
+    """onnx's examples are methods with names such as `export_d`, and the tests that they make have better ones."""
+    tests = list(dict.fromkeys(re.sub(r"\{[^{}]*\}", "*", each) for each in _TEST_NAME.findall(example.code)))
+    if example.setup and tests:
+        return tests[0] + ("*" if tests[0].endswith("_") else "") + (f" and {len(tests) - 1} more" if tests[1:] else "")
+    return " ".join(example.name.split()) or "example"
 
 
 def example_entries(operator: Operator, notes: PageNotes, runtime_version: str) -> list[ExampleEntry]:
@@ -33,5 +48,5 @@ def example_entries(operator: Operator, notes: PageNotes, runtime_version: str) 
         entries.append(ExampleEntry(SETUP_TITLE, [Code(setup, "python") for setup in setups]))
     for example in operator.examples:
         blocks = [Code(example.code, "python")] if example.code.strip() else []
-        entries.append(ExampleEntry(" ".join(example.name.split()) or "example", blocks))
+        entries.append(ExampleEntry(_title(example), blocks))
     return entries

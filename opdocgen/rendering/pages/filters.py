@@ -159,5 +159,11 @@ def filters(
         providers=sorted(providers - {""}, key=lambda label: provider_order(full_provider(label))),
         releases=releases,
         newest_opsets=domains,
-        data={"operators": by_operator, "types": list(type_lists), "releases": ["", *releases], "limits": limits},
+        data={
+            "operators": by_operator,
+            "types": list(type_lists),
+            "releases": ["", *releases],
+            "limits": limits,
+            "spellings": {other: name for name in datatypes.ELEMENT_TYPES for other in datatypes.spellings_of(name)},
+        },
     )

@@ -6,11 +6,12 @@ from msgspec.structs import replace
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.steps import Entry, version_entry
+from opdocgen.base.words import all_of
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages.support_table import gap_words
 from opdocgen.rendering.pages.wording import Line, lines
-from opdocgen.rendering.prose.tree import phrase
+from opdocgen.rendering.prose.tree import Block, Paragraph, joined, phrase, plain, strong
 
 
 class ReleaseChanges(Struct, frozen=True):
@@ -66,6 +67,33 @@ def release_changes(operator: Operator, history: History) -> list[ReleaseChanges
         worded = [line for entry in event.entries for line in _entry_lines(entry, operator)]
         releases.append(ReleaseChanges(title, sorted(worded, key=lambda line: list(Level).index(line.level))))
     return releases
+
+
+def _breaking(entry: Entry) -> list[Line]:
+    """That a version is deprecated goes without saying beside its status."""
+    return lines(
+        [each for each in entry.changes if each.level is Level.BREAKING and each.kind != "operator-deprecated"]
+    )
+
+
+def breaking_changes(operator: Operator, schema: Schema, history: History) -> list[Block]:
+    """Gives what breaks on the way from the version before, and names the releases that broke this one in place."""
+    blocks: list[Block] = []
+    entry = version_entry(operator, schema)
+    if found := _breaking(entry):
+        opening = strong(f"Breaking, since version {entry.old_version}:")
+        words = joined((line.words for line in found), "; ")
+        blocks.append(Paragraph(phrase(opening, " ", words, "" if plain(words).endswith(".") else ".")))
+    releases = []
+    for event in reversed(history.events(operator)):
+        if any(each.old_version == each.new_version == schema.version and _breaking(each) for each in event.entries):
+            releases.append(event.name)
+    if releases:
+        named = all_of([releases[0], *(each.removeprefix("onnxruntime ") for each in releases[1:])])
+        blocks.append(
+            Paragraph(phrase(strong("Breaking:"), f" this version changed in {named}, as its history tells."))
+        )
+    return blocks
 
 
 def history_section(operator: Operator, last: Schema, history: History) -> HistorySection:

@@ -4,10 +4,14 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
+from opdocgen.base.words import all_of
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, SupportLevel, operator_order
 from opdocgen.rendering.prose.tree import Inline
+
+_CONTRIB = "the contrib operators, which are onnxruntime's own"
+_FAMILIES = {DEFAULT_DOMAIN: "the ONNX standard", "com.microsoft": _CONTRIB, "com.ms": _CONTRIB}
 
 
 class DomainRow(Struct, frozen=True):
@@ -43,6 +47,23 @@ class SourceRow(Struct, frozen=True):
     name: str
     description: str
     """The name, the providers whose kernels the source lists, and its limits."""
+
+
+def introduction(domains: Iterable[str], has_runtimes: bool) -> str:
+    """Says in two sentences what a site is, and what its domains are."""
+    subject = "what each ONNX operator takes, how it has changed, and where it runs"
+    if not has_runtimes:
+        subject = "what each ONNX operator takes, and how it has changed"
+    families: dict[str, list[str]] = {}
+    for domain in domains:
+        family = next((name for name in _FAMILIES if f"{domain}.".startswith(f"{name}.")), "")
+        families.setdefault(_FAMILIES.get(family, ""), []).append(domain)
+    clauses = []
+    for owner, names in families.items():
+        if owner:
+            clauses.append(f"{all_of(names)} {'hold' if names[1:] else 'holds'} {owner}")
+    grouping = "A domain is a set of operators with versions of its own"
+    return f"These pages tell {subject}. {grouping}{': ' if clauses else ''}{', and '.join(clauses)}."
 
 
 def domain_row(domain: str, operators: list[Operator]) -> DomainRow:

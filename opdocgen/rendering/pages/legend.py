@@ -21,6 +21,14 @@ LEVELS = phrase(
     strong("compatible"),
     " change, every valid node stays valid.",
 )
+STANDARD_RELEASES = (
+    "A release's section tells where the standard operators began or ceased to run. Their signatures change with an "
+    "opset, and stand in its section."
+)
+TYPE_USERS = (
+    "An operator is counted if its newest version takes the type as an input. A filter by type also finds those that "
+    "only give it as an output."
+)
 MATRIX = (
     "For the version in effect, ✓ marks a type that runs by a kernel or needs none, f one that runs through the "
     "function body, and c one that runs through casts. · marks an allowed type that does not run, and ? one of which "

@@ -8,7 +8,7 @@ from urllib.parse import quote
 _SAFE = re.compile(r"[A-Za-z0-9][\w.-]{0,79}(?<!\.)", re.ASCII)
 # Our own pages, then Windows's devices. Neither may stand before the first dot.
 _RESERVED = re.compile(
-    r"(readme|index|types|changelog|toc|support(?=\.json$)|opdocgen.*|con|prn|aux|nul|(com|lpt)\d)(\..*)?",
+    r"(readme|index|types|changelog|toc|(support|sitemap|objects|releases)(?=\.(json|xml|inv|html|md|rst)$)|opdocgen.*|con|prn|aux|nul|(com|lpt)\d)(\..*)?",
     re.IGNORECASE,
 )
 

@@ -24,6 +24,17 @@ class Addresses(Struct, frozen=True):
     """Gives the address of an operator's page from its path. It is None where operators have no pages of their own."""
     has_roles: bool = False
     """Whether our Sphinx extension reads the pages, and finds an operator wherever the project documents it."""
+    types: Span | None = None
+    """The link from an operator's page to that of the data types, if there is one."""
+
+    def from_top(self) -> "Addresses":
+        """Gives the addresses for a page that is in no domain's folder."""
+        image, page = self.image, self.page
+        return Addresses(
+            lambda each: image(each).removeprefix("../"),
+            (lambda path: page(path).removeprefix("../")) if page else None,
+            self.has_roles,
+        )
 
 
 def _page_anchor(key: OperatorKey, anchor: str) -> str:

@@ -61,10 +61,6 @@ class PageNotes:
                 spans.append(Span("text", span.text))  # its address holds only from the operator's own page
         return tuple(spans)
 
-    @property
-    def category(self) -> str:
-        return next((note.facts.category for note in reversed(self.notes) if note.facts.category), "")
-
     def of_attribute(self, name: str) -> list[Block]:
         blocks: list[Block] = []
         for note in self.notes:
@@ -88,6 +84,23 @@ class PageNotes:
         if "://" in target:
             return RelatedLink(target, address=target)
         return RelatedLink(target.removeprefix(f"{DEFAULT_DOMAIN}."), self._links.by_name.get(target))
+
+    @property
+    def successors(self) -> list[Inline]:
+        """Links to what replaces the operator."""
+        links: list[Inline] = []
+        for target in dict.fromkeys(target for note in self.notes for target in note.facts.replaced_by):
+            domain, _, name = target.rpartition(".")
+            label = target.removeprefix(f"{DEFAULT_DOMAIN}.")
+            is_address = "://" in target
+            links.append(
+                (Span("link", target, target) if is_address else self._links.to_operator(label, (domain, name), ""),)
+            )
+        return links
+
+    @property
+    def types_link(self) -> Span | None:
+        return self._links.addresses.types
 
     @property
     def related(self) -> list[Related]:

@@ -1,5 +1,6 @@
 """Arranges the changes of one step for reading: by level, with what many operators share folded."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from opdocgen.rendering.pages.wording import Line, lines
 from opdocgen.rendering.prose.tree import Inline, joined, listing, phrase
 
 LEVEL_TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
+_NEWS_TITLES = {"operator-added": "New", **dict.fromkeys(("running-gained", "kernel-gained", "value-gained"), "Gained")}
 
 
 class Subject(Struct, frozen=True):
@@ -61,6 +63,7 @@ class Section(Struct, frozen=True):
     title: str
     own: list[OwnLines]
     shared: list[SharedLine]
+    level: Level = Level.COMPATIBLE
 
 
 class Report(Struct, frozen=True):
@@ -104,7 +107,7 @@ def _in_fold(subject: Subject, line: Line) -> Subject:
     return replace(subject, only_for=phrase("for ", listing(line.subjects)))
 
 
-def _section(level: Level, by_operator: list[OwnLines]) -> Section:
+def _section(title: str, by_operator: list[OwnLines]) -> Section:
     alike: dict[object, SharedLine] = {}
     for each in by_operator:
         for line in each.lines:
@@ -121,19 +124,23 @@ def _section(level: Level, by_operator: list[OwnLines]) -> Section:
     shared.sort(key=lambda group: (group.line.kind != "operator-added", -len(group.subjects)))
 
     operators = {each.subject.operator.key for each in by_operator}
-    return Section(f"{LEVEL_TITLES[level]} ({counted(len(operators), 'operator')})", own, shared)
+    return Section(f"{title} ({counted(len(operators), 'operator')})", own, shared, by_operator[0].lines[0].level)
 
 
-def report(step: Step, nodes: Mapping[OperatorKey, int] | None = None) -> Report:
-    """Arranges the changes of a step. `nodes` has the number of nodes of each operator in a model."""
-    by_level: dict[Level, list[OwnLines]] = {level: [] for level in Level}
+def report(step: Step, nodes: Mapping[OperatorKey, int] | None = None, *, news_first: bool = False) -> Report:
+    """Arranges the changes of a step. `nodes` has the number of nodes of each operator in a model.
+
+    A changelog has the `news_first`: the new operators, and what runs that did not.
+    """
+    first = _NEWS_TITLES if news_first else {}
+    by_title: dict[str, list[OwnLines]] = {title: [] for title in (*first.values(), *LEVEL_TITLES.values())}
     for entry in step.entries:
-        subject, worded = _subject(entry, nodes or {}), lines(entry.changes)
-        for level in Level:
-            if found := [line for line in worded if line.level is level]:
-                by_level[level].append(OwnLines(subject, found))
-    sections = [_section(level, by_operator) for level, by_operator in by_level.items() if by_operator]
-    return Report(step.old, step.new, sections)
+        subject, titled = _subject(entry, nodes or {}), defaultdict(list)
+        for line in lines(entry.changes):
+            titled[first.get(line.kind, LEVEL_TITLES[line.level])].append(line)
+        for title, found in titled.items():
+            by_title[title].append(OwnLines(subject, found))
+    return Report(step.old, step.new, [_section(title, listed) for title, listed in by_title.items() if listed])
 
 
 def report_of_touching(step: Step) -> Report:

@@ -10,7 +10,7 @@ from opdocgen.analysis.compat.results import ModelSummary
 from opdocgen.analysis.notes import Notes, with_notes
 from opdocgen.analysis.runtimes.builds import as_published, other_wheels
 from opdocgen.analysis.runtimes.columns import columns
-from opdocgen.analysis.search import Searchable, searchable
+from opdocgen.analysis.search import Searchable
 from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.coverage import Coverage, kernel_sets
@@ -29,13 +29,16 @@ from opdocgen.rendering.pages.history import (
     release_changes,
     version_changes,
 )
+from opdocgen.rendering.pages.identity import Identity
 from opdocgen.rendering.pages.kernel_table import KernelTable, kernel_table
 from opdocgen.rendering.pages.kernels import expected_kernel_sets
 from opdocgen.rendering.pages.matrix import Matrix, matrices
 from opdocgen.rendering.pages.names import file_names
 from opdocgen.rendering.pages.note_links import Addresses, SiteLinks
 from opdocgen.rendering.pages.notes import PageNotes
+from opdocgen.rendering.pages.redirects import old_labels
 from opdocgen.rendering.pages.released import ReleasedSite
+from opdocgen.rendering.pages.releases import ReleaseTable, release_tables
 from opdocgen.rendering.pages.support_comparison import DomainComparison, compared
 from opdocgen.rendering.pages.support_data import support_data
 from opdocgen.rendering.pages.support_page import SupportPage, support_page
@@ -61,6 +64,7 @@ class Site(ReleasedSite):
         addresses: Addresses | None = None,
         opsets: Mapping[str, int] | None = None,
         model: ModelSummary | None = None,
+        identity: Identity | None = None,
     ) -> None:
         """`earlier` are the catalogs of earlier releases, oldest first, or None for the built-in history.
 
@@ -68,7 +72,9 @@ class Site(ReleasedSite):
         """
         self._opsets = opsets or (catalog.releases[0].scope.opsets if catalog.releases else {})
         self._model = model
+        self.identity = identity or Identity()
         self._changelogs: dict[str, DomainChangelog] = {}
+        self._rows: dict[OperatorKey, indexes.OperatorRow] = {}
         self.earlier = earlier
         self.notes = notes or Notes()
         self._addresses = addresses or Addresses()
@@ -96,7 +102,11 @@ class Site(ReleasedSite):
 
     @cached_property
     def _links(self) -> SiteLinks:
-        return SiteLinks(self.notes.written, self.by_name, self._addresses, self.path)
+        return self._links_by(self._addresses)
+
+    def _links_by(self, addresses: Addresses) -> SiteLinks:
+        notes = self.notes.written | {note.key: note for note in self.identity.landings}
+        return SiteLinks(notes, self.by_name, addresses, self.path)
 
     @cached_property
     def _history(self) -> History:
@@ -164,9 +174,9 @@ class Site(ReleasedSite):
         """Gives the page of one version. Each section's template asks for it again, so the last one is kept."""
         page = self._last_page
         if page is None or page.operator is not operator or page.schema is not schema:
-            _, bare = self._bare_version(operator, schema)
+            bare_operator, bare = self._bare_version(operator, schema)
             notes, opset = self._notes_on(operator), self._opsets.get(operator.domain)
-            page = VersionPage(operator, bare, notes, self._history, self._kernel_sets, opset)
+            page = VersionPage(operator, bare_operator, bare, notes, self._history, self._kernel_sets, opset)
         self._last_page = page
         return page
 
@@ -196,7 +206,43 @@ class Site(ReleasedSite):
     def kernels(self, operator: Operator, schema: Schema) -> list[Coverage]:
         return [found for kernel_set in self._kernel_sets for found in kernel_set.coverage(schema)]
 
+    def old_labels(self, operator: Operator) -> dict[int | None, str]:
+        return old_labels(operator) if self.identity.keeps_onnx_addresses else {}
+
+    @cached_property
+    def _neighbours(self) -> dict[OperatorKey, tuple[Operator | None, Operator | None]]:
+        found: dict[OperatorKey, tuple[Operator | None, Operator | None]] = {}
+        for operators in self.domains.values():
+            row = [None, *(each.operator for group in self.operator_groups(operators) for each in group.rows), None]
+            found |= {
+                each.key: (before, after) for before, each, after in zip(row, row[1:], row[2:], strict=False) if each
+            }
+        return found
+
+    def neighbours(self, operator: Operator) -> tuple[Operator | None, Operator | None]:
+        """Gives the operators before and after it in its domain's list."""
+        return self._neighbours[operator.key]
+
     # Many operators
+
+    @property
+    def introduction(self) -> str:
+        return indexes.introduction(self.domains, self.has_providers)
+
+    def landing(self, domain: str = "") -> list[Block]:
+        """Gives the user's text for the top of a domain's index, or of the home page."""
+        notes = [note for note in self.identity.landings if note.domain == domain]
+        return PageNotes(notes, self._links if domain else self._links_by(self._addresses.from_top())).text
+
+    @cached_property
+    def release_tables(self) -> list[ReleaseTable]:
+        """There are none without the built-in history, or for a user's own operators."""
+        standard = {each.domain for each in self.bare.operators if each.latest.defined_by == "onnx"}
+        opsets = {domain: newest for domain, newest in self.bare.opsets.items() if domain in standard}
+        runtime = self._history.runtime
+        return (
+            release_tables(opsets, self._history.cpu, runtime.points if runtime else ()) if self.earlier is None else []
+        )
 
     def model_section(self) -> list[Block]:
         """It is empty unless the pages are the reference of one model."""
@@ -206,13 +252,25 @@ class Site(ReleasedSite):
         return [indexes.domain_row(domain, operators) for domain, operators in self.domains.items()]
 
     def operator_rows(self, operators: Iterable[Operator]) -> list[indexes.OperatorRow]:
-        return [indexes.operator_row(each, self.version_page(each, each.latest).summary) for each in operators]
+        return list(map(self._row, operators))
+
+    def _row(self, operator: Operator) -> indexes.OperatorRow:
+        row = self._rows.get(operator.key)
+        if row is None or row.operator is not operator:
+            row = indexes.operator_row(operator, self.version_page(operator, operator.latest).summary)
+        self._rows[operator.key] = row
+        return row
 
     def operator_groups(self, operators: Iterable[Operator]) -> list[indexes.OperatorGroup]:
         by_category: dict[str, list[indexes.OperatorRow]] = {}
         for row in self.operator_rows(operators):
-            by_category.setdefault(self._notes_on(row.operator).category, []).append(row)
+            by_category.setdefault(self.notes.category(row.operator.latest), []).append(row)
         return indexes.operator_groups(by_category)
+
+    def categories(self, domain: str) -> list[str]:
+        """Gives the titles of a domain's groups, or those of all domains."""
+        lists = [self.domains[domain]] if domain else self.domains.values()
+        return sorted({group.title for operators in lists for group in self.operator_groups(operators)} - {""})
 
     @cached_property
     def filters(self) -> Filters:
@@ -220,14 +278,15 @@ class Site(ReleasedSite):
         return filters(self.catalog, self._kernel_sets, self._history.columns, runtime.points if runtime else ())
 
     def searchable(self, operator: Operator) -> Searchable:
-        return searchable(operator, self._notes_on(operator).notes)
+        return self.notes.searchable(operator)
 
     def source_rows(self) -> list[indexes.SourceRow]:
         return indexes.source_rows([*self.bare.releases, *self._other_wheels])
 
     def changelog(self, domain: str) -> DomainChangelog:
         if domain not in self._changelogs:
-            self._changelogs[domain] = DomainChangelog(domain, self.bare.domains.get(domain, []), self._history)
+            operators = self.bare.domains.get(domain, [])
+            self._changelogs[domain] = DomainChangelog(domain, operators, self._history, self.release_tables)
         return self._changelogs[domain]
 
     def changelogs(self) -> list[DomainChangelog]:

@@ -4,9 +4,11 @@ from itertools import product
 
 from msgspec import Struct
 
+from opdocgen.base.words import all_of, one_of
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.datatypes import ELEMENT_TYPES, ElementType
+from opdocgen.catalog.type_facts import TYPE_FACTS, FloatLayout, TypeFacts
 
 
 class TypeRow(Struct, frozen=True):
@@ -19,6 +21,8 @@ class TypeRow(Struct, frozen=True):
     group: str
     operators: list[Operator]
     """Those whose version in effect takes the type as an input."""
+    number: int
+    explanation: str
 
 
 class TypesPage(Struct, frozen=True):
@@ -29,11 +33,50 @@ class TypesPage(Struct, frozen=True):
     """For each pair of NumPy's own numeric types, the type that NumPy promotes them to, in ONNX's names."""
 
 
+def _float_values(bits: int, layout: FloatLayout) -> str:
+    largest, smallest = f"{layout.largest:.6g}", f"{layout.smallest:.6g}"
+    if layout.exponent_bits == bits:
+        words = (
+            f"All {bits} bits are its exponent, so it holds the powers of two from {smallest} to {largest}, and no 0."
+        )
+    else:
+        words = (
+            f"It has a sign, {layout.exponent_bits} bits of exponent and {layout.mantissa_bits} of mantissa. It runs "
+            f"from -{largest} to {largest}, and its least value above 0 is {smallest}."
+        )
+    specials = {"NaN": layout.has_nan, "infinity": layout.has_infinity, "negative zero": layout.has_negative_zero}
+    has, lacks = ([name for name, is_there in specials.items() if is_there == wanted] for wanted in (True, False))
+    clauses = [*([all_of(has)] if has else []), *([f"no {one_of(lacks)}"] if lacks else [])]
+    return f"{words} It has {', and '.join(clauses)}."
+
+
+def _values(element: ElementType, layout: FloatLayout | None) -> str:
+    bits = element.bits or 0
+    if layout:
+        return _float_values(bits, layout)
+    if element.group == "signed integer":
+        return f"It runs from {-(2 ** (bits - 1)):,} to {2 ** (bits - 1) - 1:,}."
+    if element.group == "unsigned integer":
+        return f"It runs from 0 to {2**bits - 1:,}."
+    if element.group == "complex":
+        return f"It is a pair of floats of {bits // 2} bits, the real part first."
+    return "It is true or false, in one byte." if element.group == "boolean" else "It is text in UTF-8, of any length."
+
+
+def _explanation(element: ElementType, facts: TypeFacts) -> str:
+    since = f"IR version {facts.ir_version} added it" if facts.ir_version else "ONNX has had it from the start"
+    return (
+        f"It is TensorProto.{element.name.upper()}, number {facts.number}. {_values(element, facts.layout)} "
+        f"{since}, and standard operators take it from opset {facts.opset}."
+    )
+
+
 def _rows(catalog: Catalog) -> list[TypeRow]:
     rows = {}
     for name, element in ELEMENT_TYPES.items():
         numpy_name = element.numpy if element.in_numpy else f"ml_dtypes.{element.numpy}"
-        rows[name] = TypeRow(name, numpy_name, str(element.bits or "varies"), element.group, [])
+        bits, facts = str(element.bits or "varies"), TYPE_FACTS[name]
+        rows[name] = TypeRow(name, numpy_name, bits, element.group, [], facts.number, _explanation(element, facts))
     for operator in catalog.operators:
         taken: set[str] = set()
         for type_ in {parameter.type for parameter in operator.latest.inputs}:

@@ -9,15 +9,17 @@ from opdocgen.analysis.runtimes.attribute_values import value_runs
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import KernelSet
 from opdocgen.catalog.schema import Determinism, Member, Parameter, Schema, SupportLevel
+from opdocgen.catalog.type_facts import holds_type_number
 from opdocgen.rendering.pages import phrases, texts
 from opdocgen.rendering.pages.attribute_values import values_sentence
 from opdocgen.rendering.pages.bodies import BodyEntry, body_entry
+from opdocgen.rendering.pages.history import breaking_changes
 from opdocgen.rendering.pages.kernels import kernel_section
 from opdocgen.rendering.pages.members import MemberEntry, MemberSection, attribute_facts, counted_title, parameter_facts
 from opdocgen.rendering.pages.node_call import node_call
 from opdocgen.rendering.pages.notes import PageNotes, Related
 from opdocgen.rendering.pages.support_table import member_since, support_table
-from opdocgen.rendering.prose.tree import Block, Inline, code, phrase, strong
+from opdocgen.rendering.prose.tree import Block, Inline, code, joined, phrase, strong
 
 
 def _when_in_effect(schema: Schema) -> str:
@@ -34,17 +36,19 @@ class VersionPage:
     def __init__(
         self,
         operator: Operator,
+        bare_operator: Operator,
         bare: Schema,
         notes: PageNotes,
         history: History,
         kernel_sets: Sequence[KernelSet],
         chosen_opset: int | None,
     ) -> None:
-        """`bare` is the version as its source has it, without the notes."""
+        """`bare` is the version as its source has it, without the notes, and so is `bare_operator`."""
         schema = operator.at(bare.version)
         assert schema
         self.operator = operator
         self.schema = schema
+        self._bare_operator = bare_operator
         self._bare = bare
         self._notes = notes
         self._history = history
@@ -58,6 +62,8 @@ class VersionPage:
         parts: list[str | Inline] = []
         if schema.deprecated:
             parts += strong("Deprecated."), " "
+            if successors := self._notes.successors:
+                parts += "Use ", joined(successors, " or "), " instead. "
         if schema.support_level is SupportLevel.EXPERIMENTAL:
             parts += strong("Experimental."), " "
         if schema.extension:
@@ -81,6 +87,11 @@ class VersionPage:
         schema, opset = self._bare, self._chosen_opset
         is_in_effect = opset and schema.version <= opset <= (schema.until or opset)
         return support_table(self._history, schema, opset if is_in_effect else None)
+
+    @cached_property
+    def cautions(self) -> list[Block]:
+        """The breaking changes that made the version what it is."""
+        return breaking_changes(self._bare_operator, self._bare, self._history)
 
     @property
     def signature(self) -> str:
@@ -118,6 +129,8 @@ class VersionPage:
         entries = []
         for attribute in self.schema.attributes:
             facts = attribute_facts(attribute, self._notes.allowed(attribute.name))
+            if (link := self._notes.types_link) and holds_type_number(self.schema, attribute):
+                facts = phrase(facts, ", ", (link,))
             description = self._notes.of_attribute(attribute.name)
             if attribute.name in own:
                 facts = phrase(facts, self._since("attributes", own[attribute.name]))

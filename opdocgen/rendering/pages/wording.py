@@ -110,7 +110,7 @@ def _kernel_types(kernel_types: KernelTypes) -> Inline:
     ranges = ", ".join(opset_range(run[0], run[-1]) for run in runs(kernel_types.opsets))
     ending = f" at opset{'s' * (len(kernel_types.opsets) > 1)} {ranges}" if ranges else ""
     without_variables = "its fixed types" if kernel_types.combinations else "types that are not stated"
-    return phrase(opening, listing(described) if described else without_variables, ending)
+    return phrase(opening, joined(map(code, described), ", and for ") if described else without_variables, ending)
 
 
 def _detail(change: Change) -> Inline:

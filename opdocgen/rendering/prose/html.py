@@ -32,6 +32,11 @@ def text(value: object) -> str:
     return escape(one_line(str(value)))
 
 
+def breakable(name: str) -> str:
+    """Lets a long name wrap between its words."""
+    return "<wbr>".join(map(text, re.split(r"(?<=[a-z_])(?=[A-Z])", name)))
+
+
 def code(value: object) -> str:
     return "<code>" + (text(value).strip() or '""') + "</code>"
 

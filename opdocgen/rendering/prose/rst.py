@@ -92,6 +92,8 @@ def _pieces(spans: Iterable[Span], open_marks: list[str]) -> Iterator[tuple[str,
                 yield link(span.text, span.target), True
             case "operator":
                 yield f":onnx:link:`{role_text(span.text)} <{quote(span.target, safe='')}>`", True
+            case "document":
+                yield f":doc:`{role_text(span.text)} <{span.target}>`", True
             case "tag" if span.target not in _TAG_MARKS:
                 yield f":{span.target}:`{role_text(span.text)}`", True
             case "tag":

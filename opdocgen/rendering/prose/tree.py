@@ -14,10 +14,24 @@ class Span(Struct, frozen=True):
     """A piece of a line.
 
     `em` and `strong` open a run that `/em` and `/strong` close, and `tag` is text in the HTML tag `target`.
-    `operator` is a link that Sphinx resolves, to the operator that `target` names.
+    `operator` and `document` are links that Sphinx resolves, to the operator or the page that `target` names.
     """
 
-    kind: Literal["text", "code", "math", "break", "link", "operator", "image", "tag", "em", "/em", "strong", "/strong"]
+    kind: Literal[
+        "text",
+        "code",
+        "math",
+        "break",
+        "link",
+        "operator",
+        "document",
+        "image",
+        "tag",
+        "em",
+        "/em",
+        "strong",
+        "/strong",
+    ]
     text: str = ""
     target: str = ""
 

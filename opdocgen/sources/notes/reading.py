@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Collection
 from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
@@ -50,6 +51,7 @@ def _front_matter(text: str, path: Path, keys: type[FrontMatter]) -> FrontMatter
         return replace(
             facts,
             category=" ".join(facts.category.split()),
+            aliases=_names(facts.aliases),
             see_also=_names(facts.see_also),
             replaced_by=_names(facts.replaced_by),
             inputs=tuple(replace(each, name=each.name.strip()) for each in facts.inputs),
@@ -92,8 +94,8 @@ def _split_front_matter(text: str, path: Path, keys: type[FrontMatter]) -> tuple
     raise OpdocgenError(f"{path}: the front matter is never closed; end it with a line of ---")
 
 
-def _image(reference: str, note_path: Path, inputs: Inputs) -> NoteImage:
-    path = note_path.parent / unquote(local_path(reference) or "")
+def read_image(path: Path, reference: str, inputs: Inputs) -> NoteImage:
+    """`reference` is what the user wrote."""
     if path.suffix.lower() not in _IMAGE_SUFFIXES:
         raise OpdocgenError(f"the image {reference} has none of the suffixes {', '.join(_IMAGE_SUFFIXES)}; convert it")
     content = inputs.read(Path(expanded(path)), limits.IMAGE_BYTES, "scale it down")
@@ -115,8 +117,11 @@ def _with_text(note: Note, text: str, inputs: Inputs) -> Note:
 
     found = mentions(texts)
     with documents.located(note.place):
-        images = tuple(_image(each, Path(note.place), inputs) for each in found.images if local_path(each) is not None)
-    text, examples = split_examples(text)
+        paths = {each: path for each in found.images if (path := local_path(each)) is not None}
+        images = tuple(
+            read_image(Path(note.place).parent / unquote(path), each, inputs) for each, path in paths.items()
+        )
+    text, examples = (text, ()) if _is_landing(Path(note.place)) else split_examples(text)
     return replace(note, text=text, examples=examples, images=images, links=found.links, anchors=found.anchors)
 
 
@@ -134,8 +139,23 @@ def read_note(path: Path, inputs: Inputs, keys: type[FrontMatter] = FrontMatter)
     return _with_text(Note(path.parent.name.strip(), path.stem.strip(), str(path), facts), text, inputs)
 
 
+def _is_landing(path: Path) -> bool:
+    return path.suffix.lower() in _NOTE_SUFFIXES and path.stem.lower() == "readme"
+
+
 def _is_note(path: Path) -> bool:
-    return path.suffix.lower() in _NOTE_SUFFIXES and path.stem.lower() != "readme"
+    return path.suffix.lower() in _NOTE_SUFFIXES and not _is_landing(path)
+
+
+def read_landings(given: str, domains: Collection[str], inputs: Inputs) -> tuple[Note, ...]:
+    """Reads the README of a folder of notes, which gets no domain, and those of these domains."""
+    folder, by_folded = Path(expanded(given)), {"": "", **{domain.casefold(): domain for domain in domains}}
+    landings = []
+    for path in inputs.files_in(folder, _is_landing):
+        domain = by_folded.get("/".join(path.relative_to(folder).parts[:-1]).strip().casefold())
+        if domain is not None:
+            landings.append(replace(read_note(path, inputs), domain=domain))
+    return tuple(landings)
 
 
 def _warn_of_misnamed(folder: Path) -> None:

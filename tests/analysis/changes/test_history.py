@@ -32,7 +32,7 @@ def test_an_operator_that_is_gone_is_removed(domain):
 
 def test_an_operator_that_came_and_went_is_told_twice():
     said = releases_part(release("rt", 3, "A"), release("rt", 1, "A"), release("rt", 2, "AB"))
-    assert said == "rt 3 Breaking (1 operator) my.ops.B: is removed rt 2 Compatible (1 operator) my.ops.B: is added"
+    assert said == "rt 3 Breaking (1 operator) my.ops.B: is removed rt 2 New (1 operator) my.ops.B: is added"
 
 
 def test_another_package_makes_no_event():

@@ -1,0 +1,61 @@
+"""The addresses, anchors and labels that onnx's own onnx_sphinx.py gives an operator, and where each leads now."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+from msgspec import Struct
+
+from opdocgen.catalog.catalog import Operator
+from opdocgen.catalog.schema import DEFAULT_DOMAIN
+
+INDEX_LABEL = "l-onnx-operators"
+_PARTS = ("attributes", "inputs", "outputs", "type-constraints", "function-body")
+
+
+class Redirect(Struct, frozen=True):
+    """One old page."""
+
+    file: str
+    label: str
+    page: str
+    anchors: dict[str, str]
+    """The new anchor for each old one, both with their `#`."""
+    anchor: str = ""
+    """Where any other leads."""
+
+
+def _old_versions(operator: Operator) -> list[int]:
+    """That script knows only what onnx defines."""
+    is_plain = re.fullmatch(r"\w+", operator.name, re.ASCII) and re.fullmatch(r"[\w.]+", operator.domain, re.ASCII)
+    return [each.version for each in operator.versions if is_plain and each.defined_by == "onnx" and not each.extension]
+
+
+def _old_domain(operator: Operator) -> str:
+    return "" if operator.domain == DEFAULT_DOMAIN else operator.domain
+
+
+def old_labels(operator: Operator) -> dict[int | None, str]:
+    """Gives the Sphinx label of the page under None, and that of each version."""
+    domain, name = _old_domain(operator).replace(".", "-"), operator.name.lower()
+    labels: dict[int | None, str] = {each: f"l-onnx-op{domain}-{name}-{each}" for each in _old_versions(operator)}
+    return {None: f"l-onnx-doc{domain}-{name}", **labels} if labels else {}
+
+
+def _heading_anchor(*words: object) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", " ".join(map(str, words)).lower()).strip("-")
+
+
+def redirects(operator: Operator, page: str, part_anchor: Callable[[str], str]) -> Iterator[Redirect]:
+    """`part_anchor` gives the new anchor of a part of the newest version, such as `inputs`, or of `history`."""
+    versions, labels, domain = _old_versions(operator), old_labels(operator), _old_domain(operator)
+    if not versions:
+        return
+    anchors = {f"#{part}": f"#{part_anchor(part)}" for part in (*_PARTS, "examples")}
+    for version in versions:
+        for old in (_heading_anchor(operator.name, version, domain), labels[version]):
+            anchors[f"#{old}"] = f"#version-{version}"
+    yield Redirect(f"onnx_{domain.replace('.', '')}_{operator.name}.html", operator.short_name, page, anchors)
+    for older, newer in combinations(versions, 2):
+        file = f"text_diff_{operator.name}_{older}_{newer}.html"
+        yield Redirect(file, operator.short_name, page, {}, f"#{part_anchor('history')}")
