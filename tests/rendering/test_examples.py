@@ -49,19 +49,26 @@ def test_every_example(pages, capsys):
     assert count > 400
 
 
-def test_forty_contrib_operators_have_an_example_that_checks_its_result(pages):
+def test_most_contrib_operators_have_an_example_that_prints_and_checks_its_result(pages, capsys):
     wanted = [note for note in NOTES if note.examples]
-    assert len(wanted) >= 40
+    assert len(wanted) >= 75
     for note in wanted:
         if Version(note.facts.examples_since or "1") <= Version(onnxruntime.__version__):
             [code] = code_under(pages[f"com.microsoft/{note.name}.md"], "Examples")
             assert ran(code)["node"].op_type == note.name
+            assert capsys.readouterr().out.strip()
+            wrong = "[a + '!' if a.dtype == object else a.astype(float) + 3 for a in session.run(None, inputs)]"
             with pytest.raises(AssertionError):
-                ran(
-                    code.replace(
-                        "session.run(None, inputs)", "[a.astype(float) + 3 for a in session.run(None, inputs)]"
-                    )
-                )
+                ran(code.replace("session.run(None, inputs)", wrong))
+
+
+def test_an_operator_without_a_description_has_a_marked_note(catalog, pages):
+    bare = [each for each in catalog.operators if each.latest.doc.strip() in ("", each.name)]
+    described = [each for each in bare if each.key in {(note.domain, note.name) for note in NOTES}]
+    assert len(described) >= 10
+    for operator in described:
+        assert "That is opdocgen's note" in pages[f"{operator.domain}/{operator.name}.md"]
+    assert "opdocgen's note" not in pages["com.microsoft/Gelu.md"]
 
 
 @pytest.mark.slow
@@ -99,7 +106,9 @@ def test_hostile_names_stay_names_in_a_call():
     )
     catalog = opdocgen.load([HOSTILE, awkward])
     calls = [
-        html(text).select_one("[id$=-node] + pre") for name, text in opdocgen.render(catalog, "html").items() if "/" in name
+        html(text).select_one("[id$=-node] + pre")
+        for name, text in opdocgen.render(catalog, "html").items()
+        if "/" in name
     ]
     nodes = [ran(each.get_text())["node"] for each in calls if each]
     assert [node.op_type for node in nodes] == [operator.name for operator in catalog.operators]

@@ -7,13 +7,21 @@ from msgspec import Struct
 from opdocgen.analysis.notes import parameter_notes
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.defaults import Scalar
-from opdocgen.catalog.notes import Note, NoteExample, heading_anchor
+from opdocgen.catalog.notes import BuiltInFacts, Note, NoteExample, heading_anchor
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.rendering.pages import texts
 from opdocgen.rendering.pages.note_links import NoteLinks, SiteLinks
 from opdocgen.rendering.prose.commonmark import parse_markdown
 from opdocgen.rendering.prose.summary import summarise
-from opdocgen.rendering.prose.tree import Anchor, Block, Inline, Span
+from opdocgen.rendering.prose.tree import Anchor, Block, Inline, Paragraph, Span
+
+_OUR_MARK = Paragraph(
+    (
+        Span("em"),
+        Span("text", "That is opdocgen's note, from onnxruntime's source, and no part of the schema."),
+        Span("/em"),
+    )
+)
 
 
 class RelatedLink(Struct, frozen=True):
@@ -43,7 +51,12 @@ class PageNotes:
 
     @property
     def text(self) -> list[Block]:
-        return [block for note in self.notes for block in self._parsed(note, note.text)]
+        blocks: list[Block] = []
+        for note in self.notes:
+            blocks += self._parsed(note, note.text)
+            if note.text.strip() and isinstance(note.facts, BuiltInFacts):
+                blocks.append(_OUR_MARK)
+        return blocks
 
     def example(self, note: Note, example: NoteExample) -> list[Block]:
         anchor = NoteLinks(note, self._links).anchor(heading_anchor(example.title))
@@ -51,8 +64,9 @@ class PageNotes:
 
     def summary(self, bare: Schema) -> Inline:
         """Gives the first sentence of the schema's text or else of the notes, for any page to show."""
-        if bare.doc.strip():
-            return texts.summary(bare)
+        own = texts.summary(bare)
+        if own and (bare.doc.strip() != bare.name or not self.text):
+            return own
         spans = []
         for span in summarise(self.text):
             if span.kind != "link" or "://" in span.target:
@@ -102,9 +116,8 @@ class PageNotes:
     def types_link(self) -> Span | None:
         return self._links.addresses.types
 
-    @property
-    def related(self) -> list[Related]:
+    def related(self, *, with_successors: bool) -> list[Related]:
         replaced_by = dict.fromkeys(target for note in self.notes for target in note.facts.replaced_by)
         see_also = dict.fromkeys(target for note in self.notes for target in note.facts.see_also)
-        titled = {"Replaced by": replaced_by, "See also": see_also}
+        titled = {"Replaced by": replaced_by if with_successors else {}, "See also": see_also}
         return [Related(title, list(map(self._link, targets))) for title, targets in titled.items() if targets]

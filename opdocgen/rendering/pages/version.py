@@ -63,7 +63,7 @@ class VersionPage:
         if schema.deprecated:
             parts += strong("Deprecated."), " "
             if successors := self._notes.successors:
-                parts += "Use ", joined(successors, " or "), " instead. "
+                parts += "Replaced by: ", joined(successors, ", "), ". "
         if schema.support_level is SupportLevel.EXPERIMENTAL:
             parts += strong("Experimental."), " "
         if schema.extension:
@@ -121,7 +121,8 @@ class VersionPage:
 
     @property
     def related(self) -> list[Related]:
-        return self._notes.related
+        """The links after the description. A deprecated version names its successors in its status."""
+        return self._notes.related(with_successors=not self.schema.deprecated)
 
     @cached_property
     def attributes(self) -> MemberSection:
