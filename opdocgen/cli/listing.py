@@ -19,14 +19,13 @@ from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.combinations import Combination
 from opdocgen.catalog.coverage import Coverage, KernelSet
 from opdocgen.catalog.narrowing import narrowed
-from opdocgen.catalog.notes import Note
 from opdocgen.catalog.providers import short_provider
 from opdocgen.catalog.schema import Schema
 from opdocgen.catalog.scope import Scope
 from opdocgen.catalog.support import Reach
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write
-from opdocgen.rendering.pages.texts import summary
+from opdocgen.rendering.pages.texts import summary_of_its_own
 from opdocgen.rendering.prose.tree import one_line, plain
 
 _WIDE_TERMINAL = 160
@@ -47,17 +46,20 @@ def _kernel_record(found: Coverage) -> dict[str, Any]:
     }
 
 
-def _summary(schema: Schema, note: Note | None) -> str:
-    if note is None or schema.doc != note.text:
-        return plain(summary(schema))
+def _summary(schema: Schema, notes: Notes) -> str:
+    written = notes.written.get(schema.key)
+    if written and schema.doc == written.text:
+        schema = replace(schema, doc="")
+    if own := summary_of_its_own(schema):
+        return plain(own)
     # A note is real Markdown, with comments and footnotes. Few runs need its parser, which is slow to import.
     from opdocgen.rendering.pages.note_links import Addresses, SiteLinks
     from opdocgen.rendering.pages.notes import PageNotes
 
-    return plain(PageNotes([note], SiteLinks({}, {}, Addresses(), str)).summary(replace(schema, doc="")))
+    return plain(PageNotes(notes.on(schema), SiteLinks({}, {}, Addresses(), str)).summary(schema))
 
 
-def _record(operator: Operator, coverage: list[Coverage], nodes: int | None, note: Note | None) -> dict[str, Any]:
+def _record(operator: Operator, coverage: list[Coverage], nodes: int | None, notes: Notes) -> dict[str, Any]:
     schema = operator.latest
     record: dict[str, Any] = {
         "qualified_name": operator.qualified_name,
@@ -77,7 +79,7 @@ def _record(operator: Operator, coverage: list[Coverage], nodes: int | None, not
         "extension": schema.extension,
         "kernels": combinations,
         "builds": list(map(_kernel_record, coverage)),
-        "summary": _summary(schema, note),
+        "summary": _summary(schema, notes),
     }
 
 
@@ -151,7 +153,7 @@ def _print(
     for operator in operators:
         coverage = [found for each in kernels for found in each.newest_coverage(operator, operator.latest)]
         nodes = selection.model.nodes[operator.key] if selection.model else None
-        records.append(_record(operator, coverage, nodes, loaded.notes.get(operator.key)))
+        records.append(_record(operator, coverage, nodes, Notes(loaded.notes)))
         rows.append(_columns(records[-1], _providers(operator, kernels, opsets.get(operator.domain))))
     if output_format == "json":
         for record, reason in zip(records, reasons, strict=False):

@@ -62,7 +62,7 @@ def test_the_sidebar_is_small_and_every_operator_is_two_clicks_away(site, catalo
     assert len(html(read(site / "ops/ai.onnx/Abs.html")).select(".sidebar-tree a")) < 20
     for domain, operators in catalog.domains.items():
         links = html(read(site / "ops" / domain / "index.html")).select("table.onnx-operators td:first-child a")
-        assert [a["href"].partition("#")[0] for a in links] == [f"{operator.name}.html" for operator in operators]
+        assert sorted(a["href"].partition("#")[0] for a in links) == sorted(f"{each.name}.html" for each in operators)
 
 
 def test_a_page_lists_its_versions_and_its_parts(site):

@@ -64,9 +64,8 @@ class PageNotes:
 
     def summary(self, bare: Schema) -> Inline:
         """Gives the first sentence of the schema's text or else of the notes, for any page to show."""
-        own = texts.summary(bare)
-        if own and (bare.doc.strip() != bare.name or not self.text):
-            return own
+        if texts.summary_of_its_own(bare) or not self.text:
+            return texts.summary(bare)
         spans = []
         for span in summarise(self.text):
             if span.kind != "link" or "://" in span.target:

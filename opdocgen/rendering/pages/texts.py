@@ -19,3 +19,8 @@ def prose(text: str, schema: Schema) -> Sequence[Block]:
 def summary(schema: Schema) -> Inline:
     """Gives the first sentence of the schema's description."""
     return summarise(prose(schema.doc, schema))
+
+
+def summary_of_its_own(schema: Schema) -> Inline:
+    """Gives the summary, or nothing where the schema's text only repeats its name."""
+    return () if schema.doc.strip() == schema.name else summary(schema)

@@ -33,8 +33,13 @@ class TypesPage(Struct, frozen=True):
     """For each pair of NumPy's own numeric types, the type that NumPy promotes them to, in ONNX's names."""
 
 
+def _figure(value: float) -> str:
+    exact = f"{value:.10g}"
+    return exact if float(exact) == value else f"about {value:.6g}"
+
+
 def _float_values(bits: int, layout: FloatLayout) -> str:
-    largest, smallest = f"{layout.largest:.6g}", f"{layout.smallest:.6g}"
+    largest, smallest = _figure(layout.largest), _figure(layout.smallest)
     if layout.exponent_bits == bits:
         words = (
             f"All {bits} bits are its exponent, so it holds the powers of two from {smallest} to {largest}, and no 0."
@@ -42,7 +47,7 @@ def _float_values(bits: int, layout: FloatLayout) -> str:
     else:
         words = (
             f"It has a sign, {layout.exponent_bits} bits of exponent and {layout.mantissa_bits} of mantissa. It runs "
-            f"from -{largest} to {largest}, and its least value above 0 is {smallest}."
+            f"from {_figure(-layout.largest)} to {largest}, and its least value above 0 is {smallest}."
         )
     specials = {"NaN": layout.has_nan, "infinity": layout.has_infinity, "negative zero": layout.has_negative_zero}
     has, lacks = ([name for name, is_there in specials.items() if is_there == wanted] for wanted in (True, False))

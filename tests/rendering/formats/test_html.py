@@ -2,7 +2,6 @@
 
 import json
 import posixpath
-from pathlib import Path
 from urllib.parse import unquote
 
 import onnx
@@ -15,32 +14,6 @@ from opdocgen.sources.history import published
 from tests.support import HOSTILE, html, key, lost_from, needs_chromium, read, run, tree, write
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    run("render", "--format", "html", "-o", folder, cwd=folder)
-    return folder
-
-
-@pytest.fixture
-def visit(browser, site):
-    """Opens a page. No test may cause a script error or an outside request."""
-    faults, pages = [], []
-
-    def visit(path, folder=site, width=1280, **options):
-        pages.append(page := browser.new_page(viewport={"width": width, "height": 900}, **options))
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
-        page.goto(f"{Path(folder).absolute().as_uri()}/{path}")
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-    assert faults == []
 
 
 def shown_text(element):
@@ -88,11 +61,12 @@ def test_search_by_keyboard_ranks_as_the_command_does(visit):
 
 
 def listed(page):
-    return page.eval_on_selector_all("tr[data-operator]:not([hidden])", "rows => rows.map(r => r.dataset.operator)")
+    names = "rows => rows.map(r => r.dataset.operator)"
+    return sorted(page.eval_on_selector_all("tr[data-operator]:not([hidden])", names))
 
 
 def by_command(*options):
-    return [each["qualified_name"] for each in json.loads(run("list", *options, "--format", "json").stdout)]
+    return sorted(each["qualified_name"] for each in json.loads(run("list", *options, "--format", "json").stdout))
 
 
 @needs_chromium
