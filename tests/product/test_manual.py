@@ -16,7 +16,7 @@ import yaml
 from opdocgen.analysis.changes.kinds import KINDS
 from opdocgen.analysis.lint import RULE_NAMES
 from opdocgen.rendering.formats import FORMATS
-from tests.support import EXAMPLE, NETWORKS, ROOT, code_blocks, in_this_process, read, run, tree, write
+from tests.support import EXAMPLE, NETWORKS, ROOT, code_blocks, git, in_this_process, read, run, tree, write
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -88,6 +88,24 @@ def files_shown(page):
 def test_a_guides_files_are_in_its_folder(page):
     shown = {name: text.encode() for name, text in files_shown(DOCS / page) if not name.startswith(".")}
     assert shown == tree(DOCS / page.removesuffix(".md"))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_the_workflows_are_valid_and_their_commands_run(monkeypatch):
+    workflows = [write(name, text) for name, text in files_shown(DOCS / "publish.md") if name.startswith(".github/")]
+    assert len(workflows) == 2
+    subprocess.run(["actionlint", *workflows], check=True)
+    shutil.copy(EXAMPLE / "ops.yaml", ".")
+    run("render", "--source", "ops.yaml")
+    for arguments in (["init"], ["add", "ops.yaml"], ["commit", "-m", "Add the operators"]):
+        git(*arguments)
+    monkeypatch.setenv("BASE", "HEAD")
+    monkeypatch.setenv("BASE_URL", "https://example.org/operators")
+    lines = [line for path in workflows for line in re.findall(r"- run: opdocgen (.*)", read(path))]
+    assert len(lines) == 3
+    for line in lines:
+        run(*shlex.split(os.path.expandvars(line)))
 
 
 def test_the_python_example_runs():

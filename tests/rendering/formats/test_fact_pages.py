@@ -97,8 +97,9 @@ def test_the_limits_of_the_installed_release(pages):
     assert not loads(int(opset), int(ir_version) + 1)
 
 
-def test_the_changelogs_headings_carry_the_same_facts(pages):
-    heading = pages["changelog.md"].find("h3", string="Opset 13")
+def test_the_changelogs_headings_carry_the_same_facts(catalog):
+    [changelog] = opdocgen.render(opdocgen.select(catalog, ops="Softmax"), "changelog").values()
+    heading = github(changelog).find("h3", string="Opset 13")
     assert "onnx 1.8.0 and IR version 7" in heading.find_next("p").get_text()
 
 

@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -109,8 +110,10 @@ def test_a_sphinx_site_has_the_texts_and_onnxs_addresses():
     assert "<script>alert(1)</script> {{ c }}" in home.get_text()
     assert html(read("site/_html/ops/onnx__Conv.html")).a["href"] == "ai.onnx/Conv.html"
     assert html(read("site/_html/ops/onnx_aionnxml_TreeEnsemble.html")).a["href"] == "ai.onnx.ml/TreeEnsemble.html"
-    assert html(read("site/_html/ops/ai.onnx/Conv.html")).find(id="ai.onnx.Conv-11")
-    assert '"#conv-11", "#ai.onnx.Conv-11"' in read("site/_html/ops/onnx__Conv.html")
+    moved = dict(re.findall(r'\["#([^"]+)", "#([^"]+)"\]', read("site/_html/ops/onnx__Conv.html")))
+    page = html(read("site/_html/ops/ai.onnx/Conv.html"))
+    assert page.find(id=moved["conv-11"]).h2.get_text().startswith("Version 11")
+    assert page.find(id=moved["attributes"]).get_text() == "Attributes"
 
 
 def test_only_onnxs_operators_have_old_addresses():

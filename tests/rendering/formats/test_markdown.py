@@ -36,6 +36,10 @@ def test_the_manuals_mkdocs_setup_builds_strictly(files):
     assert done.returncode == 0, done.stderr
     assert html(read("site/com.microsoft/index.html")).title.get_text().startswith("com.microsoft")
     assert html(read("site/ai.onnx/HardSwish/index.html")).select("pre.mermaid")
+    formulas = html(read("site/ai.onnx/DFT/index.html"))
+    assert formulas.select("math[display=block] mfrac")
+    assert formulas.select("p math")
+    assert "$" not in formulas.article.get_text()
     assert "<em>Was:</em>" in read("site/ai.onnx/Cast/index.html")
     assert "*Was:*" not in read("site/ai.onnx/Cast/index.html")
 

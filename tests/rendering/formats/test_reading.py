@@ -183,7 +183,7 @@ def test_the_main_paths_in_firefox_under_a_sub_path(site):
         wait(lambda: firefox.current_url == f"{top}/ai.onnx/DFT.html" and shown("#opset"))
         above, below = shown("math[display=block] mfrac")[0].find_elements(By.XPATH, "*")
         assert above.rect["y"] + above.rect["height"] <= below.rect["y"]
-        Select(firefox.find_element(By.ID, "opset")).select_by_value("17")
+        Select(firefox.find_element(By.ID, "opset")).select_by_visible_text("17")
         assert [each.text for each in shown(".version > h2")] == ["Version 17"]
         firefox.back()
         wait(lambda: [each.text for each in shown(".version > h2")] == ["Version 20"])
