@@ -1,6 +1,6 @@
 """Prints the manual's page of the kinds of change: `python tools/kinds_page.py > docs/kinds.md`."""
 
-from opdocgen.analysis.changes.kinds import KINDS
+from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.rendering.pages.report import LEVEL_TITLES
 
 INTRODUCTION = """\
@@ -17,9 +17,9 @@ def main() -> None:
     print(INTRODUCTION, end="")
     for level, title in LEVEL_TITLES.items():
         print(f"\n## {title}\n\n| Kind | Meaning |\n| --- | --- |")
-        for name, kind in KINDS.items():
+        for kind in Kind:
             if kind.level is level:
-                print(f"| `{name}` | {kind.meaning} |")
+                print(f"| `{kind}` | {kind.meaning} |")
 
 
 if __name__ == "__main__":

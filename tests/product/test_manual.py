@@ -13,7 +13,7 @@ import onnxruntime_extensions
 import pytest
 import yaml
 
-from opdocgen.analysis.changes.kinds import KINDS
+from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.lint import RULE_NAMES
 from opdocgen.rendering.formats import FORMATS
 from tests.support import EXAMPLE, NETWORKS, ROOT, code_blocks, git, in_this_process, read, run, tree, write
@@ -137,7 +137,7 @@ def test_the_page_of_kinds_is_current_and_complete():
     documented = {}
     for level, section in zip(("breaking", "review", "compatible"), page.split("\n## ")[1:], strict=True):
         documented |= dict.fromkeys(re.findall(r"(?m)^\| `([\w-]+)` \| .+\. \|$", section), level)
-    assert documented == {name: kind.level for name, kind in KINDS.items()}
+    assert documented == {kind.value: kind.level for kind in Kind}
 
 
 def test_each_task_opens_with_a_command_and_its_output():

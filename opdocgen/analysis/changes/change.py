@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from opdocgen.analysis.changes.kinds import KINDS, Level
+from opdocgen.analysis.changes.kinds import Kind, Level
 from opdocgen.catalog.combinations import Combination
 from opdocgen.catalog.notes import MeaningChange
 from opdocgen.catalog.schema import Attribute, Parameter, Schema
@@ -42,8 +42,7 @@ Detail = Attribute | PlacedParameter | TurnedMember | KernelTypes | MeaningChang
 class Change(Struct, frozen=True):
     """One difference in one operator."""
 
-    kind: str
-    """A key of `KINDS`."""
+    kind: Kind
     subject: str | None = None
     """The name of the attribute, parameter, constraint or provider that changed."""
     old: object = None
@@ -63,4 +62,4 @@ class Change(Struct, frozen=True):
 
     @property
     def level(self) -> Level:
-        return KINDS[self.kind].level
+        return self.kind.level

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from opdocgen.analysis.changes.change import Change
+from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.analysis.changes.touching import NodeStep
 from opdocgen.base.errors import log
@@ -33,13 +34,13 @@ def _with_nodes(change: Change, steps: Sequence[NodeStep]) -> Iterator[Change]:
     open_forms = [step.form for step in touched if step.hangs_on_rank(change)]
     forms = [step.form for step in touched if not step.hangs_on_rank(change)]
     remedy = ""
-    if change.kind == "attribute-removed" and isinstance(lost := change.detail, Attribute) and forms:
+    if change.kind == Kind.ATTRIBUTE_REMOVED and isinstance(lost := change.detail, Attribute) and forms:
         is_default = all(form.attributes[lost.name].holds(lost.default) for form in forms)
         remedy = "delete the attribute, which holds its default" if is_default else ""
-    if forms or not open_forms or change.kind != "meaning-changed":
+    if forms or not open_forms or change.kind != Kind.MEANING_CHANGED:
         yield replace(change, nodes=_names(forms), remedy=remedy)
-    if open_forms and change.kind == "meaning-changed":
-        yield replace(change, kind="meaning-may-change", nodes=_names(open_forms))
+    if open_forms and change.kind == Kind.MEANING_CHANGED:
+        yield replace(change, kind=Kind.MEANING_MAY_CHANGE, nodes=_names(open_forms))
 
 
 class ModelJudge:
@@ -79,7 +80,7 @@ class ModelJudge:
         if newest and opset > newest:
             role = f"opset of {domain}"
             change = Change(
-                "limit-exceeded", role, newest, opset, role=role, detail=runtime.label, nodes=self._all_nodes
+                Kind.LIMIT_EXCEEDED, role, newest, opset, role=role, detail=runtime.label, nodes=self._all_nodes
             )
             yield Entry(_whole_model(domain), None, None, (change,))
 
@@ -101,7 +102,7 @@ class ModelJudge:
         if not (old and new) or old == new:
             return
         moves_past = min(old, new) < needed <= max(old, new)
-        kind = "limit-raised" if new > old else "limit-lowered"
+        kind = Kind.LIMIT_RAISED if new > old else Kind.LIMIT_LOWERED
         change = Change(kind, role, old, new, role=role, nodes=self._all_nodes if moves_past else ())
         yield Entry(_whole_model(domain), None, None, (change,))
 

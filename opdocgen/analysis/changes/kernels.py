@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from opdocgen.analysis.changes.change import Change, KernelTypes
+from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.pairing import pairs
 from opdocgen.base.documents import located
 from opdocgen.base.ranges import earliest_end
@@ -86,12 +87,12 @@ def kernel_changes(
     role = short_provider(provider)
     old_terms, new_terms = _stated_terms(old, before), _stated_terms(new, after)
     if old_terms and new_terms and old_terms != new_terms:
-        yield Change("kernel-changed", provider, old_terms, new_terms, role)
+        yield Change(Kind.KERNEL_CHANGED, provider, old_terms, new_terms, role)
     with located(after.short_name):
         lost, gained = subtract(old_rows, new_rows), subtract(new_rows, old_rows)
     for rows, partly in ((lost.exact, False), (lost.partly, True)):
         if rows:
-            yield Change("kernel-lost", provider, old=rows, role=role, detail=_open_types(rows, after, partly))
+            yield Change(Kind.KERNEL_LOST, provider, old=rows, role=role, detail=_open_types(rows, after, partly))
     for rows, partly in ((gained.exact, False), (gained.partly, True)):
         if rows:
-            yield Change("kernel-gained", provider, new=rows, role=role, detail=_open_types(rows, after, partly))
+            yield Change(Kind.KERNEL_GAINED, provider, new=rows, role=role, detail=_open_types(rows, after, partly))

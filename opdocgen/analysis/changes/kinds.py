@@ -1,8 +1,7 @@
-"""Every kind of change, with its stable id, its level, its mirror image, its wording and its meaning."""
+"""Every kind of change, with its stable id, its level, its wording and its meaning."""
 
 from enum import StrEnum
-
-from msgspec import Struct
+from typing import Self
 
 
 class Level(StrEnum):
@@ -13,455 +12,451 @@ class Level(StrEnum):
     COMPATIBLE = "compatible"
 
 
-class Kind(Struct, frozen=True):
+class Kind(StrEnum):
     """What all changes with one id have in common."""
 
     level: Level
-    mirror: str
-    """The kind that is reported when the two sides are swapped. A test holds the comparison to this."""
     wording: str
     """`{subject}`, `{old}` and `{new}` are set as code, `{detail}` in its own words, and the others as text."""
     meaning: str
     """The sentence that explains the kind in the manual."""
 
+    def __new__(cls, stable_id: str, level: Level, wording: str, meaning: str) -> Self:
+        kind = str.__new__(cls, stable_id)
+        kind._value_ = stable_id
+        kind.level, kind.wording, kind.meaning = level, wording, meaning
+        return kind
 
-KINDS = {
-    "operator-added": Kind(
-        Level.COMPATIBLE,
-        mirror="operator-removed",
-        wording="is added{detail}",
-        meaning="The operator is new.",
-    ),
-    "operator-removed": Kind(
+    OPERATOR_ADDED = ("operator-added", Level.COMPATIBLE, "is added{detail}", "The operator is new.")
+    OPERATOR_REMOVED = (
+        "operator-removed",
         Level.BREAKING,
-        mirror="operator-added",
-        wording="{detail}",
-        meaning="The operator is gone, or the opset is one before its first, so every node of it is refused.",
-    ),
-    "platform-lacks": Kind(
+        "{detail}",
+        "The operator is gone, or the opset is one before its first, so every node of it is refused.",
+    )
+    PLATFORM_LACKS = (
+        "platform-lacks",
         Level.REVIEW,
-        mirror="platform-has",
-        wording="is in the build for {old}, and not in that for {new}",
-        meaning="Only the old side has the operator, and the two sides were read on different platforms.",
-    ),
-    "platform-has": Kind(
+        "is in the build for {old}, and not in that for {new}",
+        "Only the old side has the operator, and the two sides were read on different platforms.",
+    )
+    PLATFORM_HAS = (
+        "platform-has",
         Level.REVIEW,
-        mirror="platform-lacks",
-        wording="is in the build for {new}, and not in that for {old}",
-        meaning="Only the new side has the operator, and the two sides were read on different platforms.",
-    ),
-    "operator-deprecated": Kind(
+        "is in the build for {new}, and not in that for {old}",
+        "Only the new side has the operator, and the two sides were read on different platforms.",
+    )
+    OPERATOR_DEPRECATED = (
+        "operator-deprecated",
         Level.BREAKING,
-        mirror="operator-restored",
-        wording="is deprecated",
-        meaning="The new version withdraws the operator.",
-    ),
-    "operator-restored": Kind(
+        "is deprecated",
+        "The new version withdraws the operator.",
+    )
+    OPERATOR_RESTORED = (
+        "operator-restored",
         Level.COMPATIBLE,
-        mirror="operator-deprecated",
-        wording="is no longer deprecated",
-        meaning="An operator that was deprecated may be used again.",
-    ),
-    "version-added": Kind(
+        "is no longer deprecated",
+        "An operator that was deprecated may be used again.",
+    )
+    VERSION_ADDED = (
+        "version-added",
         Level.COMPATIBLE,
-        mirror="version-removed",
-        wording="gains version {new}",
-        meaning="A release has a version of the operator that the one before it lacks.",
-    ),
-    "version-removed": Kind(
+        "gains version {new}",
+        "A release has a version of the operator that the one before it lacks.",
+    )
+    VERSION_REMOVED = (
+        "version-removed",
         Level.BREAKING,
-        mirror="version-added",
-        wording="loses version {old}",
-        meaning="A release lacks a version of the operator that the one before it has.",
-    ),
-    "no-visible-change": Kind(
+        "loses version {old}",
+        "A release lacks a version of the operator that the one before it has.",
+    )
+    NO_VISIBLE_CHANGE = (
+        "no-visible-change",
         Level.REVIEW,
-        mirror="no-visible-change",
-        wording="has another version, with no visible change",
-        meaning="The version number differs, and nothing else in the schema does.",
-    ),
-    "support-raised": Kind(
+        "has another version, with no visible change",
+        "The version number differs, and nothing else in the schema does.",
+    )
+    SUPPORT_RAISED = (
+        "support-raised",
         Level.COMPATIBLE,
-        mirror="support-lowered",
-        wording="is no longer experimental",
-        meaning="An experimental operator becomes a common one.",
-    ),
-    "support-lowered": Kind(
+        "is no longer experimental",
+        "An experimental operator becomes a common one.",
+    )
+    SUPPORT_LOWERED = (
+        "support-lowered",
         Level.REVIEW,
-        mirror="support-raised",
-        wording="becomes experimental",
-        meaning="A common operator becomes an experimental one.",
-    ),
-    "determinism-changed": Kind(
+        "becomes experimental",
+        "A common operator becomes an experimental one.",
+    )
+    DETERMINISM_CHANGED = (
+        "determinism-changed",
         Level.REVIEW,
-        mirror="determinism-changed",
-        wording="determinism goes from {old} to {new}",
-        meaning="The mark that says whether the same inputs give the same outputs is another.",
-    ),
-    "attribute-added": Kind(
+        "determinism goes from {old} to {new}",
+        "The mark that says whether the same inputs give the same outputs is another.",
+    )
+    ATTRIBUTE_ADDED = (
+        "attribute-added",
         Level.REVIEW,
-        mirror="attribute-removed",
-        wording="gains the attribute {subject} ({detail})",
-        meaning="There is a new optional attribute. Only its text tells whether leaving it out changes anything.",
-    ),
-    "attribute-removed": Kind(
+        "gains the attribute {subject} ({detail})",
+        "There is a new optional attribute. Only its text tells whether leaving it out changes anything.",
+    )
+    ATTRIBUTE_REMOVED = (
+        "attribute-removed",
         Level.BREAKING,
-        mirror="attribute-added",
-        wording="loses the attribute {subject}{remedy}",
-        meaning="An optional attribute is gone, so a node that sets it is refused.",
-    ),
-    "required-attribute-added": Kind(
+        "loses the attribute {subject}{remedy}",
+        "An optional attribute is gone, so a node that sets it is refused.",
+    )
+    REQUIRED_ATTRIBUTE_ADDED = (
+        "required-attribute-added",
         Level.BREAKING,
-        mirror="required-attribute-removed",
-        wording="gains the required attribute {subject} ({detail})",
-        meaning="There is a new attribute that every node must set.",
-    ),
-    "required-attribute-removed": Kind(
+        "gains the required attribute {subject} ({detail})",
+        "There is a new attribute that every node must set.",
+    )
+    REQUIRED_ATTRIBUTE_REMOVED = (
+        "required-attribute-removed",
         Level.BREAKING,
-        mirror="required-attribute-added",
-        wording="loses the required attribute {subject}",
-        meaning="An attribute that every node had to set is gone.",
-    ),
-    "attribute-retyped": Kind(
+        "loses the required attribute {subject}",
+        "An attribute that every node had to set is gone.",
+    )
+    ATTRIBUTE_RETYPED = (
+        "attribute-retyped",
         Level.BREAKING,
-        mirror="attribute-retyped",
-        wording="the type of attribute {subject} goes from {old} to {new}",
-        meaning="An attribute takes another type of value, such as a list of ints in place of one int.",
-    ),
-    "attribute-made-required": Kind(
+        "the type of attribute {subject} goes from {old} to {new}",
+        "An attribute takes another type of value, such as a list of ints in place of one int.",
+    )
+    ATTRIBUTE_MADE_REQUIRED = (
+        "attribute-made-required",
         Level.BREAKING,
-        mirror="attribute-made-optional",
-        wording="attribute {subject} becomes required",
-        meaning="A node must now set an attribute that it could leave out.",
-    ),
-    "attribute-made-optional": Kind(
+        "attribute {subject} becomes required",
+        "A node must now set an attribute that it could leave out.",
+    )
+    ATTRIBUTE_MADE_OPTIONAL = (
+        "attribute-made-optional",
         Level.COMPATIBLE,
-        mirror="attribute-made-required",
-        wording="attribute {subject} becomes optional",
-        meaning="A node may now leave out an attribute that it had to set.",
-    ),
-    "attribute-to-input": Kind(
+        "attribute {subject} becomes optional",
+        "A node may now leave out an attribute that it had to set.",
+    )
+    ATTRIBUTE_TO_INPUT = (
+        "attribute-to-input",
         Level.BREAKING,
-        mirror="input-to-attribute",
-        wording="attribute {subject} becomes an input ({detail})",
-        meaning="What a node gave as an attribute must now come in as an input of the same name.",
-    ),
-    "input-to-attribute": Kind(
+        "attribute {subject} becomes an input ({detail})",
+        "What a node gave as an attribute must now come in as an input of the same name.",
+    )
+    INPUT_TO_ATTRIBUTE = (
+        "input-to-attribute",
         Level.BREAKING,
-        mirror="attribute-to-input",
-        wording="input {subject} becomes an attribute ({detail})",
-        meaning="What came in as an input must now be given as an attribute of the same name.",
-    ),
-    "default-changed": Kind(
+        "input {subject} becomes an attribute ({detail})",
+        "What came in as an input must now be given as an attribute of the same name.",
+    )
+    DEFAULT_CHANGED = (
+        "default-changed",
         Level.BREAKING,
-        mirror="default-changed",
-        wording="the default of {subject} goes from {old} to {new}",
-        meaning="A node that leaves an attribute out gets another value for it.",
-    ),
-    "default-added": Kind(
+        "the default of {subject} goes from {old} to {new}",
+        "A node that leaves an attribute out gets another value for it.",
+    )
+    DEFAULT_ADDED = (
+        "default-added",
         Level.REVIEW,
-        mirror="default-removed",
-        wording="attribute {subject} gains the default {new}",
-        meaning="An attribute that had no default has one now. It may or may not be what runtimes assumed before.",
-    ),
-    "default-removed": Kind(
+        "attribute {subject} gains the default {new}",
+        "An attribute that had no default has one now. It may or may not be what runtimes assumed before.",
+    )
+    DEFAULT_REMOVED = (
+        "default-removed",
         Level.REVIEW,
-        mirror="default-added",
-        wording="attribute {subject} loses its default {old}",
-        meaning="An attribute no longer has a default, so only its text says what leaving it out means.",
-    ),
-    "input-added": Kind(
+        "attribute {subject} loses its default {old}",
+        "An attribute no longer has a default, so only its text says what leaving it out means.",
+    )
+    INPUT_ADDED = (
+        "input-added",
         Level.COMPATIBLE,
-        mirror="input-removed",
-        wording="gains the optional input {subject} ({detail})",
-        meaning="There is a new optional input.",
-    ),
-    "input-removed": Kind(
+        "gains the optional input {subject} ({detail})",
+        "There is a new optional input.",
+    )
+    INPUT_REMOVED = (
+        "input-removed",
         Level.BREAKING,
-        mirror="input-added",
-        wording="loses the optional input {subject}",
-        meaning="An optional input is gone, so a node that has it is refused.",
-    ),
-    "required-input-added": Kind(
+        "loses the optional input {subject}",
+        "An optional input is gone, so a node that has it is refused.",
+    )
+    REQUIRED_INPUT_ADDED = (
+        "required-input-added",
         Level.BREAKING,
-        mirror="required-input-removed",
-        wording="gains the required input {subject} ({detail})",
-        meaning="There is a new input that every node must have.",
-    ),
-    "required-input-removed": Kind(
+        "gains the required input {subject} ({detail})",
+        "There is a new input that every node must have.",
+    )
+    REQUIRED_INPUT_REMOVED = (
+        "required-input-removed",
         Level.BREAKING,
-        mirror="required-input-added",
-        wording="loses the required input {subject}",
-        meaning="An input that every node had to have is gone.",
-    ),
-    "input-renamed": Kind(
+        "loses the required input {subject}",
+        "An input that every node had to have is gone.",
+    )
+    INPUT_RENAMED = (
+        "input-renamed",
         Level.COMPATIBLE,
-        mirror="input-renamed",
-        wording="input {old} is renamed {new}",
-        meaning="An input has a new name and the same position. Nodes never use that name.",
-    ),
-    "input-moved": Kind(
+        "input {old} is renamed {new}",
+        "An input has a new name and the same position. Nodes never use that name.",
+    )
+    INPUT_MOVED = (
+        "input-moved",
         Level.BREAKING,
-        mirror="input-moved",
-        wording="input {subject} moves from position {old} to {new}",
-        meaning="An input has another position, so a node's value ends up in the wrong place.",
-    ),
-    "input-made-optional": Kind(
+        "input {subject} moves from position {old} to {new}",
+        "An input has another position, so a node's value ends up in the wrong place.",
+    )
+    INPUT_MADE_OPTIONAL = (
+        "input-made-optional",
         Level.COMPATIBLE,
-        mirror="input-made-required",
-        wording="input {subject} becomes optional",
-        meaning="A node may now leave out an input that it had to have.",
-    ),
-    "input-made-required": Kind(
+        "input {subject} becomes optional",
+        "A node may now leave out an input that it had to have.",
+    )
+    INPUT_MADE_REQUIRED = (
+        "input-made-required",
         Level.BREAKING,
-        mirror="input-made-optional",
-        wording="input {subject} becomes required",
-        meaning="A node must now have an input that it could leave out.",
-    ),
-    "input-made-variadic": Kind(
+        "input {subject} becomes required",
+        "A node must now have an input that it could leave out.",
+    )
+    INPUT_MADE_VARIADIC = (
+        "input-made-variadic",
         Level.COMPATIBLE,
-        mirror="input-no-longer-variadic",
-        wording="input {subject} becomes variadic",
-        meaning="An input that was one value may now be several.",
-    ),
-    "input-no-longer-variadic": Kind(
+        "input {subject} becomes variadic",
+        "An input that was one value may now be several.",
+    )
+    INPUT_NO_LONGER_VARIADIC = (
+        "input-no-longer-variadic",
         Level.BREAKING,
-        mirror="input-made-variadic",
-        wording="input {subject} is no longer variadic",
-        meaning="An input that could be several values is now one at most.",
-    ),
-    "output-added": Kind(
+        "input {subject} is no longer variadic",
+        "An input that could be several values is now one at most.",
+    )
+    OUTPUT_ADDED = (
+        "output-added",
         Level.COMPATIBLE,
-        mirror="output-removed",
-        wording="gains the optional output {subject} ({detail})",
-        meaning="There is a new optional output.",
-    ),
-    "output-removed": Kind(
+        "gains the optional output {subject} ({detail})",
+        "There is a new optional output.",
+    )
+    OUTPUT_REMOVED = (
+        "output-removed",
         Level.BREAKING,
-        mirror="output-added",
-        wording="loses the optional output {subject}",
-        meaning="An optional output is gone, so a node that has it is refused.",
-    ),
-    "required-output-added": Kind(
+        "loses the optional output {subject}",
+        "An optional output is gone, so a node that has it is refused.",
+    )
+    REQUIRED_OUTPUT_ADDED = (
+        "required-output-added",
         Level.BREAKING,
-        mirror="required-output-removed",
-        wording="gains the required output {subject} ({detail})",
-        meaning="There is a new output that every node must have.",
-    ),
-    "required-output-removed": Kind(
+        "gains the required output {subject} ({detail})",
+        "There is a new output that every node must have.",
+    )
+    REQUIRED_OUTPUT_REMOVED = (
+        "required-output-removed",
         Level.BREAKING,
-        mirror="required-output-added",
-        wording="loses the required output {subject}",
-        meaning="An output that every node had to have is gone.",
-    ),
-    "output-renamed": Kind(
+        "loses the required output {subject}",
+        "An output that every node had to have is gone.",
+    )
+    OUTPUT_RENAMED = (
+        "output-renamed",
         Level.COMPATIBLE,
-        mirror="output-renamed",
-        wording="output {old} is renamed {new}",
-        meaning="An output has a new name and the same position. Nodes never use that name.",
-    ),
-    "output-moved": Kind(
+        "output {old} is renamed {new}",
+        "An output has a new name and the same position. Nodes never use that name.",
+    )
+    OUTPUT_MOVED = (
+        "output-moved",
         Level.BREAKING,
-        mirror="output-moved",
-        wording="output {subject} moves from position {old} to {new}",
-        meaning="An output has another position, so a node's value ends up in the wrong place.",
-    ),
-    "output-made-optional": Kind(
+        "output {subject} moves from position {old} to {new}",
+        "An output has another position, so a node's value ends up in the wrong place.",
+    )
+    OUTPUT_MADE_OPTIONAL = (
+        "output-made-optional",
         Level.COMPATIBLE,
-        mirror="output-made-required",
-        wording="output {subject} becomes optional",
-        meaning="A node may now leave out an output that it had to have.",
-    ),
-    "output-made-required": Kind(
+        "output {subject} becomes optional",
+        "A node may now leave out an output that it had to have.",
+    )
+    OUTPUT_MADE_REQUIRED = (
+        "output-made-required",
         Level.BREAKING,
-        mirror="output-made-optional",
-        wording="output {subject} becomes required",
-        meaning="A node must now have an output that it could leave out.",
-    ),
-    "output-made-variadic": Kind(
+        "output {subject} becomes required",
+        "A node must now have an output that it could leave out.",
+    )
+    OUTPUT_MADE_VARIADIC = (
+        "output-made-variadic",
         Level.COMPATIBLE,
-        mirror="output-no-longer-variadic",
-        wording="output {subject} becomes variadic",
-        meaning="An output that was one value may now be several.",
-    ),
-    "output-no-longer-variadic": Kind(
+        "output {subject} becomes variadic",
+        "An output that was one value may now be several.",
+    )
+    OUTPUT_NO_LONGER_VARIADIC = (
+        "output-no-longer-variadic",
         Level.BREAKING,
-        mirror="output-made-variadic",
-        wording="output {subject} is no longer variadic",
-        meaning="An output that could be several values is now one at most.",
-    ),
-    "arity-raised": Kind(
+        "output {subject} is no longer variadic",
+        "An output that could be several values is now one at most.",
+    )
+    ARITY_RAISED = (
+        "arity-raised",
         Level.BREAKING,
-        mirror="arity-lowered",
-        wording="the fewest values of {role} {subject} go from {old} to {new}",
-        meaning="A variadic input or output needs more values than before.",
-    ),
-    "arity-lowered": Kind(
+        "the fewest values of {role} {subject} go from {old} to {new}",
+        "A variadic input or output needs more values than before.",
+    )
+    ARITY_LOWERED = (
+        "arity-lowered",
         Level.COMPATIBLE,
-        mirror="arity-raised",
-        wording="the fewest values of {role} {subject} go from {old} to {new}",
-        meaning="A variadic input or output needs fewer values than before.",
-    ),
-    "made-homogeneous": Kind(
+        "the fewest values of {role} {subject} go from {old} to {new}",
+        "A variadic input or output needs fewer values than before.",
+    )
+    MADE_HOMOGENEOUS = (
+        "made-homogeneous",
         Level.BREAKING,
-        mirror="made-heterogeneous",
-        wording="the values of {role} {subject} must now have one type",
-        meaning="All values of a variadic input or output must now have the same type.",
-    ),
-    "made-heterogeneous": Kind(
+        "the values of {role} {subject} must now have one type",
+        "All values of a variadic input or output must now have the same type.",
+    )
+    MADE_HETEROGENEOUS = (
+        "made-heterogeneous",
         Level.COMPATIBLE,
-        mirror="made-homogeneous",
-        wording="the values of {role} {subject} may now differ in type",
-        meaning="The values of a variadic input or output may now have different types.",
-    ),
-    "differentiability-changed": Kind(
+        "the values of {role} {subject} may now differ in type",
+        "The values of a variadic input or output may now have different types.",
+    )
+    DIFFERENTIABILITY_CHANGED = (
+        "differentiability-changed",
         Level.COMPATIBLE,
-        mirror="differentiability-changed",
-        wording="differentiability of {subject} goes from {old} to {new}",
-        meaning="The mark that says whether an input or output has a gradient is another.",
-    ),
-    "types-gained": Kind(
+        "differentiability of {subject} goes from {old} to {new}",
+        "The mark that says whether an input or output has a gradient is another.",
+    )
+    TYPES_GAINED = (
+        "types-gained",
         Level.COMPATIBLE,
-        mirror="types-lost",
-        wording="gains {new} for {subject}",
-        meaning="An input or output allows more types.",
-    ),
-    "types-lost": Kind(
+        "gains {new} for {subject}",
+        "An input or output allows more types.",
+    )
+    TYPES_LOST = (
+        "types-lost",
         Level.BREAKING,
-        mirror="types-gained",
-        wording="loses {old} for {subject}",
-        meaning="An input or output no longer allows some types.",
-    ),
-    "types-tied": Kind(
+        "loses {old} for {subject}",
+        "An input or output no longer allows some types.",
+    )
+    TYPES_TIED = (
+        "types-tied",
         Level.BREAKING,
-        mirror="types-untied",
-        wording="{subject} must now have the same type as {new}",
-        meaning="Two inputs or outputs that could differ in type must now have the same one.",
-    ),
-    "types-untied": Kind(
+        "{subject} must now have the same type as {new}",
+        "Two inputs or outputs that could differ in type must now have the same one.",
+    )
+    TYPES_UNTIED = (
+        "types-untied",
         Level.COMPATIBLE,
-        mirror="types-tied",
-        wording="{subject} may now differ in type from {old}",
-        meaning="Two inputs or outputs that had to have the same type may now differ.",
-    ),
-    "type-variable-changed": Kind(
+        "{subject} may now differ in type from {old}",
+        "Two inputs or outputs that had to have the same type may now differ.",
+    )
+    TYPE_VARIABLE_CHANGED = (
+        "type-variable-changed",
         Level.COMPATIBLE,
-        mirror="type-variable-changed",
-        wording="{old} is now written {new} for {subject}",
-        meaning="An input or output names its type in another way, such as `T1` for `T`.",
-    ),
-    "unused-constraint-changed": Kind(
+        "{old} is now written {new} for {subject}",
+        "An input or output names its type in another way, such as `T1` for `T`.",
+    )
+    UNUSED_CONSTRAINT_CHANGED = (
+        "unused-constraint-changed",
         Level.COMPATIBLE,
-        mirror="unused-constraint-changed",
-        wording="the unused type constraint {subject} goes from {old} to {new}",
-        meaning="A type constraint that no input or output uses comes, goes or changes.",
-    ),
-    "text-changed": Kind(
+        "the unused type constraint {subject} goes from {old} to {new}",
+        "A type constraint that no input or output uses comes, goes or changes.",
+    )
+    TEXT_CHANGED = (
+        "text-changed",
         Level.REVIEW,
-        mirror="text-changed",
-        wording="the {role} changes",
-        meaning="A description says something else, which may mean that the operator does something else.",
-    ),
-    "text-tidied": Kind(
+        "the {role} changes",
+        "A description says something else, which may mean that the operator does something else.",
+    )
+    TEXT_TIDIED = (
+        "text-tidied",
         Level.COMPATIBLE,
-        mirror="text-tidied",
-        wording="the {role} is reworded",
-        meaning="Only punctuation, articles, link targets or the description of a type constraint differ.",
-    ),
-    "meaning-changed": Kind(
+        "the {role} is reworded",
+        "Only punctuation, articles, link targets or the description of a type constraint differ.",
+    )
+    MEANING_CHANGED = (
+        "meaning-changed",
         Level.BREAKING,
-        mirror="meaning-changed",
-        wording="{detail}",
-        meaning="The same node is known to give another result or to be refused, though no signature shows it.",
-    ),
-    "meaning-may-change": Kind(
+        "{detail}",
+        "The same node is known to give another result or to be refused, though no signature shows it.",
+    )
+    MEANING_MAY_CHANGE = (
+        "meaning-may-change",
         Level.REVIEW,
-        mirror="meaning-may-change",
-        wording="{detail} The rank of the input is not known, so it cannot be told whether this matters",
-        meaning="With `--model`: a change of meaning spares inputs of some rank, and the model does not give the rank.",
-    ),
-    "body-added": Kind(
+        "{detail} The rank of the input is not known, so it cannot be told whether this matters",
+        "With `--model`: a change of meaning spares inputs of some rank, and the model does not give the rank.",
+    )
+    BODY_ADDED = (
+        "body-added",
         Level.COMPATIBLE,
-        mirror="body-removed",
-        wording="gains a function body",
-        meaning="The operator gains a function body, which a runtime can use in place of a kernel.",
-    ),
-    "body-removed": Kind(
+        "gains a function body",
+        "The operator gains a function body, which a runtime can use in place of a kernel.",
+    )
+    BODY_REMOVED = (
+        "body-removed",
         Level.REVIEW,
-        mirror="body-added",
-        wording="loses its function body",
-        meaning="The operator loses its function body, so a runtime now needs a kernel for it.",
-    ),
-    "body-changed": Kind(
+        "loses its function body",
+        "The operator loses its function body, so a runtime now needs a kernel for it.",
+    )
+    BODY_CHANGED = (
+        "body-changed",
         Level.REVIEW,
-        mirror="body-changed",
-        wording="its function body changes",
-        meaning="The function body is another, which may give other results.",
-    ),
-    "kernel-missing": Kind(
+        "its function body changes",
+        "The function body is another, which may give other results.",
+    )
+    KERNEL_MISSING = (
+        "kernel-missing",
         Level.BREAKING,
-        mirror="kernel-missing",
-        wording="has no {role} kernel at the new opset in {detail}",
-        meaning="With `--model`: nodes that run at the old opset have no kernel or other way to run at the new one.",
-    ),
-    "limit-raised": Kind(
+        "has no {role} kernel at the new opset in {detail}",
+        "With `--model`: nodes that run at the old opset have no kernel or other way to run at the new one.",
+    )
+    LIMIT_RAISED = (
+        "limit-raised",
         Level.COMPATIBLE,
-        mirror="limit-lowered",
-        wording="the newest {role} that loads goes from {old} to {new}",
-        meaning="With `--model`: the new release loads a later IR version or opset than the old one.",
-    ),
-    "limit-lowered": Kind(
+        "the newest {role} that loads goes from {old} to {new}",
+        "With `--model`: the new release loads a later IR version or opset than the old one.",
+    )
+    LIMIT_LOWERED = (
+        "limit-lowered",
         Level.BREAKING,
-        mirror="limit-raised",
-        wording="the newest {role} that loads goes from {old} to {new}",
-        meaning="With `--model`: the new release no longer loads an IR version or opset that the old one does.",
-    ),
-    "limit-exceeded": Kind(
+        "the newest {role} that loads goes from {old} to {new}",
+        "With `--model`: the new release no longer loads an IR version or opset that the old one does.",
+    )
+    LIMIT_EXCEEDED = (
+        "limit-exceeded",
         Level.BREAKING,
-        mirror="limit-exceeded",
-        wording="{detail} loads no {role} past {old}",
-        meaning="With `--model`: the release of onnxruntime that was read does not load the new opset.",
-    ),
-    "kernel-changed": Kind(
+        "{detail} loads no {role} past {old}",
+        "With `--model`: the release of onnxruntime that was read does not load the new opset.",
+    )
+    KERNEL_CHANGED = (
+        "kernel-changed",
         Level.REVIEW,
-        mirror="kernel-changed",
-        wording="its {role} kernel goes from {old} to {new}",
-        meaning="A kernel that you listed has other opsets or another note, or its `partial` mark comes or goes.",
-    ),
-    "value-gained": Kind(
+        "its {role} kernel goes from {old} to {new}",
+        "A kernel that you listed has other opsets or another note, or its `partial` mark comes or goes.",
+    )
+    VALUE_GAINED = (
+        "value-gained",
         Level.COMPATIBLE,
-        mirror="value-lost",
-        wording="now loads on the CPU with {subject} set to {new}",
-        meaning="In a history: a release loads a value of an attribute that the one before it refused.",
-    ),
-    "value-lost": Kind(
+        "now loads on the CPU with {subject} set to {new}",
+        "In a history: a release loads a value of an attribute that the one before it refused.",
+    )
+    VALUE_LOST = (
+        "value-lost",
         Level.BREAKING,
-        mirror="value-gained",
-        wording="no longer loads on the CPU with {subject} set to {old}",
-        meaning="In a history: a release refuses a value of an attribute that the one before it loaded.",
-    ),
-    "running-gained": Kind(
+        "no longer loads on the CPU with {subject} set to {old}",
+        "In a history: a release refuses a value of an attribute that the one before it loaded.",
+    )
+    RUNNING_GAINED = (
+        "running-gained",
         Level.COMPATIBLE,
-        mirror="running-lost",
-        wording="now runs on {role} with no kernel of its own, {detail}",
-        meaning="In a history: more types of a standard operator run through its body or casts, or need no kernel.",
-    ),
-    "running-lost": Kind(
+        "now runs on {role} with no kernel of its own, {detail}",
+        "In a history: more types of a standard operator run through its body or casts, or need no kernel.",
+    )
+    RUNNING_LOST = (
+        "running-lost",
         Level.BREAKING,
-        mirror="running-gained",
-        wording="no longer runs on {role} {detail}",
-        meaning="In a history: types of a standard operator that ran with no kernel of their own no longer run.",
-    ),
-    "kernel-gained": Kind(
+        "no longer runs on {role} {detail}",
+        "In a history: types of a standard operator that ran with no kernel of their own no longer run.",
+    )
+    KERNEL_GAINED = (
+        "kernel-gained",
         Level.COMPATIBLE,
-        mirror="kernel-lost",
-        wording="gains a {role} kernel {detail}",
-        meaning="A provider has a kernel for more types.",
-    ),
-    "kernel-lost": Kind(
+        "gains a {role} kernel {detail}",
+        "A provider has a kernel for more types.",
+    )
+    KERNEL_LOST = (
+        "kernel-lost",
         Level.REVIEW,
-        mirror="kernel-gained",
-        wording="loses a {role} kernel {detail}",
-        meaning="A provider has a kernel for fewer types. A function body or casts may still let the node run.",
-    ),
-}
+        "loses a {role} kernel {detail}",
+        "A provider has a kernel for fewer types. A function body or casts may still let the node run.",
+    )

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from opdocgen.analysis.changes.change import Change
+from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.analysis.runtimes.builds import kernel_releases
 from opdocgen.analysis.runtimes.judging import Judge
@@ -65,7 +66,7 @@ class Losses:
             entry, schema = known.get(operator.key), operator.at(step.new)
             if operator.key in lost and schema:
                 change = Change(
-                    "kernel-missing", self._provider, role=role, detail=build, nodes=tuple(lost[operator.key])
+                    Kind.KERNEL_MISSING, self._provider, role=role, detail=build, nodes=tuple(lost[operator.key])
                 )
                 entry = entry or Entry(operator, schema.version, schema.version, ())
                 entry = replace(entry, changes=(change, *entry.changes))

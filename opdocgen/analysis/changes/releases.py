@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kernels import kernel_changes
+from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.changes.steps import Entry, entry_between
 from opdocgen.analysis.runtimes.point import Point, first_of_each_package
@@ -58,8 +59,8 @@ class Comparison:
             return entry_between(operator, None, schema) if is_new else entry_between(operator, schema, None)
         platforms = self._old.platform or "unknown", self._new.platform or "unknown"
         if is_new:
-            return Entry(operator, None, schema.version, (Change("platform-has", None, *platforms),))
-        return Entry(operator, schema.version, None, (Change("platform-lacks", None, *platforms),))
+            return Entry(operator, None, schema.version, (Change(Kind.PLATFORM_HAS, None, *platforms),))
+        return Entry(operator, schema.version, None, (Change(Kind.PLATFORM_LACKS, None, *platforms),))
 
     def _is_up_to_the_platform(self, schema: Schema) -> bool:
         """onnxruntime leaves operators out where the processor has no use for them, as it does nchwc's on ARM."""
@@ -108,14 +109,14 @@ class Comparison:
             differences = self._differences(replaced, schema)
         if self._old.has_opset(schema.domain, schema.version):
             # Models at that opset exist, and their nodes get the new version without asking for it.
-            changes = (Change("version-added", new=schema.version), *differences)
+            changes = (Change(Kind.VERSION_ADDED, new=schema.version), *differences)
         else:
             # A model meets the differences only once it moves to the new opset.
-            changes = (Change("version-added", new=schema.version, nested=differences),)
+            changes = (Change(Kind.VERSION_ADDED, new=schema.version, nested=differences),)
         return Entry(new, None, schema.version, changes)
 
     def _version_removed(self, old: Operator, new: Operator, schema: Schema) -> Entry:
-        changes = [Change("version-removed", old=schema.version)]
+        changes = [Change(Kind.VERSION_REMOVED, old=schema.version)]
         # Where the opset still exists, its nodes fall back to an earlier version.
         fallback = new.at(schema.version)
         if fallback and fallback.extension == schema.extension and self._new.has_opset(schema.domain, schema.version):

@@ -4,7 +4,10 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
+from msgspec import Struct
+
 from opdocgen.analysis.changes.change import Change, PlacedParameter, TurnedMember
+from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.pairing import Pair, pairs
 from opdocgen.analysis.changes.texts import text_changes
 from opdocgen.analysis.changes.types import type_changes
@@ -14,6 +17,49 @@ from opdocgen.sources.notes.reading import built_in_facts
 
 _DIFFERENTIABILITY = {True: "differentiable", False: "non-differentiable", None: "undefined"}
 _ATTRIBUTE_NAMES = re.compile(r"(?<=^<)[\w,]+(?=>)")
+
+
+class _SideKinds(Struct, frozen=True):
+    """The kinds of change that inputs and outputs each have their own of."""
+
+    added: Kind
+    removed: Kind
+    required_added: Kind
+    required_removed: Kind
+    renamed: Kind
+    moved: Kind
+    made_optional: Kind
+    made_required: Kind
+    made_variadic: Kind
+    no_longer_variadic: Kind
+
+
+_SIDE_KINDS = {
+    "input": _SideKinds(
+        added=Kind.INPUT_ADDED,
+        removed=Kind.INPUT_REMOVED,
+        required_added=Kind.REQUIRED_INPUT_ADDED,
+        required_removed=Kind.REQUIRED_INPUT_REMOVED,
+        renamed=Kind.INPUT_RENAMED,
+        moved=Kind.INPUT_MOVED,
+        made_optional=Kind.INPUT_MADE_OPTIONAL,
+        made_required=Kind.INPUT_MADE_REQUIRED,
+        made_variadic=Kind.INPUT_MADE_VARIADIC,
+        no_longer_variadic=Kind.INPUT_NO_LONGER_VARIADIC,
+    ),
+    "output": _SideKinds(
+        added=Kind.OUTPUT_ADDED,
+        removed=Kind.OUTPUT_REMOVED,
+        required_added=Kind.REQUIRED_OUTPUT_ADDED,
+        required_removed=Kind.REQUIRED_OUTPUT_REMOVED,
+        renamed=Kind.OUTPUT_RENAMED,
+        moved=Kind.OUTPUT_MOVED,
+        made_optional=Kind.OUTPUT_MADE_OPTIONAL,
+        made_required=Kind.OUTPUT_MADE_REQUIRED,
+        made_variadic=Kind.OUTPUT_MADE_VARIADIC,
+        no_longer_variadic=Kind.OUTPUT_NO_LONGER_VARIADIC,
+    ),
+}
 
 
 def _json(value: Default | None) -> object:
@@ -27,20 +73,20 @@ def _json(value: Default | None) -> object:
 
 def _status(old: Schema, new: Schema) -> Iterator[Change]:
     if old.deprecated != new.deprecated:
-        kind = "operator-deprecated" if new.deprecated else "operator-restored"
+        kind = Kind.OPERATOR_DEPRECATED if new.deprecated else Kind.OPERATOR_RESTORED
         yield Change(kind, None, old.deprecated, new.deprecated)
     if old.support_level != new.support_level:
-        kind = "support-raised" if new.support_level is SupportLevel.COMMON else "support-lowered"
+        kind = Kind.SUPPORT_RAISED if new.support_level is SupportLevel.COMMON else Kind.SUPPORT_LOWERED
         yield Change(kind, None, old.support_level.value, new.support_level.value)
     if old.determinism and new.determinism and old.determinism != new.determinism:
-        yield Change("determinism-changed", None, old.determinism.value, new.determinism.value)
+        yield Change(Kind.DETERMINISM_CHANGED, None, old.determinism.value, new.determinism.value)
 
 
 def _attribute(old: Attribute, new: Attribute) -> Iterator[Change]:
     if old.type != new.type:
-        yield Change("attribute-retyped", new.name, old.type.value, new.type.value)
+        yield Change(Kind.ATTRIBUTE_RETYPED, new.name, old.type.value, new.type.value)
     if old.required != new.required:
-        kind = "attribute-made-required" if new.required else "attribute-made-optional"
+        kind = Kind.ATTRIBUTE_MADE_REQUIRED if new.required else Kind.ATTRIBUTE_MADE_OPTIONAL
         yield Change(kind, new.name, old.required, new.required)
     before, after = _json(old.default), _json(new.default)
     if repr(before) == repr(after):  # `==` would take 0.0 for -0.0
@@ -48,41 +94,41 @@ def _attribute(old: Attribute, new: Attribute) -> Iterator[Change]:
     if old.type != new.type and before == after:  # 2.0 becomes 2 only because the type changes
         return
     if before is None:
-        yield Change("default-added", new.name, before, after)
+        yield Change(Kind.DEFAULT_ADDED, new.name, before, after)
     elif after is None:
-        yield Change("default-removed", new.name, before, after)
+        yield Change(Kind.DEFAULT_REMOVED, new.name, before, after)
     else:
-        yield Change("default-changed", new.name, before, after)
+        yield Change(Kind.DEFAULT_CHANGED, new.name, before, after)
 
 
 def _option(pair: Pair) -> Iterator[Change]:
-    old, new, side = pair.old, pair.new, pair.side
+    old, new, side, kinds = pair.old, pair.new, pair.side, _SIDE_KINDS[pair.side]
     if ParameterOption.VARIADIC not in (old.option, new.option):
         if old.option != new.option:
-            kind = f"{side}-made-required" if new.fewest else f"{side}-made-optional"
+            kind = kinds.made_required if new.fewest else kinds.made_optional
             yield Change(kind, new.name, old.option.value, new.option.value, side)
         return
     if old.option != new.option:
-        kind = "made-variadic" if new.option is ParameterOption.VARIADIC else "no-longer-variadic"
-        yield Change(f"{side}-{kind}", new.name, old.option.value, new.option.value, side)
+        kind = kinds.made_variadic if new.option is ParameterOption.VARIADIC else kinds.no_longer_variadic
+        yield Change(kind, new.name, old.option.value, new.option.value, side)
     if old.fewest != new.fewest:
-        kind = "arity-raised" if new.fewest > old.fewest else "arity-lowered"
+        kind = Kind.ARITY_RAISED if new.fewest > old.fewest else Kind.ARITY_LOWERED
         yield Change(kind, new.name, old.fewest, new.fewest, side)
     if old.homogeneous != new.homogeneous:
-        kind = "made-homogeneous" if new.homogeneous else "made-heterogeneous"
+        kind = Kind.MADE_HOMOGENEOUS if new.homogeneous else Kind.MADE_HETEROGENEOUS
         yield Change(kind, new.name, old.homogeneous, new.homogeneous, side)
 
 
 def _parameter(pair: Pair) -> Iterator[Change]:
     old, new, side = pair.old, pair.new, pair.side
     if old.name != new.name:
-        yield Change(f"{side}-renamed", new.name, old.name, new.name, side)
+        yield Change(_SIDE_KINDS[side].renamed, new.name, old.name, new.name, side)
     if pair.old_position != pair.new_position:
-        yield Change(f"{side}-moved", new.name, pair.old_position, pair.new_position, side)
+        yield Change(_SIDE_KINDS[side].moved, new.name, pair.old_position, pair.new_position, side)
     yield from _option(pair)
     if old.differentiable != new.differentiable:
         values = _DIFFERENTIABILITY[old.differentiable], _DIFFERENTIABILITY[new.differentiable]
-        yield Change("differentiability-changed", new.name, *values, side)
+        yield Change(Kind.DIFFERENTIABILITY_CHANGED, new.name, *values, side)
 
 
 def _unpaired(schema: Schema, paired: set[tuple[str, int]]) -> list[PlacedParameter]:
@@ -95,14 +141,24 @@ def _unpaired(schema: Schema, paired: set[tuple[str, int]]) -> list[PlacedParame
     return unpaired
 
 
-def _one_sided(attributes: list[Attribute], parameters: list[PlacedParameter], verb: str) -> Iterator[Change]:
-    """Reports members that only one version has. `verb` is `added` or `removed`."""
+def _removed(attributes: list[Attribute], parameters: list[PlacedParameter]) -> Iterator[Change]:
     for attribute in attributes:
-        prefix = "required-" if attribute.required else ""
-        yield Change(f"{prefix}attribute-{verb}", attribute.name, role="attribute", detail=attribute)
+        kind = Kind.REQUIRED_ATTRIBUTE_REMOVED if attribute.required else Kind.ATTRIBUTE_REMOVED
+        yield Change(kind, attribute.name, role="attribute", detail=attribute)
     for placed in parameters:
-        prefix = "required-" if placed.parameter.fewest else ""
-        yield Change(f"{prefix}{placed.side}-{verb}", placed.parameter.name, role=placed.side, detail=placed)
+        kinds = _SIDE_KINDS[placed.side]
+        kind = kinds.required_removed if placed.parameter.fewest else kinds.removed
+        yield Change(kind, placed.parameter.name, role=placed.side, detail=placed)
+
+
+def _added(attributes: list[Attribute], parameters: list[PlacedParameter]) -> Iterator[Change]:
+    for attribute in attributes:
+        kind = Kind.REQUIRED_ATTRIBUTE_ADDED if attribute.required else Kind.ATTRIBUTE_ADDED
+        yield Change(kind, attribute.name, role="attribute", detail=attribute)
+    for placed in parameters:
+        kinds = _SIDE_KINDS[placed.side]
+        kind = kinds.required_added if placed.parameter.fewest else kinds.added
+        yield Change(kind, placed.parameter.name, role=placed.side, detail=placed)
 
 
 def _take_turned(attributes: list[Attribute], parameters: list[PlacedParameter]) -> Iterator[TurnedMember]:
@@ -124,11 +180,11 @@ def _members(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Chang
     gained_parameters = _unpaired(new, {(pair.side, pair.new_position) for pair in paired})
 
     for turned in _take_turned(lost_attributes, gained_parameters):
-        yield Change("attribute-to-input", turned.attribute.name, role="attribute", detail=turned)
+        yield Change(Kind.ATTRIBUTE_TO_INPUT, turned.attribute.name, role="attribute", detail=turned)
     for turned in _take_turned(gained_attributes, lost_parameters):
-        yield Change("input-to-attribute", turned.input.parameter.name, role="input", detail=turned)
-    yield from _one_sided(lost_attributes, lost_parameters, "removed")
-    yield from _one_sided(gained_attributes, gained_parameters, "added")
+        yield Change(Kind.INPUT_TO_ATTRIBUTE, turned.input.parameter.name, role="input", detail=turned)
+    yield from _removed(lost_attributes, lost_parameters)
+    yield from _added(gained_attributes, gained_parameters)
     for name, attribute in new_attributes.items():
         if name in old_attributes:
             yield from _attribute(old_attributes[name], attribute)
@@ -141,7 +197,7 @@ def _meanings(old: Schema, new: Schema) -> Iterator[Change]:
         return
     for known in built_in_facts(new.key).changes:
         if min(old.version, new.version) < known.version <= max(old.version, new.version):
-            yield Change("meaning-changed", None, old.version, new.version, detail=known)
+            yield Change(Kind.MEANING_CHANGED, None, old.version, new.version, detail=known)
 
 
 def _body_texts(schema: Schema) -> list[str]:
@@ -167,11 +223,11 @@ def _bodies(old: Schema, new: Schema) -> Iterator[Change]:
     if before == after:
         return
     if not before:
-        kind = "body-added"
+        kind = Kind.BODY_ADDED
     elif not after:
-        kind = "body-removed"
+        kind = Kind.BODY_REMOVED
     else:
-        kind = "body-changed"
+        kind = Kind.BODY_CHANGED
     yield Change(kind, None, _body_texts(old), _body_texts(new))
 
 
@@ -189,5 +245,5 @@ def compare(old: Schema, new: Schema, *, stripped: bool = False) -> list[Change]
     if "onnxruntime" not in (old.source, new.source):
         changes += _bodies(old, new)
     if not changes and old.version != new.version:
-        return [Change("no-visible-change", None, old.version, new.version)]
+        return [Change(Kind.NO_VISIBLE_CHANGE, None, old.version, new.version)]
     return changes

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from opdocgen.analysis.changes.change import Change
+from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.catalog.catalog import Operator, without_extensions
 from opdocgen.catalog.schema import Schema
@@ -38,9 +39,9 @@ def entry_between(operator: Operator, old: Schema | None, new: Schema | None, ab
     if old and new:
         return Entry(operator, old.version, new.version, tuple(compare(old, new)))
     if new:
-        return Entry(operator, None, new.version, (Change("operator-added", new=new.version, detail=new),))
+        return Entry(operator, None, new.version, (Change(Kind.OPERATOR_ADDED, new=new.version, detail=new),))
     assert old
-    return Entry(operator, old.version, None, (Change("operator-removed", old=old.version, detail=absence),))
+    return Entry(operator, old.version, None, (Change(Kind.OPERATOR_REMOVED, old=old.version, detail=absence),))
 
 
 def version_entry(operator: Operator, schema: Schema) -> Entry:

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from opdocgen.analysis.changes.change import Change
+from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.pairing import Pair
 from opdocgen.catalog.schema import Schema
 
@@ -27,11 +29,17 @@ def _gist(text: str) -> list[str]:
     return words
 
 
+@lru_cache(maxsize=4096)
+def _has_same_gist(old: str, new: str) -> bool:
+    """A page, its history and the changelog each ask about the same pairs of texts."""
+    return _gist(old) == _gist(new)
+
+
 def _text(role: str, subject: str | None, old: str, new: str, schema: Schema) -> Iterator[Change]:
     """Wrapping a text anew is no change. What a constraint allows is compared as types, so its words never matter."""
     if old != new and old.split() != new.split():
-        is_tidied = role == "type constraint" or _gist(old) == _gist(new)
-        yield Change("text-tidied" if is_tidied else "text-changed", subject, old, new, role, schema)
+        is_tidied = role == "type constraint" or _has_same_gist(old, new)
+        yield Change(Kind.TEXT_TIDIED if is_tidied else Kind.TEXT_CHANGED, subject, old, new, role, schema)
 
 
 def text_changes(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Change]:

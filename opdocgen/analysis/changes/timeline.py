@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.changes.kinds import Level
+from opdocgen.analysis.changes.kinds import Kind, Level
 from opdocgen.analysis.changes.pairing import match
 from opdocgen.analysis.changes.releases import Comparison
 from opdocgen.analysis.changes.steps import Entry
@@ -86,7 +86,8 @@ def _counterparts(schema: Schema, earlier: Schema) -> dict[MemberPlace, MemberPl
 def _is_in_place(entry: Entry) -> bool:
     """Tells whether a release made this change. What onnx defines changes by opset, and a platform by no release."""
     schema = entry.operator.at(entry.new_version or entry.old_version)
-    return schema is not None and schema.defined_by != "onnx" and not entry.changes[0].kind.startswith("platform-")
+    is_up_to_platform = entry.changes[0].kind in (Kind.PLATFORM_HAS, Kind.PLATFORM_LACKS)
+    return schema is not None and schema.defined_by != "onnx" and not is_up_to_platform
 
 
 def _has(point: Point, schema: Schema) -> bool:

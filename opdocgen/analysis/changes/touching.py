@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.analysis.changes.change import Change
-from opdocgen.analysis.changes.kinds import Level
+from opdocgen.analysis.changes.kinds import Kind, Level
 from opdocgen.analysis.changes.pairing import pairs
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.runtimes.node_kernels import takes
@@ -18,19 +18,19 @@ from opdocgen.sources.notes.reading import built_in_facts
 
 # By what a node must do with the change's subject. A kind that is in neither touches all nodes unless it is compatible.
 _IF_GIVEN = {
-    *("attribute-removed", "required-attribute-removed", "attribute-retyped"),
-    *("input-removed", "required-input-removed", "input-moved"),
-    *("output-removed", "required-output-removed", "output-moved"),
+    *(Kind.ATTRIBUTE_REMOVED, Kind.REQUIRED_ATTRIBUTE_REMOVED, Kind.ATTRIBUTE_RETYPED),
+    *(Kind.INPUT_REMOVED, Kind.REQUIRED_INPUT_REMOVED, Kind.INPUT_MOVED),
+    *(Kind.OUTPUT_REMOVED, Kind.REQUIRED_OUTPUT_REMOVED, Kind.OUTPUT_MOVED),
 }
 _IF_LEFT_OUT = {
-    *("attribute-made-required", "default-added", "default-removed", "default-changed"),
-    *("input-made-required", "output-made-required"),
+    *(Kind.ATTRIBUTE_MADE_REQUIRED, Kind.DEFAULT_ADDED, Kind.DEFAULT_REMOVED, Kind.DEFAULT_CHANGED),
+    *(Kind.INPUT_MADE_REQUIRED, Kind.OUTPUT_MADE_REQUIRED),
 }
 _LIKELY_RANKS = range(9)
 # No signature tells what these do to a node.
 _UNGRADED_KINDS = {
-    *("text-changed", "body-changed", "body-removed"),
-    *("no-visible-change", "determinism-changed", "attribute-added"),
+    *(Kind.TEXT_CHANGED, Kind.BODY_CHANGED, Kind.BODY_REMOVED),
+    *(Kind.NO_VISIBLE_CHANGE, Kind.DETERMINISM_CHANGED, Kind.ATTRIBUTE_ADDED),
 }
 
 
@@ -93,7 +93,7 @@ class NodeStep(Struct, frozen=True):
 
     def _feels_the_default(self, change: Change) -> bool:
         """Some defaults change along with a meaning, and then matter only to the nodes which that does."""
-        if change.kind != "default-changed" or self.new.defined_by != "onnx":
+        if change.kind != Kind.DEFAULT_CHANGED or self.new.defined_by != "onnx":
             return True
         known_changes = built_in_facts(self.new.key).changes
         explanations = [known for known in known_changes if known.explains_default_of == change.subject]
@@ -136,7 +136,7 @@ class NodeStep(Struct, frozen=True):
 
     def hangs_on_rank(self, change: Change) -> bool:
         """Tells whether the rank of the node's input is not known, and some rank would leave the node untouched."""
-        if self.form.rank is not None or change.kind not in ("meaning-changed", "default-changed"):
+        if self.form.rank is not None or change.kind not in (Kind.MEANING_CHANGED, Kind.DEFAULT_CHANGED):
             return False
         ranked = (replace(self, form=replace(self.form, rank=rank)) for rank in _LIKELY_RANKS)
         return not all(step.is_touched_by(change) for step in ranked)
@@ -153,28 +153,28 @@ class NodeStep(Struct, frozen=True):
         if change.kind in _UNGRADED_KINDS and self._is_cleared():
             return False
         match change.kind:
-            case "attribute-to-input":
+            case Kind.ATTRIBUTE_TO_INPUT:
                 return self._gives(subject, "attribute") or self._needs_input(subject)
-            case "input-to-attribute":
+            case Kind.INPUT_TO_ATTRIBUTE:
                 return self._gives(subject, "input") or self._needs_attribute(subject)
-            case "attribute-added":
+            case Kind.ATTRIBUTE_ADDED:
                 # A release adds an attribute for the nodes that set it, and a new version may mean more by it.
                 return self.old.version != self.new.version
-            case "text-changed":
+            case Kind.TEXT_CHANGED:
                 # The text of an attribute or input also says what leaving it out means.
                 return role != "output" or self._gives(subject, role)
-            case "types-lost":
+            case Kind.TYPES_LOST:
                 return self._loses_its_type(change)
-            case "types-tied":
+            case Kind.TYPES_TIED:
                 assert isinstance(change.new, list)
                 return len(self._known_types([subject, *change.new])) > 1
-            case "made-homogeneous":
+            case Kind.MADE_HOMOGENEOUS:
                 return len(self._known_types([subject], role)) > 1
-            case "input-no-longer-variadic" | "output-no-longer-variadic":
+            case Kind.INPUT_NO_LONGER_VARIADIC | Kind.OUTPUT_NO_LONGER_VARIADIC:
                 return len(self._values(subject, role)) > 1
-            case "arity-raised":
+            case Kind.ARITY_RAISED:
                 assert isinstance(change.new, int)
                 return len(self._values(subject, role)) < change.new
-            case "kernel-lost" | "kernel-gained":
+            case Kind.KERNEL_LOST | Kind.KERNEL_GAINED:
                 return self._has_kernel_among(change.old or change.new)
         return change.level is not Level.COMPATIBLE

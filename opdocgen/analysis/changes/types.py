@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from opdocgen.analysis.changes.change import Change
+from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.pairing import Pair
 from opdocgen.catalog.schema import Parameter, Schema, unused_constraints
 
@@ -52,20 +53,20 @@ def type_changes(old: Schema, new: Schema, pairs: Sequence[Pair]) -> Iterator[Ch
     for pair in pairs:
         before, after = old.resolve(pair.old.type), new.resolve(pair.new.type)
         if lost := _beyond(before, after):
-            yield Change("types-lost", pair.new.name, old=lost, role=pair.side)
+            yield Change(Kind.TYPES_LOST, pair.new.name, old=lost, role=pair.side)
         if gained := _beyond(after, before):
-            yield Change("types-gained", pair.new.name, new=gained, role=pair.side)
+            yield Change(Kind.TYPES_GAINED, pair.new.name, new=gained, role=pair.side)
         if pair.old.type != pair.new.type and (old.constraint(pair.old.type) or new.constraint(pair.new.type)):
-            yield Change("type-variable-changed", pair.new.name, pair.old.type, pair.new.type, pair.side)
+            yield Change(Kind.TYPE_VARIABLE_CHANGED, pair.new.name, pair.old.type, pair.new.type, pair.side)
 
     for first, *others in _new_ties(old, new, [(pair.new.name, pair.old, pair.new) for pair in pairs]):
         for name in chain(*others):
-            yield Change("types-tied", name, new=first)
+            yield Change(Kind.TYPES_TIED, name, new=first)
     for first, *others in _new_ties(new, old, [(pair.new.name, pair.new, pair.old) for pair in pairs]):
         for name in chain(*others):
-            yield Change("types-untied", name, old=first)
+            yield Change(Kind.TYPES_UNTIED, name, old=first)
 
     before_unused, after_unused = _unused(old), _unused(new)
     for name in before_unused | after_unused:
         if before_unused.get(name) != after_unused.get(name):
-            yield Change("unused-constraint-changed", name, before_unused.get(name), after_unused.get(name))
+            yield Change(Kind.UNUSED_CONSTRAINT_CHANGED, name, before_unused.get(name), after_unused.get(name))

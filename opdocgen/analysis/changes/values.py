@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from opdocgen.analysis.changes.change import Change
+from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.steps import Entry
 from opdocgen.analysis.changes.timeline import Event
 from opdocgen.analysis.runtimes.attribute_values import value_runs
@@ -23,6 +24,6 @@ def value_events(operator: Operator, releases: Sequence[str]) -> Iterator[Event]
                     after_gap = "" if following[before.last] == after.first else before.last
                     turns.setdefault((after.first, after_gap, attribute.name, after.loads), []).append(value)
         for (release, after_gap, name, loads), values in turns.items():
-            change = Change("value-gained", name, None, values) if loads else Change("value-lost", name, values)
+            change = Change(Kind.VALUE_GAINED, name, None, values) if loads else Change(Kind.VALUE_LOST, name, values)
             entry = Entry(operator, schema.version, schema.version, (change,))
             yield Event(f"onnxruntime {release}", release, after_gap, [entry])

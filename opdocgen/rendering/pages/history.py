@@ -4,13 +4,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.analysis.changes.history import History
-from opdocgen.analysis.changes.kinds import Level
+from opdocgen.analysis.changes.kinds import Kind, Level
 from opdocgen.analysis.changes.steps import Entry, version_entry
 from opdocgen.base.words import all_of
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.schema import Schema
 from opdocgen.rendering.pages.support_table import gap_words
-from opdocgen.rendering.pages.wording import Line, lines
+from opdocgen.rendering.pages.wording import Line, lines, most_serious_first
 from opdocgen.rendering.prose.tree import Block, Paragraph, joined, phrase, plain, strong
 
 
@@ -65,14 +65,14 @@ def release_changes(operator: Operator, history: History) -> list[ReleaseChanges
         if event.after_gap:
             title += f" or earlier: {gap_words(event.after_gap, event.version)}"
         worded = [line for entry in event.entries for line in _entry_lines(entry, operator)]
-        releases.append(ReleaseChanges(title, sorted(worded, key=lambda line: list(Level).index(line.level))))
+        releases.append(ReleaseChanges(title, most_serious_first(worded)))
     return releases
 
 
 def _breaking(entry: Entry) -> list[Line]:
-    """That a version is deprecated goes without saying beside its status."""
+    """Gives the breaking changes, without the deprecation, which the status line already states."""
     return lines(
-        [each for each in entry.changes if each.level is Level.BREAKING and each.kind != "operator-deprecated"]
+        [each for each in entry.changes if each.level is Level.BREAKING and each.kind != Kind.OPERATOR_DEPRECATED]
     )
 
 

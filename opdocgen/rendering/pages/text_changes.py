@@ -3,10 +3,12 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import groupby
 
 from msgspec import Struct
 
+from opdocgen.rendering.prose.parser import parse
 from opdocgen.rendering.prose.tree import (
     Block,
     Code,
@@ -34,7 +36,7 @@ class _TableRow(Struct, frozen=True):
     cells: Row
 
 
-_Unit = Paragraph | _TableRow | Block
+_Unit = _TableRow | Block
 """A sentence, a row, or a block that is not taken apart."""
 
 
@@ -76,12 +78,17 @@ def _edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[slice
     return [(slice(i, j), slice(k, m)) for tag, i, j, k, m in opcodes if tag != "equal"]
 
 
-def _words(unit: _Unit) -> list[Span]:
+def _words(unit: _Unit) -> list[str]:
+    """Gives the words, of which a span of code or a link is one."""
     if isinstance(unit, _TableRow):
         return [word for cell in unit.cells for word in _words(Paragraph(cell))]
-    if isinstance(unit, Paragraph):
-        return [piece for piece in _split(unit.spans) if piece.text.strip()]
-    return []
+    words = []
+    for span in unit.spans if isinstance(unit, Paragraph) else ():
+        if span.kind == "text":
+            words += span.text.split()
+        elif span.text.strip():
+            words.append(span.text)
+    return words
 
 
 def _split(spans: Inline) -> Iterator[Span]:
@@ -96,7 +103,7 @@ def _likeness(unit: _Unit) -> Hashable:
     """Gives a value that is the same for units which differ only in spaces and code marks."""
     if isinstance(unit, Code):
         return "".join(unit.text.split())
-    return "".join("".join(word.text.split()) for word in _words(unit)) or unit
+    return "".join("".join(_words(unit)).split()) or unit
 
 
 def _rejoined(pieces: Iterable[Span]) -> Iterator[Span]:
@@ -132,7 +139,7 @@ def _changed_words(units: Sequence[_Unit], stretches: Sequence[slice]) -> Iterat
 
 
 def _container(unit: _Unit) -> object:
-    """Gives a value that is the same for the sentences of one paragraph, and for the rows of one table."""
+    """Gives the key that groups neighbouring sentences, and the rows of one table."""
     return unit.head if isinstance(unit, _TableRow) else type(unit)
 
 
@@ -177,15 +184,16 @@ def _passage(old: Sequence[_Unit], new: Sequence[_Unit]) -> Iterator[Block]:
         case _, []:
             yield from _side("Dropped:", old, [])
         case _:
-            old_words, new_words = ([word.text for unit in units for word in _words(unit)] for units in (old, new))
+            old_words, new_words = ([word for unit in units for word in _words(unit)] for units in (old, new))
             edits = _edits(old_words, new_words)
             yield from _side("Was:", old, [dropped for dropped, _ in edits])
             yield from _side("Now:", new, [added for _, added in edits])
 
 
-def changed_passages(old: Sequence[Block], new: Sequence[Block]) -> tuple[Block, ...]:
-    """Gives each stretch that differs, as it was and as it is now."""
-    before, after = list(_units(old)), list(_units(new))
+@lru_cache(maxsize=4096)
+def changed_passages(old: str, new: str, link_base: str) -> tuple[Block, ...]:
+    """Gives each stretch that differs, as it was and as it is now. A page and the changelog ask for the same pairs."""
+    before, after = list(_units(parse(old, link_base))), list(_units(parse(new, link_base)))
     blocks: list[Block] = []
     for dropped, added in _edits(list(map(_likeness, before)), list(map(_likeness, after))):
         blocks += _passage(before[dropped], after[added])

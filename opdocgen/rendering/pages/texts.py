@@ -11,9 +11,14 @@ from opdocgen.rendering.prose.tree import Block, Inline
 _UPSTREAM_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
 
 
+def link_base(schema: Schema) -> str:
+    """Gives where the relative links of the schema's texts lead."""
+    return _UPSTREAM_DOCS if schema.source in PACKAGES else ""
+
+
 def prose(text: str, schema: Schema) -> Sequence[Block]:
-    """Parses one of the schema's texts. The schema decides where its relative links lead."""
-    return parse(text, _UPSTREAM_DOCS if schema.source in PACKAGES else "")
+    """Parses one of the schema's texts."""
+    return parse(text, link_base(schema))
 
 
 def summary(schema: Schema) -> Inline:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.analysis.changes.change import Change, KernelTypes, PlacedParameter, TurnedMember
-from opdocgen.analysis.changes.kinds import KINDS, Level
+from opdocgen.analysis.changes.kinds import Kind, Level
 from opdocgen.analysis.changes.types import ANY
 from opdocgen.base.ranges import runs
 from opdocgen.catalog import datatypes
@@ -16,7 +16,7 @@ from opdocgen.catalog.notes import MeaningChange
 from opdocgen.catalog.schema import Attribute, ParameterOption, Schema
 from opdocgen.rendering.pages.phrases import node_names, opset_range
 from opdocgen.rendering.pages.text_changes import changed_passages
-from opdocgen.rendering.pages.texts import prose
+from opdocgen.rendering.pages.texts import link_base
 from opdocgen.rendering.prose.parser import parse, parse_line
 from opdocgen.rendering.prose.tree import (
     Block,
@@ -33,26 +33,32 @@ from opdocgen.rendering.prose.tree import (
 )
 
 _FOLDED_KINDS = {
-    "types-gained",
-    "types-lost",
-    "types-tied",
-    "types-untied",
-    "type-variable-changed",
+    Kind.TYPES_GAINED,
+    Kind.TYPES_LOST,
+    Kind.TYPES_TIED,
+    Kind.TYPES_UNTIED,
+    Kind.TYPE_VARIABLE_CHANGED,
 }
 # These say nothing about what a node does, so a reader gets one line for all of them.
-_COSMETIC_KINDS = {"text-tidied", "differentiability-changed"}
+_COSMETIC_KINDS = {Kind.TEXT_TIDIED, Kind.DIFFERENTIABILITY_CHANGED}
+_TEXT_KINDS = {Kind.TEXT_CHANGED, Kind.TEXT_TIDIED}
+_DEFAULT_KINDS = {Kind.DEFAULT_ADDED, Kind.DEFAULT_CHANGED, Kind.DEFAULT_REMOVED}
+_ADDED_MEMBER_KINDS = {
+    *(Kind.ATTRIBUTE_ADDED, Kind.INPUT_ADDED, Kind.OUTPUT_ADDED),
+    *(Kind.REQUIRED_ATTRIBUTE_ADDED, Kind.REQUIRED_INPUT_ADDED, Kind.REQUIRED_OUTPUT_ADDED),
+}
 _ONLY_COSMETIC = phrase("only wording or differentiability marks change")
 _ALSO_COSMETIC = phrase("some wording or differentiability marks change as well")
 _GISTS = {
-    "types-gained": "gains {new}",
-    "type-variable-changed": "{old} is now written {new}",
+    Kind.TYPES_GAINED: "gains {new}",
+    Kind.TYPE_VARIABLE_CHANGED: "{old} is now written {new}",
 }
 
 
 class Line(Struct, frozen=True):
     """One or more changes of one kind, in words. `details` are the items beneath it."""
 
-    kind: str
+    kind: Kind
     level: Level
     words: Inline
     gist: Inline
@@ -70,22 +76,22 @@ class Line(Struct, frozen=True):
 
 def _types(types: Sequence[str]) -> Inline:
     if types == [ANY]:
-        return (Span("text", ANY),)
+        return phrase(ANY)
     tensors = [type_ for type_ in types if datatypes.split(type_)[0] == "tensor(*)"]
     others = datatypes.compact(type_ for type_ in types if type_ not in tensors)
     return listing([*map(datatypes.element_of, tensors), *others])
 
 
-def _value(kind: str, value: object) -> Inline:
-    if kind.startswith("default-"):
+def _value(kind: Kind, value: object) -> Inline:
+    if kind in _DEFAULT_KINDS:
         assert isinstance(value, int | float | str | Verbatim | list)
         return listing([literal(tuple(value) if isinstance(value, list) else value)])
-    if kind.startswith("value-"):
+    if kind in (Kind.VALUE_GAINED, Kind.VALUE_LOST):
         assert isinstance(value, list)
         return joined((code(literal(each)) for each in value), " or ")
     if not isinstance(value, list):
         return listing([] if value in (None, "") else [value])
-    return listing(value) if kind in ("types-tied", "types-untied") else _types(value)
+    return listing(value) if kind in (Kind.TYPES_TIED, Kind.TYPES_UNTIED) else _types(value)
 
 
 def _attribute(attribute: Attribute) -> Inline:
@@ -119,7 +125,7 @@ def _detail(change: Change) -> Inline:
             return _attribute(attribute)
         case PlacedParameter() as placed:
             return _parameter(placed)
-        case TurnedMember(attribute, placed) if change.kind == "attribute-to-input":
+        case TurnedMember(attribute, placed) if change.kind == Kind.ATTRIBUTE_TO_INPUT:
             need = "required" if placed.parameter.fewest else "optional"
             return phrase(f"position {placed.position}, {need}; was ", _attribute(attribute))
         case TurnedMember(attribute):
@@ -141,11 +147,11 @@ def _detail(change: Change) -> Inline:
 def values(change: Change) -> tuple[object, object]:
     """Gives the old and the new value for a program to read. A member that came or went is described in words."""
     match change.detail:
-        case TurnedMember(attribute, placed) if change.kind == "attribute-to-input":
+        case TurnedMember(attribute, placed) if change.kind == Kind.ATTRIBUTE_TO_INPUT:
             return plain(_attribute(attribute)), placed.parameter.description
         case TurnedMember(attribute, placed):
             return f"position {placed.position}", plain(_attribute(attribute))
-        case Attribute() | PlacedParameter() if change.kind.endswith("-added"):
+        case Attribute() | PlacedParameter() if change.kind in _ADDED_MEMBER_KINDS:
             return None, plain(_detail(change))
         case Attribute() | PlacedParameter():
             return plain(_detail(change)), None
@@ -153,13 +159,13 @@ def values(change: Change) -> tuple[object, object]:
 
 
 def _fill(change: Change, wording: str, subjects: Sequence[str | None]) -> Iterator[Span]:
-    """Fills in the fields of a wording from `KINDS`."""
+    """Fills in the fields of a kind's wording."""
     for text, field, _, _ in Formatter().parse(wording):
         if text:
             yield Span("text", text)
         if field == "subject":
             yield from listing(subjects)
-        elif field == "role" and change.kind.startswith("text-") and change.subject is not None:
+        elif field == "role" and change.kind in _TEXT_KINDS and change.subject is not None:
             yield from phrase(f"description of {change.role} ", listing(subjects))
         elif field == "role":
             yield Span("text", change.role)
@@ -174,9 +180,9 @@ def _fill(change: Change, wording: str, subjects: Sequence[str | None]) -> Itera
 
 
 def _changed_text(change: Change) -> tuple[Block, ...]:
-    if change.kind.startswith("text-") and isinstance(change.detail, Schema):
-        return changed_passages(prose(str(change.old), change.detail), prose(str(change.new), change.detail))
-    if change.kind == "attribute-to-input" and isinstance(change.detail, TurnedMember):
+    if change.kind in _TEXT_KINDS and isinstance(change.detail, Schema):
+        return changed_passages(str(change.old), str(change.new), link_base(change.detail))
+    if change.kind == Kind.ATTRIBUTE_TO_INPUT and isinstance(change.detail, TurnedMember):
         # An input has no default but the one that its description states.
         return tuple(parse(change.detail.input.parameter.description))
     return ()
@@ -187,7 +193,7 @@ def _nested(change: Change) -> tuple[Inline, ...]:
 
 
 def _line(change: Change, subjects: Sequence[str | None]) -> Line:
-    words = tuple(_fill(change, KINDS[change.kind].wording, subjects))
+    words = tuple(_fill(change, change.kind.wording, subjects))
     gist = tuple(_fill(change, _GISTS[change.kind], subjects)) if change.kind in _GISTS else words
     return Line(change.kind, change.level, words, gist, _nested(change), tuple(subjects), _changed_text(change))
 
@@ -207,12 +213,16 @@ def _group_line(group: Sequence[Change], *, is_alone: bool) -> Line:
     if group[0].kind in _COSMETIC_KINDS:
         words = _ONLY_COSMETIC if is_alone else _ALSO_COSMETIC
         return Line(group[0].kind, Level.COMPATIBLE, words, words, (), subjects)
-    are_several_texts = group[0].kind == "text-changed" and len(group) > 1
+    are_several_texts = group[0].kind == Kind.TEXT_CHANGED and len(group) > 1
     line = _line_of_texts(group) if are_several_texts else _line(group[0], subjects)
     if nodes := list(dict.fromkeys(name for change in group for name in change.nodes or ())):
         touched = f" ({node_names(nodes)})"
         return replace(line, words=phrase(line.words, touched), gist=phrase(line.gist, touched))
     return line
+
+
+def most_serious_first(found: Iterable[Line]) -> list[Line]:
+    return sorted(found, key=lambda line: list(Level).index(line.level))
 
 
 def lines(changes: Iterable[Change]) -> list[Line]:
@@ -222,11 +232,10 @@ def lines(changes: Iterable[Change]) -> list[Line]:
         key: object = position  # most changes get a line of their own
         if change.kind in _FOLDED_KINDS:
             key = change.kind, repr(change.old), repr(change.new)
-        elif change.kind in _COSMETIC_KINDS or change.kind == "text-changed":
+        elif change.kind in _COSMETIC_KINDS or change.kind == Kind.TEXT_CHANGED:
             key = change.level
         groups.setdefault(key, []).append(change)
-    worded = [_group_line(group, is_alone=len(groups) == 1) for group in groups.values()]
-    return sorted(worded, key=lambda line: list(Level).index(line.level))
+    return most_serious_first(_group_line(group, is_alone=len(groups) == 1) for group in groups.values())
 
 
 def message(change: Change) -> str:

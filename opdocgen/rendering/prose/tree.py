@@ -101,6 +101,8 @@ def visible(text: str) -> str:
 
 def one_line(text: str) -> str:
     """Spells out line ends and tabs too, for a text that must stay on its line."""
+    if text.isprintable():
+        return text
     return visible(text).replace("\n", "\\n").replace("\t", "\\t")
 
 

@@ -42,7 +42,7 @@ def differences(step: Step) -> list[Difference]:
                 operator=entry.operator.name,
                 old_version=entry.old_version,
                 new_version=entry.new_version,
-                kind=change.kind,
+                kind=change.kind.value,
                 level=change.level.value,
                 subject=change.subject,
                 old=old,

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 import opdocgen
-from opdocgen.analysis.changes.kinds import KINDS
+from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.releases import between_releases
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.changes.steps import between_opsets
@@ -82,17 +82,54 @@ def kinds(changes):
     return [change.kind for change in changes]
 
 
+MIRRORS = {
+    "operator-added": "operator-removed",
+    "platform-lacks": "platform-has",
+    "operator-deprecated": "operator-restored",
+    "version-added": "version-removed",
+    "support-raised": "support-lowered",
+    "attribute-added": "attribute-removed",
+    "required-attribute-added": "required-attribute-removed",
+    "attribute-made-required": "attribute-made-optional",
+    "attribute-to-input": "input-to-attribute",
+    "default-added": "default-removed",
+    "input-added": "input-removed",
+    "required-input-added": "required-input-removed",
+    "input-made-optional": "input-made-required",
+    "input-made-variadic": "input-no-longer-variadic",
+    "output-added": "output-removed",
+    "required-output-added": "required-output-removed",
+    "output-made-optional": "output-made-required",
+    "output-made-variadic": "output-no-longer-variadic",
+    "arity-raised": "arity-lowered",
+    "made-homogeneous": "made-heterogeneous",
+    "types-gained": "types-lost",
+    "types-tied": "types-untied",
+    "body-added": "body-removed",
+    "limit-raised": "limit-lowered",
+    "value-gained": "value-lost",
+    "running-gained": "running-lost",
+    "kernel-gained": "kernel-lost",
+}
+MIRRORS |= {mirror: kind for kind, mirror in MIRRORS.items()}
+
+
+def mirror(kind):
+    """Gives the kind that is reported when the two sides are swapped."""
+    return MIRRORS.get(kind, kind)
+
+
 @pytest.mark.parametrize(("old", "new", "expected"), ROWS)
 def test_kind_and_its_mirror(old, new, expected):
     assert kinds(compare(schema(old), schema(new))) == expected
-    assert kinds(compare(schema(new), schema(old))) == [KINDS[kind].mirror for kind in expected]
+    assert kinds(compare(schema(new), schema(old))) == [mirror(kind) for kind in expected]
 
 
 def test_every_kind_has_a_mirror_and_a_row():
-    assert all(KINDS[kind.mirror].mirror == name for name, kind in KINDS.items())
-    covered = {name for *_, expected in ROWS for kind in expected for name in (kind, KINDS[kind].mirror)}
+    assert MIRRORS.keys() <= set(Kind)
+    covered = {name for *_, expected in ROWS for kind in expected for name in (kind, mirror(kind))}
     of_catalogs = {f"{what}-{verb}" for what in ("operator", "version") for verb in ("added", "removed")}
-    assert KINDS.keys() - covered == of_catalogs | {
+    assert set(Kind) - covered == of_catalogs | {
         *("kernel-gained", "kernel-lost", "running-gained", "running-lost"),
         *("kernel-changed", "kernel-missing", "limit-raised", "limit-lowered", "limit-exceeded"),
         *("meaning-changed", "meaning-may-change", "text-tidied", "value-gained", "value-lost"),
@@ -109,7 +146,7 @@ def test_text_shows_the_words_that_changed():
 def counted(entries, mirrored=False):
     changes = [(entry.operator.name, change) for entry in entries for change in entry.changes]
     assert all(message(change) for _, change in changes)
-    return Counter((name, KINDS[change.kind].mirror if mirrored else change.kind) for name, change in changes)
+    return Counter((name, mirror(change.kind) if mirrored else change.kind) for name, change in changes)
 
 
 @given(strategies.catalogs(), strategies.catalogs())
