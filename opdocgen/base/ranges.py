@@ -33,9 +33,11 @@ def read_ranges(text: str) -> list[range]:
     return ranges
 
 
-def earliest_end(*ends: int | None) -> int | None:
-    """Gives where the first of some ranges ends. None is a range with no end."""
-    return min((end for end in ends if end is not None), default=None)
+def earliest_end(one: int | None, other: int | None) -> int | None:
+    """Gives where the first of two ranges ends. None is a range with no end."""
+    if one is None or other is None:
+        return other if one is None else one
+    return min(one, other)
 
 
 def latest_end(*ends: int | None) -> int | None:

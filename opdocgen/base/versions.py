@@ -1,5 +1,7 @@
 """Version numbers of packages."""
 
+from functools import lru_cache
+
 from packaging.version import InvalidVersion, Version
 
 
@@ -11,6 +13,7 @@ def parse_version(text: str) -> Version | None:
         return None
 
 
+@lru_cache(maxsize=1024)
 def version_order(text: str) -> Version:
     """Sorts oldest first, with whatever is no version number at the start."""
     return parse_version(text) or Version("0")

@@ -102,13 +102,18 @@ def _runtime_order(event: Event) -> tuple[Version, bool]:
     return version_order(number), bool(remark)
 
 
+def _changing_in_place(operator: Operator) -> set[str]:
+    """Gives the sources of those versions that a release may change. What onnx defines changes by opset."""
+    return {schema.source for schema in operator.versions if schema.defined_by != "onnx"}
+
+
 class History:
     """What earlier releases tell: how the operators that change in place did so, and what runs since when."""
 
     def __init__(self, catalog: Catalog, earlier: Sequence[Catalog] | None, columns: Sequence[Column]) -> None:
         """`earlier` is oldest first, or None for the built-in history."""
         self._catalog = catalog
-        self._last_events: tuple[Operator, list[Event]] | None = None
+        self._gains: dict[OperatorKey, list[Event]] = {}
         self.columns = columns
         self.is_built_in = earlier is None
         self.is_on = earlier is None or any(each.operators for each in earlier)
@@ -146,11 +151,18 @@ class History:
         """Gives the domains that have a history, among them any that no longer has an operator."""
         return list(dict.fromkeys(domain for package in self.timelines for domain, _ in self._keys(package)))
 
+    def _gains_of(self, operator: Operator) -> list[Event]:
+        """Gives the releases at which other types or other values of attributes run. Many pages ask for the same."""
+        if operator.key not in self._gains:
+            is_followed = "onnxruntime" in _changing_in_place(operator) and "onnxruntime" in self.timelines
+            followed = self.timelines["onnxruntime"].providers if is_followed else []
+            of_types = gains(operator, self.columns, followed)
+            self._gains[operator.key] = [*of_types, *value_events(operator, self.cpu_releases)]
+        return self._gains[operator.key]
+
     def _events(self, keys: Mapping[str, Sequence[OperatorKey]], operators: Sequence[Operator]) -> list[Event]:
         """Gives the events of these keys of each package, and what the operators gained. The newest come first."""
-        followed = self.timelines["onnxruntime"].providers if "onnxruntime" in keys else []
-        of_runtime = [event for operator in operators for event in gains(operator, self.columns, followed)]
-        of_runtime += (event for operator in operators for event in value_events(operator, self.cpu_releases))
+        of_runtime = [event for operator in operators for event in self._gains_of(operator)]
         of_others: list[Event] = []
         for package, own in keys.items():
             timeline = self.timelines[package]
@@ -164,11 +176,8 @@ class History:
 
     def events(self, operator: Operator) -> list[Event]:
         """Gives the releases that changed the operator, newest first."""
-        packages = {schema.source for schema in operator.versions if schema.defined_by != "onnx"}
-        if self._last_events is None or self._last_events[0] is not operator:  # each version's page asks again
-            keys = {each: [operator.key] for each in sorted(packages) if each in self.timelines}
-            self._last_events = operator, self._events(keys, [operator])
-        return self._last_events[1]
+        keys = {each: [operator.key] for each in sorted(_changing_in_place(operator)) if each in self.timelines}
+        return self._events(keys, [operator])
 
     def domain_events(self, domain: str) -> list[Event]:
         """Gives the releases that changed any operator of the domain, newest first."""

@@ -16,7 +16,7 @@ from opdocgen.catalog.providers import CPU_PACKAGE, short_provider
 from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.catalog.support import Way
 from opdocgen.sources.history import published
-from opdocgen.sources.history.stored_refusals import Value, refuses_flaw, values_in
+from opdocgen.sources.history.stored_refusals import Value, loading_by_release, refuses_flaw, values_in
 from opdocgen.sources.notes.reading import built_in_facts
 
 
@@ -33,12 +33,12 @@ def value_runs(schema: Schema, attribute: str, releases: Sequence[str]) -> dict[
     candidates = built_in_facts(schema.key).candidates.get(attribute)
     if not candidates or schema.source not in PACKAGES:
         return {}
-    probed = {release: values_in(schema, release).get(attribute, {}) for release in releases}
+    probed = loading_by_release(schema, attribute)
     found: dict[Value, list[ValueRun]] = {}
     for value in (*candidates, None):
-        answers = [(release, by_value[value]) for release, by_value in probed.items() if value in by_value]
-        for loads, group in groupby(answers, key=lambda answer: answer[1]):
-            run = [release for release, _ in group]
+        loads_in = probed.get(value, {})
+        for loads, group in groupby(filter(loads_in.__contains__, releases), key=loads_in.__getitem__):
+            run = list(group)
             found.setdefault(value, []).append(ValueRun(loads, run[0], run[-1]))
     return found
 

@@ -11,7 +11,7 @@ from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import KernelSet, kernel_sets
 from opdocgen.catalog.providers import PROVIDERS, Provider, provider_order, short_provider
 from opdocgen.catalog.release import LOCAL_BUILD, Release, first_runtime
-from opdocgen.catalog.schema import PACKAGES, Schema
+from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 from opdocgen.catalog.scope import Scope
 from opdocgen.catalog.support import Run, Step, extended, up_to
 from opdocgen.sources.history import published
@@ -55,12 +55,13 @@ class Column:
         self.title = short_provider(provider)
         self._stored_up_to = stored_up_to
         self.builds = builds
+        self._runs: dict[tuple[OperatorKey, int, int | None], list[Run]] = {}
 
     @property
     def has_history(self) -> bool:
         return self._stored_up_to is not None or len(self.builds) > 1
 
-    @property
+    @cached_property
     def declared(self) -> Provider | None:
         """The provider as the history declares it, if the column is of its published package."""
         provider = PROVIDERS.get(self.provider)
@@ -124,6 +125,12 @@ class Column:
 
     def runs(self, schema: Schema) -> list[Run]:
         """Gives every run of releases in which some type of this version runs, or in which that cannot be told."""
+        version = schema.key, schema.version, schema.until
+        if version not in self._runs:
+            self._runs[version] = self._find_runs(schema)
+        return self._runs[version]
+
+    def _find_runs(self, schema: Schema) -> list[Run]:
         found: list[Run] = []
         previous = None
         if wheel := self._stored_up_to:

@@ -9,7 +9,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -157,6 +157,7 @@ class FlawLine(msgspec.Struct, array_like=True):
     loading: str
 
 
+V = TypeVar("V", SupportLine, CorrectionLine, ValuesLine)
 _FILE_KINDS: dict[type, str] = {
     ValuesLine: "values",
     SchemasLine: "schemas",
@@ -282,6 +283,19 @@ def to_kernel(domain: str, provider: str, line: KernelLine) -> Kernel:
 
 def read_package_lines(package: str, domain: str, type_: type[T]) -> list[T]:
     return read_lines(package_file(package, domain, type_), type_)
+
+
+@cache
+def _lines_by_version(package: str, domain: str, type_: type[V]) -> dict[tuple[str, int], list[Any]]:
+    grouped: dict[tuple[str, int], list[Any]] = {}
+    for line in read_package_lines(package, domain, type_):
+        grouped.setdefault((line.name, line.version), []).append(line)
+    return grouped
+
+
+def lines_about(schema: Schema, package: str, type_: type[V]) -> list[V]:
+    """Gives the lines of one provider's package that are about one version of an operator."""
+    return _lines_by_version(package, schema.domain, type_).get((schema.name, schema.version), [])
 
 
 def read_lines(name: str, type_: type[T]) -> list[T]:

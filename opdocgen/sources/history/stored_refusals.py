@@ -18,18 +18,20 @@ def _wheels(ranges: str) -> frozenset[str]:
     return frozenset(files.read_wheels(published.versions(CPU_PACKAGE), ranges))
 
 
-@cache
-def _values_lines(domain: str) -> dict[tuple[str, int], list[ValuesLine]]:
-    grouped: dict[tuple[str, int], list[ValuesLine]] = {}
-    for line in files.read_package_lines(CPU_PACKAGE, domain, ValuesLine):
-        grouped.setdefault((line.name, line.version), []).append(line)
-    return grouped
+def loading_by_release(schema: Schema, attribute: str) -> dict[Value, dict[str, bool]]:
+    """Tells of each value of one attribute whether each release that was probed loads it."""
+    found: dict[Value, dict[str, bool]] = {}
+    for line in files.lines_about(schema, CPU_PACKAGE, ValuesLine):
+        if line.attribute == attribute:
+            for value in line.values:
+                found.setdefault(value, {}).update(dict.fromkeys(_wheels(line.wheels), line.loads))
+    return found
 
 
 def values_in(schema: Schema, version: str) -> Findings:
     """Gives what one release of onnxruntime did with the values of one version's attributes."""
     found: Findings = {}
-    for line in _values_lines(schema.domain).get((schema.name, schema.version), ()):
+    for line in files.lines_about(schema, CPU_PACKAGE, ValuesLine):
         if version in _wheels(line.wheels):
             found.setdefault(line.attribute, {}).update(dict.fromkeys(line.values, line.loads))
     return found
