@@ -7,7 +7,7 @@ from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.base.words import one_of
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.providers import PROVIDERS, provider_order, provider_spellings, short_provider
+from opdocgen.catalog.providers import declared_provider, provider_order, provider_spellings, short_provider
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import SupportLevel, domain_name
 from opdocgen.catalog.scope import is_named
@@ -43,10 +43,14 @@ def parse_names(given: Names) -> tuple[str, ...]:
     return tuple(name.strip() for name in names)
 
 
+def _spelled(given: str, spellings: Mapping[str, str]) -> str | None:
+    folded = {spelling.casefold(): name for spelling, name in spellings.items()}
+    return spellings.get(given) or folded.get(given.casefold())
+
+
 def resolve_name(what: str, given: str, spellings: Mapping[str, str]) -> str:
     """Gives the name for which `given` is one of the spellings, in any letter case."""
-    folded = {spelling.casefold(): name for spelling, name in spellings.items()}
-    name = spellings.get(given) or folded.get(given.casefold())
+    name = _spelled(given, spellings)
     if name is None:
         raise unknown(what, given, spellings)
     return name
@@ -77,16 +81,14 @@ def resolve_provider(given: str, releases: Sequence[Release]) -> str:
                 )
     if not listed:
         raise no_kernels()
-    folded = {spelling.casefold(): name for spelling, name in listed.items()}
-    if name := listed.get(given) or folded.get(given.casefold()):
+    if name := _spelled(given, listed):
         return name
     choices = one_of([short_provider(each) for each in sorted(set(listed.values()), key=provider_order)])
-    for spelling, name in _provider_spellings(PROVIDERS).items():
-        if spelling.casefold() == given.casefold():
-            raise OpdocgenError(
-                f"no kernels of {short_provider(name)} are known for these sources; choose {choices}, or name a "
-                "published release that it serves, with the built-in history"
-            )
+    if name := declared_provider(given):
+        raise OpdocgenError(
+            f"no kernels of {short_provider(name)} are known for these sources; choose {choices}, or name a "
+            "published release that it serves, with the built-in history"
+        )
     raise OpdocgenError(
         f"unknown provider {given!r}; choose {choices}, or list its operators as typed kernels in a YAML file and "
         "name that with --source"

@@ -42,7 +42,8 @@ def build(tidied: object, type_: type[T], place: str = "$") -> T:
     except msgspec.ValidationError as error:
         cause, _, inner_place = str(error).partition(" - at `$")
         where = place + inner_place.removesuffix("`")
-        raise OpdocgenError(f"{cause}{f' - at `{where}`' if where != '$' else ''}; correct that value") from None
+        at = "" if where == "$" else f" - at `{where}`"
+        raise OpdocgenError(f"{cause}{at}; correct that value") from None
     except UnicodeEncodeError:
         raise OpdocgenError("a key holds half of a surrogate pair; remove it") from None
 

@@ -38,6 +38,17 @@ def refuse_lfs_pointer(start: bytes, path: Path) -> None:
         raise OpdocgenError(f"{path} is a Git LFS pointer, and not the file itself; run `git lfs pull`")
 
 
+def read_start(path: Path) -> bytes:
+    """Gives the first bytes of a file that another process will read, and refuses one that cannot be read."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(64)
+    except OSError as error:
+        raise file_error("read", path, error) from None
+    refuse_lfs_pointer(start, path)
+    return start
+
+
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
     if len(result) < len(pairs):

@@ -7,7 +7,7 @@ from pathlib import Path
 from opdocgen.base import documents, limits, paths
 from opdocgen.base.cache import digest
 from opdocgen.base.errors import file_error
-from opdocgen.base.trees import Entry, Tree, Wanted, is_hidden
+from opdocgen.base.trees import PathKind, Tree, Wanted, is_hidden
 
 MISSING = ""
 """The state of a file that was looked for, and is not there."""
@@ -29,10 +29,10 @@ class Inputs(Tree):
     def real(self, path: Path) -> Path:
         return paths.real(path)
 
-    def entry(self, path: Path) -> Entry:
+    def kind(self, path: Path) -> PathKind:
         if path.is_dir():
-            return Entry.FOLDER
-        return Entry.FILE if path.is_file() else Entry.NOTHING
+            return PathKind.FOLDER
+        return PathKind.FILE if path.is_file() else PathKind.NOTHING
 
     def names(self, folder: Path) -> list[str]:
         try:

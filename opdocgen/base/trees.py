@@ -12,7 +12,7 @@ Wanted = Callable[[Path], bool]
 """Tells whether a reader takes a file that it finds in its folder."""
 
 
-class Entry(Enum):
+class PathKind(Enum):
     """What a path leads to, once all links are followed."""
 
     FILE = auto()
@@ -32,7 +32,7 @@ class Tree(ABC):
         """Gives the absolute path with all links followed."""
 
     @abstractmethod
-    def entry(self, path: Path) -> Entry: ...
+    def kind(self, path: Path) -> PathKind: ...
 
     @abstractmethod
     def names(self, folder: Path) -> list[str]: ...
@@ -66,13 +66,13 @@ class Tree(ABC):
                     f"{self.label(folder)} is over the limit of {limits.FOLDER_FILES:,} files; name a folder inside it"
                 )
             for path in paths:
-                entry = self.entry(path)
-                if entry is Entry.FOLDER:
+                kind = self.kind(path)
+                if kind is PathKind.FOLDER:
                     unlisted.append((path, (*above, real_folder)))
-                elif entry is Entry.FILE and is_wanted(path):
+                elif kind is PathKind.FILE and is_wanted(path):
                     found.append(path)
-                elif entry is Entry.NOTHING and is_wanted(path):
+                elif kind is PathKind.NOTHING and is_wanted(path):
                     raise OpdocgenError(f"{self.label(path)} leads to no file; mend the link, or remove it")
-                elif entry is Entry.NOTHING:
+                elif kind is PathKind.NOTHING:
                     log.warning("%s leads to no file or folder, and is left out", self.label(path))
         return sorted(found)

@@ -11,7 +11,7 @@ def counted(number: int, noun: str) -> str:
 def have_one(domains: Sequence[str]) -> str:
     """Points to the domains with an operator of the same name, as in "com.microsoft has one"."""
     verb = "has" if len(domains) == 1 else "have"
-    return f"{' and '.join(domains)} {verb} one"
+    return f"{all_of(domains)} {verb} one"
 
 
 def _joined(parts: Sequence[str], conjunction: str) -> str:

@@ -9,7 +9,7 @@ from opdocgen.catalog.schema import OperatorKey, Schema, qualified_name, short_n
 
 
 class KernelsOfReleases(tuple[Kernel, ...]):
-    """An operator's kernels as its releases have them. Any plain tuple in their place is a program's own choice."""
+    """Marks kernels that were copied from the releases. A plain tuple means that a program has replaced them."""
 
     __slots__ = ()
 

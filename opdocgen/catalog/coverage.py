@@ -41,17 +41,6 @@ class Coverage(Struct, frozen=True):
     def types(self, variable: str) -> set[str]:
         return {type_ for combination in self.combinations for type_ in combination.get(variable, ())}
 
-    @property
-    def all_types(self) -> set[str]:
-        """The types that have a kernel, in any variable."""
-        found: set[str] = set()
-        for combination in self.combinations:
-            found.update(*combination.values())
-        return found
-
-    def includes(self, opset: int) -> bool:
-        return self.first_opset <= opset and (self.last_opset is None or opset <= self.last_opset)
-
 
 def serves(kernel: Kernel, schema: Schema) -> bool:
     """Applies onnxruntime's rule: an open range serves only the version that it starts at."""
@@ -118,7 +107,7 @@ def _missing(allowed: Combination, rows: Iterable[Combination]) -> Combination:
 
 
 class Terms(NamedTuple):
-    """All that a claim says besides the types."""
+    """At which opsets a kernel is used, and with what restriction."""
 
     first_opset: int
     last_opset: int | None

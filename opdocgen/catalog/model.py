@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from opdocgen.catalog.defaults import Default, shortest_float32
-from opdocgen.catalog.schema import AttributeType, OperatorKey, Parameter, ParameterOption, Schema
+from opdocgen.catalog.schema import AttributeType, OperatorKey, Parameter, ParameterOption, Schema, parameter_at
 
 ValueTypes = tuple[str | None, ...]
 """The type of each input or output. It is empty where it is not known, and None for a value that is left out."""
@@ -107,7 +107,7 @@ def bound_values(parameters: tuple[Parameter, ...], types: ValueTypes) -> Iterat
     takes_more = bool(parameters) and parameters[-1].option is ParameterOption.VARIADIC
     for position, type_ in enumerate(types):
         if type_ is not None and (position < len(parameters) or takes_more):
-            yield parameters[min(position, len(parameters) - 1)], type_
+            yield parameter_at(parameters, position), type_
 
 
 def variable_types(schema: Schema, inputs: ValueTypes, outputs: ValueTypes) -> dict[str, str]:

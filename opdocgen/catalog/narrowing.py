@@ -34,9 +34,9 @@ def narrowed(catalog: Catalog, operators: Sequence[Operator], wanted: Scope | No
     """Gives a catalog of these operators, with only the releases that say something about them."""
     keys = {operator.key for operator in operators}
     releases = [narrowed_release(release, keys, wanted or Scope()) for release in catalog.releases]
-    # That a build has no kernel is worth saying of the standard's operators, and where another build has one.
-    is_standard = any(schema.source == "onnx" for operator in operators for schema in operator.versions)
-    wants_kernels = is_standard or any(build.kernels for release in releases for build in release.builds)
+    # A build with no kernel left is kept if the operators are onnx's, or if another build has a kernel for one.
+    has_onnx_schema = any(schema.source == "onnx" for operator in operators for schema in operator.versions)
+    wants_kernels = has_onnx_schema or any(build.kernels for release in releases for build in release.builds)
     kept = []
     for release in releases:
         if release.schemas or release.examples or (release.builds and wants_kernels):

@@ -139,7 +139,7 @@ class NoteExample:
 
 
 def copied_image(name: str, content: bytes) -> bytes:
-    """Git gives a text either line end, which must change neither an image's copy nor the name of that."""
+    """Gives an SVG with LF line ends, so that its copy and that copy's name are the same in any checkout."""
     return content.replace(b"\r\n", b"\n") if name.lower().endswith(".svg") else content
 
 

@@ -117,6 +117,14 @@ def provider_spellings(name: str) -> tuple[str, ...]:
     return short_provider(name), name, *own
 
 
+def declared_provider(given: str) -> str | None:
+    """Gives the name of a known provider for any of its spellings, in any letter case."""
+    for name in PROVIDERS:
+        if given.casefold() in map(str.casefold, provider_spellings(name)):
+            return name
+    return None
+
+
 def full_provider(given: str) -> str:
     """Gives `AcmeExecutionProvider` for `Acme`, and the name of a known provider for any of its spellings."""
     for name in PROVIDERS:

@@ -152,6 +152,11 @@ def is_unnamed(parameters: Sequence[Parameter], position: int) -> bool:
     return parameters[position].name in ("", f"Input{position}", f"Output{position}")
 
 
+def parameter_at(parameters: Sequence[Parameter], position: int) -> Parameter:
+    """Gives the parameter that takes a node's value at this position. The last one takes all further values."""
+    return parameters[min(position, len(parameters) - 1)]
+
+
 def is_known_optional(parameter: Parameter) -> bool:
     return parameter.option is ParameterOption.OPTIONAL and parameter.option_is_known
 

@@ -1,5 +1,6 @@
 """Carries plans out, so that a full disk changes nothing and a kill leaves no file half written."""
 
+import errno
 import glob
 import os
 import shutil
@@ -55,7 +56,7 @@ def _stage(plan: Plan) -> None:
     for folder in sorted(folders):
         folder.mkdir(parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK):
-            raise PermissionError(13, os.strerror(13), str(folder))
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
     for position, edit in enumerate(plan.edits):
         if edit.new is not None:
             with _staged(plan, position).open("xb") as file:

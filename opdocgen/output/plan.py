@@ -12,6 +12,7 @@ from opdocgen.base.errors import OpdocgenError, file_error
 _SHOWN_FILES = 5
 _SHOWN_LINES = 20
 _COMPARED_LINES = 2000
+_HEADER_LINES = 3  # ---, +++ and the first @@
 
 
 class Edit(Struct, frozen=True):
@@ -61,7 +62,7 @@ def _diff(edit: Edit) -> Iterator[str]:
     start = max(first - 1, 0)
     lines = difflib.unified_diff(old[start:][:_COMPARED_LINES], new[start:][:_COMPARED_LINES], lineterm="", n=1)
     yield f"stale: {edit.path}:{first + 1}"
-    yield from (f"  {line[:200]}" for line in islice(lines, 3, 3 + _SHOWN_LINES))
+    yield from (f"  {line[:200]}" for line in islice(lines, _HEADER_LINES, _HEADER_LINES + _SHOWN_LINES))
 
 
 def describe(edits: Sequence[Edit]) -> Iterator[str]:

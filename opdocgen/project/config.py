@@ -112,6 +112,8 @@ class Config:
 def _anchored(options: Options, folder: Path) -> Options:
     """Takes every relative path from `folder`."""
     given = options.given()
+    if options.output and options.output_path:
+        raise OpdocgenError("`output` and `output_path` are the same key; remove one")
     if "output_path" in given:
         given["output"] = given.pop("output_path")
     for name in given.keys() & {"model", "output", "templates", "notes", "python", "metadata_path", "logo"}:

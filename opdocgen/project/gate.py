@@ -21,7 +21,7 @@ def _at(revision: str, spec: Spec) -> str:
 
 
 def _for_pre_commit(points: Sequence[str]) -> Sequence[str]:
-    """At a push, and with --from-ref and --to-ref, pre-commit is about a range of commits and not the work tree."""
+    """Puts pre-commit's range of commits, as at a push, in the place of HEAD and the work tree."""
     first, last = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
     specs = list(map(parse_spec, points))
     if not (first and last and len(specs) == 2 and specs[0].version == "HEAD" and _is_past_of(*specs)):

@@ -54,14 +54,14 @@ class Material(Struct, frozen=True):
 
 
 def _summary(model: ModelUsage, options: Options, loader: Loader) -> ModelSummary:
-    """The verdict is that of `compat` with the user's own sources."""
+    """Gives the model's operators, and the verdict of `compat` with the user's own sources."""
     if not options.has_built_in_history:
         return ModelSummary(model.name, model.nodes, None)
     from opdocgen.analysis.compat.checking import Question, check_model  # slow to import, and few renderings need it
 
     packages = {each: {r.package for r in loader.releases_of(each, options.python)} for each in options.source or ()}
     own = [source for source, names in packages.items() if names.difference(PACKAGES)]
-    result = check_model(model.path, Question(python=options.python, sources=own))
+    result = check_model(model.path, Question(python=options.python, sources=own, loader=loader))
     return ModelSummary(model.name, model.nodes, replace(result, path=model.name))
 
 

@@ -23,10 +23,10 @@ from opdocgen.catalog.schema import (
     DEFAULT_DOMAIN,
     AttributeType,
     OperatorKey,
-    Parameter,
     Schema,
     domain_name,
     is_standard,
+    parameter_at,
 )
 from opdocgen.catalog.support import main_variable
 from opdocgen.sources.notes.reading import BUILT_IN, built_in_note
@@ -157,10 +157,6 @@ def _type_proto(type_: str, shape: Shape) -> onnx.TypeProto:
     return make(_element_number(type_), shape)
 
 
-def formal(parameters: tuple[Parameter, ...], position: int) -> Parameter:
-    return parameters[min(position, len(parameters) - 1)]
-
-
 def _tensor_of(number: int) -> TensorProto:
     if number == TensorProto.STRING:
         return helper.make_tensor("value", number, [1], [b"a"])
@@ -172,7 +168,7 @@ def _attributes(pattern: Pattern, schema: Schema, types: Mapping[str, str]) -> l
     """Makes the attributes that decide the type of the first output agree with the type that was chosen for it."""
     attributes = {each.name: each for each in pattern.attributes}
     variable = schema.outputs[0].type if schema.outputs else ""
-    is_bound = any(formal(schema.inputs, position).type == variable for position in pattern.inputs)
+    is_bound = any(parameter_at(schema.inputs, position).type == variable for position in pattern.inputs)
     number = _element_number(types[variable]) if variable in types and not is_bound else None
     for each in schema.attributes if number else ():
         if each.name in _TYPE_ATTRIBUTES and each.type is AttributeType.INT:
@@ -203,11 +199,11 @@ def build(schema: Schema, pattern: Pattern, types: Mapping[str, str], opset: int
     for position in range(max(pattern.inputs, default=-1) + 1):
         node.input.append(f"x{position}" if position in pattern.inputs else "")
         if position in pattern.inputs:
-            type_ = formal(schema.inputs, position).type
+            type_ = parameter_at(schema.inputs, position).type
             graph.input.add(name=node.input[-1], type=_type_proto(types.get(type_, type_), pattern.inputs[position]))
     for position in range(pattern.outputs if schema.outputs else 0):
         node.output.append(f"y{position}")
-        output, type_ = graph.output.add(name=node.output[-1]), formal(schema.outputs, position).type
+        output, type_ = graph.output.add(name=node.output[-1]), parameter_at(schema.outputs, position).type
         is_main = position == 0 and not (schema.inputs and schema.inputs[0].type == main_variable(schema))
         if pattern.declares_outputs or (is_main and type_ == main_variable(schema)):
             output.type.CopyFrom(_type_proto(types.get(type_, type_), None))

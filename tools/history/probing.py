@@ -42,7 +42,6 @@ class Result:
     """None for a refusal, and unknown if no valid node was found."""
     models: tuple[bytes, ...] = ()
     """The model that loaded, or all that were refused."""
-    error: str = ""
     partial: bool = False
     """Whether the node was refused once it had its optional inputs too."""
 
@@ -131,7 +130,7 @@ class VersionProbes:
                 break
         if type_ in self.with_kernel and not _is_refusal(error, self._schema, pattern):
             refused = []  # the first mix is that of a kernel, and the others only missed it
-        return Result(None, tuple(refused), error) if refused else Result(Way.UNKNOWN, (model,), error)
+        return Result(None, tuple(refused)) if refused else Result(Way.UNKNOWN, (model,))
 
     @cached_property
     def _valid(self) -> Pattern | None:
@@ -180,7 +179,7 @@ class VersionProbes:
 
     def _result(self, type_: str, opset: int) -> Result:
         if self._valid is None:
-            return Result(Way.UNKNOWN, error=self._try(self.patterns[0], type_, opset).error)
+            return Result(Way.UNKNOWN)
         first = self._try(self._valid, type_, opset)
         if first.way is None and type_ not in self.with_kernel:
             # A body may be built only for a node whose shapes are known.

@@ -46,10 +46,12 @@ class Comparison:
     def kernel_entries(self, key: OperatorKey, provider: str) -> list[Entry]:
         """Compares only the kernels of one provider, for each version that both sides have."""
         old, new = self._old.operator(key), self._new.operator(key)
+        if old is None or new is None:
+            return []
         entries = []
-        for after in new.versions if new else ():
-            before = old.at(after.version) if old else None
-            if new and before and before.version == after.version:
+        for after in new.versions:
+            before = old.at(after.version)
+            if before and before.version == after.version:
                 entries.append(Entry(new, after.version, after.version, self._kernel_changes(before, after, provider)))
         return [entry for entry in entries if entry.changes]
 
@@ -125,7 +127,7 @@ class Comparison:
 
 
 def _side(catalog: Catalog, other: Catalog) -> Point:
-    """A snapshot of onnx and onnxruntime is compared with one of them on that one. The other has not gone away."""
+    """Gives one side of a comparison. If it has onnx and onnxruntime, and the other side only one, that one is kept."""
     ours = {release.package for release in catalog.releases if release.package in PACKAGES}
     theirs = {release.package for release in other.releases if release.package in PACKAGES}
     ignored = ours - theirs if ours & theirs else set()

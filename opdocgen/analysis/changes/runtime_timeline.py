@@ -51,11 +51,15 @@ def built_in_timeline(catalog: Catalog) -> Timeline | None:
         wheels = [wheel for wheel in wheels if version_order(wheel.version) <= version_order(runtime.version)]
     releases = published.releases(wheels, reading.scope)
     documented = published.matching_wheel(runtime, releases) if runtime else None
+    windows_package = _windows_package(runtime)
+
+    def is_documented(release: Release) -> bool:
+        return release is documented or _package(release) == windows_package
+
     points = []
     for _, group in groupby(releases, key=lambda release: release.version):
         # Where another wheel than the CPU's is the documented one, its schemas are those that the pages show.
-        first = _windows_package(runtime)
-        points.append(Point(sorted(group, key=lambda each: each is not documented and _package(each) != first)))
+        points.append(Point(sorted(group, key=is_documented, reverse=True)))
     if runtime and documented is None:
         points.append(Point(each for each in catalog.releases if each.label == runtime.label))
     return Timeline(points, has_gap_between)

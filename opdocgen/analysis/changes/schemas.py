@@ -63,7 +63,7 @@ _SIDE_KINDS = {
 
 
 def _json(value: Default | None) -> object:
-    """Gives a default as JSON can hold it, which has no infinite numbers."""
+    """Gives a default in the form that a change holds. JSON has no infinity or NaN, so those become `Verbatim`."""
     if isinstance(value, tuple):
         return [_json(item) for item in value]
     if isinstance(value, Verbatim) or (isinstance(value, float) and not math.isfinite(value)):

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from msgspec import Struct
+
 from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.pairing import Pair
@@ -28,11 +30,15 @@ def _tie(schema: Schema, parameter: Parameter) -> str | None:
     return parameter.type if types and parameter.homogeneous else None
 
 
-def _new_ties(loose: Schema, tied: Schema, pairs: list[tuple[str, Parameter, Parameter]]) -> list[list[list[str]]]:
-    """For each variable of `tied`, groups its parameters as `loose` does, if that keeps some of them independent.
+class _Tie(Struct, frozen=True):
+    """A parameter that has the type of some others in one version, and need not in the other."""
 
-    Each of `pairs` is a name, with the parameter in `loose` and in `tied`.
-    """
+    name: str
+    tied_to: list[str]
+
+
+def _new_ties(loose: Schema, tied: Schema, pairs: list[tuple[str, Parameter, Parameter]]) -> Iterator[_Tie]:
+    """Finds the ties that only `tied` has. Each of `pairs` is a name, with the parameter in `loose` and in `tied`."""
     groups_by_variable: dict[str, dict[object, list[str]]] = {}
     for position, (name, in_loose, in_tied) in enumerate(pairs):
         variable = _tie(tied, in_tied)
@@ -41,7 +47,10 @@ def _new_ties(loose: Schema, tied: Schema, pairs: list[tuple[str, Parameter, Par
             groups = groups_by_variable.setdefault(variable, {})
             group = _tie(loose, in_loose) or position  # a parameter with no tie is a group of its own
             groups.setdefault(group, []).append(name)
-    return [list(groups.values()) for groups in groups_by_variable.values() if len(groups) > 1]
+    for groups in groups_by_variable.values():
+        first, *others = groups.values()
+        for name in chain(*others):
+            yield _Tie(name, first)
 
 
 def _unused(schema: Schema) -> dict[str, list[str]]:
@@ -59,12 +68,10 @@ def type_changes(old: Schema, new: Schema, pairs: Sequence[Pair]) -> Iterator[Ch
         if pair.old.type != pair.new.type and (old.constraint(pair.old.type) or new.constraint(pair.new.type)):
             yield Change(Kind.TYPE_VARIABLE_CHANGED, pair.new.name, pair.old.type, pair.new.type, pair.side)
 
-    for first, *others in _new_ties(old, new, [(pair.new.name, pair.old, pair.new) for pair in pairs]):
-        for name in chain(*others):
-            yield Change(Kind.TYPES_TIED, name, new=first)
-    for first, *others in _new_ties(new, old, [(pair.new.name, pair.new, pair.old) for pair in pairs]):
-        for name in chain(*others):
-            yield Change(Kind.TYPES_UNTIED, name, old=first)
+    for tie in _new_ties(old, new, [(pair.new.name, pair.old, pair.new) for pair in pairs]):
+        yield Change(Kind.TYPES_TIED, tie.name, new=tie.tied_to)
+    for tie in _new_ties(new, old, [(pair.new.name, pair.new, pair.old) for pair in pairs]):
+        yield Change(Kind.TYPES_UNTIED, tie.name, old=tie.tied_to)
 
     before_unused, after_unused = _unused(old), _unused(new)
     for name in before_unused | after_unused:

@@ -13,7 +13,7 @@ from opdocgen.analysis.runtimes.point import Point
 from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.merging import merge
-from opdocgen.catalog.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, full_provider, short_provider
+from opdocgen.catalog.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, declared_provider, short_provider
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources import Loader
@@ -136,7 +136,7 @@ def _in_range(text: str, known: Sequence[Point], provider: str | None) -> list[s
         raise OpdocgenError(f"{text!r} is no range of releases; write it as in 'onnxruntime>=1.18,<1.23'") from None
     versions = published.versions(package)
     found = list(wanted.filter(versions))
-    if provider and (name := full_provider(provider.strip())) in PROVIDERS:
+    if provider and (name := declared_provider(provider.strip())):
         hosts = {each.version for each in known if name in each.kernel_sets}
         found = [each for each in found if each in hosts]
     if not found:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from opdocgen.analysis.compat.against import history, named, provider_of, with_provider
@@ -18,6 +18,7 @@ from opdocgen.analysis.runtimes.judging import Judge
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.paths import expanded
 from opdocgen.catalog.model import Model
+from opdocgen.sources import Loader
 from opdocgen.sources.models.nodes import read_models
 
 IN_MEMORY = "<model>"
@@ -37,6 +38,8 @@ class Question(Struct, frozen=True):
     python: str | None = None
     sources: Sequence[str] = ()
     confirm: bool = False
+    loader: Loader = field(default_factory=Loader)
+    """What reads the sources, and may have read them already."""
 
 
 class Report(Struct, frozen=True):
@@ -58,7 +61,7 @@ def _report(models: Mapping[Path, Model | OpdocgenError], question: Question) ->
     known = history({*used, CAST})
     releases = named(question.against, known, question.python, question.provider)
     chosen = [each.point for each in releases]
-    if own := own_releases(question.sources, question.python):
+    if own := own_releases(question.sources, question.python, question.loader):
         known, chosen = with_own(own, known), with_own(own, chosen)
     provider = provider_of(question.provider, chosen, known)
     if provider:
@@ -67,7 +70,11 @@ def _report(models: Mapping[Path, Model | OpdocgenError], question: Question) ->
     judges = [Judge(each, provider) for each in chosen] or published
     verdicts: dict[Path, list[Verdict] | OpdocgenError] = {}
     for path, model in models.items():
-        verdicts[path] = list(map(Check(model, published).verdict, judges)) if isinstance(model, Model) else model
+        if isinstance(model, Model):
+            check = Check(model, published)
+            verdicts[path] = [check.verdict(judge) for judge in judges]
+        else:
+            verdicts[path] = model
     if question.confirm:
         from opdocgen.analysis.compat import confirming  # slow to import, and most runs install nothing
 
@@ -104,7 +111,7 @@ def _check_in_memory(content: bytes, question: Question) -> Compatibility:
         path.write_bytes(content)
         model = read_models([path])[path]
         report = _report({path: _without_folder(model, question) if isinstance(model, Model) else model}, question)
-    for error in report.errors.values():
+    if error := report.errors.get(str(path)):
         raise OpdocgenError(str(error).replace(str(path), IN_MEMORY))
     return Compatibility(IN_MEMORY, report.results[0].oldest, report.results[0].releases)
 
@@ -123,7 +130,7 @@ def compat(
     """
     releases = [against] if isinstance(against, str) else list(map(str, against))
     given = [sources] if isinstance(sources, str | os.PathLike) else sources
-    question = Question(releases, provider, None, [os.fspath(each) for each in given], confirm)
+    question = Question(releases, provider, sources=[os.fspath(each) for each in given], confirm=confirm)
     if isinstance(model, bytes | bytearray | memoryview):
         return _check_in_memory(bytes(model), question)
     if not isinstance(model, str | os.PathLike):

@@ -14,11 +14,11 @@ def _is_plugin(release: Release) -> bool:
     return release.package == "onnxruntime" and bool(release.providers) and CPU not in release.providers
 
 
-def own_releases(sources: Sequence[str], python: str | None) -> list[Release]:
+def own_releases(sources: Sequence[str], python: str | None, loader: Loader) -> list[Release]:
     """Reads the sources. onnx and onnxruntime may be among them, as they are for `render`, and add nothing."""
     if not sources:
         return []
-    loader, found = Loader(), []
+    found = []
     for source in sources:
         own = [each for each in loader.releases_of(source, python) if each.package not in PACKAGES or _is_plugin(each)]
         if not own and source.strip().lower() not in PACKAGES:

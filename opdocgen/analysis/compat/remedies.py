@@ -2,26 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.analysis.compat.limits import Excess
 from opdocgen.analysis.runtimes.answers import reaches, running
 from opdocgen.analysis.runtimes.attribute_values import outcome_with_values
-from opdocgen.analysis.runtimes.demands import breaches
-from opdocgen.analysis.runtimes.judging import Judge
+from opdocgen.analysis.runtimes.judging import Judge, successors
 from opdocgen.analysis.runtimes.signatures import Obstacle, short_type, signature_obstacles
 from opdocgen.base.words import one_of
 from opdocgen.catalog import datatypes
-from opdocgen.catalog.model import Form, Model, NodeAttribute, ValueTypes
+from opdocgen.catalog.model import Form, Model, NodeAttribute, ValueTypes, bound_values
 from opdocgen.catalog.providers import CPU
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, short_name
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, parameter_at, short_name
 from opdocgen.catalog.support import Way
-from opdocgen.sources.notes.reading import built_in_facts
+from opdocgen.catalog.type_facts import TYPE_FACTS
 
 CAST = "Cast"
 """The operator that a remedy adds to a model."""
 _CAST_TARGETS = ("int32", "int64", "float", "double")
-_DIGITS = {"bfloat16": 8, "float16": 11, "float": 24, "double": 53}  # of the mantissa, in bits
 _TYPE_KINDS = ("invalid-type", "mixed-types", "no-kernel")
 # `{0}` stands for the subject. These are said where no change could be judged to help.
 _PLAIN = {
@@ -37,17 +36,24 @@ _PLAIN = {
 }
 
 
+class _Cast(Struct, frozen=True):
+    words: str
+    is_lossy: bool
+
+
 def _keeps_all_values(source: str, target: str) -> bool:
-    before, after = (datatypes.ELEMENT_TYPES[name] for name in (source, target))
-    bits = before.bits or 0
-    if after.group == "floating":
-        return _DIGITS.get(source, bits) <= _DIGITS.get(target, 0) and bits <= (after.bits or 0)
-    return before.group != "floating" and after.group == "signed integer" and bits < (after.bits or 0)
+    old, new = TYPE_FACTS[source].layout, TYPE_FACTS[target].layout
+    if old and new:
+        return old.mantissa_bits <= new.mantissa_bits and old.largest <= new.largest
+    bits, after = datatypes.ELEMENT_TYPES[source].bits or 0, datatypes.ELEMENT_TYPES[target]
+    if new:
+        return bits <= new.mantissa_bits + 1
+    return not old and after.group == "signed integer" and bits < (after.bits or 0)
 
 
 def _retyped(parameters: Sequence[Parameter], types: ValueTypes, variable: str, new: str) -> ValueTypes:
     """Gives the values of one type variable another type."""
-    variables = [parameters[min(position, len(parameters) - 1)].type for position in range(len(types)) if parameters]
+    variables = [parameter_at(parameters, position).type for position in range(len(types)) if parameters]
     return tuple(new if type_ and own == variable else type_ for type_, own in zip(types, variables, strict=False))
 
 
@@ -97,7 +103,7 @@ class Remedies:
         return _sentence([self._move(domain, excess.limit)])
 
     def _runs(self, form: Form) -> bool:
-        """The function body is that of the node as it was, so in its place the probes of the history are asked."""
+        """Tells whether a changed node runs. Its body is not known, so the history's probes stand in for that."""
         outcome = outcome_with_values(self._judge, replace(form, body=None, has_body=False, version=None))
         if outcome.problems or outcome.way is not Way.UNKNOWN:
             return not outcome.problems and outcome.way in (Way.KERNEL, Way.CAST)
@@ -132,11 +138,11 @@ class Remedies:
         cast = Form(DEFAULT_DOMAIN, CAST, opset, attributes, (source,), (target,), declared_outputs=("",))
         return source == target or self._runs(cast)
 
-    def _casts(self, form: Form, schema: Schema) -> Iterator[tuple[bool, str]]:
-        """Gives each cast of one variable's values after which the node runs, and whether it may change values."""
+    def _casts(self, form: Form, schema: Schema) -> Iterator[_Cast]:
+        """Gives each cast of one variable's values after which the node runs."""
         for variable in dict.fromkeys(each.type for each in schema.inputs):
-            marked = zip(form.inputs, _retyped(schema.inputs, form.inputs, variable, "*"), strict=False)
-            present = list(dict.fromkeys(type_ for type_, mark in marked if type_ and mark == "*"))
+            bound = bound_values(schema.inputs, form.inputs)
+            present = list(dict.fromkeys(type_ for each, type_ in bound if type_ and each.type == variable))
             elements = list(map(short_type, present))
             if not all(each in datatypes.ELEMENT_TYPES and each != "string" for each in elements):
                 continue
@@ -149,16 +155,16 @@ class Remedies:
                     continue
                 sources = [each for each in elements if each != target]
                 is_lossy = not all(_keeps_all_values(each, target) for each in sources)
-                is_truncating = datatypes.ELEMENT_TYPES[target].group != "floating" and set(sources) & set(_DIGITS)
+                is_truncating = not TYPE_FACTS[target].layout and any(TYPE_FACTS[each].layout for each in sources)
                 if sources and not is_truncating:
                     words = f"cast the node's {one_of(sources)} inputs to {target}"
                     words += " and its outputs back" if outputs != form.outputs else ""
-                    yield is_lossy, words + (", which may change values" if is_lossy else "")
+                    yield _Cast(words + (", which may change values" if is_lossy else ""), is_lossy)
 
     def _other_operator(self, form: Form, obstacle: Obstacle) -> Iterator[str]:
         if obstacle.kind == "deprecated-operator":
-            if successors := [name.rpartition(".")[2] for name in built_in_facts(form.key).replaced_by]:
-                yield f"replace the node with one of {one_of(successors)}"
+            if names := successors(form.key):
+                yield f"replace the node with one of {one_of(names)}"
             return
         for domain, name in self._judge.release.versions_by_operator:
             is_namesake = name == form.name and domain != form.domain
@@ -171,10 +177,11 @@ class Remedies:
         ways: list[str] = []
         if obstacle.kind == "unknown-attribute" and obstacle.subject:
             ways += self._deletion(forms, obstacle.subject, schemas)
-        if obstacle.kind == "attribute-value":
-            ways += (each.remedy for each in breaches(form) if obstacle.cause.endswith(each.setting))
+        if obstacle.remedy:
+            ways.append(obstacle.remedy)
         if obstacle.kind in _TYPE_KINDS and (schema := self._judge.schema_of(form)):
-            ways += [words for _, words in sorted(self._casts(form, schema), key=lambda each: each[0])[:1]]
+            casts = sorted(self._casts(form, schema), key=lambda cast: cast.is_lossy)
+            ways += [cast.words for cast in casts[:1]]
         if obstacle.kind in ("unknown-operator", "deprecated-operator"):
             ways += self._other_operator(form, obstacle)
         ways += self._other_opset(form)

@@ -69,7 +69,9 @@ def _of_demands(judge: Judge, form: Form, outcome: Outcome) -> Iterator[Obstacle
         refuses = refuses_flaw(breach.key, wheel.version)
         place = _unprobed_place(judge, outcome, wheel.version)
         if refuses and not place:
-            yield Obstacle("attribute-value", breach.attribute, f"is refused with {breach.setting}")
+            yield Obstacle(
+                "attribute-value", breach.attribute, f"is refused with {breach.setting}", remedy=breach.remedy
+            )
         elif refuses is not False:
             cause = f"has {breach.setting}, which was never probed on {place or wheel.version}"
             hint = f"the CPU of {wheel.version} refuses it" if refuses else ""

@@ -19,7 +19,7 @@ from opdocgen.sources.history.files import WheelLine
 from opdocgen.sources.history.stored_support import stored_runs
 
 
-class Entry(Struct, frozen=True):
+class ColumnRelease(Struct, frozen=True):
     """One release in a column."""
 
     version: str
@@ -80,19 +80,19 @@ class Column:
         return newest.build.distribution if newest.release.version else newest.build.name
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ColumnRelease]:
         """Oldest first."""
         entries = []
         if last := self._stored_up_to:
             for wheel in published.wheels_of(self.package).values():
                 if wheel.version == last.version:
                     break
-                entries.append(Entry(wheel.version, wheel.loadable_opsets))
-            entries.append(Entry(last.version, last.loadable_opsets))  # a plugin has the limits of its host
+                entries.append(ColumnRelease(wheel.version, wheel.loadable_opsets))
+            entries.append(ColumnRelease(last.version, last.loadable_opsets))  # a plugin has the limits of its host
         previous = entries[-1].version if entries else ""
         for build in self.builds:
             follows_gap = bool(previous) and has_gap(previous, build.version, self.provider)
-            entries.append(Entry(_version(build), _limits(build.release), follows_gap))
+            entries.append(ColumnRelease(_version(build), _limits(build.release), follows_gap))
             previous = build.version
         return entries
 

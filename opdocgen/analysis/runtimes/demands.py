@@ -1,6 +1,7 @@
 """Finds where a node's attributes fail the `demands` of its built-in note. The history tells which releases mind."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 from msgspec import Struct
 
@@ -27,34 +28,32 @@ def _numbers(form: Form, name: str) -> list[float]:
     return [each for each in (value if isinstance(value, tuple) else (value,)) if isinstance(each, int | float)]
 
 
-def _failed(form: Form) -> Iterator[tuple[str, str, str, str]]:
-    """Gives the name of each failed demand, with the attribute, the setting and the remedy."""
+def _failed(form: Form) -> Iterator[Breach]:
     demands, given = built_in_facts(form.key).demands, form.attributes
+    key = f"demand {short_name(*form.key)}"
     for name in demands.given:
         if name not in given:
-            yield "given", name, f"no {name}", f"set the attribute {name}"
+            yield Breach(f"{key} given {name}", name, f"no {name}", f"set the attribute {name}")
     for name in demands.positive:
         if any(number <= 0 for number in _numbers(form, name)):
-            yield "positive", name, f"{name} at 0 or below", f"set {name} to more than 0"
+            yield Breach(f"{key} positive {name}", name, f"{name} at 0 or below", f"set {name} to more than 0")
     for name in demands.odd:
         if any(number % 2 == 0 for number in _numbers(form, name)):
-            yield "odd", name, f"an even {name}", f"set {name} to an odd number"
+            yield Breach(f"{key} odd {name}", name, f"an even {name}", f"set {name} to an odd number")
     lists = [name for name in demands.equally_long if name in given]
     if len({given[name].length for name in lists}) > 1:
-        yield "equally_long", lists[0], f"{all_of(lists)} of different lengths", "give these lists the same length"
+        setting = f"{all_of(lists)} of different lengths"
+        yield Breach(f"{key} equally_long", lists[0], setting, "give these lists the same length")
     for name, bound in demands.below.items():
-        numbers, bounds = _numbers(form, name), _numbers(form, bound)
-        if any(number >= bounds[position % len(bounds)] for position, number in enumerate(numbers if bounds else ())):
-            yield "below", name, f"{name} as large as {bound}", f"keep {name} below {bound}"
+        pairs = zip(_numbers(form, name), cycle(_numbers(form, bound)))
+        if any(number >= limit for number, limit in pairs):
+            yield Breach(f"{key} below {name}", name, f"{name} as large as {bound}", f"keep {name} below {bound}")
     for name, others in demands.not_with.items():
         for other, values in others.items():
             if name in given and other in given and (value := given[other].value) in values:
-                yield "not_with", name, f"{name} beside {other} = {literal(value)}", f"delete {name} or {other}"
+                setting = f"{name} beside {other} = {literal(value)}"
+                yield Breach(f"{key} not_with {name}", name, setting, f"delete {name} or {other}")
 
 
 def breaches(form: Form) -> tuple[Breach, ...]:
-    found = []
-    for demand, name, setting, remedy in _failed(form):
-        subject = "" if demand == "equally_long" else name
-        found.append(Breach(f"demand {short_name(*form.key)} {demand} {subject}".strip(), name, setting, remedy))
-    return tuple(found)
+    return tuple(_failed(form))

@@ -52,9 +52,14 @@ def likeness(form: Form) -> object:
     return form.key, form.opset, form.version, attributes, types, form.is_local, form.has_body, form.body
 
 
+def successors(key: OperatorKey) -> list[str]:
+    """Gives the bare names of the operators that replace a deprecated one."""
+    return [name.rpartition(".")[2] for name in built_in_facts(key).replaced_by]
+
+
 def _deprecation(schema: Schema) -> Obstacle:
-    successors = [name.rpartition(".")[2] for name in built_in_facts(schema.key).replaced_by]
-    hint = f"use {', '.join(successors)}" if successors else ""
+    names = successors(schema.key)
+    hint = f"use {', '.join(names)}" if names else ""
     return Obstacle("deprecated-operator", None, f"is deprecated from opset {schema.version}", hint)
 
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.model import Form, bound_values
-from opdocgen.catalog.schema import PACKAGES, AttributeType, ParameterOption, Schema
+from opdocgen.catalog.schema import PACKAGES, AttributeType, ParameterOption, Schema, parameter_at
 from opdocgen.sources.notes.reading import built_in_facts
 
 
@@ -19,6 +19,8 @@ class Obstacle(Struct, frozen=True):
     """What follows the operator's name, as in "has no attribute softcap"."""
     hint: str = ""
     """A way out other than another release."""
+    remedy: str = ""
+    """What to change in the node, where the obstacle itself tells."""
 
 
 def short_type(type_: str) -> str:
@@ -29,8 +31,8 @@ def short_type(type_: str) -> str:
 
 def _attributes(form: Form, schema: Schema) -> Iterator[Obstacle]:
     known = {attribute.name: attribute for attribute in schema.attributes}
-    # A custom-op library does not tell its attributes.
-    takes_any = built_in_facts(schema.key).takes_any_attribute or not (known or schema.source in PACKAGES)
+    lists_none = not known and schema.source not in PACKAGES  # a user's entry may have no more than a name
+    takes_any = schema.any_attribute or lists_none or built_in_facts(schema.key).takes_any_attribute
     for name, given in form.attributes.items():
         if name in known and known[name].type not in (given.type, AttributeType.UNDEFINED):
             yield Obstacle("attribute-type", name, f"takes {known[name].type} for {name}, and not {given.type}")
@@ -51,7 +53,7 @@ def _counts(form: Form, schema: Schema) -> Iterator[Obstacle]:
         if most is not None and len(given) > most:
             yield Obstacle(f"{side}-count", str(len(given)), f"has {len(given)} {side}s, and may have {most} at most")
         elif len(given) < fewest:
-            missing = parameters[min(len(given), len(parameters) - 1)].name
+            missing = parameter_at(parameters, len(given)).name
             yield Obstacle(f"{side}-count", str(len(given)), f"lacks the {side} {missing}")
         for parameter, type_ in zip(parameters, given, strict=False):
             if type_ is None and parameter.option is ParameterOption.SINGLE:
@@ -64,7 +66,7 @@ def _declared_outputs(form: Form, schema: Schema) -> Iterator[Obstacle]:
         return  # onnxruntime infers its own operators' types by code that it does not expose
     for position, (inferred, declared) in enumerate(zip(form.outputs, form.declared_outputs, strict=True)):
         if inferred and declared and inferred != declared and schema.outputs:
-            name = schema.outputs[min(position, len(schema.outputs) - 1)].name
+            name = parameter_at(schema.outputs, position).name
             cause = f"gives {short_type(inferred)} for {name}, which the model declares as {short_type(declared)}"
             yield Obstacle("output-type", name, cause, "correct the declared type")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from opdocgen.base import documents, limits
-from opdocgen.base.errors import OpdocgenError, file_error
+from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded
 from opdocgen.catalog.release import Release
@@ -38,12 +38,7 @@ class ModelUsage(Struct, frozen=True):
 
 def check_model_file(path: Path) -> int:
     """Refuses a file that is too large or is often mistaken for a model, and gives the size of any other."""
-    try:
-        with path.open("rb") as file:
-            start, size = file.read(64), file.seek(0, 2)
-    except OSError as error:
-        raise file_error("read", path, error) from None
-    documents.refuse_lfs_pointer(start, path)
+    start, size = documents.read_start(path), path.stat().st_size
     if start[4:8] == b"ORTM":
         raise OpdocgenError(f"{path} is in onnxruntime's own ORT format; name the ONNX model that it was made from")
     if size > limits.MODEL_BYTES:

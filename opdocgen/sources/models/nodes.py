@@ -10,7 +10,7 @@ from opdocgen.catalog.model import FixedBody, Flaw, Form, Import, Model, NodeAtt
 from opdocgen.catalog.schema import AttributeType, domain_name
 from opdocgen.sources.models.files import OUT_OF_MEMORY_ADVICE, check_model_file
 from opdocgen.sources.walker import Record
-from opdocgen.sources.walking.child import walk
+from opdocgen.sources.walking.child import stopped, walk
 
 # One process reads many small models, since starting it takes longer than they do.
 _BATCH_MODELS, _BATCH_BYTES = 200, 256 * limits.MEBIBYTE
@@ -88,7 +88,7 @@ def _read_batch(paths: Sequence[Path]) -> dict[Path, Model | OpdocgenError]:
             found[path] = OpdocgenError(records[f"error {position}"])
             continue
         if record is None:
-            found[path] = OpdocgenError(f"the process that reads {path} stopped with {records['crash']}; {_ADVICE}")
+            found[path] = stopped(str(path), records["crash"], _ADVICE)
             break
         crash = {"key": "inference", "subject": "", "nodes": [], "detail": "it crashed"}
         record["flaws"] += inferred["flaws"] if inferred else [crash]

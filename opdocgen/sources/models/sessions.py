@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from opdocgen.base import limits
-from opdocgen.base.errors import log
 from opdocgen.sources.packages import wheels
 from opdocgen.sources.packages.reading import interpreter_path
 from opdocgen.sources.specs import Kind, Spec, is_text_model
@@ -21,7 +20,6 @@ def runtime_folder(spec: Spec, python: str | None) -> Iterator[Path | None]:
     if spec.kind is Kind.INSTALLED:
         yield None
         return
-    log.info("Installing %s==%s", spec.name, spec.version)
     with wheels.installed(spec.name, spec.version, interpreter_path(python)) as folder:
         yield folder
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from opdocgen.base import documents, limits
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
-from opdocgen.base.trees import Entry
+from opdocgen.base.trees import PathKind
 from opdocgen.sources.own.files import read_script
 from opdocgen.sources.own.folders import is_data_file, read_folder
 from opdocgen.sources.own.git import Commit
@@ -31,7 +31,7 @@ def read_committed(revision: str, path: Path, function: str, python: str | None)
     """Reads a source from git, and leaves the work tree alone."""
     commit = Commit(revision, path)
     path = commit.locate(path)
-    if commit.entry(path) is Entry.FOLDER:
+    if commit.kind(path) is PathKind.FOLDER:
         return read_folder(path, commit)
     if path.suffix.lower() == ".py":
         return _read_script(commit, path, function, python)

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from opdocgen.base import documents, limits
-from opdocgen.base.errors import file_error
 from opdocgen.base.inputs import Inputs
 from opdocgen.sources.models.files import read_functions
 from opdocgen.sources.packages.plugins import read_plugin_library
@@ -28,14 +27,6 @@ def read_data(path: Path, inputs: Inputs) -> Reading:
     return from_documents(found, path.name, str(path))
 
 
-def _check_readable(path: Path) -> None:
-    try:
-        with path.open("rb") as file:
-            documents.refuse_lfs_pointer(file.read(64), path)
-    except OSError as error:
-        raise file_error("read", path, error) from None
-
-
 def _reading(records: Record, name: str, inputs: Inputs) -> Reading:
     inputs.note(records["files"])
     with documents.located(name):
@@ -43,7 +34,7 @@ def _reading(records: Record, name: str, inputs: Inputs) -> Reading:
 
 
 def read_script(path: Path, function: str, python: str | None, inputs: Inputs) -> Reading:
-    _check_readable(path)
+    documents.read_start(path)
     return _reading(walk(str(path), ["script", str(path), function], python), path.name, inputs)
 
 
@@ -52,13 +43,13 @@ def read_module(name: str, function: str, folders: list[str], python: str | None
 
 
 def read_plugin(path: Path, provider: str, python: str | None) -> Reading:
-    _check_readable(path)
+    documents.read_start(path)
     return Reading((read_plugin_library(path, provider, python),))
 
 
 def read_library(path: Path, python: str | None) -> Reading:
     """Runs a custom-op library's registration in the walker, and gives what it registers."""
-    _check_readable(path)
+    documents.read_start(path)
     advice = "check that onnxruntime can load it, or describe its operators in a typed file"
     records = walk(str(path), ["library", str(path), str(limits.MEMBERS)], python, if_failed=advice)
     if records.get("is_plugin"):

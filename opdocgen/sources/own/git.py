@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from opdocgen.base import paths
 from opdocgen.base.errors import OpdocgenError, too_large
-from opdocgen.base.trees import Entry, Tree
+from opdocgen.base.trees import PathKind, Tree
 
 # Inside a hook these are set, to paths that hold only from the top of the repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -134,20 +134,20 @@ class Commit(Tree):
 
     def locate(self, path: Path) -> Path:
         """Takes the path as the shell would, and otherwise from the top of the repository, as git would."""
-        if self.entry(path) is not Entry.NOTHING:
+        if self.kind(path) is not PathKind.NOTHING:
             return path
-        if not (path.is_absolute() or ".." in path.parts) and self.entry(self._top / path) is not Entry.NOTHING:
+        if not (path.is_absolute() or ".." in path.parts) and self.kind(self._top / path) is not PathKind.NOTHING:
             return self._top / path
         raise NotCommittedError(f"{self._revision} has no file {path}; check the path, or commit the file first")
 
     def real(self, path: Path) -> Path:
         return self._resolve(path)[0]
 
-    def entry(self, path: Path) -> Entry:
+    def kind(self, path: Path) -> PathKind:
         _, found = self._resolve(path)
         if found is None:
-            return Entry.NOTHING
-        return Entry.FOLDER if found.mode == _FOLDER else Entry.FILE
+            return PathKind.NOTHING
+        return PathKind.FOLDER if found.mode == _FOLDER else PathKind.FILE
 
     def names(self, folder: Path) -> list[str]:
         _, found = self._resolve(folder)

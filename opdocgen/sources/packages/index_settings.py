@@ -18,6 +18,7 @@ import tomli_w
 
 from opdocgen.base import documents
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.base.paths import expanded
 
 Settings = dict[str, Any]
 
@@ -65,7 +66,7 @@ _PIP_AS_VARIABLES = {
 
 def _anchored(location: str, folder: Path) -> str:
     """Turns a relative path into an absolute one. An address stays as it is."""
-    return location if "://" in location else str(folder.absolute() / Path(location).expanduser())
+    return location if "://" in location else str(folder.absolute() / expanded(location))
 
 
 def _anchored_value(value: Any, folder: Path) -> Any:
@@ -91,7 +92,8 @@ def _project_settings() -> Settings:
         if (folder / "uv.toml").is_file():
             return _index_keys(documents.read(folder / "uv.toml"), folder)
         if (folder / "pyproject.toml").is_file():
-            table = documents.read(folder / "pyproject.toml").get("tool", {}).get("uv")
+            tools = documents.read(folder / "pyproject.toml").get("tool")
+            table = tools.get("uv") if isinstance(tools, dict) else None
             if isinstance(table, dict):
                 return _index_keys(table, folder)
     return {}

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.base.errors import log
 from opdocgen.catalog.release import Release
 from opdocgen.sources.packages.reading import interpreter_path
 from opdocgen.sources.specs import library_name
 from opdocgen.sources.walker import Record
-from opdocgen.sources.walking.child import walk
+from opdocgen.sources.walking.child import stopped, walk
 from opdocgen.sources.walking.records import to_release
 
 _ADVICE = "check that onnxruntime can load it, and that this machine has a device for it"
@@ -17,7 +17,7 @@ _ADVICE = "check that onnxruntime can load it, and that this machine has a devic
 def _release(records: Record, name: str) -> Release:
     """Gives the release of onnxruntime that was the host, with the plugin as its only build."""
     if "crash" in records:
-        raise OpdocgenError(f"the process that reads {name} stopped with {records['crash']}; {_ADVICE}")
+        raise stopped(name, records["crash"], _ADVICE)
     release = to_release(records, "onnxruntime")
     return replace(release, builds=(replace(release.builds[0], name=name),))
 
@@ -33,7 +33,6 @@ def read_plugin_package(distribution: str, version: str, python: str | None) -> 
     from opdocgen.sources.packages import wheels  # slow to import, and most runs download nothing
 
     name = f"{distribution} {version}"
-    log.info("Installing %s==%s", distribution, version)
     with wheels.installed(distribution, version, interpreter_path(python)) as folder:
         log.info("Reading %s==%s", distribution, version)
         return _release(walk(name, ["plugin-package", distribution, str(folder)], python, if_failed=_ADVICE), name)

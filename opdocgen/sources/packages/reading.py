@@ -128,7 +128,6 @@ def fetch_records(distribution: str, version: str, python: str | None) -> Record
     """Installs a release into a temporary folder, and walks it there."""
     from opdocgen.sources.packages import wheels  # slow to import, and most runs download nothing
 
-    log.info("Installing %s==%s", distribution, version)
     with wheels.installed(distribution, version, interpreter_path(python)) as folder:
         log.info("Reading %s==%s", distribution, version)
         package = distribution.partition("-")[0]

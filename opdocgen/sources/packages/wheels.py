@@ -11,13 +11,9 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.sources.packages.index_settings import prepare_uv
 from opdocgen.sources.specs import is_plugin_package
-
-
-class NoSuchReleaseError(OpdocgenError):
-    """The package index does not have the release."""
 
 
 def requirements_of(distribution: str, version: str) -> list[str]:
@@ -32,9 +28,8 @@ def requirements_of(distribution: str, version: str) -> list[str]:
 
 def _failure(requirement: str, said: str) -> OpdocgenError:
     if "no version of" in said or "was not found in the" in said:
-        fix = "check the version number and your index settings"
-        return NoSuchReleaseError(f"cannot install {requirement}: the package index has no such release; {fix}")
-    if "wheel" in said and "No solution" in said:
+        reason = "the package index has no such release; check the version number and your index settings"
+    elif "wheel" in said and "No solution" in said:
         reason = "it has no wheel for this Python on this platform; name a Python that it supports with --python"
     else:
         reason = f"uv says: {said[:300]}; check the network and your index settings"
@@ -62,19 +57,13 @@ def _check_contents(distribution: str, version: str, folder: Path) -> None:
 @contextmanager
 def installed(distribution: str, version: str, interpreter: Path) -> Iterator[Path]:
     """Gives the folder that holds the release and what it needs."""
+    log.info("Installing %s==%s", distribution, version)
     with tempfile.TemporaryDirectory(prefix="opdocgen-") as name:
         folder = Path(name)
         command = [sys.executable, "-m", "uv", "pip", "install", "--python", str(interpreter), "--target", name]
+        options = ["--only-binary", ":all:", "--color", "never", "--quiet"]
         done = subprocess.run(
-            [
-                *command,
-                "--only-binary",
-                ":all:",
-                "--color",
-                "never",
-                "--quiet",
-                *requirements_of(distribution, version),
-            ],
+            [*command, *options, *requirements_of(distribution, version)],
             cwd=folder,
             env=prepare_uv(folder),
             stdin=subprocess.DEVNULL,

@@ -105,7 +105,7 @@ def truths_as_numbers(default: Any) -> Any:
 
 
 def _split(documents: list[Any]) -> tuple[dict[str, Any], list[_Entry]]:
-    """Gives the entries of all documents, and the rest of their keys, whose lists add up too."""
+    """Gives the documents' other keys, with their lists joined, and then the entries of all documents."""
     rest: dict[str, Any] = {}
     entries: dict[str, list[_Entry]] = {name: [] for name in _LISTS}
     for document in map(_with_operators_key, documents or [None]):
@@ -119,7 +119,8 @@ def _split(documents: list[Any]) -> tuple[dict[str, Any], list[_Entry]]:
         domain = {"domain": top.pop("domain")} if "domain" in top else {}
         provider = {"provider": top.pop("provider")} if "provider" in top else {}
         for key, value in lists.items():
-            name, rest["operators"] = conversion.fold(key), []
+            name = conversion.fold(key)
+            rest["operators"] = []  # a snapshot needs this key, even if the file has only kernels
             shared = domain | provider if name == "kernels" else domain
             for data in conversion.items(value, _LISTS[name]):
                 entries[name].append(_Entry(data, _LISTS[name], f"$.{name}[{len(entries[name])}]", shared))

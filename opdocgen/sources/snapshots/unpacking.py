@@ -14,7 +14,7 @@ from opdocgen.sources.snapshots.layout import Package, SavedBuild, Snapshot
 T = TypeVar("T")
 
 
-def _undifferentiated(parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
+def _without_differentiability(parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
     return tuple(each if each.differentiable is None else replace(each, differentiable=None) for each in parameters)
 
 
@@ -24,7 +24,7 @@ def as_read_from(package: str, schema: Schema) -> Schema:
         return schema
     if package != "onnxruntime":
         return replace(schema, source=package)
-    inputs, outputs = _undifferentiated(schema.inputs), _undifferentiated(schema.outputs)
+    inputs, outputs = _without_differentiability(schema.inputs), _without_differentiability(schema.outputs)
     return replace(schema, source=package, determinism=None, bodies=(), inputs=inputs, outputs=outputs)
 
 

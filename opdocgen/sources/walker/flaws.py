@@ -12,8 +12,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from . import Record
-from .graphs import all_nodes, node_name, onnx_domain, subgraphs
-from .models import name_with_overload
+from .graphs import all_nodes, called_key, function_key, node_name, onnx_domain, opsets_of, subgraphs
 from .value_types import tensor_type, type_text
 
 Taken = MutableMapping[str, None]
@@ -57,9 +56,8 @@ def _external_flaws(tensor: Any, name: str, folder: Path) -> Iterator[Record]:
         yield flaw("external-outside", location)
     try:
         offset, length = int(entries.get("offset", 0)), int(entries.get("length", 0))
-        is_whole = (folder / location).is_file() and (folder / location).stat().st_size >= offset + (
-            length or size or 0
-        )
+        file, end = folder / location, offset + (length or size or 0)
+        is_whole = file.is_file() and file.stat().st_size >= end
     except (ValueError, OSError):
         length, is_whole = 0, False
     if not is_whole:
@@ -69,7 +67,7 @@ def _external_flaws(tensor: Any, name: str, folder: Path) -> Iterator[Record]:
 
 
 def _unknown_elements(model: Any) -> Iterator[Record]:
-    """A model of a later IR version than the installed onnx may have types that this does not know."""
+    """Finds inputs and outputs with no valid element type. A later IR version may have types that onnx lacks."""
     onnx = import_module("onnx")
     for value in (*model.graph.input, *model.graph.output):
         number = value.type.tensor_type.elem_type
@@ -152,7 +150,10 @@ class _Flaws:
         return order, all_read - writers.keys()
 
     def _read_by_subgraphs(self, node: Any, taken: Taken) -> set[str]:
-        """Any other name of the graph around may come after the node, and is then free to be used again."""
+        """Gives the values that the node's subgraphs read, and notes those that they overwrite.
+
+        Any other name of the graph around may come after the node, and is then free to be used again.
+        """
         graphs = list(subgraphs(node))
         read: set[str] = set()
         for graph in graphs:
@@ -191,31 +192,30 @@ class _Flaws:
         order, _ = self._body(function, list(function.output), {})
         if order != sorted(order):
             self.found.append(flaw("function-order", function.name))
-        imported = {onnx_domain(each.domain) for each in function.opset_import}
+        imported = opsets_of(function)
         if lacking := [node for node in nodes if onnx_domain(node.domain) not in imported]:
             self.found.append(flaw("function-lacks-import", function.name, lacking))
 
 
-def _key(name: str, owner: Any) -> tuple[str, str]:
-    return onnx_domain(owner.domain), name_with_overload(name, owner)
+def _import_flaws(model: Any, nodes: Sequence[Any]) -> Iterator[Record]:
+    """Finds the nodes whose domain is imported at no valid opset, and the calls whose domain is not imported."""
+    functions, opsets = set(map(function_key, model.functions)), opsets_of(model)
+    for node in nodes:
+        domain = onnx_domain(node.domain)
+        if functions and called_key(node) in functions:
+            if node.domain and node.domain not in opsets:
+                yield flaw("function-not-imported", node.domain, [node])
+        elif opsets.get(domain, 1) < 1:
+            yield flaw("opset-below-one", domain or "ai.onnx", [node])
 
 
-def _calls(model: Any, flaws: _Flaws, max_nesting: int) -> None:
-    """Follows the calls from the main graph, since onnxruntime does not look into a function that is never called."""
-    functions = {_key(each.name, each): each for each in model.functions}
-    opsets = {onnx_domain(each.domain): each.version for each in model.opset_import}
-    in_graph = list(all_nodes(model.graph.node, max_nesting))
-    for domain, opset in opsets.items():
-        users = [node for node in in_graph if onnx_domain(node.domain) == domain] if opset < 1 else []
-        if users := [node for node in users if _key(node.op_type, node) not in functions]:
-            flaws.found.append(flaw("opset-below-one", domain or "ai.onnx", users))
-    for node in in_graph if functions else ():
-        if _key(node.op_type, node) in functions and node.domain and node.domain not in opsets:
-            flaws.found.append(flaw("function-not-imported", node.domain, [node]))
-    waiting, seen = in_graph if functions else [], set()
-    while waiting:
+def _follow_calls(model: Any, nodes: Sequence[Any], flaws: _Flaws, max_nesting: int) -> None:
+    """Starts from the main graph's nodes, since onnxruntime does not look into a function that is never called."""
+    functions = {function_key(each): each for each in model.functions}
+    waiting, seen = list(nodes), set()
+    while functions and waiting:
         node = waiting.pop()
-        if (key := _key(node.op_type, node)) not in functions:
+        if (key := called_key(node)) not in functions:
             continue
         function = functions[key]
         if len(node.input) > len(function.input) or len(node.output) != len(function.output):
@@ -231,8 +231,10 @@ def find_flaws(model: Any, folder: Path, max_nesting: int) -> list[Record]:
     """Gives each flaw once, with all its nodes. It also sorts the nodes of each graph, as inference needs them."""
     flaws = _Flaws(folder)
     flaws.graph(model.graph, None)
-    _calls(model, flaws, max_nesting)
-    names = (":".join(_key(each.name, each)) for each in model.functions)
+    nodes = list(all_nodes(model.graph.node, max_nesting))
+    flaws.found += _import_flaws(model, nodes)
+    _follow_calls(model, nodes, flaws, max_nesting)
+    names = (":".join(function_key(each)) for each in model.functions)
     flaws.found += (flaw("function-twice", name.partition(":")[2]) for name in _repeated(names))
     flaws.found += _unknown_elements(model)
     if not (model.graph.input or model.graph.node or model.graph.initializer):

@@ -14,6 +14,26 @@ def onnx_domain(name: str) -> str:
     return "" if name == "ai.onnx" else name
 
 
+def name_with_overload(name: str, owner: Any) -> str:
+    overload = getattr(owner, "overload", "")
+    return f"{name}:{overload}" if overload else name
+
+
+def called_key(node: Any) -> tuple[str, str]:
+    """Gives the domain and the name of what a node calls."""
+    return onnx_domain(node.domain), name_with_overload(node.op_type, node)
+
+
+def function_key(function: Any) -> tuple[str, str]:
+    """Gives the `called_key` of the nodes that call a local function."""
+    return onnx_domain(function.domain), name_with_overload(function.name, function)
+
+
+def opsets_of(owner: Any) -> dict[str, int]:
+    """Gives the opsets that a model or a function imports."""
+    return {onnx_domain(each.domain): each.version for each in owner.opset_import}
+
+
 def node_name(node: Any) -> str:
     """Calls a node with no name by its operator and its first output."""
     return str(node.name or f"{node.op_type}→{next(iter(node.output), '')}")
@@ -61,16 +81,12 @@ class OptionalInputs:
 
     def __init__(self, functions: Iterable[tuple[Any, list[Any]]]) -> None:
         """Each function comes with all its nodes."""
-        self._functions = {self._key(function, function.name): (function, nodes) for function, nodes in functions}
-        self._found: dict[tuple[str, str, str], set[int]] = {}
-
-    @staticmethod
-    def _key(owner: Any, name: str) -> tuple[str, str, str]:
-        return owner.domain, name, getattr(owner, "overload", "")
+        self._functions = {function_key(function): (function, nodes) for function, nodes in functions}
+        self._found: dict[tuple[str, str], set[int]] = {}
 
     def of(self, function: Any) -> set[int]:
         """Gives the positions of the function's optional inputs."""
-        key = self._key(function, function.name)
+        key = function_key(function)
         if key not in self._found:
             self._found[key] = set()  # what a function that calls itself sees
             needed = self._needed_values(*self._functions[key])
@@ -78,17 +94,17 @@ class OptionalInputs:
         return self._found[key]
 
     def _needed_values(self, function: Any, nodes: list[Any]) -> set[str]:
-        opsets = {each.domain: each.version for each in function.opset_import}
+        opsets = opsets_of(function)
         needed = set(function.output)
         for node in nodes:
-            optional = self._optional_positions(node, opsets.get(node.domain, 1))
+            optional = self._optional_positions(node, opsets.get(onnx_domain(node.domain), 1))
             needed.update(name for position, name in enumerate(node.input) if position not in optional)
             for graph in subgraphs(node):
                 needed.update(output.name for output in graph.output)
         return needed
 
     def _optional_positions(self, node: Any, opset: int) -> set[int]:
-        if called := self._functions.get(self._key(node, node.op_type)):
+        if called := self._functions.get(called_key(node)):
             return self.of(called[0])
         schema = find_schema(node.domain, node.op_type, opset)
         formal = schema.inputs if schema else []

@@ -22,7 +22,7 @@ _EXTERNAL = re.compile("Cannot parse data from external tensors.* for tensor: (.
 _CONTRADICTION = re.compile("Inferred .* existing|type case mismatch|Mismatch between inferred and declared")
 
 
-def _only_constants_keep_data(model: Any) -> None:
+def _turn_weights_into_inputs(model: Any) -> None:
     graph = model.graph
     inputs = {each.name for each in graph.input}
     for position in reversed(range(len(graph.initializer))):
@@ -79,7 +79,7 @@ def inference_key(operator: str, message: str) -> str:
 
 def inference_flaws(model: Any, types: Mapping[str, str]) -> list[Record]:
     """Gives one flaw or none, and spoils the model. `types` are those of the values of the main graph."""
-    _only_constants_keep_data(model)
+    _turn_weights_into_inputs(model)
     _forget_negative_sizes(model.graph)
     _cut_out_other_domains(model, types)
     error = _first_error(model)

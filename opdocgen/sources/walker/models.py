@@ -11,15 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from . import Record, RefusalError
-from .graphs import OptionalInputs, all_nodes
+from .graphs import OptionalInputs, all_nodes, name_with_overload
 from .packages import find
 from .schemas import body_record, default_record, protos
 from .value_types import type_text
-
-
-def name_with_overload(name: str, owner: Any) -> str:
-    overload = getattr(owner, "overload", "")
-    return f"{name}:{overload}" if overload else name
 
 
 def function_record(function: Any, version: int, nodes: list[Any], optional_inputs: set[int]) -> Record:

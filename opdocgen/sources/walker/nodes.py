@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import Record, RefusalError
 from .flaws import find_flaws
-from .graphs import find_schema, node_name, onnx_domain, subgraphs
+from .graphs import called_key, find_schema, function_key, node_name, onnx_domain, opsets_of, subgraphs
 from .inference import inference_flaws
-from .models import imported_opsets, load_model, name_with_overload
+from .models import imported_opsets, load_model
 from .schemas import protos
 from .value_types import output_types, tensor_type, type_proto, type_text
 
@@ -132,6 +132,19 @@ def _too_deep(path: str, max_nesting: int) -> str:
     )
 
 
+class _FormKey(NamedTuple):
+    """What two nodes must share to be of one form."""
+
+    domain: str
+    name: str
+    opset: int | None
+    inputs: tuple[str | None, ...]
+    declared_outputs: tuple[str | None, ...]
+    rank: int | None
+    subgraph_outputs: tuple[tuple[str, ...], ...]
+    attributes: tuple[object, ...]
+
+
 class _Walk:
     """Carries types through a model's graphs and functions, and collects the forms of their nodes."""
 
@@ -140,8 +153,8 @@ class _Walk:
         self._path = path
         self._max_nesting = max_nesting
         self._ranks = ranks
-        self._functions = {(onnx_domain(f.domain), name_with_overload(f.name, f)): f for f in model.functions}
-        self.forms: dict[object, _Form] = {}
+        self._functions = {function_key(each): each for each in model.functions}
+        self.forms: dict[_FormKey, _Form] = {}
 
     def graph(self, graph: Any, outer: Types, scope: _Scope) -> Types:
         """Walks a graph that can read the values in `outer`, and gives the types of its values."""
@@ -180,18 +193,29 @@ class _Walk:
 
     def _node(self, node: Any, types: Types, declared: Mapping[str, str], scope: _Scope) -> list[str | None]:
         """Notes the node under its form, and gives the types of its outputs."""
-        domain, name = onnx_domain(node.domain), name_with_overload(node.op_type, node)
-        opset, inputs = scope.opsets.get(domain), self._inputs(node, types, scope)
-        subgraph_outputs = tuple(self._output_types(graph, types, scope.deeper()) for graph in subgraphs(node))
-        outputs = tuple(declared.get(each, "") if each else None for each in node.output)
-        rank = self._ranks.get(node.input[0]) if self._ranks and node.input and scope.call is None else None
-        key = domain, name, opset, inputs, outputs, rank, subgraph_outputs, *map(_fingerprint, node.attribute)
+        domain, name = called_key(node)
+        key = _FormKey(
+            domain=domain,
+            name=name,
+            opset=scope.opsets.get(domain),
+            inputs=self._inputs(node, types, scope),
+            declared_outputs=tuple(declared.get(each, "") if each else None for each in node.output),
+            rank=self._ranks.get(node.input[0]) if self._ranks and node.input and scope.call is None else None,
+            subgraph_outputs=tuple(self._output_types(graph, types, scope.deeper()) for graph in subgraphs(node)),
+            attributes=tuple(map(_fingerprint, node.attribute)),
+        )
         if key not in self.forms:
-            record: Record = {"domain": domain, "name": name, "opset": opset, "inputs": inputs, "rank": rank}
+            record: Record = {
+                "domain": domain,
+                "name": name,
+                "opset": key.opset,
+                "inputs": key.inputs,
+                "rank": key.rank,
+            }
             record["attributes"] = [_attribute_record(attribute) for attribute in node.attribute]
-            record |= self._meaning(node, record, subgraph_outputs, scope.deeper())
-            record["outputs"] = list(map(_output_type, record["outputs"], outputs))
-            record["declared_outputs"] = outputs
+            record |= self._outputs_and_body(node, key, scope.deeper())
+            record["outputs"] = list(map(_output_type, record["outputs"], key.declared_outputs))
+            record["declared_outputs"] = key.declared_outputs
             self.forms[key] = _Form(record, len(self.forms))
         form = self.forms[key]
         if scope.expanded is None:
@@ -200,17 +224,17 @@ class _Walk:
             scope.expanded.append(form.position)
         return list(form.record["outputs"])
 
-    def _meaning(self, node: Any, record: Record, subgraph_outputs: Sequence[Sequence[str]], scope: _Scope) -> Record:
+    def _outputs_and_body(self, node: Any, key: _FormKey, scope: _Scope) -> Record:
         """Gives what follows from the node's operator: the types of its outputs, and the forms of its body."""
-        opset, inputs = record["opset"] or _NEWEST, record["inputs"]
-        function = self._functions.get((record["domain"], record["name"]))
+        opset, inputs = key.opset or _NEWEST, key.inputs
+        function = self._functions.get((key.domain, key.name))
         if function and scope.expanded is None:
-            inside = replace(scope, prefix=f"{record['name']}/")
+            inside = replace(scope, prefix=f"{key.name}/")
             return {"outputs": self._call(function, node, inputs, inside, {}), "is_local": True}
-        schema = find_schema(record["domain"], record["name"], opset)
+        schema = find_schema(key.domain, key.name, opset)
         if schema is None:
             return {"outputs": [""] * len(node.output)}
-        found: Record = {"outputs": output_types(schema, node, inputs, opset, subgraph_outputs)}
+        found: Record = {"outputs": output_types(schema, node, inputs, opset, key.subgraph_outputs)}
         found["version"] = schema.since_version
         if self._ranks is not None or not hasattr(schema, "has_function"):
             return found
@@ -226,7 +250,7 @@ class _Walk:
     ) -> list[str]:
         """Walks a function's body for one call. As in onnxruntime, the model's own opsets come first."""
         call = {**defaults, **{each.name: each for each in (*function.attribute_proto, *node.attribute)}}
-        opsets = {**{onnx_domain(each.domain): each.version for each in function.opset_import}, **scope.opsets}
+        opsets = opsets_of(function) | dict(scope.opsets)
         types = {name: type_ for name, type_ in zip(function.input, inputs, strict=False) if type_ is not None}
         left_out = frozenset(function.input) - types.keys()
         self._nodes(function.node, types, {}, replace(scope, opsets=opsets, call=call, left_out=left_out))
@@ -292,7 +316,7 @@ def checked_records(model: Any, path: str, max_nesting: int) -> Iterator[Record]
 
 def walk_nodes(max_nesting: str, *paths: str) -> Iterator[Record]:
     """Gives the forms of each model, with their bodies, or why it cannot be read."""
-    yield {"nodes": []}
+    yield {"is_usable": True}
     for position, path in enumerate(paths):
         try:
             records = checked_records(load_model(path), path, int(max_nesting))

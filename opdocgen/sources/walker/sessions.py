@@ -12,11 +12,11 @@ from .packages import find
 
 
 def walk_session(path: str, *libraries: str) -> Iterator[Record]:
-    """Gives the release once it is imported, and then its error, which is empty if the model loads."""
+    """Says when the release is imported, and then gives its error, which is empty if the model loads."""
     find("onnxruntime")
     runtime = import_module("onnxruntime")
     options = runtime.SessionOptions()
-    yield {"runtime": runtime.__version__}
+    yield {"is_usable": True}
     try:
         for library in libraries:
             options.register_custom_ops_library(library)
@@ -35,4 +35,4 @@ def walk_binary(path: str, target: str) -> Iterator[Record]:
     if any(each.data_location == each.EXTERNAL for each in model.graph.initializer):
         raise RefusalError(f"{path} is text and has external data, so it cannot be confirmed; save it as .onnx")
     Path(target).write_bytes(model.SerializeToString())
-    yield {"nodes": []}
+    yield {"is_usable": True}

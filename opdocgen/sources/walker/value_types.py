@@ -34,7 +34,8 @@ def type_text(proto: Any) -> str:
         opening, inner = "seq(" if kind == "sequence_type" else "optional(", getattr(proto, kind).elem_type
     else:
         return ""
-    text = type_text(inner) and f"{opening}{type_text(inner)})"
+    inside = type_text(inner)
+    text = f"{opening}{inside})" if inside else ""
     _protos_by_text.setdefault(text, proto)
     return text
 

@@ -68,6 +68,10 @@ def read_records(output: bytes) -> Record:
     return records
 
 
+def stopped(subject: str, ending: str, advice: str) -> OpdocgenError:
+    return OpdocgenError(f"the process that reads {subject} stopped with {ending}; {advice}")
+
+
 def walk(
     subject: str,
     job: list[str],
@@ -78,7 +82,7 @@ def walk(
     if_failed: str = "",
     seconds: int | None = None,
 ) -> Record:
-    """Runs a job, and gives its records, with `crash` set if the walker died after it had given the schemas.
+    """Runs a job, and gives its records, with `crash` set if the walker died after it had given something usable.
 
     `subject` is what messages call the thing that is read, and the two `if_` arguments are their advice.
     """
@@ -100,10 +104,8 @@ def walk(
     if "error" in records:
         raise OpdocgenError(records["error"])
     ending = f"signal {-done.returncode}" if done.returncode < 0 else f"exit status {done.returncode}"
-    if not records.keys() & {"schemas", "nodes", "is_plugin", "runtime"}:
+    if not records.keys() & {"schemas", "nodes", "is_plugin", "is_usable"}:
         last_words = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
         advice = if_failed or f"check that {command[0]} can load it"
-        raise OpdocgenError(
-            f"the process that reads {subject} stopped with {': '.join([ending, *last_words])}; {advice}"
-        )
+        raise stopped(subject, ": ".join([ending, *last_words]), advice)
     return {**records, "crash": ending} if done.returncode else records
