@@ -74,8 +74,10 @@ def show(name: str, show_all: bool, **values: Any) -> int:
         catalog = narrowed(catalog, [operator], Scope(names=(operator.qualified_name,)))
     catalog = with_chosen_providers(catalog, loaded.options)
     addresses = Addresses(lambda image: Path(image.path).as_posix())
-    site = Site(catalog, loaded.history, Notes(loaded.notes), addresses, {operator.domain: asked} if asked else None)
+    asked_opsets = {operator.domain: asked} if asked else None
+    site = Site(catalog, loaded.history, Notes(loaded.notes), addresses, asked_opsets, is_plain=True)
     operator = site.by_name[operator.qualified_name]
     variables = {"site": site, "operator": operator, "schema": version_at(operator, opset), "namesakes": namesakes}
-    write_markdown(Templates(MARKDOWN, overrides).render("markdown/show.md.jinja", show_all=show_all, **variables))
+    flags = {"show_all": show_all, "is_show": True}  # only users' templates ask for `is_show`
+    write_markdown(Templates(MARKDOWN, overrides).render("markdown/show.md.jinja", **variables, **flags))
     return 0

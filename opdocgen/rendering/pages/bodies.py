@@ -14,6 +14,8 @@ class BodyEntry(Struct, frozen=True):
     text: str | None
     boxes: list[diagram.Box]
     """The diagram, which is empty for a large body."""
+    is_open: bool = True
+    """Whether it is shown at once, and not folded away under its title."""
 
     @property
     def mermaid(self) -> str:
@@ -24,7 +26,7 @@ class BodyEntry(Struct, frozen=True):
         return diagram.svg(self.boxes)
 
 
-def body_entry(body: FunctionBody) -> BodyEntry:
+def body_entry(body: FunctionBody, *, is_plain: bool) -> BodyEntry:
     """Titles a body with its opset and its size, and says what node a sample is for."""
     title = f"From opset {body.opset}"
     if body.depends_on_node and not body.text:
@@ -40,4 +42,4 @@ def body_entry(body: FunctionBody) -> BodyEntry:
     boxes = diagram.boxes(body)
     if body.nodes and not boxes:
         title += " (no diagram, since it has subgraphs)" if ": graph" in body.text else " (too many for a diagram)"
-    return BodyEntry(title, body.text, boxes)
+    return BodyEntry(title, body.text, [] if is_plain else boxes, is_open=is_plain or bool(boxes))

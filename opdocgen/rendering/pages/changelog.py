@@ -2,16 +2,33 @@
 
 from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import Step, between_opsets
 from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.schema import Schema
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.rendering.pages import legend
+from opdocgen.rendering.pages.names import reference
 from opdocgen.rendering.pages.releases import ReleaseTable
 from opdocgen.rendering.pages.report import Report, report
 from opdocgen.rendering.pages.support_table import gap_words
+
+
+class Heading(Struct, frozen=True):
+    """The heading of one opset or one release."""
+
+    step: int | str
+    """The opset's number, or a name such as "onnxruntime 1.22.0"."""
+    title: str
+    unique_title: str
+    """It also names the domain, where a page of several would have the title twice."""
+    short_title: str
+    """For a row of links."""
+    anchor: str
+    facts: str
+    """When the opset came, or what the release loads."""
 
 
 class DomainChangelog:
@@ -23,9 +40,26 @@ class DomainChangelog:
         self._history = history
         self._facts = {row.cells[0]: row.facts for each in tables if each.domain in (domain, "") for row in each.rows}
 
-    def facts(self, step: int | str) -> str:
-        """Says when an opset came, or what a release such as "onnxruntime 1.22.0" loads."""
-        return self._facts.get(str(step).removeprefix("onnxruntime "), "")
+    def heading(self, step: int | str) -> Heading:
+        number = str(step).removeprefix("onnxruntime ")
+        if isinstance(step, int):
+            title = short_title = f"Opset {step}"
+            unique_title = title if self.domain == DEFAULT_DOMAIN else f"{title} of {self.domain}"
+            anchor = f"opset-{step}"
+        else:
+            title, short_title = step, number
+            unique_title = f"{step} for {self.domain}"
+            anchor = step.replace(" ", "-")
+        anchor = f"{reference(self.domain)}-{anchor}"
+        return Heading(step, title, unique_title, short_title, anchor, self._facts.get(number, ""))
+
+    @property
+    def release_headings(self) -> list[Heading]:
+        return [self.heading(name) for name in dict.fromkeys(each.new for each in self.releases)]
+
+    @property
+    def opset_headings(self) -> list[Heading]:
+        return [self.heading(opset) for opset in self.new_versions]
 
     @property
     def remark(self) -> str:

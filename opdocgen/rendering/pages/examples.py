@@ -37,7 +37,9 @@ def _title(example: Example) -> str:
     return " ".join(example.name.split()) or "example"
 
 
-def example_entries(operator: Operator, notes: PageNotes, runtime_version: str) -> list[ExampleEntry]:
+def example_entries(
+    operator: Operator, notes: PageNotes, runtime_version: str, *, all_open: bool
+) -> list[ExampleEntry]:
     """Gives the notes' examples that the documented onnxruntime can run, and then those of the sources."""
     entries = []
     for note in notes.notes:
@@ -45,8 +47,8 @@ def example_entries(operator: Operator, notes: PageNotes, runtime_version: str) 
         if version_order(since) <= version_order(runtime_version):
             entries += [ExampleEntry(each.title, notes.example(note, each), is_open=True) for each in note.examples]
     if setups := list(dict.fromkeys(example.setup for example in operator.examples if example.setup)):
-        entries.append(ExampleEntry(SETUP_TITLE, [Code(setup, "python") for setup in setups]))
+        entries.append(ExampleEntry(SETUP_TITLE, [Code(setup, "python") for setup in setups], all_open))
     for example in operator.examples:
         blocks = [Code(example.code, "python")] if example.code.strip() else []
-        entries.append(ExampleEntry(_title(example), blocks))
+        entries.append(ExampleEntry(_title(example), blocks, all_open))
     return entries

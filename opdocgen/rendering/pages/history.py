@@ -29,6 +29,12 @@ class VersionChanges(Struct, frozen=True):
     """What follows the words "Version 3"."""
     lines: list[Line]
     """How it differs from the version before. There are none for the version that introduces the operator."""
+    anchor: str = ""
+    """Where the version stands on the same page, if it does."""
+
+    @property
+    def title(self) -> str:
+        return f"Version {self.schema.version}"
 
 
 class HistorySection(Struct, frozen=True):
@@ -96,10 +102,11 @@ def breaking_changes(operator: Operator, schema: Schema, history: History) -> li
     return blocks
 
 
-def history_section(operator: Operator, last: Schema, history: History) -> HistorySection:
+def history_section(operator: Operator, last: Schema, history: History, *, has_links: bool) -> HistorySection:
     """Tells the operator's past up to the version `last`."""
     versions = []
     for schema in reversed(operator.versions):
         if schema.version <= last.version:
-            versions.append(version_changes(operator, schema))
+            anchor = f"#version-{schema.version}" if has_links else ""
+            versions.append(replace(version_changes(operator, schema), anchor=anchor))
     return HistorySection(release_changes(operator, history), versions)

@@ -26,8 +26,13 @@ class MemberSection(Struct, frozen=True):
     members: list[MemberEntry]
 
     @property
+    def short_title(self) -> str:
+        """The title without its count, as in "Inputs"."""
+        return self.title.partition(" (")[0]
+
+    @property
     def anchor(self) -> str:
-        return self.title.partition(" (")[0].lower().replace(" ", "-")
+        return self.short_title.lower().replace(" ", "-")
 
     def anchored_members(self) -> list[tuple[str, MemberEntry]]:
         """Gives each member an anchor of its own, such as `input-X`."""

@@ -65,11 +65,16 @@ class Site(ReleasedSite):
         opsets: Mapping[str, int] | None = None,
         model: ModelSummary | None = None,
         identity: Identity | None = None,
+        *,
+        is_plain: bool = False,
     ) -> None:
         """`earlier` are the catalogs of earlier releases, oldest first, or None for the built-in history.
 
         `opsets` are those that the reader has asked about, which by default are where the catalog was cut short.
+        `is_plain` is for `show`, which prints one version alone, where nothing can be folded, drawn or linked to.
         """
+        self._is_plain = is_plain
+        self.changed_texts = "open" if is_plain else "folded"
         self._opsets = opsets or (catalog.releases[0].scope.opsets if catalog.releases else {})
         self._model = model
         self.identity = identity or Identity()
@@ -176,7 +181,9 @@ class Site(ReleasedSite):
         if page is None or page.operator is not operator or page.schema is not schema:
             bare_operator, bare = self._bare_version(operator, schema)
             notes, opset = self._notes_on(operator), self._opsets.get(operator.domain)
-            page = VersionPage(operator, bare_operator, bare, notes, self._history, self._kernel_sets, opset)
+            page = VersionPage(
+                operator, bare_operator, bare, notes, self._history, self._kernel_sets, opset, is_plain=self._is_plain
+            )
         self._last_page = page
         return page
 
@@ -188,13 +195,14 @@ class Site(ReleasedSite):
 
     def examples(self, operator: Operator) -> list[ExampleEntry]:
         runtime = first_runtime(self.bare.releases)
-        return example_entries(operator, self._notes_on(operator), runtime.version if runtime else "")
+        version = runtime.version if runtime else ""
+        return example_entries(operator, self._notes_on(operator), version, all_open=self._is_plain)
 
     def history(self, operator: Operator, last: Schema) -> HistorySection:
-        return history_section(*self._bare_version(operator, last), self._history)
+        return history_section(*self._bare_version(operator, last), self._history, has_links=not self._is_plain)
 
     def release_changes(self, operator: Operator) -> list[ReleaseChanges]:
-        return release_changes(operator, self._history)
+        return release_changes(self._bare_operator(operator), self._history)
 
     def version_changes(self, operator: Operator, schema: Schema) -> VersionChanges:
         return version_changes(*self._bare_version(operator, schema))

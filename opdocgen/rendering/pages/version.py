@@ -42,6 +42,8 @@ class VersionPage:
         history: History,
         kernel_sets: Sequence[KernelSet],
         chosen_opset: int | None,
+        *,
+        is_plain: bool,
     ) -> None:
         """`bare` is the version as its source has it, without the notes, and so is `bare_operator`."""
         schema = operator.at(bare.version)
@@ -54,6 +56,9 @@ class VersionPage:
         self._history = history
         self._kernel_sets = kernel_sets
         self._chosen_opset = chosen_opset
+        self._is_plain = is_plain
+        self.is_first = is_plain or schema is operator.latest
+        """Whether the version opens its page, and so has the parts that a page gives only once."""
 
     @property
     def status(self) -> Inline:
@@ -162,7 +167,7 @@ class VersionPage:
 
     @cached_property
     def bodies(self) -> list[BodyEntry]:
-        return [body_entry(body) for body in self.schema.bodies]
+        return [body_entry(body, is_plain=self._is_plain) for body in self.schema.bodies]
 
     def _parameters(self, side: str, parameters: Sequence[Parameter]) -> list[MemberEntry]:
         entries = []

@@ -102,7 +102,7 @@ def visible(text: str) -> str:
 def one_line(text: str) -> str:
     """Spells out line ends and tabs too, for a text that must stay on its line."""
     if text.isprintable():
-        return text
+        return str(text)  # a member of an enum would not be plain text to YAML
     return visible(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
