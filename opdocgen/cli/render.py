@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -107,9 +108,9 @@ def render(check: bool, exit_code: bool, **values: Any) -> int:
     check, exit_code = check or config.check, exit_code or config.exit_code
     loader = Loader(config.folder)
     with progress():
-        renderings = _render_all(given, config, loader)
-        renderings = [each for rendering in renderings for each in with_metadata(rendering, loader)]
-        planning.refuse_overlap(renderings)
+        by_target = [with_metadata(rendering, loader) for rendering in _render_all(given, config, loader)]
+        planning.refuse_overlap(by_target)
+        renderings = list(chain.from_iterable(by_target))
         to_disk = [each for each in renderings if each.target.output]
         outputs = [each.target.output for each in renderings if each.target.output]
         documents = [each.texts[each.target.format.file] for each in renderings if not each.target.output]

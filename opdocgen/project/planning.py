@@ -24,10 +24,11 @@ from opdocgen.sources import Loader
 from opdocgen.sources.own.files import is_model
 
 
-def refuse_overlap(renderings: Sequence[Rendering]) -> None:
-    """Refuses two targets that would write the same file."""
+def refuse_overlap(by_target: Sequence[Sequence[Rendering]]) -> None:
+    """Refuses two targets that would write the same file. A target with metadata has two renderings."""
     writers: dict[str, int] = {}
-    for number, rendering in enumerate(renderings, start=1):
+    numbered = [(number, each) for number, renderings in enumerate(by_target, start=1) for each in renderings]
+    for number, rendering in numbered:
         if rendering.target.output is None:
             continue
         output = real(rendering.target.output)

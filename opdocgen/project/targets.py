@@ -29,6 +29,7 @@ from opdocgen.project.loading import (
     with_chosen_providers,
 )
 from opdocgen.rendering.formats import Format, get_format
+from opdocgen.rendering.markups import HTML
 from opdocgen.rendering.pages.identity import Identity
 from opdocgen.sources import Loader
 from opdocgen.sources.models.files import ModelUsage
@@ -99,6 +100,8 @@ class Target(Struct, frozen=True):
             inputs.note([selection.model.path])
             summary = _summary(selection.model, options, loader) if self.format.is_site else None
         notes = load_notes(options, whole, inputs)
+        if self.format.markup is not HTML:
+            options = replace(options, logo=None)
         identity = identity_of(options, catalog.domains, inputs) if self.format.is_site else Identity()
         return Material(catalog, history, notes, inputs, summary, identity)
 

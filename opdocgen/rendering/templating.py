@@ -15,7 +15,7 @@ from opdocgen.catalog.defaults import literal
 from opdocgen.rendering.markups import Markup
 from opdocgen.rendering.overrides import Overrides, built_in_folder
 from opdocgen.rendering.pages import legend, phrases, texts
-from opdocgen.rendering.pages.names import reference
+from opdocgen.rendering.pages.names import lower_name, reference
 from opdocgen.rendering.pages.released import RELEASED_FILTERS
 from opdocgen.rendering.prose import html, markdown, rst
 from opdocgen.rendering.prose.tree import one_line
@@ -71,6 +71,8 @@ def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environmen
         summary=lambda schema: markup.inline(texts.summary(schema)),
         cell=markdown.cell,
         role_text=rst.role_text,
+        field_name=rst.field_name,
+        lower_name=lower_name,
         breakable=html.breakable,
         one_line=one_line,
         literal=literal,

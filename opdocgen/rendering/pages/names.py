@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
+from opdocgen.catalog.catalog import Operator
+
 _SAFE = re.compile(r"[A-Za-z0-9][\w.-]{0,79}(?<!\.)", re.ASCII)
 # Our own pages, then Windows's devices. Neither may stand before the first dot.
 _RESERVED = re.compile(
@@ -29,6 +31,11 @@ def file_names(names: Iterable[str]) -> dict[str, str]:
         result[name] = stem
         taken.add(stem.lower())
     return result
+
+
+def lower_name(operator: Operator) -> str:
+    """Gives the second anchor that onnx's own pages have for an operator. The domain keeps its case."""
+    return operator.short_name.removesuffix(operator.name) + operator.name.lower()
 
 
 def reference(name: str) -> str:

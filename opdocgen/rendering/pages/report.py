@@ -85,6 +85,12 @@ class Report(Struct, frozen=True):
         prefix = "Opset " if isinstance(self.old, int) else ""
         return f"{prefix}{self.old} → {self.new}"
 
+    @property
+    def has_changed_texts(self) -> bool:
+        own = (line for section in self.sections for each in section.own for line in each.lines)
+        shared = (each.line for section in self.sections for each in section.shared)
+        return any(line.folded for line in (*own, *shared))
+
 
 def _subject(entry: Entry, nodes: Mapping[OperatorKey, int]) -> Subject:
     operator, old, new = entry.operator, entry.old_version, entry.new_version

@@ -15,8 +15,8 @@ class DomainComparison(Struct, frozen=True):
 
     name: str
     remarks: list[str]
-    counts: Table
-    operators: Table
+    tables: list[Table]
+    """The counts and the operators, or nothing where no provider runs any."""
 
 
 def _count(count: OpsetCount | None) -> Inline:
@@ -63,6 +63,7 @@ def compared(pages: Sequence[SupportPage], operators_by_domain: dict[str, list[s
         remarks = list(dict.fromkeys(domain.remark for domain in columns.values() if domain.remark))
         if absent := [page.provider for page in pages if name in page.without]:
             remarks.append(f"No operator of this domain is supported by {', '.join(absent)}.")
-        if columns:
-            found.append(DomainComparison(name, remarks, _counts(columns), _operators(columns, operators)))
+        tables = [_counts(columns), _operators(columns, operators)] if columns else []
+        if tables or remarks:
+            found.append(DomainComparison(name, remarks, tables))
     return found

@@ -43,6 +43,11 @@ def text(value: object) -> str:
     return _starting_a_line(_words(str(value)))
 
 
+def field_name(identifier: str) -> str:
+    """Escapes a Python name that reST would take for a reference."""
+    return identifier.replace("_", "\\_") if identifier.endswith("_") else identifier
+
+
 def role_text(value: object) -> str:
     """Escapes the text between the backticks of a role or a link."""
     return _words(str(value).strip()).replace("<", "\\<") or '""'

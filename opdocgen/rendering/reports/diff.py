@@ -17,7 +17,7 @@ def to_markdown(
     """Writes the steps, the last one first. A terminal cannot fold, so it shows changed texts only with `show_all`."""
     reports = [report_of_touching(step) if nodes and not show_all else report(step, nodes) for step in reversed(steps)]
     changed_texts = "folded"
-    if is_terminal:
+    if is_terminal and any(each.has_changed_texts for each in reports):
         changed_texts = "open" if show_all else "hidden"
     return templates.render("markdown/diff.md.jinja", reports=reports, changed_texts=changed_texts)
 
