@@ -34,7 +34,7 @@ test-matrix:
 test-lowest: $(VENV)/.ready
 	$(BIN)/python -m uv venv --quiet --clear --python $(BIN)/python .venv-lowest
 	$(BIN)/python -m uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e ".[sphinx]"
-	.venv-lowest/bin/python -P tests/lowest.py </dev/null
+	.venv-lowest/bin/python -P tests/product/lowest.py </dev/null
 
 # Adds RELEASES, as in RELEASES="1.33.0 1.33.1", to the built-in history. With none, reads every release again.
 # Each is probed in real sessions too. It installs Wine and a Vulkan driver, and needs Debian, npm and micromamba.

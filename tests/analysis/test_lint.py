@@ -4,7 +4,7 @@ import pytest
 
 import opdocgen
 from opdocgen.analysis.lint import RULES, lint
-from tests.support import refusal, run, write
+from tests.helpers.support import refusal, run, write
 
 CASES = {
     "missing-description": "doc: ''",

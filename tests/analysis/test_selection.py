@@ -2,7 +2,7 @@ import onnx
 import pytest
 
 from opdocgen import OpdocgenError, select
-from tests.support import NETWORKS, key
+from tests.helpers.support import NETWORKS, key
 
 
 def names(catalog, **selection):

@@ -7,7 +7,7 @@ import pytest
 import opdocgen
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import literal, shortest_float32
-from tests.support import key, schemas_by_key
+from tests.helpers.support import key, schemas_by_key
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ import opdocgen
 from opdocgen import select
 from opdocgen.catalog import combinations
 from opdocgen.catalog.coverage import kernel_sets
-from tests.support import github, read, refusal, run, write
+from tests.helpers.support import github, read, refusal, run, write
 
 _ROWS = st.lists(st.fixed_dictionaries({key: st.sets(st.sampled_from("xyz"), min_size=1).map(tuple) for key in "AB"}))
 

@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 import pytest
 
-from tests.support import COMMAND, SMALL, refusal, run, save_model, tree, write
+from tests.helpers.support import COMMAND, SMALL, refusal, run, save_model, tree, write
 
 
 def test_the_main_job(live_ort):

@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 import opdocgen
-from tests.support import NETWORKS, SMALL, github, old_wheels, read, refusal, run, write
+from tests.helpers.support import NETWORKS, SMALL, github, old_wheels, read, refusal, run, write
 
 erf_lost_integers = pytest.mark.skipif(
     "tensor(int32)" in onnx.defs.get_schema("Erf", 13).type_constraints[0].allowed_type_strs,

@@ -12,7 +12,7 @@ from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.search import search
 from opdocgen.sources.history import published
 from opdocgen.sources.notes.topics import built_in_topics
-from tests.support import COMMAND, DATA, read, refusal, run, texts_of, write
+from tests.helpers.support import COMMAND, DATA, read, refusal, run, texts_of, write
 
 
 def test_search_finds_all_that_mention_a_word_with_names_first(live_onnx, live_ort):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from opdocgen.rendering.formats import FORMATS
-from tests.support import COMMAND, HOSTILE, SMALL, read, refusal, run, tree, write
+from tests.helpers.support import COMMAND, HOSTILE, SMALL, read, refusal, run, tree, write
 
 INJECT = ["render", "--source", SMALL, "--format", "summary", "-o", "README.md", "--inject"]
 START, END = b"<!-- opdocgen:start -->", b"<!-- opdocgen:end -->"

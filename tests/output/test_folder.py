@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import COMMAND, DATA, SMALL, read, refusal, run, tree, write
+from tests.helpers.support import COMMAND, DATA, SMALL, read, refusal, run, tree, write
 
 RENDER = ["render", "--source", str(SMALL), "-o", "out"]
 FEWER = [*RENDER, "--ops", "Blend", "--opset", "com.example=1"]

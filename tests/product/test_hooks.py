@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import EXAMPLE, ROOT, code_blocks, read, save_model, tree, write
+from tests.helpers.support import EXAMPLE, ROOT, code_blocks, read, save_model, tree, write
 
 pytestmark = [pytest.mark.network, pytest.mark.slow]
 PAGE = "operators/com.example/ScaledTanh.md"

@@ -16,7 +16,7 @@ import yaml
 from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.lint import RULE_NAMES
 from opdocgen.rendering.formats import FORMATS
-from tests.support import EXAMPLE, NETWORKS, ROOT, code_blocks, git, in_this_process, read, run, tree, write
+from tests.helpers.support import EXAMPLE, NETWORKS, ROOT, code_blocks, git, in_this_process, read, run, tree, write
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]

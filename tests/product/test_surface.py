@@ -8,7 +8,7 @@ import pytest
 
 import opdocgen
 from opdocgen import Catalog, Operator
-from tests.support import DATA, ROOT, SMALL, read, run, write
+from tests.helpers.support import DATA, ROOT, SMALL, read, run, write
 
 RELEASES = ("d7dee51", "923c345")
 

@@ -8,7 +8,20 @@ from pathlib import Path
 import pytest
 
 from opdocgen.rendering.formats import FORMATS
-from tests.support import COMMAND, DATA, EXAMPLE, HOSTILE, NETWORKS, ROOT, SMALL, git, read, save_model, tree, write
+from tests.helpers.support import (
+    COMMAND,
+    DATA,
+    EXAMPLE,
+    HOSTILE,
+    NETWORKS,
+    ROOT,
+    SMALL,
+    git,
+    read,
+    save_model,
+    tree,
+    write,
+)
 from tools.wine import COMPILER, Windows, windows_path
 
 pytestmark = [pytest.mark.windows, pytest.mark.network]

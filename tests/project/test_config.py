@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import SMALL, read, refusal, run, tree, write
+from tests.helpers.support import SMALL, read, refusal, run, tree, write
 
 CONFIG = """\
 source = ["mes opérateurs.yaml"]

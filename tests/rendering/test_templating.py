@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import opdocgen
-from tests.support import EXAMPLE, ROOT, SMALL, read, refusal, run, sphinx_build, sphinx_project, write
+from tests.helpers.support import EXAMPLE, ROOT, SMALL, read, refusal, run, sphinx_build, sphinx_project, write
 
 PAGE = "templates/markdown/operator.md.jinja"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import HOSTILE, SMALL, html, read, run, sphinx_build, sphinx_project, write
+from tests.helpers.support import HOSTILE, SMALL, html, read, run, sphinx_build, sphinx_project, write
 
 SOURCES = "opdocgen_sources = ['ops.yaml']"
 TOCTREE = "Site\n====\n\n.. toctree::\n   :glob:\n\n   *\n"

@@ -8,7 +8,7 @@ import threading
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import html, key, lost_from, read, run, sphinx_build, sphinx_project, text_of
+from tests.helpers.support import html, key, lost_from, read, run, sphinx_build, sphinx_project, text_of
 
 pytestmark = pytest.mark.slow
 

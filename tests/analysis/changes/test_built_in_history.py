@@ -12,7 +12,7 @@ from packaging.version import Version
 import opdocgen
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources.history import published
-from tests.support import (
+from tests.helpers.support import (
     ROOT,
     SMALL,
     github,

@@ -5,8 +5,8 @@ import json
 import onnxruntime
 import pytest
 
-from tests.oracle import error_of
-from tests.support import NETWORKS, SMALL, github, refusal, run, save_model, write
+from tests.helpers.oracle import error_of
+from tests.helpers.support import NETWORKS, SMALL, github, refusal, run, save_model, write
 
 REDUCE = "g (float[2] x) => (float[] y, float[] z) { [with] y = ReduceMax<axes=[0]>(x) [without] z = ReduceMax(x) }"
 

@@ -3,7 +3,7 @@
 import pytest
 
 import opdocgen
-from tests.support import SMALL, github, html, read, run, sphinx_build, sphinx_project, write
+from tests.helpers.support import SMALL, github, html, read, run, sphinx_build, sphinx_project, write
 
 
 def release(name, version, operators, domain="my.ops"):

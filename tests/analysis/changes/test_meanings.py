@@ -10,7 +10,7 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts
-from tests.support import key, parse_model, run, save_model
+from tests.helpers.support import key, parse_model, run, save_model
 
 BOX = "<float[1,4] box = {0, 0, 2, 2}, int64[1] batch = {0}>"
 GRID = "<float[1,1,1,2] grid = {0.3, 0.1}>"

@@ -11,8 +11,8 @@ from opdocgen.analysis.changes.releases import between_releases
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.changes.steps import between_opsets
 from opdocgen.rendering.pages.wording import message
-from tests import strategies
-from tests.support import key, schemas_by_key, write
+from tests.helpers import strategies
+from tests.helpers.support import key, schemas_by_key, write
 
 T = "type_constraints: [{name: T, types: [float, int8]}]"
 TU = "type_constraints: [{name: T, types: [float, int8]}, {name: U, types: [float, int8]}]"

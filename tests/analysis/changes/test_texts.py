@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import github, run, write
+from tests.helpers.support import github, run, write
 
 
 def diff(old, new, *options, **more):

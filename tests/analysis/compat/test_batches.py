@@ -8,7 +8,7 @@ import pytest
 
 import opdocgen
 from opdocgen.base import limits
-from tests.support import is_in_history, old_wheels, parse_model, refusal, run, save_model, write
+from tests.helpers.support import is_in_history, old_wheels, parse_model, refusal, run, save_model, write
 
 GOOD = "g (float[2] x) => (float[2] y) { y = Relu(x) }"
 BAD = "g (double[1,1,2] x) => (double[] y) { y = Conv(x, x) }"

@@ -7,8 +7,8 @@ import onnxruntime
 import pytest
 
 import opdocgen
-from tests.oracle import error_of
-from tests.support import parse_model, refusal, run, save_model, write
+from tests.helpers.oracle import error_of
+from tests.helpers.support import parse_model, refusal, run, save_model, write
 
 GQA = """g (float[1,1,16] q, int32[1] lengths, int32 total) => (float[1,1,16] y) {
     [attn] y, k, v = com.microsoft.GroupQueryAttention<num_heads=2, kv_num_heads=2, softcap=1.0>

@@ -11,8 +11,8 @@ from onnx import numpy_helper
 
 import opdocgen
 from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts
-from tests.oracle import error_of
-from tests.support import is_in_history, parse_model, run, save_model
+from tests.helpers.oracle import error_of
+from tests.helpers.support import is_in_history, parse_model, run, save_model
 from tools.history.flaws import demand_probes, parsed, with_external_data, written_probes
 
 pytestmark = is_in_history

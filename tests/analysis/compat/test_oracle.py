@@ -15,7 +15,7 @@ from onnx import helper
 from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
 
 from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts
-from tests.support import ROOT, old_wheels, read
+from tests.helpers.support import ROOT, old_wheels, read
 
 OLD_RELEASES = ["1.16.3", "1.20.1", "1.23.2"]
 FOR_A_LIMIT_SCHEMA_OR_KERNEL = re.compile(
@@ -112,7 +112,7 @@ def lacks_a_kernel(path, registered):
 def errors_one_by_one(folder):
     """Some schemas crash on an input with no shape, so each model gets a process of its own."""
     code = (
-        "import os, sys, json, pathlib; from tests.oracle import error_of\n"
+        "import os, sys, json, pathlib; from tests.helpers.oracle import error_of\n"
         "for path in sorted(pathlib.Path(sys.argv[1]).glob('*.onnx')):\n"
         "    if not os.fork(): print(json.dumps([str(path), error_of(path)]), flush=True); os._exit(0)\n"
         "    os.wait()"

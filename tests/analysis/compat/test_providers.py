@@ -9,7 +9,7 @@ import onnxruntime
 import pytest
 
 import opdocgen
-from tests.support import DATA, refusal, run, save_model, write
+from tests.helpers.support import DATA, refusal, run, save_model, write
 
 GRAPH = """g (float[1,1,2,2] x, float[4] s) => (int64[4,N] z) {
     c = Constant<value = float {1}>() a = Add(x, c) r = Relu(a) y = Resize(r, , s) z = NonZero(y)

@@ -8,8 +8,8 @@ import pytest
 from onnx import helper
 
 import opdocgen
-from tests.oracle import error_of
-from tests.support import is_in_history
+from tests.helpers.oracle import error_of
+from tests.helpers.support import is_in_history
 from tools.history.flaws import parsed
 
 pytestmark = is_in_history

@@ -8,8 +8,8 @@ import onnx
 import pytest
 from onnx import helper
 
-from tests.oracle import error_of
-from tests.support import github, is_in_history, needs_chromium, on_x86, read, run
+from tests.helpers.oracle import error_of
+from tests.helpers.support import github, is_in_history, needs_chromium, on_x86, read, run
 
 pytestmark = [on_x86, is_in_history]
 # With a kernel, through casts, through a body, through a body at one opset only, and no longer from opset 22 on.

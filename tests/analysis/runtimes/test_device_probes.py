@@ -5,8 +5,8 @@ import pytest
 from opdocgen.catalog.coverage import kernel_sets
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources.history import published
-from tests.probes import compare
-from tests.support import on_x86, run
+from tests.helpers.probes import compare
+from tests.helpers.support import on_x86, run
 from tools.history import devices
 
 pytestmark = [pytest.mark.slow, pytest.mark.network, on_x86]

@@ -9,8 +9,8 @@ import onnxruntime
 import pytest
 
 from opdocgen.sources.history import published
-from tests.earlier_history import without_releases_from
-from tests.support import github, is_in_history, read, run, save_model, tree
+from tests.helpers.earlier_history import without_releases_from
+from tests.helpers.support import github, is_in_history, read, run, save_model, tree
 
 pytestmark = is_in_history
 INSTALLED = onnxruntime.__version__

@@ -4,9 +4,9 @@ import pytest
 
 import opdocgen
 from opdocgen.catalog.coverage import kernel_sets
-from tests.earlier_history import without_releases_from
-from tests.probes import compare
-from tests.support import old_wheels, on_x86, run
+from tests.helpers.earlier_history import without_releases_from
+from tests.helpers.probes import compare
+from tests.helpers.support import old_wheels, on_x86, run
 
 pytestmark = [pytest.mark.slow, pytest.mark.network, on_x86]
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import run
+from tests.helpers.support import run
 
 
 @pytest.fixture(scope="session")

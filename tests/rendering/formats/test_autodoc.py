@@ -7,7 +7,7 @@ from pathlib import Path
 import onnx
 import pytest
 
-from tests.support import HOSTILE, html, read, run, sphinx_build, sphinx_project
+from tests.helpers.support import HOSTILE, html, read, run, sphinx_build, sphinx_project
 
 CONF = "import sys, os\nsys.path.insert(0, os.path.abspath('ops'))\nextensions = ['sphinx.ext.autodoc']"
 INDEX = {"index.rst": "Site\n====\n\n.. toctree::\n\n   ops/index\n"}

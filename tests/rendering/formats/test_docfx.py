@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import opdocgen
-from tests.support import HOSTILE, github, read, run, write
+from tests.helpers.support import HOSTILE, github, read, run, write
 
 
 def test_every_child_and_entry_has_a_page(catalog):

@@ -8,7 +8,7 @@ import pytest
 
 import opdocgen
 from opdocgen.rendering.formats import FORMATS
-from tests.support import HOSTILE, SMALL, github, read, run, tree, write
+from tests.helpers.support import HOSTILE, SMALL, github, read, run, tree, write
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 import opdocgen
 from opdocgen.sources.history import published
-from tests.support import HOSTILE, html, key, lost_from, needs_chromium, read, run, tree, write
+from tests.helpers.support import HOSTILE, html, key, lost_from, needs_chromium, read, run, tree, write
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from sphinx.util.inventory import InventoryFile
 
-from tests.support import SMALL, github, html, read, refusal, run, sphinx_build, sphinx_project, tree, write
+from tests.helpers.support import SMALL, github, html, read, refusal, run, sphinx_build, sphinx_project, tree, write
 
 LOGO = '<svg xmlns="http://www.w3.org/2000/svg"/>'
 HOSTILE = '<script>alert(1)</script> *a* `b` {{ c }} & "d"'

@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 
 import opdocgen
-from tests.support import ROOT, anchors, code_blocks, github, html, read, write
+from tests.helpers.support import ROOT, anchors, code_blocks, github, html, read, write
 
 
 @pytest.fixture(scope="module")

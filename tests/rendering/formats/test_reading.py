@@ -14,7 +14,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
-from tests.support import DATA, needs_chromium, read, run
+from tests.helpers.support import DATA, needs_chromium, read, run
 
 pytestmark = [pytest.mark.slow, needs_chromium]
 needs_firefox = pytest.mark.skipif(not shutil.which("geckodriver"), reason="Firefox's geckodriver is not installed")

@@ -5,7 +5,7 @@ import json
 import onnx
 import pytest
 
-from tests.support import github, read, refusal, run, tree, write
+from tests.helpers.support import github, read, refusal, run, tree, write
 
 ACME = """
 kernels:

@@ -5,7 +5,7 @@ import json
 import jsonschema
 
 from opdocgen.rendering.pages.support_data import json_schema
-from tests.support import ROOT, read, run, write
+from tests.helpers.support import ROOT, read, run, write
 
 PUBLISHED = ROOT / "docs" / "support-data.schema.json"
 

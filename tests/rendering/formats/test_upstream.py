@@ -9,7 +9,7 @@ import onnx
 import pytest
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
-from tests.support import anchors, github, read, refusal, run
+from tests.helpers.support import anchors, github, read, refusal, run
 
 
 @pytest.mark.slow

@@ -14,8 +14,8 @@ from sphinx.util.docutils import docutils_namespace
 from opdocgen.rendering.prose import markdown, rst
 from opdocgen.rendering.prose.parser import parse
 from opdocgen.rendering.prose.tree import Span
-from tests import strategies
-from tests.support import github, html, lost_from, texts_of
+from tests.helpers import strategies
+from tests.helpers.support import github, html, lost_from, texts_of
 
 
 @pytest.fixture(scope="module")

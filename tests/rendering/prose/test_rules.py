@@ -5,7 +5,7 @@ import pytest
 from opdocgen.rendering.prose import markdown
 from opdocgen.rendering.prose.parser import parse
 from opdocgen.rendering.prose.summary import summarise
-from tests.support import github
+from tests.helpers.support import github
 
 RULES = {
     "product": ("0.5*X*(1+Y) and a*b*c", "<p>0.5*X*(1+Y) and a*b*c</p>"),

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from opdocgen.sources.packages.index_settings import prepare_uv
-from tests.support import read, refusal, write
+from tests.helpers.support import read, refusal, write
 
 FOUND = "from the own index"
 

@@ -10,7 +10,7 @@ import pytest
 from onnx import TensorProto, helper
 
 import opdocgen
-from tests.support import github, is_in_history, parse_model
+from tests.helpers.support import github, is_in_history, parse_model
 
 
 @pytest.fixture(scope="module")

@@ -23,7 +23,7 @@ from cmarkgfm.cmark import Options
 from opdocgen import cli
 from opdocgen.sources.history import published
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
 EXAMPLE = ROOT / "docs" / "example"
 SMALL = DATA / "small.yaml"

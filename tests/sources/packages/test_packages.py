@@ -13,7 +13,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as native
 
 import opdocgen
 from opdocgen.base import cache, limits
-from tests.support import COMMAND, SMALL, old_wheels, on_x86, read, refusal, run, tree, write
+from tests.helpers.support import COMMAND, SMALL, old_wheels, on_x86, read, refusal, run, tree, write
 
 # Stands in front of the real onnxruntime, and hands over to it.
 WRAPPER = """\

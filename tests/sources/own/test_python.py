@@ -6,7 +6,7 @@ import py_compile
 import pytest
 
 import opdocgen
-from tests.support import github, refusal, run, write
+from tests.helpers.support import github, refusal, run, write
 
 SCHEMA = "OpSchema({!r}, 'com.example', 1, inputs=[OpSchema.FormalParameter('X', 'tensor(float)')])"
 IMPORTS = "from onnx.defs import OpSchema, get_schema, register_schema\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import github, html, read, run, save_model, sphinx_build, sphinx_project
+from tests.helpers.support import github, html, read, run, save_model, sphinx_build, sphinx_project
 
 MODEL = "g (uint8[2] x) => (uint8[2] y) { a = Add(x, x) b = Add(a, x) y = Identity(b) }"
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import onnxruntime_extensions
 import pytest
 
-from tests.support import ROOT, github, html, read, refusal, run, sphinx_build, sphinx_project, tree, write
+from tests.helpers.support import ROOT, github, html, read, refusal, run, sphinx_build, sphinx_project, tree, write
 
 PICTURE = (ROOT / "docs" / "operator-page.png").read_bytes()
 CONV = """---

@@ -11,7 +11,7 @@ from onnx import TensorProto, helper
 import opdocgen
 from opdocgen.base import limits
 from opdocgen.catalog.defaults import literal
-from tests.support import NETWORKS, SMALL, read, refusal, run, write
+from tests.helpers.support import NETWORKS, SMALL, read, refusal, run, write
 
 SCRIPT = """\
 import os, threading, time

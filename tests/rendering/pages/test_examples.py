@@ -14,7 +14,7 @@ from packaging.version import Version
 import opdocgen
 from opdocgen.analysis.note_checks import checked_notes
 from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts, built_in_note
-from tests.support import HOSTILE, ROOT, github, html, old_wheels, read, write
+from tests.helpers.support import HOSTILE, ROOT, github, html, old_wheels, read, write
 
 NOTES = [built_in_note((path.parent.name, path.stem)) for path in sorted(BUILT_IN.glob("*/*.md"))]
 

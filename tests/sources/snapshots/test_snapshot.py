@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import opdocgen
 from opdocgen.catalog.merging import merge
 from opdocgen.sources.snapshots import layout as snapshot
-from tests import strategies
-from tests.support import DATA, ROOT, SMALL, read, refusal, run, tree, write
+from tests.helpers import strategies
+from tests.helpers.support import DATA, ROOT, SMALL, read, refusal, run, tree, write
 
 PUBLISHED = ROOT / "docs" / "snapshot.schema.json"
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import github, refusal, run, write
+from tests.helpers.support import github, refusal, run, write
 
 ACME = """provider: Acme
 build: Acme SDK 3.1

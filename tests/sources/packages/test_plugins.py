@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from opdocgen.sources.packages.wheels import installed
-from tests.support import on_x86, read, refusal, run, save_model
+from tests.helpers.support import on_x86, read, refusal, run, save_model
 from tools.history.devices import vulkan_variables
 
 pytestmark = [pytest.mark.slow, pytest.mark.network, on_x86]

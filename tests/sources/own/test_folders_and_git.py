@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import opdocgen
-from tests.support import git, refusal, run, write
+from tests.helpers.support import git, refusal, run, write
 
 ONE = "{name: One, domain: com.example, inputs: X, attributes: [{name: a, default: 1}]}"
 

@@ -16,7 +16,7 @@ import onnx
 from opdocgen.rendering.formats import FORMATS
 
 COMMAND = [sys.executable, "-m", "opdocgen"]
-SMALL = str(Path(__file__).with_name("data").resolve() / "small.yaml")
+SMALL = str(Path(__file__).resolve().parents[1] / "data" / "small.yaml")
 MODEL = """<ir_version: 8, opset_import: ["": 11]>
 g (float[2, 2] x) => (float[2, 2] y) { t = Cast<to=1>(x) y = Softmax(t) }"""
 

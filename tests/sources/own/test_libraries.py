@@ -11,7 +11,7 @@ import pytest
 
 import opdocgen
 from opdocgen.base import limits
-from tests.support import DATA, read, refusal, run, write
+from tests.helpers.support import DATA, read, refusal, run, write
 
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 
