@@ -1,12 +1,15 @@
 """The known right answers, through the command."""
 
 import json
+import os
+import subprocess
+import sys
 
 import onnx
 import pytest
 
 import opdocgen
-from tests.helpers.support import NETWORKS, SMALL, github, old_wheels, read, refusal, run, write
+from tests.helpers.support import COMMAND, NETWORKS, SMALL, github, old_wheels, read, refusal, run, write
 
 erf_lost_integers = pytest.mark.skipif(
     "tensor(int32)" in onnx.defs.get_schema("Erf", 13).type_constraints[0].allowed_type_strs,
@@ -159,3 +162,17 @@ def test_an_attribute_that_takes_the_place_of_another_input_is_no_renaming(point
     write("ops.yaml", f"[{old}, {{name: Op, version: 2, inputs: [X, radius]}}]")
     changes = json.loads(run("diff", *points, "--source", "ops.yaml", "--format", "json").stdout)["changes"]
     assert {each["kind"] for each in changes} == kinds
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(("new", "has_hint"), [("doc: It halves.", True), ("doc: It doubles., inputs: [x]", False)])
+def test_a_terminal_is_told_of_all_only_if_a_text_changed(new, has_hint):
+    write("old.yaml", "{name: Op, doc: It doubles.}")
+    write("new.yaml", f"{{name: Op, {new}}}")
+    reading, writing = os.openpty()
+    subprocess.run([*COMMAND, "diff", "old.yaml", "new.yaml"], stdout=writing, check=True)
+    printed = os.read(reading, 10_000).decode()
+    os.close(reading)
+    os.close(writing)
+    assert "Op" in printed
+    assert ("add --all" in printed) == has_hint

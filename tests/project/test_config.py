@@ -55,6 +55,7 @@ def test_an_option_that_chooses_ignores_the_targets_but_not_the_sources():
         ("[[targets]]\nforce = 3", "Expected `bool | null`, got `int` - at `$.targets[0].force`"),
         ("support-level = 'comon'", "did you mean 'common'?"),
         ("output = ", "line 1"),
+        ("output = 'a'\noutput_path = 'b'", "are the same key; remove one"),
     ],
 )
 def test_a_fault_names_the_file_and_the_key(text, said):
@@ -82,3 +83,10 @@ def test_an_operator_that_the_configured_sources_lack():
     write("ops.yaml", "name: Op")
     write("opdocgen.toml", 'source = ["ops.yaml"]')
     assert "in the sources of opdocgen.toml: unknown operator 'Conv'" in refusal("show", "Conv")
+
+
+def test_overlapping_targets_keep_their_numbers_after_one_with_metadata():
+    kernels = '{format = "onnxruntime-kernels", output = "k.md", metadata_path = "k.json", source = ["onnxruntime"]}'
+    summary = '{format = "summary", output = "s.md", source = ["mes opérateurs.yaml"]}'
+    write("opdocgen.toml", f"targets = [{kernels}, {summary}, {summary}]")
+    assert "targets 2 and 3 would both write" in refusal("render")

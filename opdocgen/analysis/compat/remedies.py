@@ -41,7 +41,7 @@ class _Cast(Struct, frozen=True):
     is_lossy: bool
 
 
-def _keeps_all_values(source: str, target: str) -> bool:
+def keeps_all_values(source: str, target: str) -> bool:
     old, new = TYPE_FACTS[source].layout, TYPE_FACTS[target].layout
     if old and new:
         return old.mantissa_bits <= new.mantissa_bits and old.largest <= new.largest
@@ -154,7 +154,7 @@ class Remedies:
                 if not (self._runs(changed) and all(self._can_cast(each, new) for each in present)):
                     continue
                 sources = [each for each in elements if each != target]
-                is_lossy = not all(_keeps_all_values(each, target) for each in sources)
+                is_lossy = not all(keeps_all_values(each, target) for each in sources)
                 is_truncating = not TYPE_FACTS[target].layout and any(TYPE_FACTS[each].layout for each in sources)
                 if sources and not is_truncating:
                     words = f"cast the node's {one_of(sources)} inputs to {target}"

@@ -194,3 +194,15 @@ def test_a_refusal_names_the_provider_too():
     printed = run("compat", model, "--against", "1.18.1", "--provider", "CUDA", status=1).stdout
     assert "has no CUDA kernel for uint16, and has no CPU kernel for uint16" in printed
     assert "name onnxruntime-gpu==1.20.2" in refusal("compat", model, "--against", "1.20.1", "--provider", "CUDA")
+
+
+def test_a_deeply_nested_type_is_read():
+    type_ = onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, [1])
+    for _ in range(30):
+        type_ = onnx.helper.make_sequence_type_proto(type_)
+    model = parse_model("g (float x) => (float y) { y = Identity(x) }")
+    for value in (*model.graph.input, *model.graph.output):
+        value.type.CopyFrom(type_)
+    onnx.save(model, "m.onnx")
+    assert error_of("m.onnx")
+    assert "seq(" * 30 in run("compat", "m.onnx", "--against", "onnxruntime", status=1).stdout

@@ -129,3 +129,17 @@ def test_a_schema_with_no_kernel_passes_as_cannot_tell_and_its_signature_counts(
 def test_a_release_is_no_source():
     run("render", "--format", "json", "--ops", "Relu", "-o", "saved.json")
     assert "--against" in refusal("compat", save_model(GRAPH), "--source", "saved.json")
+
+
+def test_a_range_keeps_the_releases_that_have_the_provider_however_it_is_spelled():
+    found = opdocgen.compat(save_model(GRAPH), against="onnxruntime>=1.17.1,<1.18.1", provider="cuda")
+    assert [each.release for each in found.releases] == ["1.17.1", "1.18.0"]
+
+
+def test_a_schema_that_takes_any_attribute():
+    write(
+        "ops.yaml",
+        "{name: S, domain: my, inputs: [x], outputs: [y], attributes: [{name: by, type: int}], any_attribute: true}",
+    )
+    save_model("g (float x) => (float y) { y = my.S<to=2.0>(x) }", imports='"my": 1')
+    assert "has no attribute" not in run("compat", "m.onnx", "--source", "ops.yaml").stdout

@@ -3,11 +3,13 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 from onnx import helper
 
 import opdocgen
+from opdocgen.analysis.compat.remedies import keeps_all_values
 from tests.helpers.oracle import error_of
 from tests.helpers.support import is_in_history
 from tools.history.flaws import parsed
@@ -122,3 +124,13 @@ def test_a_cast_that_loses_digits_says_so():
 
     assert "may change values" in remedy("g (double[1,1,2] x) => (double[] y) { y = Conv(x, x) }")
     assert "may change values" not in remedy("g (int16[2] x) => (int16[2] y) { y = Relu(x) }")
+
+
+@pytest.mark.parametrize("source", ["bfloat16", "float16", "int16", "uint16", "int8", "uint8"])
+@pytest.mark.parametrize("target", ["bfloat16", "float16", "float", "int16", "int32"])
+def test_a_cast_is_called_lossless_only_if_every_value_survives_it(source, target):
+    before, after = (helper.tensor_dtype_to_np_dtype(getattr(onnx.TensorProto, n.upper())) for n in (source, target))
+    values = np.arange(2 ** (8 * before.itemsize)).astype(f"u{before.itemsize}").view(before)
+    with np.errstate(all="ignore"):
+        survives = np.array_equal(values.astype(after).astype(float), values.astype(float), equal_nan=True)
+    assert source == target or keeps_all_values(source, target) == survives

@@ -101,6 +101,7 @@ def test_compat(models, running):
     assert {case for case, loads in zip(models, verdicts, strict=True) if loads} == running
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("type_", "target"), [("float", 22), ("double", 19), ("int64", 19), ("float16", 22)])
 @pytest.mark.parametrize("sources", [[], ["--source", "onnxruntime"]])
 def test_diff_with_a_model(models, running, type_, target, sources):

@@ -154,3 +154,9 @@ def test_blocks_and_static_files_reach_every_page():
         assert len(html(read(f"out/{name}")).select("link[href$='own.css'], #own-link, #own-banner, #own-footer")) == 4
     write("own/html/static/Index.html", "")
     assert "rename it" in refusal("render", "--format", "html", "-o", "out", *FEW, "--templates", "own")
+
+
+def test_the_logo_is_copied_only_for_the_site_that_shows_it():
+    write("logo.svg", LOGO)
+    render("--source", SMALL, "--logo", "logo.svg", format="markdown")
+    assert LOGO.encode() not in tree("out").values()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers.support import github, html, read, run, save_model, sphinx_build, sphinx_project
+from tests.helpers.support import github, html, read, run, save_model, sphinx_build, sphinx_project, write
 
 MODEL = "g (uint8[2] x) => (uint8[2] y) { a = Add(x, x) b = Add(a, x) y = Identity(b) }"
 
@@ -36,3 +36,11 @@ def test_another_model_of_the_same_operators_makes_the_pages_stale():
     run("render", "--model", save_model(MODEL), "-o", "out")
     run("render", "--model", "m.onnx", "-o", "out", "--check")
     run("render", "--model", save_model(MODEL.replace("uint8", "float")), "-o", "out", "--check", status=1)
+
+
+def test_the_verdict_reads_a_module_from_the_config_files_folder():
+    write("my_ops.py", "from onnx.defs import *\nregister_schema(OpSchema('Mine', 'my', 1))")
+    write("opdocgen.toml", 'source = ["onnx", "module:my_ops"]')
+    save_model("g () => () { = my.Mine() }", str(write("sub/m.onnx", "")), imports='"my": 1')
+    run("render", "--model", "m.onnx", "-o", "out", cwd="sub")
+    assert "has 1 node of 1 operator" in read("sub/out/README.md")

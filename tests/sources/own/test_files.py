@@ -11,7 +11,7 @@ from onnx import TensorProto, helper
 import opdocgen
 from opdocgen.base import limits
 from opdocgen.catalog.defaults import literal
-from tests.helpers.support import NETWORKS, SMALL, read, refusal, run, write
+from tests.helpers.support import NETWORKS, SMALL, parse_model, read, refusal, run, write
 
 SCRIPT = """\
 import os, threading, time
@@ -302,3 +302,10 @@ def test_many_types_on_one_line():
     assert len(", ".join(types)) > limits.NAME_CHARACTERS
     catalog = opdocgen.load(write("ops.yaml", f"name: Op\ntype_constraints:\n- name: T\n  types: {', '.join(types)}"))
     assert set(catalog.operators[0].latest.type_constraints[0].types) == set(types)
+
+
+@pytest.mark.parametrize("spelling", ["", "ai.onnx"])
+def test_a_functions_optional_input_under_either_name_of_the_default_domain(spelling):
+    function = f'<domain: "my", opset_import: ["{spelling}": 17]> F (a, low) => (b) {{ b = Clip(a, low) }}'
+    onnx.save(parse_model(f"g (float x) => (float y) {{ y = my.F(x) }} {function}", imports='"my": 1'), "m.onnx")
+    assert [each.option for each in opdocgen.load("m.onnx").operators[0].latest.inputs] == ["single", "optional"]

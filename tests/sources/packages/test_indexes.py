@@ -151,3 +151,12 @@ def test_uvs_certificate_setting_is_passed_on():
     Path("empty").mkdir()
     prepare_uv(Path("empty"))
     assert "system-certs = true" in read("empty/uv.toml")
+
+
+def test_settings_that_lead_nowhere_do_not_stop_the_search():
+    write("below/pyproject.toml", "tool = 1")
+    write("empty.toml", "")
+    links = f"~no-such-user/wheels {Path('index/onnx').resolve()}"
+    assert FOUND in said(env={"PIP_FIND_LINKS": links})
+    options = ("--config", "../empty.toml", "--source", "onnx==0.0.7")
+    assert FOUND in refusal("list", *options, cwd="below", env={"UV_FIND_LINKS": "../index/onnx"})

@@ -89,3 +89,10 @@ def test_a_slip_in_a_row(row, said):
 def test_one_file_is_one_build():
     write("acme.yaml", ACME + "---\n" + ACME.replace("3.1", "3.2"))
     assert "a file of its own" in refusal("list", *SOURCES)
+
+
+def test_a_domain_that_no_provider_runs_is_named():
+    write("acme.yaml", ACME)
+    page = github(run("render", "--format", "support", *SOURCES).stdout)
+    remark = page.find("h2", string="ai.onnx.ml").find_next_sibling()
+    assert remark.get_text() == "No operator of this domain is supported by Acme, Other."
