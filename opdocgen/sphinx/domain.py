@@ -16,7 +16,7 @@ from sphinx.util.nodes import make_refnode
 from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.catalog.schema import qualified_name
 from opdocgen.rendering.prose.tree import one_line
-from opdocgen.sphinx import directives, figures
+from opdocgen.sphinx import directives, figures, listings
 from opdocgen.sphinx.inventory import Inventory, answer_digest, inventory_of
 from opdocgen.sphinx.library import library_of, logger
 
@@ -36,6 +36,8 @@ class OnnxDomain(Domain):
         "types": directives.TypesDirective,
         "fold": figures.FoldDirective,
         "diagram": figures.DiagramDirective,
+        "links": listings.LinksDirective,
+        "matrix": listings.MatrixDirective,
     }
     # `link` is plain text, and no warning, where the project does not document the operator.
     roles: ClassVar = {"op": XRefRole(warn_dangling=True), "link": XRefRole(innernodeclass=nodes.inline)}

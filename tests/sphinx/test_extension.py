@@ -138,3 +138,16 @@ def test_an_operator_is_in_the_contents_of_a_written_page():
     assert entries[:3] == ["ops.html", "ops.html#com.example.Blend-3", "ops.html#com.example.Blend-3-attributes"]
     assert "Gather" not in read("site/_html/genindex.html")
     assert b"BuildEnvironment" not in Path("site/_html/.doctrees/ops.doctree").read_bytes()
+
+
+def test_a_matrix_links_what_the_project_documents_and_lists_the_rest():
+    text = ".. onnx:kernels::\n   :ops: Relu Abs Swish com.microsoft.Snpe\n\n.. onnx:operator:: Relu"
+    sphinx_project({"index.rst": page("Ops", text)})
+    sphinx_build()
+    table = body("index").select_one("table.onnx-matrix")
+    rows = {row.td.get_text(): row for row in table.select("tbody tr")}
+    assert [each.get_text() for each in table.select("th")][:3] == ["Operator", "Variable", "float"]
+    assert [each.get_text() for each in rows["Abs"].select("td")][:3] == ["Abs", "T", "✓"]
+    assert rows["Relu"].a["href"].startswith("#ai.onnx.Relu-")
+    assert not rows["Abs"].a
+    assert "These do not run in this build: Snpe." in body("index").get_text()

@@ -48,6 +48,10 @@ class Matrix(Struct, frozen=True):
     """The operators that run, where the provider's makers state no types. Then there are no rows."""
     caveat: str
 
+    def marks_of(self, row: MatrixRow) -> list[str]:
+        """Gives a mark for each column. It is empty where the schema does not allow the type."""
+        return [row.marks.get(name, "") for name in self.types]
+
     @property
     def lists(self) -> dict[str, list[Operator]]:
         """The operators that have no row, under what is to say of them."""
