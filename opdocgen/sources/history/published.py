@@ -67,8 +67,13 @@ def onnx_opsets() -> dict[tuple[str, int], OpsetLine]:
 
 
 @cache
-def _signature_lines(domain: str) -> list[SignatureLine]:
-    return files.read_lines(files.signatures_file(domain), SignatureLine)
+def _signature_lines(domain: str) -> dict[str, SignatureLine]:
+    return {line.id: line for line in files.read_lines(files.signatures_file(domain), SignatureLine)}
+
+
+@cache
+def _schema(domain: str, signature: str) -> Schema:
+    return files.to_schema(domain, _signature_lines(domain)[signature])
 
 
 @cache
@@ -86,7 +91,9 @@ def _kernel_lines(domain: str, package: str) -> list[KernelLine]:
 def first_versions() -> dict[OperatorKey, int]:
     """Gives every operator that any release has had, with its lowest version."""
     domains = sorted({domain for wheel in wheels() for domain in wheel.newest_schemas})
-    return {(domain, line.name): line.version for domain in domains for line in reversed(_signature_lines(domain))}
+    return {
+        (domain, line.name): line.version for domain in domains for line in reversed(_signature_lines(domain).values())
+    }
 
 
 def _schemas_key(wheel: WheelLine) -> tuple[str, str]:
@@ -109,16 +116,14 @@ class _Contents:
 
     def add_schemas(self, domain: str) -> None:
         packages = dict.fromkeys(package for package, _ in self.schemas)
-        for line in _signature_lines(domain):
+        for line in _signature_lines(domain).values():
             if not (self._covers((domain, line.name)) and self._scope.covers_version(domain, line.version)):
                 continue
             holders = []
             for package in packages:
                 holders += self._holders(package, _wheels_by_signature(domain, package).get(line.id, ""))
-            if holders:
-                schema = files.to_schema(domain, line)
-                for wheel in holders:
-                    self.schemas[wheel].append(schema)
+            for wheel in holders:
+                self.schemas[wheel].append(_schema(domain, line.id))
 
     def add_kernels(self, domain: str, distribution: str) -> None:
         for line in _kernel_lines(domain, distribution):
