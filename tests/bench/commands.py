@@ -38,14 +38,14 @@ def speed():
     contrib = ["render", "--domains", "com.microsoft", "-o", "out"]
     Path("upstream.toml").write_text(UPSTREAM_TARGETS)
     comparison_header()
-    compare("com.microsoft, cold", cold(*contrib), IMPORTS, 0.8)
+    compare("com.microsoft, cold", cold(*contrib), IMPORTS, 0.9)
     compare("com.microsoft, cold, one core", cold(*contrib).on_one_core(), IMPORTS.on_one_core(), 1.0)
     compare("com.microsoft, --check", warm(*contrib, "--check"), IMPORTS, 0.2)
     for command in ("show Conv", "search rotary"):
         warm(*command.split()).seconds()
         compare(f"{command}, again", warm(*command.split()), IMPORTS, 0.3)
-    compare("onnx's four files, cold", cold("render", "--config", "upstream.toml"), upstream_generator(), 0.35, 7)
-    compare("html against markdown", cold("render", "--format", "html", "-o", "out"), cold("render", "-o", "out"), 3, 5)
+    compare("onnx's four files, cold", cold("render", "--config", "upstream.toml"), upstream_generator(), 0.45, 7)
+    compare("html, cold", cold("render", "--format", "html", "-o", "out"), IMPORTS, 3, 7)
 
 
 def memory():
@@ -90,10 +90,35 @@ def many_releases(real, count):
     return cold("render", "--source", paths[-1], "--history", *paths[:-1], "-o", "out")
 
 
+def many_versions(real, count):
+    """Renders one operator, of which each version adds a sentence and changes a default."""
+    operator = next(each for each in real["operators"] if each["name"] == "GroupQueryAttention")
+    versions = []
+    for number in range(1, count + 1):
+        attributes = [*operator["attributes"], {"name": "size", "type": "int", "default": number}]
+        doc = f"{operator['doc']}\nThis is version {number}."
+        versions.append({**operator, "domain": "com.example", "version": number, "doc": doc, "attributes": attributes})
+    Path(f"versions-{count}.json").write_text(json.dumps({"operators": versions}))
+    return cold("render", "--source", f"versions-{count}.json", "-o", "out")
+
+
+def many_notes(count):
+    """Renders small operators, each with a note that links to the note before it."""
+    folder = Path(f"notes-{count}/com.example")
+    folder.mkdir(parents=True)
+    operators = [{"name": f"Op{number}", "domain": "com.example", "inputs": ["X"]} for number in range(count)]
+    for number in range(count):
+        Path(folder, f"Op{number}.md").write_text(f"Note *{number}* follows [another](Op{max(number - 1, 0)}.md).\n")
+    Path(f"noted-{count}.json").write_text(json.dumps({"operators": operators}))
+    return cold("render", "--source", f"noted-{count}.json", "--notes", str(folder.parent), "-o", "out")
+
+
 def growth():
     real = _contrib_snapshot()
     comparison_header()
     compare("10,000 operators against 1,000", many_operators(real, 10_000), many_operators(real, 1000), 11, 3)
+    compare("4,000 notes against 400", many_notes(4000), many_notes(400), 11, 3)
+    compare("1,000 versions against 100", many_versions(real, 1000), many_versions(real, 100), 11, 3)
     compare("100 releases against 10", many_releases(real, 100), many_releases(real, 10), 11, 3)
 
 

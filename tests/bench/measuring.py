@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -24,8 +25,12 @@ class Job:
     removed: tuple[str, ...] = ()
     """The folders that are removed before each run."""
     environment: dict[str, str] = field(default_factory=dict)
+    before: Callable[[], None] | None = None
+    """What is done before each run, and not timed."""
 
     def start(self, **options):
+        if self.before:
+            self.before()
         for folder in self.removed:
             shutil.rmtree(folder, ignore_errors=True)
         environment = ENVIRONMENT | self.environment
