@@ -191,6 +191,7 @@ def test_only_versions_that_exist_are_cleared(live_onnx):
             assert (path.parent.name, path.stem, version) in versions or version > onnx.defs.onnx_opset_version()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [(*each[:6], *each[5:]) for each in AFFECTED] + MOVED, ids=lambda case: case[0])
 def test_an_affected_node_changes_and_the_advice_mends_it(case):
     name, old, new, shape, constants, before, after, mended = case
@@ -201,6 +202,7 @@ def test_an_affected_node_changes_and_the_advice_mends_it(case):
     assert (name, "meaning-changed") in breaking(old, new, shape, constants, before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", UNDONE, ids=lambda case: case[0])
 def test_the_advice_for_a_move_down_mends_the_node(case):
     _, new, old, shape, constants, node, mended, words = case
@@ -216,6 +218,7 @@ def test_a_rank_that_is_not_known_is_for_review():
     assert "cannot be told" in run("diff", 18, "--model", "m.onnx", "--fail-on", "review", status=1).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", UNAFFECTED, ids=lambda case: case[0])
 def test_another_node_stays_the_same_and_passes_the_gate(case):
     _, old, new, *model = case
