@@ -30,7 +30,7 @@ def real_errors(folder, release=None):
         install = ["pip", "install", "--quiet", "--target", release, f"onnxruntime=={release}", *numpy]
         subprocess.run([sys.executable, "-m", "uv", *install], check=True)
         environment["PYTHONPATH"] = release
-    command = [sys.executable, "-P", ROOT / "tests" / "oracle.py", folder, "errors.json"]
+    command = [sys.executable, "-P", ROOT / "tests" / "helpers" / "oracle.py", folder, "errors.json"]
     subprocess.run(command, env=environment, check=True, capture_output=True)
     return json.loads(read("errors.json"))
 
