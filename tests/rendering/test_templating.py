@@ -81,7 +81,8 @@ def test_each_documented_template_block_and_variable_can_be_overridden(name, var
     overrides = (f"{{% block {block} %}}{{{{ super() }}}}\n\nown{block}\n\n{uses}{{% endblock %}}" for block in blocks)
     write(f"templates/{name}", f"{{% extends 'default/{name}' %}}{''.join(overrides)}")
     text = rendered_with_overrides(name)
-    assert set(re.findall(r"\bown(\w+)", text)) == set(blocks)
+    filled_by_every_page = {"content"} if name == "html/layout.html.jinja" else set()
+    assert set(re.findall(r"\bown(\w+)", text)) == set(blocks) - filled_by_every_page
     assert "Blend" in text
 
 
