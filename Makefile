@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Extra requirements for the environment, as in PINS="onnx==1.17.0 onnxruntime==1.21.0".
 PINS ?=
+# ml_dtypes 0.7 takes over a second to import, and each of the tests' hundreds of processes that import onnx would wait.
+# The tests of the hooks, the manual and Windows install opdocgen afresh, and so cover the newest one.
+QUICK_IMPORT ?= "ml_dtypes<0.7"
 # The parts of the benchmark to run, from: speed memory growth models prose limits sphinx.
 BENCH ?= speed memory growth models prose
 export ORT_DISABLE_TELEMETRY := 1
@@ -54,11 +57,13 @@ lint: $(VENV)/.ready
 docs: $(VENV)/.ready
 	$(BIN)/sphinx-build -W -n -b html docs docs/_build/html
 
-bench: $(VENV)/.ready
-	$(BIN)/python -m tests.bench $(BENCH)
+# Measures in an environment of its own, with the versions that a user gets.
+bench:
+	$(MAKE) .venv-bench/.ready VENV=.venv-bench QUICK_IMPORT=
+	.venv-bench/$(notdir $(BIN))/python -m tests.bench $(BENCH)
 
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python -e ".[dev]" $(PINS)
+	$(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python -e ".[dev]" $(QUICK_IMPORT) $(PINS)
 	touch $@
