@@ -51,10 +51,11 @@ def _path(slot: object, lasting: bool) -> Path:
     return _folder() / (f"lasting-{name}" if lasting else name)
 
 
-def _checksum(payload: bytes, lasting: bool) -> bytes:
+def _checksum(payload: bytes | memoryview, lasting: bool) -> bytes:
     # With the code in it, an entry from another opdocgen is as invalid as a damaged one.
-    salt = b"" if lasting else code_digest().encode()
-    return hashlib.sha256(salt + payload).digest()
+    checksum = hashlib.sha256(b"" if lasting else code_digest().encode())
+    checksum.update(payload)
+    return checksum.digest()
 
 
 def read(slot: object, type_: type[T], *, lasting: bool = False) -> T | None:
@@ -64,7 +65,7 @@ def read(slot: object, type_: type[T], *, lasting: bool = False) -> T | None:
     """
     path = _path(slot, lasting)
     try:
-        entry = path.read_bytes()
+        entry = memoryview(path.read_bytes())  # an entry may hold a whole site, which a slice of bytes would copy
     except OSError:
         return None
     checksum, payload = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
@@ -82,7 +83,8 @@ def write(slot: object, value: object, *, lasting: bool = False) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as staging:
             staged = Path(staging, "entry")
-            staged.write_bytes(_checksum(payload, lasting) + payload)
+            with staged.open("wb") as file:
+                file.writelines([_checksum(payload, lasting), payload])
             staged.replace(path)
 
 
