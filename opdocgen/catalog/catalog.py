@@ -1,17 +1,11 @@
 """The catalog: one list of operators, as a view over the releases that were read."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from opdocgen.catalog.release import Example, Kernel, Release
 from opdocgen.catalog.schema import OperatorKey, Schema, qualified_name, short_name
-
-
-class KernelsOfReleases(tuple[Kernel, ...]):
-    """Marks kernels that were copied from the releases. A plain tuple means that a program has replaced them."""
-
-    __slots__ = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,16 +20,8 @@ class Operator:
     """One schema for each version, oldest first, from the first source that has it."""
     examples: tuple[Example, ...] = ()
     """The examples of all sources, sorted by name."""
-    kernels: tuple[Kernel, ...] = field(default=KernelsOfReleases(), compare=False, repr=False)
+    kernels: tuple[Kernel, ...] = field(default=(), compare=False, repr=False)
     """The kernels of all builds that were read, as a view for programs. Only a release tells whose each one is."""
-
-    def __post_init__(self) -> None:
-        # A program may give the two by position, and their order has differed between releases.
-        examples: tuple[object, ...] = self.examples
-        kernels: tuple[object, ...] = self.kernels
-        if (examples and isinstance(examples[0], Kernel)) or (kernels and isinstance(kernels[0], Example)):
-            object.__setattr__(self, "examples", tuple(kernels))
-            object.__setattr__(self, "kernels", examples)
 
     @property
     def key(self) -> OperatorKey:
@@ -67,23 +53,6 @@ def without_extensions(operator: Operator) -> Operator:
 
 
 @dataclass(frozen=True, slots=True)
-class Package:
-    """A short view of a release, for programs."""
-
-    name: str
-    version: str = ""
-    providers: tuple[str, ...] = ()
-    """The providers whose kernels it listed."""
-    opsets: dict[str, int] = field(default_factory=dict, hash=False)
-    has_text: bool = True
-    _release: Release | None = field(default=None, compare=False, repr=False)
-
-    def _as_release(self) -> Release:
-        whole = self._release or Release(self.name)
-        return replace(whole, package=self.name, version=self.version, opsets=self.opsets, has_text=self.has_text)
-
-
-@dataclass(frozen=True, slots=True, init=False)
 class Catalog:
     """The operators of one or more sources."""
 
@@ -92,24 +61,10 @@ class Catalog:
     releases: tuple[Release, ...] = ()
     """What each source said, in the order of the sources."""
 
-    def __init__(
-        self,
-        operators: tuple[Operator, ...] = (),
-        releases: Iterable[Release | Package] = (),
-        packages: Iterable[Package] | None = None,
-    ) -> None:
-        """The `packages` of another catalog can stand for its releases."""
-        given = releases if packages is None else packages
-        whole = tuple(each._as_release() if isinstance(each, Package) else each for each in given)
-        object.__setattr__(self, "operators", operators)
-        object.__setattr__(self, "releases", whole)
-
     @property
-    def packages(self) -> tuple[Package, ...]:
-        return tuple(
-            Package(each.package, each.version, each.providers, each.opsets, each.has_text, each)
-            for each in self.releases
-        )
+    def packages(self) -> tuple[Release, ...]:
+        """The releases, by the name that the manual gives them."""
+        return self.releases
 
     @property
     def schemas(self) -> Iterator[Schema]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from opdocgen.catalog.catalog import Catalog, KernelsOfReleases, Operator
-from opdocgen.catalog.release import Example, Release, kernel_order
+from opdocgen.catalog.catalog import Catalog, Operator
+from opdocgen.catalog.release import Example, Kernel, Release, kernel_order
 from opdocgen.catalog.schema import OperatorKey, Schema, operator_order
 
 
@@ -87,11 +87,11 @@ def operator_keys(releases: Iterable[Release]) -> list[OperatorKey]:
     return sorted(keys, key=operator_order)
 
 
-def kernels_of(releases: Iterable[Release], key: OperatorKey) -> KernelsOfReleases:
+def kernels_of(releases: Iterable[Release], key: OperatorKey) -> tuple[Kernel, ...]:
     lists = [found for each in releases for build in each.builds if (found := build.kernels_by_operator.get(key))]
     if len(lists) == 1:
-        return KernelsOfReleases(lists[0])  # a build has them in order already
-    return KernelsOfReleases(sorted({kernel for listed in lists for kernel in listed}, key=kernel_order))
+        return tuple(lists[0])  # a build has them in order already
+    return tuple(sorted({kernel for listed in lists for kernel in listed}, key=kernel_order))
 
 
 def merge(releases: Iterable[Release]) -> Catalog:
@@ -109,24 +109,8 @@ def merge(releases: Iterable[Release]) -> Catalog:
     return Catalog(tuple(operators), tuple(releases))
 
 
-def _with_chosen_kernels(catalog: Catalog) -> Catalog:
-    """Drops from the builds whatever a program has taken out of an operator's `kernels`."""
-    chosen = {op.key: set(op.kernels) for op in catalog.operators if not isinstance(op.kernels, KernelsOfReleases)}
-    if not chosen:
-        return catalog
-    releases = []
-    for release in catalog.releases:
-        builds = []
-        for build in release.builds:
-            kept = tuple(each for each in build.kernels if each.key not in chosen or each in chosen[each.key])
-            builds.append(replace(build, kernels=kept))
-        releases.append(replace(release, builds=tuple(builds)))
-    return Catalog(catalog.operators, releases)
-
-
 def with_releases(catalog: Catalog) -> Catalog:
     """Makes the releases agree with the operators, which a program may have built or replaced itself."""
-    catalog = _with_chosen_kernels(catalog)
     if merge(catalog.releases).operators == catalog.operators:
         return catalog
     releases = {release.package: release for release in reversed(catalog.releases)}

@@ -60,4 +60,4 @@ def only_providers(catalog: Catalog, providers: Collection[str]) -> Catalog:
         scope = release.scope.within(Scope(providers=tuple(sorted(providers))))
         releases.append(replace(release, builds=tuple(build for build in builds if build.providers), scope=scope))
     operators = (replace(each, kernels=kernels_of(releases, each.key)) for each in catalog.operators)
-    return Catalog(tuple(operators), releases)
+    return Catalog(tuple(operators), tuple(releases))

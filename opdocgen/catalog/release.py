@@ -139,6 +139,10 @@ class Release:
     """Providers that the build has, but whose kernels it could not list on this machine. Snapshots do not keep this."""
 
     @property
+    def name(self) -> str:
+        return self.package
+
+    @property
     def label(self) -> str:
         return f"{self.package} {self.version}".strip()
 

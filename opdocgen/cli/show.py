@@ -78,6 +78,5 @@ def show(name: str, show_all: bool, **values: Any) -> int:
     site = Site(catalog, loaded.history, Notes(loaded.notes), addresses, asked_opsets, is_plain=True)
     operator = site.by_name[operator.qualified_name]
     variables = {"site": site, "operator": operator, "schema": version_at(operator, opset), "namesakes": namesakes}
-    flags = {"show_all": show_all, "is_show": True}  # only users' templates ask for `is_show`
-    write_markdown(Templates(MARKDOWN, overrides).render("markdown/show.md.jinja", **variables, **flags))
+    write_markdown(Templates(MARKDOWN, overrides).render("markdown/show.md.jinja", **variables, show_all=show_all))
     return 0

@@ -16,7 +16,6 @@ from opdocgen.rendering.markups import Markup
 from opdocgen.rendering.overrides import Overrides, built_in_folder
 from opdocgen.rendering.pages import legend, phrases, texts
 from opdocgen.rendering.pages.names import lower_name, reference
-from opdocgen.rendering.pages.released import RELEASED_FILTERS
 from opdocgen.rendering.prose import html, markdown, rst
 from opdocgen.rendering.prose.tree import one_line
 
@@ -80,7 +79,6 @@ def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environmen
         opsets=phrases.opsets_in_effect,
         type_list=phrases.type_list,
         reference=reference,
-        **RELEASED_FILTERS,
     )
     return environment
 

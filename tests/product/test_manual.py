@@ -15,6 +15,7 @@ import yaml
 
 from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.lint import RULE_NAMES
+from opdocgen.cli import cli
 from opdocgen.rendering.formats import FORMATS
 from tests.helpers.support import EXAMPLE, NETWORKS, ROOT, code_blocks, git, in_this_process, read, run, tree, write
 
@@ -159,3 +160,11 @@ def test_every_documented_template_and_block_exists():
     assert len(rows) > 10
     for name, blocks in rows:
         assert re.findall(r"`(\w+)`", blocks) == re.findall(r"{% block (\w+)", templates[name].decode())
+
+
+def test_every_option_that_is_shown_exists():
+    helps = "".join(run(name, "--help").stdout for name in cli.list_commands(None))
+    of_other_programs = {"--all-files", "--from-ref", "--to-ref", "--quiet", "--help"}
+    pages = (page for page in PAGES if page.name not in ("architecture.md", "releases.md"))
+    shown = {name for page in pages for name in re.findall(r"(?<![\w-])--[a-z][\w-]*\w", read(page))}
+    assert shown - set(re.findall(r"--[\w-]+", helps)) <= of_other_programs

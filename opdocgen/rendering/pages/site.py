@@ -37,7 +37,6 @@ from opdocgen.rendering.pages.names import file_names
 from opdocgen.rendering.pages.note_links import Addresses, SiteLinks
 from opdocgen.rendering.pages.notes import PageNotes
 from opdocgen.rendering.pages.redirects import old_labels
-from opdocgen.rendering.pages.released import ReleasedSite
 from opdocgen.rendering.pages.releases import ReleaseTable, release_tables
 from opdocgen.rendering.pages.support_comparison import DomainComparison, compared
 from opdocgen.rendering.pages.support_data import support_data
@@ -50,7 +49,7 @@ from opdocgen.rendering.pages.wording import Line, lines
 from opdocgen.rendering.prose.tree import Block
 
 
-class Site(ReleasedSite):
+class Site:
     """The pages of one catalog, each worked out when a template asks for it.
 
     `catalog`, `domains`, `path`, `changes` and `kernels` are documented, so users' templates rely on them.
