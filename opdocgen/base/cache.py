@@ -24,10 +24,10 @@ def digest(*values: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(values)).hexdigest()
 
 
-def digest_folder(folder: Path) -> str:
+def digest_folder(root: Path) -> str:
     """Gives a digest that changes whenever a file in the folder is added, written or removed."""
     states = []
-    for parent, subfolders, names in os.walk(folder):
+    for parent, subfolders, names in os.walk(root):
         subfolders[:] = set(subfolders) - {"__pycache__"}
         for name in names:
             path = Path(parent, name)
@@ -42,13 +42,13 @@ def code_digest() -> str:
     return digest_folder(Path(__file__).parent.parent)
 
 
-def _folder() -> Path:
+def folder() -> Path:
     return Path(os.environ.get("OPDOCGEN_CACHE_DIR") or platformdirs.user_cache_dir("opdocgen"))
 
 
 def _path(slot: object, lasting: bool) -> Path:
     name = digest(ascii(slot))[:32]  # a slot may hold a path that is not UTF-8
-    return _folder() / (f"lasting-{name}" if lasting else name)
+    return folder() / (f"lasting-{name}" if lasting else name)
 
 
 def _checksum(payload: bytes | memoryview, lasting: bool) -> bytes:
@@ -91,7 +91,7 @@ def write(slot: object, value: object, *, lasting: bool = False) -> None:
 def prune() -> None:
     """Removes the entries that were used longest ago, until the rest fit the limit. The newest always stays."""
     with suppress(OSError):
-        states = {path: path.stat() for path in _folder().iterdir() if _PRUNABLE.fullmatch(path.name)}
+        states = {path: path.stat() for path in folder().iterdir() if _PRUNABLE.fullmatch(path.name)}
         total = 0
         for path in sorted(states, key=lambda path: states[path].st_mtime_ns, reverse=True):
             is_newest = total == 0

@@ -2,6 +2,7 @@
 
 import difflib
 import logging
+import re
 from collections.abc import Iterable
 
 from opdocgen.base.limits import MEBIBYTE
@@ -34,3 +35,14 @@ def file_error(action: str, path: object, error: OSError) -> OpdocgenError:
 def too_large(place: object, limit: int, fix: str = "split it") -> OpdocgenError:
     """Gives the error for a file or folder of more than `limit` bytes."""
     return OpdocgenError(f"{place} is over the limit of {limit // MEBIBYTE} MiB; {fix}")
+
+
+def hosts_only(text: str) -> str:
+    """Cuts each address down to its host, since a secret may stand before that, in the path or in the query."""
+
+    def host(address: re.Match[str]) -> str:
+        login, _, rest = address[2].rpartition("@")
+        is_ambiguous = re.search(r"[/?#]", login)  # it may be a password, or a path with an @
+        return address[1] + ("..." if is_ambiguous else re.split(r"[^\w.-]", rest)[0])
+
+    return re.sub(r"(\w+://)(\S*)", host, text)

@@ -20,5 +20,7 @@ MEMBERS = 1000  # attributes, inputs, outputs or type constraints of one operato
 SUPPORT_OPSETS = 1000  # rows of counts on a support page
 WALKER_SECONDS = 60
 SESSION_SECONDS = 300  # to load one model in one release
+PREPACKED_VALUES = 50_000_000  # of external weights, past which a session is kept from reading them
 KERNEL_COMPARISON_STEPS = 20_000_000  # for one version of one operator
 CACHE_BYTES = 48 * MEBIBYTE  # without the downloaded releases
+RELEASES_BYTES = 2048 * MEBIBYTE  # the releases that are kept installed for sessions

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.base.errors import OpdocgenError, hosts_only, unknown
 from opdocgen.base.paths import expanded
 from opdocgen.base.versions import parse_version
 from opdocgen.catalog.schema import PACKAGES
@@ -78,6 +78,11 @@ def is_plugin_package(distribution: str) -> bool:
     return distribution.startswith("onnxruntime-ep-")
 
 
+def is_package(spec: Spec) -> bool:
+    """Tells onnx and the builds of onnxruntime, installed or not."""
+    return spec.kind in (Kind.INSTALLED, Kind.RELEASE) and not is_plugin_package(spec.name)
+
+
 def library_name(path: Path) -> str:
     """Gives `ops` for `libops.so.1`, `libops.dylib`, `ops.dll` and `ops.cp311-win_amd64.pyd` alike."""
     match = _LIBRARY.fullmatch(path.name)
@@ -105,6 +110,8 @@ def _with_prefix(text: str) -> Spec | None:
 def parse_spec(text: str, folder: Path = Path()) -> Spec:
     """Tells what kind of source a text names. A relative path is looked for in `folder`."""
     text = expanded(text.strip())
+    if re.match(r"\w{2,}://", text):
+        raise OpdocgenError(f"a source cannot be an address, as that at {hosts_only(text)} is; download the file")
     if spec := _with_prefix(text):
         return spec
     if text.lower() in PACKAGES:

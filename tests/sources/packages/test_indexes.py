@@ -13,7 +13,6 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from opdocgen.sources.packages.index_settings import prepare_uv
 from tests.helpers.support import read, refusal, write
 
 FOUND = "from the own index"
@@ -94,11 +93,15 @@ def test_no_override_puts_another_release_in_its_place():
     write("overrides.txt", "onnx==0.0.7")
     assert FOUND not in refusal(*arguments, env={**env, "UV_OVERRIDE": str(Path("overrides.txt").resolve())})
     write("config/uv/uv.toml", "override-dependencies = ['onnx==0.0.7']")
-    assert "uv installed 0.0.7 when asked for onnx==0.0.8" in refusal(*arguments, env=env)
+    assert "no such release" in refusal(*arguments, env=env)
 
 
 class Proxy(SimpleHTTPRequestHandler):
     """Answers for any host from the working folder."""
+
+    def do_GET(self):
+        status = self.path.split("/")[1]
+        return self.send_error(int(status)) if status.isdecimal() else super().do_GET()
 
     def translate_path(self, path):
         return super().translate_path(urlsplit(path).path)
@@ -146,13 +149,6 @@ def test_pips_certificate(online):
         assert FOUND in said(env={**index, "PIP_CERT": "ca.pem"})
 
 
-def test_uvs_certificate_setting_is_passed_on():
-    write("uv.toml", "system-certs = true")
-    Path("empty").mkdir()
-    prepare_uv(Path("empty"))
-    assert "system-certs = true" in read("empty/uv.toml")
-
-
 def test_settings_that_lead_nowhere_do_not_stop_the_search():
     write("below/pyproject.toml", "tool = 1")
     write("empty.toml", "")
@@ -160,3 +156,37 @@ def test_settings_that_lead_nowhere_do_not_stop_the_search():
     assert FOUND in said(env={"PIP_FIND_LINKS": links})
     options = ("--config", "../empty.toml", "--source", "onnx==0.0.7")
     assert FOUND in refusal("list", *options, cwd="below", env={"UV_FIND_LINKS": "../index/onnx"})
+
+
+def test_uv_reads_its_own_settings():
+    write("uv.toml", "[[index]]\nurl = 'index'\ndefault = true")
+    assert FOUND in said(env={"UV_NO_CONFIG": "0"})
+    assert FOUND not in said(env={"UV_NO_CONFIG": "1"})
+
+
+@pytest.mark.parametrize("table", ["[tool.uv]", "[tool.uv.pip]\noutput-file = 'requirements.txt'"])
+def test_pips_indexes_do_not_count_beside_one_for_uv(table):
+    write("other/onnx/index.html", ""), write("requirements.txt", "mine")
+    write("pyproject.toml", f"{table}\nindex-url = './other'")
+    assert FOUND not in said(env={"PIP_EXTRA_INDEX_URL": "index", "PIP_FIND_LINKS": "index/onnx"})
+    assert read("requirements.txt") == "mine"
+
+
+@pytest.mark.parametrize("variable", ["PIP_INDEX_URL", "UV_DEFAULT_INDEX"])
+def test_no_error_shows_more_of_an_address_than_its_host(online, variable):
+    with serving() as host:
+        for address in (f"{host}/400/SECRET", f"{host}/400?key=SECRET", f"me:a/SECRET@{host}", f"me:a#SECRET@{host}"):
+            printed = said(env={variable: f"http://{address}"})
+            assert ("SECRET" in printed, "uv says" in printed) == (False, True)
+
+
+def test_broken_settings_are_not_quoted():
+    write("config/pip/pip.conf", "index-url = https://me:SECRET@example.org/simple\n")
+    assert ("SECRET" in said(), "pip.conf" in said()) == (False, True)
+    assert "SECRET" not in refusal("list", "--source", "https://me:SECRET@example.org/ops.yaml")
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_refused_login(online, status):
+    with serving() as host:
+        assert "refused the login" in said(env={"PIP_INDEX_URL": f"http://{host}/{status}"})
