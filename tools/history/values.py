@@ -13,7 +13,7 @@ from onnx import helper
 from opdocgen.catalog.coverage import KernelSet
 from opdocgen.catalog.model import variable_types
 from opdocgen.catalog.schema import Attribute, AttributeType, Schema
-from opdocgen.sources.history.stored_refusals import Findings
+from opdocgen.sources.history.stored_values import Findings
 from opdocgen.sources.notes.reading import built_in_facts
 from opdocgen.sources.walker.value_types import type_text
 from tools.history.nodes import Pattern, Patterns, build, fitted, pattern_of

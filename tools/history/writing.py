@@ -18,8 +18,8 @@ from opdocgen.catalog.schema import operator_order
 from opdocgen.catalog.scope import Scope
 from opdocgen.catalog.support import Correction, Reach, Step, runs_over
 from opdocgen.sources.history import files, published
-from opdocgen.sources.history.stored_refusals import Findings, flaw_lines, refuses_flaw, values_in
 from opdocgen.sources.history.stored_support import stored_corrections
+from opdocgen.sources.history.stored_values import Findings, flaw_lines, refuses_flaw, values_in
 
 VersionKey = tuple[str, str, int]
 Lines = Iterator[tuple[str, msgspec.Struct]]

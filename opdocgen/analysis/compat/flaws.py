@@ -9,7 +9,7 @@ from opdocgen.analysis.runtimes.signatures import short_type
 from opdocgen.catalog.model import Flaw
 from opdocgen.catalog.providers import CPU_PACKAGE
 from opdocgen.sources.history import published
-from opdocgen.sources.history.stored_refusals import refuses_flaw
+from opdocgen.sources.history.stored_values import refuses_flaw
 
 
 class _Wording(Struct, frozen=True):

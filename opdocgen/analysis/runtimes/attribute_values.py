@@ -16,7 +16,7 @@ from opdocgen.catalog.providers import CPU_PACKAGE, short_provider
 from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.catalog.support import Way
 from opdocgen.sources.history import published
-from opdocgen.sources.history.stored_refusals import Value, loading_by_release, refuses_flaw, values_in
+from opdocgen.sources.history.stored_values import Value, loading_by_release, refuses_flaw, values_in
 from opdocgen.sources.notes.reading import built_in_facts
 
 

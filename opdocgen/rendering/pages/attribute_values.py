@@ -6,7 +6,7 @@ from opdocgen.analysis.runtimes.attribute_values import ValueRun
 from opdocgen.base.versions import version_order
 from opdocgen.catalog.defaults import literal
 from opdocgen.rendering.prose.tree import Block, Inline, Paragraph, code, joined, phrase
-from opdocgen.sources.history.stored_refusals import Value
+from opdocgen.sources.history.stored_values import Value
 
 
 def _listed(runs: Mapping[int | str, Sequence[ValueRun]]) -> Inline:
