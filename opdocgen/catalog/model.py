@@ -17,8 +17,6 @@ class NodeAttribute(Struct, frozen=True):
     type: AttributeType
     value: float | str | tuple[int | str, ...] | None
     """It is None for anything but a number, a string or a short list. A long list gives each of its values once."""
-    length: int | None = None
-    """That of a list of numbers or strings."""
 
     def holds(self, default: Default | None) -> bool:
         value = shortest_float32(self.value) if isinstance(self.value, float) else self.value
@@ -78,28 +76,21 @@ class Import(Struct, frozen=True):
     """The local function that has it, if the model itself does not."""
 
 
-class Flaw(Struct, frozen=True):
-    """Something that is wrong with a model beyond the signature of any node."""
-
-    key: str
-    """What the history knows such flaws by, as in `cycle`."""
-    subject: str
-    nodes: tuple[str, ...] = ()
-    detail: str = ""
-    """For an error of inference, onnx's words."""
-
-
 class Model(Struct, frozen=True):
     """What a runtime looks at when it loads a model, without the weights."""
 
     path: str
+    """Of the file itself or, if that is text, of a copy that onnxruntime can read."""
     ir_version: int
     opsets: dict[str, int]
     forms: tuple[Form, ...]
     """The forms of all its nodes, and of those in onnx's function bodies for them."""
     imports: tuple[Import, ...] = ()
     """All of them. Where a domain has several, the model's last is the one in `opsets`."""
-    flaws: tuple[Flaw, ...] = ()
+    external_values: int = 0
+    """How many values its initializers have in other files."""
+    transforms_weights: bool = False
+    """Whether some node reads one of those and only constants besides, so that a session would work it out ahead."""
 
 
 def bound_values(parameters: tuple[Parameter, ...], types: ValueTypes) -> Iterator[tuple[Parameter, str]]:

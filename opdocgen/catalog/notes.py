@@ -94,22 +94,6 @@ class MeaningChange:
 
 
 @dataclass(frozen=True, slots=True)
-class Demands:
-    """What a kernel asks of attributes beyond the schema. Each counts only in the releases that refuse its probe."""
-
-    given: tuple[str, ...] = ()
-    """These are set, though the schema has them as optional."""
-    positive: tuple[str, ...] = ()
-    odd: tuple[str, ...] = ()
-    equally_long: tuple[str, ...] = ()
-    """Those of these lists that are set have one length."""
-    below: dict[str, str] = field(default_factory=dict, hash=False)
-    """Each number of the one list is less than that of the other, which is repeated as needed."""
-    not_with: dict[str, dict[str, tuple[str, ...]]] = field(default_factory=dict, hash=False)
-    """An attribute is not set while another has one of these values."""
-
-
-@dataclass(frozen=True, slots=True)
 class BuiltInFacts(FrontMatter):
     """The further keys of the package's own notes. A test checks each against the real onnxruntime."""
 
@@ -123,7 +107,6 @@ class BuiltInFacts(FrontMatter):
     """The release of onnxruntime from which on every one runs the examples."""
     candidates: dict[str, tuple[int | str, ...]] = field(default_factory=dict, hash=False)
     """The values to probe, for each attribute that takes one of a few. Some are there to be found refused."""
-    demands: Demands = Demands()
     changes: tuple[MeaningChange, ...] = ()
     cleared: tuple[int, ...] = ()
     """The versions whose new texts were read, and change nothing for a valid node but what `changes` says."""

@@ -3,11 +3,15 @@
 import click
 
 from opdocgen.analysis.compat.checking import Question, check_models
+from opdocgen.analysis.compat.own_sources import own_releases
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.catalog.schema import PACKAGES
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
+from opdocgen.project.config import find_config
 from opdocgen.rendering.reports.compat import to_json, to_text
+from opdocgen.sources import Loader
 from opdocgen.sources.models.files import model_paths
 from opdocgen.sources.specs import is_model_path
 
@@ -21,7 +25,7 @@ from opdocgen.sources.specs import is_model_path
     completion.sources,
 )
 @shared.many("--source", "SPEC", "Your own operators, custom-op libraries and typed kernels.", completion.sources)
-@click.option(
+@shared.one(
     "--provider",
     metavar="NAME",
     help="Also name the nodes that would fall back from it to the CPU.",
@@ -33,8 +37,13 @@ from opdocgen.sources.specs import is_model_path
     default="refusal",
     help="With fallback, also exit 1 if a node would leave --provider for the CPU.",
 )
-@click.option("--confirm", is_flag=True, help="Also load each model in a real session of each release named.")
+@click.option(
+    "--confirm/--no-confirm",
+    default=True,
+    help="Let real sessions decide, or only predict and install nothing. [default: confirm]",
+)
 @shared.python_option
+@shared.config_option
 @shared.text_or_json_option
 def compat(
     models: tuple[str, ...],
@@ -44,12 +53,14 @@ def compat(
     fail_on: str,
     confirm: bool,
     python: str | None,
+    config: str | None,
     output_format: str,
 ) -> int:
     """Say which releases of onnxruntime can load each MODEL, what stands in the way, and what to change.
 
     A folder stands for all the models in it.
-    Exit 1 if a release named with --against would refuse a model or, with none named, if every release would.
+    The installed release is asked in a real session, and so is each that --against names, which is installed for it.
+    Exit 1 unless every release named with --against loads each model or, with none named, some release does.
     """
     # pre-commit puts the files straight after the hook's last option.
     paths = [*filter(is_model_path, (*against, *source)), *models]
@@ -58,8 +69,14 @@ def compat(
         raise OpdocgenError("compat needs a model, as in `opdocgen compat model.onnx`")
     if fail_on == "fallback" and not provider:
         raise OpdocgenError("--fail-on fallback needs the provider that nodes must stay on; add --provider")
+    project = find_config(config)
+    python, loader = python or project.shared.python, Loader(project.folder)
     with progress():
-        report = check_models(model_paths(paths), Question(specs, provider, python, sources, confirm))
+        for each in sources:
+            if each.strip().lower() not in PACKAGES and not own_releases([each], python, loader):
+                raise OpdocgenError(f"{each} has no operators or kernels of your own; name a release with --against")
+        question = Question(specs, provider, python, sources or project.shared.source or (), confirm, loader)
+        report = check_models(model_paths(paths), question)
     if output_format == "json":
         write(to_json(report))
     elif report.results:

@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -8,9 +9,12 @@ from msgspec import Struct
 
 from opdocgen.analysis.notes import with_notes
 from opdocgen.analysis.selection import Selection
+from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
+from opdocgen.base.words import all_of
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note
+from opdocgen.catalog.providers import declared_provider
 from opdocgen.catalog.schema import OperatorKey, SupportLevel
 from opdocgen.cli import completion
 from opdocgen.project.config import Config, Options, find_config
@@ -25,6 +29,19 @@ class Greedy(click.Option):
     """Takes every value up to the next option, as in `--domains A B`."""
 
 
+def _only_value(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(set(values)) > 1:
+        raise OpdocgenError(
+            f"{option.opts[0]} takes one value, and has {all_of(values)}; run the command once for each"
+        )
+    return values[0] if values else None
+
+
+def one(*names: str, **settings: Any) -> Callable[[F], F]:
+    """Makes an option that refuses a second value, where click would take the last and drop the others."""
+    return click.option(*names, multiple=True, callback=_only_value, **settings)
+
+
 class Command(click.Command):
     """Rewrites `--domains A B` as `--domains A --domains B`, since click has no option with any number of values."""
 
@@ -36,6 +53,13 @@ class Command(click.Command):
         greedy_owners = self._greedy_owners(args)
         spelled_out = []
         for position, arg in enumerate(args):
+            if (
+                position > 1
+                and args[position - 2] == "--provider"
+                and declared_provider(arg)
+                and not Path(arg).exists()
+            ):
+                raise OpdocgenError(f"--provider takes one value, and {arg} follows it; run the command once for each")
             if position in greedy_owners:
                 spelled_out.append(greedy_owners[position])
             spelled_out.append(arg)
@@ -84,6 +108,9 @@ def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 
 python_option = click.option("--python", metavar="PATH", help="The interpreter whose packages are read.")
+config_option = click.option(
+    "--config", metavar="FILE", shell_complete=completion.files, help="The config file. [default: the nearest one]"
+)
 source_options = _together(
     click.option(
         "--source",
@@ -93,16 +120,14 @@ source_options = _together(
         help=f"{FORMS}. Can be repeated; the first wins. [default: onnx and onnxruntime]",
     ),
     python_option,
-    click.option(
-        "--config", metavar="FILE", shell_complete=completion.files, help="The config file. [default: the nearest one]"
-    ),
+    config_option,
 )
 domains_option = many(
     "--domains", "DOMAIN", "Only these domains. The default domain is called ai.onnx.", completion.domains
 )
 version_options = _together(
     click.option("--opset", multiple=True, metavar="[DOMAIN=]N", help="The versions in effect at this opset."),
-    click.option(
+    one(
         "--model",
         metavar="FILE",
         shell_complete=completion.files,
@@ -119,16 +144,16 @@ selection_options = _together(
     domains_option,
     many("--ops", "NAME", "Only these operators: names or globs, qualified or not.", completion.operators),
     many("--exclude", "NAME", "Not these operators.", completion.operators),
-    click.option("--support-level", type=choice("common", "experimental"), help="Only this support level."),
+    one("--support-level", type=choice("common", "experimental"), help="Only this support level."),
     click.option("--no-deprecated", is_flag=True, help="Leave deprecated operators out."),
     version_options,
-    click.option(
+    one(
         "--type",
         metavar="TYPE",
         help="Operators that allow this type, such as bfloat16.",
         shell_complete=completion.types,
     ),
-    click.option(
+    one(
         "--provider",
         metavar="NAME",
         help="Operators that run on this provider, and with --type, for that type of their main variable.",
@@ -140,10 +165,10 @@ providers_option = many("--providers", "NAME", "Show the kernels of these provid
 text_or_json_option = click.option(
     "--format", "output_format", type=choice("text", "json"), default="text", show_default=True
 )
-notes_option = click.option(
+notes_option = one(
     "--notes", metavar="DIR", shell_complete=completion.files, help="Written notes, as DIR/<domain>/<Name>.md."
 )
-templates_option = click.option(
+templates_option = one(
     "--templates", metavar="DIR", shell_complete=completion.files, help="Templates that override ours by name."
 )
 

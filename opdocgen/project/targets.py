@@ -17,7 +17,7 @@ from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.notes import Note
-from opdocgen.catalog.schema import PACKAGES, OperatorKey
+from opdocgen.catalog.schema import OperatorKey
 from opdocgen.project.config import Options
 from opdocgen.project.identity import identity_of
 from opdocgen.project.loading import (
@@ -33,6 +33,7 @@ from opdocgen.rendering.markups import HTML
 from opdocgen.rendering.pages.identity import Identity
 from opdocgen.sources import Loader
 from opdocgen.sources.models.files import ModelUsage
+from opdocgen.sources.specs import parse_spec
 
 _DEFAULT_FOLDER = "docs/operators"
 _DESCRIPTORS = re.compile(r"/dev/fd|/proc/\d+/fd")
@@ -59,10 +60,12 @@ def _summary(model: ModelUsage, options: Options, loader: Loader) -> ModelSummar
     if not options.has_built_in_history:
         return ModelSummary(model.name, model.nodes, None)
     from opdocgen.analysis.compat.checking import Question, check_model  # slow to import, and few renderings need it
+    from opdocgen.sources.models.sessions import INSTALLED
 
-    packages = {each: {r.package for r in loader.releases_of(each, options.python)} for each in options.source or ()}
-    own = [source for source, names in packages.items() if names.difference(PACKAGES)]
-    result = check_model(model.path, Question(python=options.python, sources=own, loader=loader))
+    # Pages of a pinned release or a snapshot must not depend on what is installed.
+    is_installed = INSTALLED in map(parse_spec, options.all_sources)
+    question = Question(python=options.python, sources=options.source or (), confirm=is_installed, loader=loader)
+    result = check_model(model.path, question)
     return ModelSummary(model.name, model.nodes, replace(result, path=model.name))
 
 

@@ -70,10 +70,6 @@ def is_model_path(text: str) -> bool:
     return Path(text).suffix.lower() in _MODEL_SUFFIXES
 
 
-def is_text_model(path: Path) -> bool:
-    return path.suffix.lower() in _TEXT_MODEL_SUFFIXES
-
-
 def is_plugin_package(distribution: str) -> bool:
     return distribution.startswith("onnxruntime-ep-")
 

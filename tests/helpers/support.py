@@ -20,6 +20,7 @@ import pytest
 from bs4 import BeautifulSoup
 from cmarkgfm.cmark import Options
 
+import opdocgen
 from opdocgen import cli
 from opdocgen.sources.history import published
 
@@ -82,6 +83,17 @@ def git(*arguments):
 
 def parse_model(graph, opset=17, ir_version=8, imports='"com.microsoft": 1'):
     return onnx.parser.parse_model(f'<ir_version: {ir_version}, opset_import: ["": {opset}, {imports}]> {graph}')
+
+
+def parsed(text):
+    """`g` alone stands for a graph from `float[2] x` to `float[2] y`, and a model needs no header."""
+    text = re.sub(r"^(<.*?> )?g (?=[{<])", r"\1g (float[2] x) => (float[2] y) ", text)
+    return onnx.parser.parse_model(text) if text[0] == "<" else parse_model(text, ir_version=10)
+
+
+def predicted(model, **options):
+    """What `compat` makes of the history alone."""
+    return opdocgen.compat(model, confirm=False, **options)
 
 
 def save_model(graph, name="m.onnx", **header):

@@ -20,7 +20,6 @@ from opdocgen.catalog.providers import CPU, CPU_PACKAGE, PROVIDERS, Listing, Pro
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.support import Way
 from tools.history import devices, findings
-from tools.history.flaws import probe_flaws
 from tools.history.nodes import Patterns, known_patterns
 from tools.history.probing import Results, probe
 from tools.history.readers import READERS, published_versions
@@ -71,7 +70,7 @@ def _probe_cpu(release: Release, followers: dict[Wanted, Release], known: Patter
     cpu = findings.probed_wheel(release, release, results)
     [kernel_set] = kernel_sets([release])
     with sessions_of(kernel_set) as sessions:
-        cpu.values, cpu.flaws = probe_values(kernel_set, sessions, known), probe_flaws(release, sessions)
+        cpu.values = probe_values(kernel_set, sessions, known)
     predicted = {wanted: findings.predicted_wheel(each, cpu, results) for wanted, each in followers.items()}
     return {Wanted(PROVIDERS[CPU], release.version): cpu, **predicted}
 

@@ -24,7 +24,8 @@ def vulkan_variables() -> dict[str, str]:
         if not shutil.which("micromamba"):
             sys.exit("micromamba is missing; install it, since it fetches the Vulkan driver from conda-forge")
         # Debian 12's own driver is too old for the plugin.
-        create = ["micromamba", "create", "-y", "-q", "-c", "conda-forge", "-p", _VULKAN, "mesa-lavapipe"]
+        packages = ["mesa-lavapipe", "libvulkan-loader"]
+        create = ["micromamba", "create", "-y", "-q", "-c", "conda-forge", "-p", _VULKAN, *packages]
         subprocess.run(create, check=True, stdout=subprocess.DEVNULL)
     return {
         "VK_DRIVER_FILES": str(driver),

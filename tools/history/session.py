@@ -3,8 +3,7 @@
 Its arguments are a scratch file, a provider, and for a plugin its module. It first prints "ready". Then each line of
 standard input has 0 or 1, and a model in hexadecimal. Each answer is a line of JSON with the error. With 1, a model
 that loads comes back as the runtime has rewritten it, which shows any function body that it expanded and any casts
-that it put in. A line with "file" has the path of a model instead, also in hexadecimal. On any provider but the CPU, a
-model loads only if all of it stays there.
+that it put in. On any provider but the CPU, a model loads only if all of it stays there.
 """
 
 import json
@@ -22,7 +21,7 @@ PROVIDER_OPTIONS = {"DmlExecutionProvider": {"device_id": 0}}
 FIRST_MODEL = bytes.fromhex("08083a210a0c0a0178120179220452656c751201675a090a017812040a02080162030a017942040a001011")
 
 
-def start(model: bytes | str, provider: str, is_plugin: bool, rewritten: Path | None) -> onnxruntime.InferenceSession:
+def start(model: bytes, provider: str, is_plugin: bool, rewritten: Path | None) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
@@ -53,7 +52,7 @@ def main(scratch: str, provider: str, plugin: str = "") -> None:
             request, digits = line.split()
             content, rewritten = bytes.fromhex(digits), Path(scratch) if request == "1" else None
             try:
-                start(content.decode() if request == "file" else content, provider, bool(plugin), rewritten)
+                start(content, provider, bool(plugin), rewritten)
                 answer = {"graph": rewritten.read_bytes().hex() if rewritten else ""}
             except Exception as error:
                 answer = {"error": str(error) or type(error).__name__}

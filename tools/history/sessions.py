@@ -54,16 +54,9 @@ class Sessions:
             said.append(line)
 
     def load(self, model: bytes, wants_graph: bool) -> dict[str, str]:
-        return self._ask(f"{int(wants_graph)} {model.hex()}")
-
-    def load_file(self, path: Path) -> dict[str, str]:
-        """External data is looked for only beside a model that is loaded by its path."""
-        return self._ask(f"file {bytes(path).hex()}")
-
-    def _ask(self, request: str) -> dict[str, str]:
         if self._process is None:
             self._start()
-        self._process.stdin.write(f"{request}\n".encode())
+        self._process.stdin.write(f"{int(wants_graph)} {model.hex()}\n".encode())
         self._process.stdin.flush()
         while line := self._line():
             if line.startswith('{"'):

@@ -19,7 +19,7 @@ from opdocgen.catalog.scope import Scope
 from opdocgen.catalog.support import Correction, Reach, Step, runs_over
 from opdocgen.sources.history import files, published
 from opdocgen.sources.history.stored_support import stored_corrections
-from opdocgen.sources.history.stored_values import Findings, flaw_lines, refuses_flaw, values_in
+from opdocgen.sources.history.stored_values import Findings, values_in
 
 VersionKey = tuple[str, str, int]
 Lines = Iterator[tuple[str, msgspec.Struct]]
@@ -36,8 +36,7 @@ class Wheel:
     reaches: dict[VersionKey, list[Reach]] = field(default_factory=dict)
     corrections: dict[VersionKey, list[Correction]] = field(default_factory=dict)
     values: dict[VersionKey, Findings] = field(default_factory=dict)
-    flaws: dict[str, bool] = field(default_factory=dict)
-    """Whether it refuses each. These and the values are probed on the CPU alone."""
+    """These are probed on the CPU alone."""
 
 
 Wheels = Mapping[str, Wheel]
@@ -59,8 +58,6 @@ def stored() -> History:
             wheel.corrections[key] = stored_corrections(line.distribution, schema, line.version)
     for version, wheel in history[CPU_PACKAGE].items():
         wheel.values = {(*each.key, each.version): values_in(each, version) for each in wheel.release.schemas}
-        refusals = {key: refuses_flaw(key, version) for key in flaw_lines()}
-        wheel.flaws = {key: refuses for key, refuses in refusals.items() if refuses is not None}
     return history
 
 
@@ -158,15 +155,6 @@ def _values_lines(wheels: Wheels) -> Lines:
         yield files.package_file(CPU_PACKAGE, domain, files.ValuesLine), line
 
 
-def _flaw_lines(wheels: Wheels) -> Lines:
-    for key in sorted({key for wheel in wheels.values() for key in wheel.flaws}):
-        refusing, loading = (
-            files.write_wheels(list(wheels), {name for name, wheel in wheels.items() if wheel.flaws.get(key) is answer})
-            for answer in (True, False)
-        )
-        yield files.FLAWS, files.FlawLine(key, refusing, loading)
-
-
 def _wheel_line(provider: Provider, version: str, release: Release) -> files.WheelLine:
     host = "" if provider.has_schemas else release.version
     limits = release.limits
@@ -180,7 +168,6 @@ def _package_lines(package: str, wheels: Wheels) -> Lines:
     yield from _support_lines(package, wheels)
     yield from _correction_lines(package, wheels)
     yield from _values_lines(wheels)
-    yield from _flaw_lines(wheels)
 
 
 def write(unsorted: Mapping[str, Wheels]) -> None:

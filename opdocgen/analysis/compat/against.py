@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from msgspec import Struct
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -10,7 +11,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import as_published, other_wheels, warn_if_newer
 from opdocgen.analysis.runtimes.point import Point
-from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, declared_provider, short_provider
@@ -19,18 +20,24 @@ from opdocgen.catalog.scope import Scope
 from opdocgen.sources import Loader
 from opdocgen.sources.history import published
 from opdocgen.sources.history.files import WheelLine
-from opdocgen.sources.specs import Kind, Spec, parse_spec
+from opdocgen.sources.models.sessions import INSTALLED
+from opdocgen.sources.specs import Kind, Spec, is_plugin_package, parse_spec
 
 _RANGE = re.compile(r"(onnxruntime(?:[-_][a-z]+)?)?\s*([<>~!].*|==.*[*,].*)")
 
-_BEFORE_HISTORY = "1.15.1"  # the last release that the history does not have
+_BEFORE_HISTORY = [f"1.{minor}.{patch}" for minor in range(16) for patch in range(3)]
 
 
-class Named(Struct, frozen=True):
-    """A release that `--against` names, and where it comes from."""
+class Target(Struct, frozen=True):
+    """A release that a model is held against."""
 
     point: Point
-    spec: Spec
+    runtime: Spec | None = None
+    """The package whose session decides for it. There is none for a snapshot, or for a release that was not named."""
+    is_inside_a_range: bool = False
+    is_named: bool = True
+    is_installed: bool = False
+    """Whether it has the version of the installed release, whose session decides if that has the provider."""
 
 
 def _guests() -> Iterator[WheelLine]:
@@ -53,17 +60,12 @@ def history(names: Collection[str]) -> list[Point]:
     return [each for each in points if CPU in each.kernel_sets]  # a version with only a GPU wheel cannot be judged
 
 
-def _as_wheel_for(provider: str, point: Point) -> Point:
+def as_wheel_for(provider: str, point: Point) -> Point:
     """Puts the provider's wheel first, so that its schemas count, unless it is that of an earlier release."""
     wheel = point.kernel_sets[provider][0].release
     if wheel.label != point.releases[0].label:
         return point
     return Point([wheel, *(each for each in point.releases if each is not wheel)])
-
-
-def with_provider(provider: str, points: Sequence[Point]) -> list[Point]:
-    """Keeps the versions that have a build for the provider, with that build's schemas."""
-    return [_as_wheel_for(provider, each) for each in points if provider in each.kernel_sets]
 
 
 def _point(readings: list[Release]) -> Point:
@@ -122,7 +124,7 @@ def provider_of(given: str | None, against: Sequence[Point], known: Sequence[Poi
     return None if provider == CPU else provider
 
 
-def _in_range(text: str, known: Sequence[Point], provider: str | None) -> list[str]:
+def _in_range(text: str, known: Sequence[Point], provider: str | None, installed: Point | None) -> list[str]:
     """Gives the published releases in a range that have a build for the provider, and any other text as it is."""
     match = _RANGE.fullmatch(text.strip().lower())
     if match is None:
@@ -139,27 +141,80 @@ def _in_range(text: str, known: Sequence[Point], provider: str | None) -> list[s
     if provider and (name := declared_provider(provider.strip())):
         hosts = {each.version for each in known if name in each.kernel_sets}
         found = [each for each in found if each in hosts]
-    if not found:
+    specs = [f"{package}=={version}" for version in found]
+    if installed and published.is_newer(installed.releases[0]) and wanted.contains(installed.releases[0].version):
+        specs.append(INSTALLED.name)
+    if not specs:
         raise OpdocgenError(
             f"no known release is in {text!r}{' and has the provider' if provider else ''}; "
             f"those of {package} run from {versions[0]} to {versions[-1]}"
         )
-    if wanted.contains(_BEFORE_HISTORY):
-        log.warning("%r reaches back before %s, and only the releases from then on are checked", text, versions[0])
-    return [f"{package}=={version}" for version in found]
+    if any(wanted.filter(_BEFORE_HISTORY)):
+        raise OpdocgenError(
+            f"{text!r} reaches back before {versions[0]}, which is the oldest release that can be asked; "
+            f"start the range there, as in '{package}>={versions[0]}'"
+        )
+    return specs
 
 
-def named(texts: Sequence[str], known: Sequence[Point], python: str | None, provider: str | None) -> list[Named]:
-    """Gives the releases that `--against` names, oldest first. One that the history has is not downloaded."""
+def installed_point(loader: Loader, python: str | None) -> Point:
+    [point] = _read(INSTALLED.name, loader, python)
+    return point
+
+
+def _runtime(spec: Spec, installed: Point | None) -> Spec | None:
+    """A release that is installed already need not be installed again."""
+    is_a_build = spec.name.startswith("onnxruntime") and not is_plugin_package(spec.name)
+    if spec.kind is not Kind.RELEASE or not is_a_build:
+        return INSTALLED if spec.kind is Kind.INSTALLED else None
+    if spec.name in BY_PACKAGE and not BY_PACKAGE[spec.name].has_schemas:
+        return None
+    builds = installed.releases[0].builds if installed else ()
+    return INSTALLED if builds and builds[0].name == f"{spec.name} {spec.version}" else spec
+
+
+def named(
+    texts: Sequence[str], known: Sequence[Point], python: str | None, provider: str | None, installed: Point | None
+) -> list[Target]:
+    """Gives the releases that `--against` names, oldest first. With no `installed` release, none may be downloaded."""
     by_version = {version_order(each.version): each for each in known}
+    ranges = [_in_range(given, known, provider, installed) for given in texts]
+    ends = {each[side] for each in ranges for side in (0, -1)}
     loader = Loader()
     found = []
-    for text in dict.fromkeys(single for given in texts for single in _in_range(given, known, provider)):
+    for text in dict.fromkeys(chain(*ranges)):
         spec = parse_spec(text)
         point = by_version.get(version_order(spec.version)) if spec.kind is Kind.RELEASE else None
         if point and spec.name in BY_PACKAGE and BY_PACKAGE[spec.name].name in point.kernel_sets:
-            points = [_as_wheel_for(BY_PACKAGE[spec.name].name, point)]
+            points = [as_wheel_for(BY_PACKAGE[spec.name].name, point)]
+            spec = Spec(Kind.RELEASE, spec.name, point.version)
+        elif spec.kind is not Kind.RELEASE:
+            points = _read(text, loader, python)
+        elif spec.name in BY_PACKAGE and (wheel := published.wheels_of(spec.name).get(spec.version)):
+            # No CPU wheel has its number, so the CPU kernels are those of the patch before.
+            cpu = published.last_wheel(CPU_PACKAGE, wheel.runtime_version)
+            points = [Point(published.releases([wheel, *filter(None, [cpu])], Scope()))]
+        elif installed:
+            points = _read(f"{spec.name}=={spec.version}", loader, python)
         else:
-            points = _read(f"{spec.name}=={spec.version}" if spec.kind is Kind.RELEASE else text, loader, python)
-        found += [Named(each, spec) for each in points]
+            raise OpdocgenError(
+                f"the built-in history lacks {text}, and --no-confirm installs nothing; drop that option, or name a "
+                "snapshot of the release"
+            )
+        for each in points:
+            is_installed = bool(installed and installed.version == each.version) and not spec.is_file
+            found.append(Target(each, _runtime(spec, installed), text not in ends, is_installed=is_installed))
     return sorted(found, key=lambda each: version_order(each.point.releases[0].version))
+
+
+def unnamed(known: Sequence[Point], installed: Point | None) -> list[Target]:
+    """Gives every published release. The installed one stands among them, even if the history lacks it."""
+    points = {each.version: each for each in known}
+    if installed:
+        points.setdefault(installed.version, installed)
+    in_order = sorted(points.values(), key=lambda each: version_order(each.releases[0].version))
+    found = []
+    for point in in_order:
+        is_installed = bool(installed and installed.version == point.version)
+        found.append(Target(point, INSTALLED if is_installed else None, is_named=False, is_installed=is_installed))
+    return found

@@ -3,25 +3,32 @@
 import os
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from msgspec import Struct, field
-from msgspec.structs import replace
+from msgspec import Struct, field, structs
 
-from opdocgen.analysis.compat.against import history, named, provider_of, with_provider
+from opdocgen.analysis.compat.against import Target, as_wheel_for, history, installed_point, named, provider_of, unnamed
+from opdocgen.analysis.compat.confirming import Inquiry, ask_targets
 from opdocgen.analysis.compat.own_sources import own_releases, with_own
 from opdocgen.analysis.compat.remedies import CAST
-from opdocgen.analysis.compat.results import Compatibility, Verdict
+from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
 from opdocgen.analysis.compat.verdicts import Check
 from opdocgen.analysis.runtimes.judging import Judge
+from opdocgen.analysis.runtimes.point import Point
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.paths import expanded
 from opdocgen.catalog.model import Model
 from opdocgen.sources import Loader
-from opdocgen.sources.models.nodes import read_models
+from opdocgen.sources.models.nodes import read_models, read_optimized
+from opdocgen.sources.models.sessions import INSTALLED, Sessions
+from opdocgen.sources.specs import Kind, parse_spec
 
 IN_MEMORY = "<model>"
+_NO_FOLDER = Problem(
+    "session", None, None, None, (), "no session was asked, since only an .onnx file can be loaded with external data"
+)
 
 
 class Serializable(Protocol):
@@ -37,7 +44,7 @@ class Question(Struct, frozen=True):
     provider: str | None = None
     python: str | None = None
     sources: Sequence[str] = ()
-    confirm: bool = False
+    confirm: bool = True
     loader: Loader = field(default_factory=Loader)
     """What reads the sources, and may have read them already."""
 
@@ -50,44 +57,129 @@ class Report(Struct, frozen=True):
     """Why each of the other files has no result."""
     provider: str | None
     """The full name of the one that is tried before the CPU."""
+    count_bases: dict[str, str]
+    """With a provider, what each model's counts of nodes rest on."""
 
 
 def _result(path: Path, verdicts: Sequence[Verdict]) -> Compatibility:
     return Compatibility(str(path), next((each.release for each in verdicts if each.loads), None), tuple(verdicts))
 
 
-def _report(models: Mapping[Path, Model | OpdocgenError], question: Question) -> Report:
-    used = {form.name for model in models.values() if isinstance(model, Model) for form in model.forms}
-    known = history({*used, CAST})
-    releases = named(question.against, known, question.python, question.provider)
-    chosen = [each.point for each in releases]
-    if own := own_releases(question.sources, question.python, question.loader):
-        known, chosen = with_own(own, known), with_own(own, chosen)
-    provider = provider_of(question.provider, chosen, known)
-    if provider:
-        known, chosen = with_provider(provider, known), with_provider(provider, chosen)
-    published = [Judge(each, provider) for each in known]
-    judges = [Judge(each, provider) for each in chosen] or published
-    verdicts: dict[Path, list[Verdict] | OpdocgenError] = {}
-    for path, model in models.items():
-        if isinstance(model, Model):
-            check = Check(model, published)
-            verdicts[path] = [check.verdict(judge) for judge in judges]
-        else:
-            verdicts[path] = model
-    if question.confirm:
-        from opdocgen.analysis.compat import confirming  # slow to import, and most runs install nothing
-
-        confirming.check_confirmable(releases, provider)
-        confirming.confirm(verdicts, releases, question.sources, question.python)
-    results = [_result(path, each) for path, each in verdicts.items() if isinstance(each, list)]
-    errors = {str(path): each for path, each in verdicts.items() if isinstance(each, OpdocgenError)}
-    return Report(results, errors, provider)
+def _predictions(
+    model: Model, optimized: Model | None, judges: Sequence[Judge], known: Sequence[Judge]
+) -> list[Verdict]:
+    """The problems are those of the user's own nodes, but a provider is offered what the optimizer leaves."""
+    verdicts = list(map(Check(model, known).verdict, judges))
+    if optimized is None:
+        return verdicts
+    return [
+        replace(
+            own, fallbacks=left.fallbacks, partial=left.partial, staying=left.staying, falling_back=left.falling_back
+        )
+        for own, left in zip(verdicts, map(Check(optimized, ()).verdict, judges), strict=True)
+    ]
 
 
-def check_models(paths: Sequence[Path], question: Question) -> Report:
+class _Batch:
+    """Holds some models that were read against the releases of one question."""
+
+    def __init__(self, models: Mapping[Path, Model], question: Question, scratch: Path, *, has_folder: bool) -> None:
+        self._models = models
+        self._question = question
+        self._own = own_releases(question.sources, question.python, question.loader)
+        self._installed = installed_point(question.loader, question.python) if question.confirm else None
+        self._known, self._targets = self._releases(models.values())
+        named_points = [each.point for each in self._targets if each.is_named]
+        self.provider = provider_of(question.provider, named_points, self._known)
+        specs = map(parse_spec, question.sources)
+        libraries = [Path(spec.name).absolute() for spec in specs if spec.kind is Kind.LIBRARY]
+        self._sessions = Sessions(scratch, question.python, libraries, self.provider)
+        self._loadable = {
+            path: model
+            for path, model in models.items()
+            # A session looks for external data beside the file that it loads, so a copy will not do.
+            if question.confirm and (not model.external_values or (has_folder and model.path == str(path)))
+        }
+        self._optimized: dict[str, Model] = {}
+        self._inquiries: dict[Path, Inquiry] = {}
+        if self.provider:
+            self._narrow_to(self.provider)
+
+    def _releases(self, models: Iterable[Model]) -> tuple[list[Point], list[Target]]:
+        """Gives the published releases, as far as the models need them, and the targets."""
+        question = self._question
+        known = history({CAST, *(form.name for model in models for form in model.forms)})
+        targets = named(question.against, known, question.python, question.provider, self._installed)
+        targets = targets or unnamed(known, self._installed)
+        return (
+            [with_own(self._own, each) for each in known],
+            [structs.replace(each, point=with_own(self._own, each.point)) for each in targets],
+        )
+
+    def _narrow_to(self, provider: str) -> None:
+        """Reads what the basic optimization leaves, and keeps the releases that have a build for the provider."""
+        self._sessions.ask(INSTALLED, list(self._loadable.values()))
+        copies = {model.path: self._sessions.optimized_copy(model) for model in self._loadable.values()}
+        self._optimized = read_optimized({path: copy for path, copy in copies.items() if copy.is_file()})
+        known, targets = self._releases([*self._models.values(), *self._optimized.values()])
+        self._known = [as_wheel_for(provider, each) for each in known if provider in each.kernel_sets]
+        self._targets = [
+            # Only the installed build may have the provider, so nothing is downloaded.
+            Target(as_wheel_for(provider, each.point), is_installed=each.is_installed)
+            for each in targets
+            if provider in each.point.kernel_sets
+        ]
+
+    def _inquire(self, predicted: Mapping[Path, list[Verdict]]) -> dict[Path, Inquiry]:
+        """Puts the models to each session that can stand for a target, and to the installed one for the others."""
+        assert self._installed
+        names = {schema.name for each in self._own for schema in each.schemas}
+        for library in (each for each in self._question.sources if parse_spec(each).kind is Kind.LIBRARY):
+            [release] = self._question.loader.releases_of(library, self._question.python)
+            names -= {schema.name for schema in release.schemas}
+        inquiries = {path: Inquiry(path, model, predicted[path], names) for path, model in self._loadable.items()}
+        if not self.provider:
+            ask_targets(list(inquiries.values()), self._targets, self._sessions)
+        if self.provider or any(each.is_named and not each.runtime for each in self._targets):
+            on_cpu = Judge(with_own(self._own, self._installed), None)
+            answers = self._sessions.ask(INSTALLED, list(self._loadable.values()))
+            for inquiry, answer in zip(inquiries.values(), answers, strict=True):
+                inquiry.note_stand_in(Check(inquiry.model, ()).verdict(on_cpu), answer, self._targets)
+        return inquiries
+
+    def verdicts(self) -> dict[Path, list[Verdict] | OpdocgenError]:
+        judges = {each: Judge(each, self.provider) for each in (*self._known, *(t.point for t in self._targets))}
+        chosen, known = [judges[each.point] for each in self._targets], [judges[each] for each in self._known]
+        predicted = {
+            path: _predictions(model, self._optimized.get(model.path), chosen, known)
+            for path, model in self._models.items()
+        }
+        found: dict[Path, list[Verdict] | OpdocgenError] = dict(predicted)
+        if self._question.confirm:
+            for path in predicted.keys() - self._loadable.keys():
+                found[path] = [replace(each, unchecked=(*each.unchecked, _NO_FOLDER)) for each in predicted[path]]
+            self._inquiries = self._inquire(predicted)
+            for path, inquiry in self._inquiries.items():
+                found[path] = inquiry.error or inquiry.verdicts(self._targets, self.provider)
+        return found
+
+    def count_basis(self, path: Path) -> str:
+        if path in self._inquiries and self._inquiries[path].has_assignment:
+            return "as a session assigned them"
+        is_optimized = self._models[path].path in self._optimized
+        return f"a prediction, {'after the basic' if is_optimized else 'before any'} optimization"
+
+
+def check_models(paths: Sequence[Path], question: Question, *, has_folder: bool = True) -> Report:
     """Holds each model against the named releases or, with none named, against all published ones."""
-    return _report(read_models(paths), question)
+    with tempfile.TemporaryDirectory(prefix="opdocgen-") as scratch:
+        read = read_models(paths, Path(scratch))
+        models = {path: each for path, each in read.items() if isinstance(each, Model)}
+        batch = _Batch(models, question, Path(scratch), has_folder=has_folder)
+        found = read | batch.verdicts()
+    results = [_result(path, each) for path, each in found.items() if isinstance(each, list)]
+    errors = {str(path): each for path, each in found.items() if isinstance(each, OpdocgenError)}
+    return Report(results, errors, batch.provider, {str(path): batch.count_basis(path) for path in models})
 
 
 def check_model(path: Path, question: Question) -> Compatibility:
@@ -97,20 +189,11 @@ def check_model(path: Path, question: Question) -> Compatibility:
     return report.results[0]
 
 
-def _without_folder(model: Model, question: Question) -> Model:
-    """Nothing says where the external data of a model in memory is."""
-    flaws = [replace(each, key="external-unseen") if each.key == "external-missing" else each for each in model.flaws]
-    if question.confirm and tuple(flaws) != model.flaws:
-        raise OpdocgenError("a model in memory cannot be confirmed while it has external data; give its path")
-    return replace(model, flaws=tuple(flaws))
-
-
 def _check_in_memory(content: bytes, question: Question) -> Compatibility:
     with tempfile.TemporaryDirectory(prefix="opdocgen-") as folder:
         path = Path(folder, "model.onnx")
         path.write_bytes(content)
-        model = read_models([path])[path]
-        report = _report({path: _without_folder(model, question) if isinstance(model, Model) else model}, question)
+        report = check_models([path], question, has_folder=False)
     if error := report.errors.get(str(path)):
         raise OpdocgenError(str(error).replace(str(path), IN_MEMORY))
     return Compatibility(IN_MEMORY, report.results[0].oldest, report.results[0].releases)
@@ -122,7 +205,7 @@ def compat(
     against: str | Iterable[str] = (),
     provider: str | None = None,
     sources: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
-    confirm: bool = False,
+    confirm: bool = True,
 ) -> Compatibility:
     """Tells which releases of onnxruntime can load a model, which is a path, an `onnx.ModelProto` or its bytes.
 

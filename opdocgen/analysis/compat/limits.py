@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from opdocgen.analysis.compat.flaws import refuses
 from opdocgen.catalog.model import Import, Model
 from opdocgen.catalog.release import Release
 
@@ -26,8 +25,6 @@ def _newest_opset(release: Release, domain: str) -> int | None:
     """A runtime that names its limits takes any opset of another domain, even one past its newest schema."""
     if not release.limits.opsets:
         return release.newest_loadable_opset(domain)
-    if domain not in release.limits.opsets and refuses(f"opset {domain}", release.version):
-        return 1  # the probe of such a domain imports opset 2
     return release.limits.opsets.get(domain)
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from opdocgen.analysis.runtimes.point import Point
-from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.providers import CPU
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import PACKAGES
 from opdocgen.sources import Loader
+from opdocgen.sources.specs import is_package, parse_spec
 
 
 def _is_plugin(release: Release) -> bool:
@@ -15,26 +15,20 @@ def _is_plugin(release: Release) -> bool:
 
 
 def own_releases(sources: Sequence[str], python: str | None, loader: Loader) -> list[Release]:
-    """Reads the sources. onnx and onnxruntime may be among them, as they are for `render`, and add nothing."""
-    if not sources:
-        return []
-    found = []
-    for source in sources:
-        own = [each for each in loader.releases_of(source, python) if each.package not in PACKAGES or _is_plugin(each)]
-        if not own and source.strip().lower() not in PACKAGES:
-            raise OpdocgenError(f"{source} has no operators or kernels of your own; name a release with --against")
-        found += own
-    loader.load([*PACKAGES, *sources], python)  # which refuses a kernel that fits no operator
-    return found
+    """Reads the sources. Releases of onnx and onnxruntime may be among them, as for `render`, and add nothing."""
+    sources = [each for each in sources if not is_package(parse_spec(each))]
+    found = [each for source in sources for each in loader.releases_of(source, python)]
+    if sources:
+        loader.load([*PACKAGES, *sources], python)  # which refuses a kernel that fits no operator
+    return [each for each in found if each.package not in PACKAGES or _is_plugin(each)]
 
 
-def with_own(own: Sequence[Release], points: Sequence[Point]) -> list[Point]:
+def with_own(own: Sequence[Release], point: Point) -> Point:
     """A plugin counts only in the release that it was read in, and there it replaces the history's own."""
-    extended = []
-    for point in points:
-        first, *others = point.releases
-        plugins = [each for each in own if _is_plugin(each) and each.version == first.version]
-        replaced = {provider for each in plugins for provider in each.providers}
-        kept = [each for each in others if replaced.isdisjoint(each.providers)]
-        extended.append(Point([first, *kept, *plugins, *(each for each in own if not _is_plugin(each))]))
-    return extended
+    if not own:
+        return point
+    first, *others = point.releases
+    plugins = [each for each in own if _is_plugin(each) and each.version == first.version]
+    replaced = {provider for each in plugins for provider in each.providers}
+    kept = [each for each in others if replaced.isdisjoint(each.providers)]
+    return Point([first, *kept, *plugins, *(each for each in own if not _is_plugin(each))])

@@ -14,7 +14,7 @@ from opdocgen.base.words import one_of
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.model import Form, Model, NodeAttribute, ValueTypes, bound_values
 from opdocgen.catalog.providers import CPU
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, parameter_at, short_name
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, parameter_at, qualified_name
 from opdocgen.catalog.support import Way
 from opdocgen.catalog.type_facts import TYPE_FACTS
 
@@ -169,7 +169,7 @@ class Remedies:
         for domain, name in self._judge.release.versions_by_operator:
             is_namesake = name == form.name and domain != form.domain
             if is_namesake and self._runs(replace(form, domain=domain, opset=self._model.opsets.get(domain))):
-                yield f"use {short_name(domain, name)} in its place"
+                yield f"use {qualified_name(domain, name)} in its place"
 
     def for_nodes(self, forms: Sequence[Form], obstacle: Obstacle, schemas: Sequence[Schema]) -> str | None:
         """`forms` are all that meet the obstacle, and `schemas` the operator's versions in the newest release too."""
@@ -177,8 +177,6 @@ class Remedies:
         ways: list[str] = []
         if obstacle.kind == "unknown-attribute" and obstacle.subject:
             ways += self._deletion(forms, obstacle.subject, schemas)
-        if obstacle.remedy:
-            ways.append(obstacle.remedy)
         if obstacle.kind in _TYPE_KINDS and (schema := self._judge.schema_of(form)):
             casts = sorted(self._casts(form, schema), key=lambda cast: cast.is_lossy)
             ways += [cast.words for cast in casts[:1]]

@@ -29,7 +29,8 @@ class Verdict:
 
     release: str
     """Its version."""
-    loads: bool
+    loads: bool | None
+    """It is None where it cannot be told."""
     problems: tuple[Problem, ...]
     fallbacks: tuple[Problem, ...] = ()
     """With a provider, the nodes that it has no kernel for, and that would run on the CPU."""
@@ -53,7 +54,7 @@ class Compatibility:
 
     path: str
     oldest: str | None
-    """The first of `releases` that loads the model."""
+    """The first of `releases` that loads the model, or is predicted to."""
     releases: tuple[Verdict, ...]
     """Oldest first."""
 

@@ -6,12 +6,10 @@ from itertools import chain
 
 from msgspec import Struct
 
-from opdocgen.analysis.compat.flaws import flaw_problems
 from opdocgen.analysis.compat.limits import Excess, exceeded_limits
 from opdocgen.analysis.compat.remedies import Remedies, allowing_opset
 from opdocgen.analysis.compat.results import Problem, Verdict
 from opdocgen.analysis.runtimes.attribute_values import choices, outcome_with_values
-from opdocgen.analysis.runtimes.demands import breaches
 from opdocgen.analysis.runtimes.judging import Judge, likeness
 from opdocgen.analysis.runtimes.signatures import Obstacle
 from opdocgen.base.versions import version_order
@@ -37,7 +35,7 @@ def _groups(model: Model) -> list[_Group]:
     alike: dict[object, list[Form]] = {}
     for form in model.forms:
         if form.nodes:
-            alike.setdefault((likeness(form), choices(form), breaches(form)), []).append(form)
+            alike.setdefault((likeness(form), choices(form)), []).append(form)
     return list(map(_Group, alike.values()))
 
 
@@ -56,7 +54,7 @@ class Check:
         self._groups = _groups(model)
         self._sizes = [len(group.nodes) for group in self._groups]
         self._published = published
-        self._free_of: dict[object, list[str]] = {}
+        self._free_of: dict[object, list[Judge]] = {}
 
     def _is_within_limit(self, domain: str | None, judge: Judge) -> bool:
         return all(each.domain != domain for each in exceeded_limits(self._model, judge.release))
@@ -69,15 +67,19 @@ class Check:
         is_stopped_earlier = obstacle.kind in ("no-kernel", "attribute-value") and bool(problems)
         return not (is_met or is_stopped_earlier) and self._is_within_limit(form.domain, judge)
 
+    def _loads(self, judge: Judge) -> bool:
+        is_past_a_limit = any(exceeded_limits(self._model, judge.release))
+        return not (is_past_a_limit or any(outcome_with_values(judge, each.form).problems for each in self._groups))
+
     def _other_release(self, judge: Judge, key: object, is_free: Callable[[Judge], bool]) -> str:
-        """Names the nearest release in which an obstacle is gone, and prefers a later one."""
+        """Names the first later release in which an obstacle is gone, or else an earlier one that has none at all."""
         if key not in self._free_of:
-            self._free_of[key] = [each.point.version for each in self._published if is_free(each)]
-        own = version_order(judge.release.version)
-        if later := [name for name in self._free_of[key] if version_order(name) > own]:
-            return f"needs {later[0]}"
-        earlier = [name for name in self._free_of[key] if version_order(name) < own]
-        return f"works in {earlier[-1]}" if earlier else ""
+            self._free_of[key] = list(filter(is_free, self._published))
+        own, free = version_order(judge.release.version), self._free_of[key]
+        if later := next((each for each in free if version_order(each.release.version) > own), None):
+            return f"needs {later.point.version}"
+        earlier = next(filter(self._loads, reversed(free)), None)
+        return f"needs {earlier.point.version} or earlier" if earlier else ""
 
     def _of_limit(self, excess: Excess, judge: Judge, remedies: Remedies) -> Problem:
         kind, cause = "ir-version", f"The model has IR version {excess.number}"
@@ -85,7 +87,7 @@ class Check:
             who = f"The function {imported.function}" if imported.function else "The model"
             kind, cause = "opset", f"{who} imports opset {excess.number} of {excess.domain}"
         way_out = self._other_release(judge, excess.domain, partial(self._is_within_limit, excess.domain))
-        message = "; ".join(filter(None, [cause, f"{judge.release.version} loads up to {excess.limit}", way_out]))
+        message = "; ".join(filter(None, [cause, f"the limit is {excess.limit}", way_out]))
         return Problem(kind, excess.domain, None, str(excess.number), (), message, remedies.for_limit(excess))
 
     def _schemas(self, key: OperatorKey, judge: Judge) -> list[Schema]:
@@ -115,16 +117,14 @@ class Check:
         return tuple(_problem(*each) for each in self._meeting(obstacles))
 
     def verdict(self, judge: Judge) -> Verdict:
-        """Collects all that stands in the way in one release: its limits, then the nodes, then the graph."""
+        """Collects all that stands in the way in one release: its limits, and then the nodes."""
         release = judge.release
         remedies = Remedies(self._model, [group.form for group in self._groups], judge)
         problems = [self._of_limit(each, judge, remedies) for each in exceeded_limits(self._model, release)]
         outcomes = [outcome_with_values(judge, group.form) for group in self._groups]
         for groups, obstacle in self._meeting([each.problems for each in outcomes]):
             problems.append(self._refusal(groups, obstacle, judge, remedies))
-        refused_flaws, unchecked = flaw_problems(self._model.flaws, release.version, problems)
-        problems += refused_flaws
-        unchecked[:0] = self._remarks([each.unchecked for each in outcomes])
+        unchecked = list(self._remarks([each.unchecked for each in outcomes]))
         if release.limits.ir_version is None:
             unchecked.append(Problem("not-saved", None, None, None, (), "The snapshot lacks the release's limits"))
         sizes = list(zip(self._sizes, outcomes, strict=True))

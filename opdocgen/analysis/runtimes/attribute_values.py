@@ -6,7 +6,6 @@ from itertools import groupby
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.runtimes.demands import breaches
 from opdocgen.analysis.runtimes.judging import Judge, Outcome
 from opdocgen.analysis.runtimes.signatures import Obstacle
 from opdocgen.base.words import one_of
@@ -16,7 +15,7 @@ from opdocgen.catalog.providers import CPU_PACKAGE, short_provider
 from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.catalog.support import Way
 from opdocgen.sources.history import published
-from opdocgen.sources.history.stored_values import Value, loading_by_release, refuses_flaw, values_in
+from opdocgen.sources.history.stored_values import Value, loading_by_release, values_in
 from opdocgen.sources.notes.reading import built_in_facts
 
 
@@ -60,42 +59,25 @@ def _unprobed_place(judge: Judge, outcome: Outcome, probed_in: str) -> str:
     return "" if judge.point.version == probed_in else judge.point.name
 
 
-def _of_demands(judge: Judge, form: Form, outcome: Outcome) -> Iterator[Obstacle]:
-    """A node that runs through its function body never meets the kernel."""
-    wheel = published.last_wheel(CPU_PACKAGE, judge.release.version)
-    if wheel is None or outcome.way not in (Way.KERNEL, Way.CAST):
-        return
-    for breach in breaches(form):
-        refuses = refuses_flaw(breach.key, wheel.version)
-        place = _unprobed_place(judge, outcome, wheel.version)
-        if refuses and not place:
-            yield Obstacle(
-                "attribute-value", breach.attribute, f"is refused with {breach.setting}", remedy=breach.remedy
-            )
-        elif refuses is not False:
-            cause = f"has {breach.setting}, which was never probed on {place or wheel.version}"
-            hint = f"the CPU of {wheel.version} refuses it" if refuses else ""
-            yield Obstacle("unknown-value", breach.attribute, cause, hint)
-
-
 def _of_choices(judge: Judge, form: Form, schema: Schema, outcome: Outcome) -> Iterator[Obstacle]:
     wheel = published.last_wheel(CPU_PACKAGE, judge.release.version)
     findings = values_in(schema, wheel.version) if wheel else {}
     defaults = {each.name: each.default for each in schema.attributes}
+    cpu = "the CPU" if wheel is None or wheel.version == judge.point.version else f"the CPU of {wheel.version}"
     for name, value in choices(form):
         by_value = findings.get(name, {})
         if name not in defaults or by_value.get(value, value == defaults[name]):
             continue
         setting = f"{name} = {literal(value)}"
         loading = [literal(each) for each in built_in_facts(form.key).candidates[name] if by_value.get(each)]
-        hint = f"the CPU of {wheel.version} loads {one_of(loading)}" if wheel and loading else ""
+        hint = f"{cpu} loads {one_of(loading)}" if loading else ""
         if wheel is None or value not in by_value:
             if by_value.get(None) is False:
                 hint = ", and ".join(filter(None, [hint, "refuses a made-up value"]))
             yield Obstacle("unknown-value", name, f"has {setting}, which was never probed", hint)
         elif place := _unprobed_place(judge, outcome, wheel.version):
             cause = f"has {setting}, which was never probed on {place}"
-            yield Obstacle("unknown-value", name, cause, f"the CPU of {wheel.version} refuses it")
+            yield Obstacle("unknown-value", name, cause, f"{cpu} refuses it")
         else:
             yield Obstacle("attribute-value", name, f"is refused with {setting}", hint)
 
@@ -103,12 +85,12 @@ def _of_choices(judge: Judge, form: Form, schema: Schema, outcome: Outcome) -> I
 def outcome_with_values(judge: Judge, form: Form) -> Outcome:
     """Adds what the values of its attributes do to a node that would otherwise run."""
     outcome = judge.outcome(form)
-    if outcome.problems or outcome.way in (None, Way.NOTHING) or not (choices(form) or breaches(form)):
+    if outcome.problems or outcome.way in (None, Way.NOTHING) or not choices(form):
         return outcome
     schema = judge.schema_of(form)
     if schema is None or schema.source not in PACKAGES:
         return outcome
-    obstacles = [*_of_choices(judge, form, schema, outcome), *_of_demands(judge, form, outcome)]
+    obstacles = list(_of_choices(judge, form, schema, outcome))
     refusals = tuple(each for each in obstacles if each.kind == "attribute-value")
     unprobed = tuple(each for each in obstacles if each not in refusals)
     return replace(outcome, problems=refusals, unchecked=(*outcome.unchecked, *unprobed))

@@ -174,7 +174,7 @@ class Judge:
         if not shortfall.wanted:
             return Obstacle(kind, None, cause, "; ".join(kernels.refusal_notes))
         [first, *_] = self.point.kernel_sets[provider]
-        owner = self.point.version if first.release.label == self.release.label else first.build.name
+        owner = "it" if first.known_provider else first.build.name
         hint = "; ".join([*kernels.refusal_notes, f"{owner} has a kernel {shortfall.offered}"])
         return Obstacle(kind, shortfall.wanted, f"{cause} for {shortfall.wanted}", hint)
 
@@ -212,7 +212,7 @@ class Judge:
             return outcome
         if probed.real is None:
             cause = f"does not run on the CPU for {short_type(probed.type)}"
-            hint = f"a probe of {self.point.version} was refused at opset {form.opset or schema.version}"
+            hint = f"a probe was refused at opset {form.opset or schema.version}"
             return Outcome((Obstacle("no-kernel", short_type(probed.type), cause, hint),))
         if outcome.way is None and not _is_like_probe(form, schema, probed):
             return Outcome(unchecked=(_UNSEEN_BODY,), way=Way.UNKNOWN)

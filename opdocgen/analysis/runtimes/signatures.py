@@ -19,8 +19,6 @@ class Obstacle(Struct, frozen=True):
     """What follows the operator's name, as in "has no attribute softcap"."""
     hint: str = ""
     """A way out other than another release."""
-    remedy: str = ""
-    """What to change in the node, where the obstacle itself tells."""
 
 
 def short_type(type_: str) -> str:

@@ -1,7 +1,7 @@
 """The words for what releases do with a model, which `compat` and a model's own reference share."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import pairwise
 
 from opdocgen.analysis.compat.results import Compatibility, ModelSummary, Verdict
 from opdocgen.base.words import counted
@@ -10,51 +10,48 @@ from opdocgen.catalog.schema import operator_order, short_name
 from opdocgen.rendering.prose.tree import Block, ItemList, Paragraph, Table, code, phrase
 from opdocgen.sources.history import published
 
-
-def span(verdicts: Sequence[Verdict], is_history: bool) -> str:
-    """Named releases are given as a range only if none between them is missing."""
-    releases = [verdict.release for verdict in verdicts]
-    is_unbroken = f" {' '.join(releases)} " in f" {' '.join(published.versions(CPU_PACKAGE))} "
-    if len(releases) > 2 and (is_history or is_unbroken):
-        return f"{releases[0]} to {releases[-1]}"
-    return ", ".join(releases)
-
-
-def _loading(result: Compatibility, is_history: bool) -> str:
-    runs = [list(run) for _, run in groupby(result.releases, lambda verdict: verdict.loads)]
-    if not is_history:
-        clauses = []
-        for run in runs:
-            verb = "loads in" if run[0].loads else "is refused by"
-            clauses.append(f"{verb} onnxruntime {span(run, is_history)}")
-        return "; ".join(clauses)
-    if result.oldest is None:
-        return f"is refused by every onnxruntime from {span(result.releases, is_history)}"
-    words = f"loads from onnxruntime {result.oldest} on"
-    if result.releases[0].loads:
-        words += ", which is the oldest that is known"
-    if later_refusals := [span(run, is_history) for run in runs[1:] if not run[0].loads]:
-        words += f", but not in {', '.join(later_refusals)}"
-    return words
+_VERBS = {
+    (True, True): "loads in",
+    (False, True): "is refused by",
+    (True, False): "is predicted to load in",
+    (False, False): "is predicted to be refused by",
+    (None, False): "cannot tell for",
+}
 
 
-def _certainty(result: Compatibility) -> str:
-    if result.releases[0].confirmed:
-        return "confirmed"
-    is_open = any(verdict.loads and verdict.unchecked for verdict in result.releases)
-    return "a prediction, and not all can be told" if is_open else "a prediction"
+def standing(verdict: Verdict) -> tuple[bool | None, bool]:
+    return verdict.loads, verdict.confirmed
+
+
+def span(verdicts: Sequence[Verdict], result: Compatibility, is_history: bool) -> str:
+    """Gives three or more releases in a row as a range. With `is_history`, the result has all that there are."""
+    order = [each.release for each in result.releases] if is_history else published.versions(CPU_PACKAGE)
+    following = dict(pairwise(order))
+    runs: list[list[str]] = []
+    for verdict in verdicts:
+        if not runs or following.get(runs[-1][-1]) != verdict.release:
+            runs.append([])
+        runs[-1].append(verdict.release)
+    return ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(run) for run in runs)
 
 
 def headline(result: Compatibility, is_history: bool) -> str:
-    """With `is_history`, the releases are all the published ones."""
-    return f"{_loading(result, is_history)} ({_certainty(result)})"
+    """Says first what sessions did. Of all published releases, those that would refuse go without saying."""
+    clauses: list[str] = []
+    for wanted, verb in _VERBS.items():
+        verdicts = [each for each in result.releases if standing(each) == wanted]
+        if verdicts and not (wanted == (False, False) and is_history and result.oldest):
+            clauses.append(f"{verb} {'' if clauses else 'onnxruntime '}{span(verdicts, result, is_history)}")
+            if wanted == (True, False) and any(each.unchecked for each in verdicts):
+                clauses[-1] += ", though not all can be told"
+    return "; ".join(clauses)
 
 
 def _verdict_blocks(result: Compatibility) -> Iterator[Block]:
     yield Paragraph(phrase(f"On the CPU, it {headline(result, is_history=True)}."))
-    if refusing := next((each for each in reversed(result.releases) if not each.loads), None):
+    if refusing := next((each for each in reversed(result.releases) if each.problems), None):
         yield Paragraph(phrase(f"This stands in the way in {refusing.release}:"))
-        items = [" ".join([f"{each.message}.", each.remedy or ""]).strip() for each in refusing.problems]
+        items = [f"{each.message.removesuffix('.')}. {each.remedy or ''}".strip() for each in refusing.problems]
         yield ItemList(tuple((Paragraph(phrase(item)),) for item in items))
 
 

@@ -34,7 +34,6 @@ T = TypeVar("T")
 
 FOLDER = Path(__file__).parents[2] / "data" / "history"
 OPSETS = "onnx-opsets.jsonl"
-FLAWS = "flaws.jsonl"
 
 
 class WheelLine(msgspec.Struct, array_like=True, omit_defaults=True):
@@ -147,14 +146,6 @@ class ValuesLine(msgspec.Struct, array_like=True):
     values: list[int | str | None]
     loads: bool
     wheels: str
-
-
-class FlawLine(msgspec.Struct, array_like=True):
-    """The wheels of the CPU's package that refused every probe with one kind of flaw, and those that refused none."""
-
-    key: str
-    refusing: str
-    loading: str
 
 
 V = TypeVar("V", SupportLine, CorrectionLine, ValuesLine)

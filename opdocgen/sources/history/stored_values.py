@@ -1,11 +1,11 @@
-"""Reads which values of attributes, and which flaws of a model, each release was found to refuse on the CPU."""
+"""Reads which values of attributes each release was found to load on the CPU."""
 
 from functools import cache
 
 from opdocgen.catalog.providers import CPU_PACKAGE
 from opdocgen.catalog.schema import Schema
 from opdocgen.sources.history import files, published
-from opdocgen.sources.history.files import FlawLine, ValuesLine
+from opdocgen.sources.history.files import ValuesLine
 
 Value = int | str | None
 """None stands for a made-up value, which shows whether a release looks at the attribute when it loads a model."""
@@ -35,16 +35,3 @@ def values_in(schema: Schema, version: str) -> Findings:
         if version in _wheels(line.wheels):
             found.setdefault(line.attribute, {}).update(dict.fromkeys(line.values, line.loads))
     return found
-
-
-@cache
-def flaw_lines() -> dict[str, FlawLine]:
-    return {line.key: line for line in files.read_lines(files.FLAWS, FlawLine)}
-
-
-def refuses_flaw(key: str, version: str) -> bool | None:
-    """Gives None if the release was never probed for such a flaw, or refused only some of the probes."""
-    line = flaw_lines().get(key)
-    if line is None or version not in _wheels(line.refusing) | _wheels(line.loading):
-        return None
-    return version in _wheels(line.refusing)

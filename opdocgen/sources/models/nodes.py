@@ -1,19 +1,17 @@
 """Reads the nodes of models, with their types."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from opdocgen.base import limits
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog import datatypes
-from opdocgen.catalog.model import FixedBody, Flaw, Form, Import, Model, NodeAttribute, ValueTypes
+from opdocgen.catalog.model import FixedBody, Form, Import, Model, NodeAttribute, ValueTypes
 from opdocgen.catalog.schema import AttributeType, domain_name
 from opdocgen.sources.models.files import OUT_OF_MEMORY_ADVICE, check_model_file
 from opdocgen.sources.walker import Record
-from opdocgen.sources.walking.child import stopped, walk
+from opdocgen.sources.walking.child import stopped, walk, walk_each
 
-# One process reads many small models, since starting it takes longer than they do.
-_BATCH_MODELS, _BATCH_BYTES = 200, 256 * limits.MEBIBYTE
 _ADVICE = "check it with onnx.checker"
 
 
@@ -28,7 +26,7 @@ def to_model(path: Path, record: Record) -> Model:
         for attribute in each["attributes"]:
             value = tuple(attribute["value"]) if isinstance(attribute["value"], list) else attribute["value"]
             type_ = AttributeType.numbered(attribute["type"])
-            attributes[attribute["name"]] = NodeAttribute(type_, value, attribute["length"])
+            attributes[attribute["name"]] = NodeAttribute(type_, value)
         form = Form(
             domain=domain_name(each["domain"]),
             name=each["name"],
@@ -49,23 +47,8 @@ def to_model(path: Path, record: Record) -> Model:
         forms.append(form)
     opsets = {domain_name(domain): opset for domain, opset in record["opsets"]}
     imports = tuple(Import(domain_name(domain), *rest) for domain, *rest in record["imports"])
-    flaws = [Flaw(**each | {"nodes": tuple(each["nodes"])}) for each in record.get("flaws", ())]
-    # A release may not know a type at all, even for an input that no node reads.
-    flaws += (Flaw(f"type {type_}", name) for type_, name in record.get("input_types", {}).items())
-    return Model(str(path), record["ir_version"], opsets, tuple(forms), imports, tuple(flaws))
-
-
-def _batches(sizes: dict[Path, int]) -> Iterator[list[Path]]:
-    batch: list[Path] = []
-    batch_bytes = 0
-    for path, size in sizes.items():
-        if batch and (len(batch) == _BATCH_MODELS or batch_bytes + size > _BATCH_BYTES):
-            yield batch
-            batch, batch_bytes = [], 0
-        batch.append(path)
-        batch_bytes += size
-    if batch:
-        yield batch
+    weights = record["external_values"], record["transforms_weights"]
+    return Model(record.get("binary", str(path)), record["ir_version"], opsets, tuple(forms), imports, *weights)
 
 
 def _walk(subject: str, job: str, *arguments: object) -> Record:
@@ -73,44 +56,35 @@ def _walk(subject: str, job: str, *arguments: object) -> Record:
     return walk(subject, command, if_out_of_memory=OUT_OF_MEMORY_ADVICE, if_failed=_ADVICE)
 
 
-def _read_batch(paths: Sequence[Path]) -> dict[Path, Model | OpdocgenError]:
-    """Gives the first models up to one that ends the process, which is at least one."""
-    try:
-        records = _walk(str(paths[0]), "nodes", *paths)
-    except OpdocgenError as error:
-        if len(paths) == 1:
-            return {paths[0]: error}
-        return _read_batch(paths[: len(paths) // 2])
-    found: dict[Path, Model | OpdocgenError] = {}
-    for position, path in enumerate(paths):
-        record, inferred = records.get(f"model {position}"), records.get(f"inference {position}")
-        if f"error {position}" in records:
-            found[path] = OpdocgenError(records[f"error {position}"])
-            continue
-        if record is None:
-            found[path] = stopped(str(path), records["crash"], _ADVICE)
-            break
-        crash = {"key": "inference", "subject": "", "nodes": [], "detail": "it crashed"}
-        record["flaws"] += inferred["flaws"] if inferred else [crash]
-        found[path] = to_model(path, record)
-        if inferred is None:
-            break
-    return found
+def _model_or_error(path: Path, record: Record | OpdocgenError) -> Model | OpdocgenError:
+    if isinstance(record, OpdocgenError):
+        return record
+    if "crash" in record:
+        return stopped(str(path), record["crash"], _ADVICE)
+    return OpdocgenError(record["error"]) if "error" in record else to_model(path, record)
 
 
-def read_models(paths: Sequence[Path]) -> dict[Path, Model | OpdocgenError]:
-    """Gives each model with its flaws and with onnx's function bodies, or why it cannot be read."""
-    found: dict[Path, Model | OpdocgenError] = {}
-    sizes = {}
+def read_models(paths: Sequence[Path], scratch: Path) -> dict[Path, Model | OpdocgenError]:
+    """Gives each model with onnx's function bodies, or why it cannot be read. `scratch` takes copies of text."""
+    records: dict[str, Record | OpdocgenError] = {}
     for path in paths:
         try:
-            sizes[path] = check_model_file(path)
+            check_model_file(path)
         except OpdocgenError as error:
-            found[path] = error
-    for batch in _batches(sizes):
-        while waiting := [path for path in batch if path not in found]:
-            found |= _read_batch(waiting)
-    return {path: found[path] for path in paths}
+            records[str(path)] = error
+    readable = [str(path) for path in paths if str(path) not in records]
+    records |= walk_each(readable, lambda some: _walk(some[0], "nodes", scratch, *some))
+    return {path: _model_or_error(path, records[str(path)]) for path in paths}
+
+
+def read_optimized(copies: Mapping[str, Path]) -> dict[str, Model]:
+    """Reads the copy that a session saved of each model. One that cannot be read is left out."""
+
+    def run(some: Sequence[str]) -> Record:
+        return _walk(some[0], "optimized", *(path for each in some for path in (each, copies[each])))
+
+    models = {path: _model_or_error(Path(path), record) for path, record in walk_each(list(copies), run).items()}
+    return {path: model for path, model in models.items() if isinstance(model, Model)}
 
 
 def read_moves(path: Path, domains: Sequence[str], opsets: Sequence[int]) -> tuple[Model, dict[int, Model]]:

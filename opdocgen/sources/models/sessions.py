@@ -1,46 +1,129 @@
-"""Puts model files to real releases of onnxruntime, each in a process of its own."""
+"""Puts models to real releases of onnxruntime. The models of a batch share a process."""
 
+import json
+import re
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
-from opdocgen.base import limits
-from opdocgen.sources.packages import wheels
+import msgspec
+from msgspec import Struct
+
+from opdocgen.base import cache, limits
+from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.catalog.model import Model
+from opdocgen.catalog.providers import PLUGINS
 from opdocgen.sources.packages.reading import interpreter_path
-from opdocgen.sources.specs import Kind, Spec, is_text_model
-from opdocgen.sources.walking.child import walk
+from opdocgen.sources.specs import Kind, Spec
+from opdocgen.sources.walker import Record
+from opdocgen.sources.walking.child import walk, walk_each
 
-_ADVICE = "load it in a session of your own, or leave out --confirm"
-
-
-@contextmanager
-def runtime_folder(spec: Spec, python: str | None) -> Iterator[Path | None]:
-    """Installs a release for as long as it is needed. The one that is installed already has no folder."""
-    if spec.kind is Kind.INSTALLED:
-        yield None
-        return
-    with wheels.installed(spec.name, spec.version, interpreter_path(python)) as folder:
-        yield folder
-
-
-@contextmanager
-def _as_binary(path: Path) -> Iterator[Path]:
-    if not is_text_model(path):
-        yield path
-        return
-    with tempfile.TemporaryDirectory(prefix="opdocgen-") as folder:
-        binary = Path(folder, path.name).with_suffix(".onnx")
-        walk(str(path), ["binary", str(path), str(binary)], if_failed=_ADVICE)
-        yield binary
+INSTALLED = Spec(Kind.INSTALLED, "onnxruntime")
+_ADVICE = "to get a prediction alone, pass --no-confirm"
+_WRAPPERS = re.compile(
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:|Exception during (?:initialization|loading): "
+)
+_SOURCE_LINE = re.compile(r"(\S*[/\\])?[\w.-]+\.(?:cc|cpp|cu|h|hpp):\d+ ")
+_SIGNATURE_END = re.compile(r"(?: const)?(?:::<lambda\(.*?\)>)?(?: \[(?:with )?\w+ = .*?\])? ?")
+_CONSTRUCTOR = re.compile(r"\b(\w+)(?:<.*>)?::\1\b")
+_ABOUT_THE_GRAPH = re.compile(r"Load model from|External (?:data|initializer)|optimizer[/\\]initializer\.cc")
 
 
-def real_refusal(path: Path, runtime: Path | None, python: str | None, libraries: Sequence[Path]) -> str:
-    """Gives the runtime's own message on one line, or nothing if it loads the model."""
-    with _as_binary(path) as binary:
-        job = ["session", str(binary), *map(str, libraries)]
-        subject = f"{path} in a real session"
-        records = walk(subject, job, python, extra_path=runtime, if_failed=_ADVICE, seconds=limits.SESSION_SECONDS)
-    if "refusal" not in records:
-        return f"the process crashed with {records.get('crash', 'no message')}"
-    return " ".join(records["refusal"].replace(str(binary), str(path)).split())
+def _signature_length(text: str, has_arguments: bool) -> int:
+    """Measures the C++ function that a text starts with. Beside a full POSIX path it has its types, and spaces."""
+    depth = 0
+    for position, character in enumerate(text):
+        depth += (character in "(<") - (character in ")>")
+        if character == " " and depth <= 0 and (not has_arguments or "(" in text[:position]):
+            ending = _SIGNATURE_END.match(text, position)
+            return ending.end() if ending else position
+    return 0
+
+
+def plain_cause(message: str) -> str:
+    """Gives onnxruntime's words without the paths and signatures of its C++, on one line."""
+    text = _WRAPPERS.sub("", " ".join(message.split()))
+    while place := _SOURCE_LINE.search(text):
+        rest = text[place.end() :]
+        length = _signature_length(rest, has_arguments="/" in (place[1] or ""))
+        condition, _, explanation = rest[length:].partition(" was false. ")
+        if not explanation and (kernel := _CONSTRUCTOR.search(rest[:length])):
+            condition = f"in {kernel[1]}, {condition}" if condition.endswith(" was false.") else condition
+        text = text[: place.start()] + (explanation or condition)
+    return text.strip()
+
+
+class Session(Struct, frozen=True):
+    """What one release did with one model."""
+
+    refusal: str = ""
+    """The runtime's message as it came, or nothing if the model loads."""
+    is_on_provider: bool = False
+    """Whether it had the provider that was asked for. If not, it had the CPU alone."""
+    assignment: list[tuple[str, str, str, str]] | None = None
+    """The provider, domain, operator and name of each node, from a release that tells."""
+
+    @property
+    def refuses_the_graph(self) -> bool:
+        """Whether it refused the model before it looked for any kernel, as it would with any provider."""
+        return bool(_ABOUT_THE_GRAPH.search(self.refusal))
+
+
+class Sessions:
+    """Asks releases about models, and each release about each model once."""
+
+    def __init__(self, scratch: Path, python: str | None, libraries: Sequence[Path], provider: str | None) -> None:
+        """With a provider, each session saves the graph as it is after the basic optimization."""
+        self._scratch = scratch
+        self._python = python
+        self._libraries = libraries
+        self._provider = provider or ""
+        self._answers: dict[Spec, dict[str, Session | OpdocgenError]] = {}
+
+    def optimized_copy(self, model: Model) -> Path:
+        return self._scratch / f"{cache.digest(ascii(model.path))[:32]}.onnx"
+
+    def _run(self, models: Sequence[Model], folder: Path | None) -> Record:
+        request = {
+            "libraries": list(map(str, self._libraries)),
+            "provider": self._provider,
+            "plugin_module": PLUGINS.get(self._provider, "").replace("-", "_"),
+            "models": [
+                {
+                    "path": model.path,
+                    "is_large": model.external_values > limits.PREPACKED_VALUES,
+                    "transforms_weights": model.transforms_weights,
+                    "optimized": self._provider and str(self.optimized_copy(model)),
+                }
+                for model in models
+            ],
+        }
+        with tempfile.NamedTemporaryFile("w", dir=self._scratch, delete=False) as file:
+            json.dump(request, file)
+        subject, job = f"{models[0].path} in a real session", ["sessions", file.name]
+        return walk(subject, job, self._python, folder, None, _ADVICE, _ADVICE, limits.SESSION_SECONDS)
+
+    def _ask(self, release: Spec, models: dict[str, Model]) -> dict[str, Record | OpdocgenError]:
+        from opdocgen.sources.packages import wheels  # slow to import, and most runs install nothing
+
+        installing = wheels.kept(release.name, release.version, interpreter_path(self._python))
+        try:
+            with nullcontext() if release == INSTALLED else installing as folder:
+                log.info("Loading in %s %s", release.name, release.version)
+                return walk_each(list(models), lambda some: self._run([models[each] for each in some], folder))
+        except OpdocgenError as error:
+            raise OpdocgenError(f"{error}; or, {_ADVICE}") from None
+
+    def ask(self, release: Spec, models: Sequence[Model]) -> list[Session | OpdocgenError]:
+        """Gives an error for a model that took too much time or memory, and raises one if the release is not there."""
+        answers = self._answers.setdefault(release, {})
+        unasked = {model.path: model for model in models if model.path not in answers}
+        for path, record in (self._ask(release, unasked) if unasked else {}).items():
+            if isinstance(record, OpdocgenError):
+                answers[path] = record
+            elif "crash" in record:
+                answers[path] = Session(f"the process crashed with {record['crash']}")
+            else:
+                answers[path] = msgspec.convert(record, Session)
+        return [answers[model.path] for model in models]

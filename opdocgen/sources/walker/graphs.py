@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from graphlib import CycleError, TopologicalSorter
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -52,6 +53,22 @@ def all_nodes(nodes: Iterable[Any], levels_left: int) -> Iterator[Any]:
             if not levels_left:
                 raise RecursionError
             yield from all_nodes(graph.node, levels_left - 1)
+
+
+def in_dependency_order(nodes: Iterable[Any], max_nesting: int) -> list[Any]:
+    """Puts each node after those whose outputs it reads, as onnxruntime does. Nodes in a cycle stay as they are."""
+    nodes = list(nodes)
+    writers = {name: position for position, node in enumerate(nodes) for name in node.output if name}
+    needs = {
+        position: [writers[name] for each in all_nodes([node], max_nesting) for name in each.input if name in writers]
+        for position, node in enumerate(nodes)
+    }
+    if all(needed < position for position in needs for needed in needs[position]):
+        return nodes
+    try:
+        return [nodes[position] for position in TopologicalSorter(needs).static_order()]
+    except CycleError:
+        return nodes
 
 
 @cache

@@ -19,8 +19,8 @@ JOBS = {
     "nodes": nodes.walk_nodes,
     "moves": nodes.walk_moves,
     "model": models.walk_model,
-    "session": sessions.walk_session,
-    "binary": sessions.walk_binary,
+    "optimized": nodes.walk_optimized,
+    "sessions": sessions.walk_sessions,
 }
 
 

@@ -55,11 +55,19 @@ def _syntax_fault(error: BaseException) -> str:
     return " ".join(said.split())[:300].removesuffix(".")
 
 
+def _format(path: str) -> str:
+    formats = import_module("onnx.serialization").registry
+    return formats.get_format_from_file_extension(Path(path).suffix.lower()) or "protobuf"
+
+
+def is_binary(path: str) -> bool:
+    return _format(path) == "protobuf"
+
+
 def load_model(path: str) -> Any:
     """Loads any format that onnx.save writes, without external weights."""
     find("onnx")
-    formats = import_module("onnx.serialization").registry
-    format_ = formats.get_format_from_file_extension(Path(path).suffix.lower()) or "protobuf"
+    formats, format_ = import_module("onnx.serialization").registry, _format(path)
     parse_errors = (
         import_module("google.protobuf.message").DecodeError,
         import_module("google.protobuf.text_format").ParseError,

@@ -8,14 +8,24 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
-from pathlib import Path
+from math import prod
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 from . import Record, RefusalError
-from .flaws import find_flaws
-from .graphs import called_key, find_schema, function_key, node_name, onnx_domain, opsets_of, subgraphs
-from .inference import inference_flaws
-from .models import imported_opsets, load_model
+from .graphs import (
+    all_nodes,
+    called_key,
+    find_schema,
+    function_key,
+    in_dependency_order,
+    node_name,
+    onnx_domain,
+    opsets_of,
+    subgraphs,
+)
+from .models import imported_opsets, is_binary, load_model
+from .optimized import undo_cpu_rewrites
 from .schemas import protos
 from .value_types import output_types, tensor_type, type_proto, type_text
 
@@ -62,7 +72,7 @@ def _fingerprint(attribute: Any) -> object:
     if attribute.type == _TENSOR:
         return attribute.name, attribute.t.data_type
     if attribute.type in (_FLOATS, _GRAPH, _GRAPHS):
-        return attribute.name, attribute.type, len(attribute.floats)
+        return attribute.name, attribute.type
     return attribute.SerializeToString()
 
 
@@ -72,8 +82,7 @@ def _attribute_record(attribute: Any) -> Record:
         listed = getattr(attribute, _LIST_FIELDS[attribute.type])
         value = list(listed if len(listed) <= _MOST_LISTED else dict.fromkeys(listed))
         value = value if len(value) <= _MOST_LISTED else None
-    length = len(attribute.floats) + len(attribute.ints) + len(attribute.strings)
-    return {"name": attribute.name, "type": attribute.type, "value": value, "length": length}
+    return {"name": attribute.name, "type": attribute.type, "value": value}
 
 
 def _output_type(inferred: str, stated: str | None) -> str | None:
@@ -125,13 +134,6 @@ def _standard_body(schema: Any, node: Any, inputs: Sequence[str | None], opset: 
     return body if body.node else None, facts
 
 
-def _too_deep(path: str, max_nesting: int) -> str:
-    return (
-        f"{path} has subgraphs or functions nested more than {max_nesting} levels deep, "
-        "or a function that calls itself; flatten them"
-    )
-
-
 class _FormKey(NamedTuple):
     """What two nodes must share to be of one form."""
 
@@ -148,9 +150,8 @@ class _FormKey(NamedTuple):
 class _Walk:
     """Carries types through a model's graphs and functions, and collects the forms of their nodes."""
 
-    def __init__(self, model: Any, path: str, max_nesting: int, ranks: Mapping[str, int] | None) -> None:
+    def __init__(self, model: Any, max_nesting: int, ranks: Mapping[str, int] | None) -> None:
         """With `ranks` the forms are for a diff, which needs no bodies."""
-        self._path = path
         self._max_nesting = max_nesting
         self._ranks = ranks
         self._functions = {function_key(each): each for each in model.functions}
@@ -172,24 +173,10 @@ class _Walk:
 
     def _nodes(self, nodes: Iterable[Any], types: Types, declared: Mapping[str, str], scope: _Scope) -> None:
         if scope.depth > self._max_nesting:
-            raise RefusalError(_too_deep(self._path, self._max_nesting))
-        # onnxruntime sorts the nodes itself, so a value may be read before the node that writes it.
-        for node in nodes:
-            types.update({name: declared.get(name, "") for name in node.output})
-        for node in nodes:
+            raise RecursionError
+        for node in in_dependency_order(nodes, self._max_nesting):
             outputs = self._node(_with_call(node, scope) if scope.call is not None else node, types, declared, scope)
-            types.update({name: type_ for name, type_ in zip(node.output, outputs, strict=True) if type_})
-
-    def _inputs(self, node: Any, types: Types, scope: _Scope) -> tuple[str | None, ...]:
-        try:
-            return tuple(types[name] if name else None for name in node.input)
-        except KeyError as error:
-            if scope.expanded is not None:
-                return tuple(types.get(name, "") if name else None for name in node.input)
-            raise RefusalError(
-                f"{self._path} is malformed: a node of {node.op_type} reads {error}, which nothing writes; "
-                "export it again"
-            ) from None
+            types.update({name: type_ or "" for name, type_ in zip(node.output, outputs, strict=True)})
 
     def _node(self, node: Any, types: Types, declared: Mapping[str, str], scope: _Scope) -> list[str | None]:
         """Notes the node under its form, and gives the types of its outputs."""
@@ -198,7 +185,7 @@ class _Walk:
             domain=domain,
             name=name,
             opset=scope.opsets.get(domain),
-            inputs=self._inputs(node, types, scope),
+            inputs=tuple(types.get(each, "") if each else None for each in node.input),
             declared_outputs=tuple(declared.get(each, "") if each else None for each in node.output),
             rank=self._ranks.get(node.input[0]) if self._ranks and node.input and scope.call is None else None,
             subgraph_outputs=tuple(self._output_types(graph, types, scope.deeper()) for graph in subgraphs(node)),
@@ -280,15 +267,34 @@ def _ranks(model: Any, opset: int) -> dict[str, int]:
     return ranks
 
 
+def _weights(graph: Any, max_nesting: int) -> Record:
+    """Tells how much a session would have to read of other files."""
+    nodes = list(all_nodes(graph.node, max_nesting))
+    graphs = [graph, *(each for node in nodes for each in subgraphs(node))]
+    tensors = [tensor for each in graphs for tensor in each.initializer]
+    external = {each.name: prod(each.dims) for each in tensors if each.data_location == each.EXTERNAL}
+    constants = {"", *(each.name for each in tensors)}
+    transforms_weights = False
+    for node in nodes if external else ():
+        if constants.issuperset(node.input):
+            constants.update(node.output)
+            transforms_weights |= not external.keys().isdisjoint(node.input)
+    return {"external_values": sum(external.values()), "transforms_weights": transforms_weights}
+
+
 def model_record(
     model: Any, path: str, max_nesting: int, *, with_ranks: bool = False, moved: Mapping[str, int] | None = None
 ) -> Record:
     """Gives a model's forms. `moved` has opsets to read the nodes at, in place of those that the model imports."""
     opsets = {onnx_domain(domain): opset for domain, opset in imported_opsets(model).items()}
-    if not opsets:
-        raise RefusalError(f"{path} is malformed: it imports no opset; export it again")
-    walk = _Walk(model, path, max_nesting, _ranks(model, opsets.get("", _NEWEST)) if with_ranks else None)
-    types = walk.graph(model.graph, {}, _Scope({**opsets, **(moved or {})}))
+    walk = _Walk(model, max_nesting, _ranks(model, opsets.get("", _NEWEST)) if with_ranks else None)
+    try:
+        walk.graph(model.graph, {}, _Scope({**opsets, **(moved or {})}))
+    except RecursionError:
+        raise RefusalError(
+            f"{path} has subgraphs or functions nested more than {max_nesting} levels deep, "
+            "or a function that calls itself; flatten them"
+        ) from None
     imports = [[onnx_domain(each.domain), each.version, ""] for each in model.opset_import]
     for function in model.functions:
         imports += ([onnx_domain(each.domain), each.version, function.name] for each in function.opset_import)
@@ -297,33 +303,40 @@ def model_record(
         "opsets": [[onnx_domain(each.domain), each.version] for each in model.opset_import] or list(opsets.items()),
         "imports": imports,
         "forms": [{**form.record, "nodes": list(form.nodes)} for form in walk.forms.values()],
-        "types": types,
+        **_weights(model.graph, max_nesting),
     }
 
 
-def checked_records(model: Any, path: str, max_nesting: int) -> Iterator[Record]:
-    """Gives a model's forms and flaws, and then what inference adds, since that may crash. It spoils the model."""
-    try:
-        flaws = find_flaws(model, Path(path).parent, max_nesting)
-    except RecursionError:
-        raise RefusalError(_too_deep(path, max_nesting)) from None
-    record = model_record(model, path, max_nesting)
-    types = record.pop("types")
-    inputs = {type_text(each.type): each.name for each in reversed(model.graph.input)}
-    yield {**record, "flaws": flaws, "input_types": inputs}
-    yield {"flaws": [] if flaws else inference_flaws(model, types)}
+def walk_nodes(max_nesting: str, scratch: str, *paths: str) -> Iterator[Record]:
+    """Gives the forms of each model, with their bodies, or why it cannot be read.
 
-
-def walk_nodes(max_nesting: str, *paths: str) -> Iterator[Record]:
-    """Gives the forms of each model, with their bodies, or why it cannot be read."""
+    A model that is written as text is also saved under `scratch`, in the one form that onnxruntime reads.
+    """
     yield {"is_usable": True}
-    for position, path in enumerate(paths):
+    for path in paths:
         try:
-            records = checked_records(load_model(path), path, int(max_nesting))
-            yield {f"model {position}": next(records)}
-            yield {f"inference {position}": next(records)}
+            model = load_model(path)
+            record = model_record(model, path, int(max_nesting))
         except RefusalError as error:
-            yield {f"error {position}": str(error)}
+            record = {"error": str(error)}
+        else:
+            record["binary"] = path if is_binary(path) else _saved(model, scratch)
+        yield {f"of {path}": record}
+
+
+def _saved(model: Any, folder: str) -> str:
+    with NamedTemporaryFile(suffix=".onnx", dir=folder, delete=False) as file:
+        file.write(model.SerializeToString())
+    return file.name
+
+
+def walk_optimized(max_nesting: str, *paths: str) -> Iterator[Record]:
+    """Takes pairs of a model and the copy that a session saved, and gives the forms that a provider is offered."""
+    yield {"is_usable": True}
+    for original, path in zip(paths[::2], paths[1::2], strict=True):
+        model = load_model(path)
+        undo_cpu_rewrites(model.graph, load_model(original).graph)
+        yield {f"of {original}": model_record(model, original, int(max_nesting))}
 
 
 def walk_moves(max_nesting: str, path: str, domains: str, *opsets: str) -> Iterator[Record]:
@@ -333,4 +346,4 @@ def walk_moves(max_nesting: str, path: str, domains: str, *opsets: str) -> Itera
     for opset in opsets:
         moved = {onnx_domain(domain): int(opset) for domain in domains.split(",")}
         records.append(model_record(model, path, int(max_nesting), moved=moved))
-    yield {"nodes": [{**record, "types": None} for record in records]}
+    yield {"nodes": records}

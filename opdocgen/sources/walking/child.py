@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from opdocgen.base import limits
@@ -13,6 +14,8 @@ from opdocgen.sources import walker
 from opdocgen.sources.walker import Record
 
 _SIGKILL = 9
+_ANSWER = "of "
+_FILES_PER_PROCESS = 100  # so that their paths fit a command line
 # Imports the walker by its folder alone, and keeps the working folder from shadowing a package.
 _BOOTSTRAP = """\
 import sys
@@ -35,23 +38,25 @@ def _environment(extra_path: Path | None, library_path: Path | None) -> dict[str
         environment["LD_LIBRARY_PATH"] = os.pathsep.join([str(library_path), *others])
     if extra_path:
         environment["PYTHONPATH"] = str(extra_path)
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or each run would compile a kept release's numpy again
     return environment
 
 
-def _run(command: list[str], environment: dict[str, str], seconds: int) -> subprocess.CompletedProcess[bytes]:
-    """Collects the output in files. The end of a pipe would also wait for any process that the child left running."""
+def _run(command: list[str], environment: dict[str, str], seconds: int) -> tuple[int | None, bytes, bytes]:
+    """Gives the exit status, which is None once the time is up, and both outputs.
+
+    These are collected in files. The end of a pipe would also wait for any process that the child left running.
+    """
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=errors,
-            env=environment,
-            timeout=seconds,
-        )
+        try:
+            status = subprocess.call(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, env=environment, timeout=seconds
+            )
+        except subprocess.TimeoutExpired:
+            status = None
         output.seek(0)
         errors.seek(0)
-        return subprocess.CompletedProcess(command, done.returncode, output.read(), errors.read())
+        return status, output.read(), errors.read()
 
 
 def walker_arguments(folder: str, job: list[str]) -> list[str]:
@@ -90,22 +95,42 @@ def walk(
     flags = ["-S"] if extra_path else []  # so that no installed package stands in for one in that folder
     command = [python or sys.executable, *flags, *walker_arguments(str(Path(walker.__file__).parent), job)]
     try:
-        done = _run(command, _environment(extra_path, library_path), seconds)
-    except subprocess.TimeoutExpired:
-        advice = if_failed or "move slow work out of what runs on import"
-        raise OpdocgenError(f"reading {subject} took over the limit of {seconds} seconds; {advice}") from None
+        status, output, errors = _run(command, _environment(extra_path, library_path), seconds)
     except OSError as error:
         raise OpdocgenError(f"cannot run {command[0]}: {error.strerror}; give --python an interpreter") from None
 
-    records = read_records(done.stdout)
+    records = read_records(output)
+    if any(key.startswith(_ANSWER) for key in records):
+        return records  # `walk_each` starts again at the file that has no answer
+    if status is None:
+        advice = if_failed or "move slow work out of what runs on import"
+        raise OpdocgenError(f"reading {subject} took over the limit of {seconds} seconds; {advice}")
     # The system kills a process that takes too much memory.
-    if "out_of_memory" in records or (done.returncode == -_SIGKILL and "schemas" not in records):
+    if "out_of_memory" in records or (status == -_SIGKILL and "schemas" not in records):
         raise OpdocgenError(f"there is not enough memory to read {subject}; {if_out_of_memory}")
     if "error" in records:
         raise OpdocgenError(records["error"])
-    ending = f"signal {-done.returncode}" if done.returncode < 0 else f"exit status {done.returncode}"
+    ending = f"signal {-status}" if status < 0 else f"exit status {status}"
     if not records.keys() & {"schemas", "nodes", "is_plugin", "is_usable"}:
-        last_words = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
+        last_words = errors.decode(errors="replace").strip().splitlines()[-1:]
         advice = if_failed or f"check that {command[0]} can load it"
         raise stopped(subject, ": ".join([ending, *last_words]), advice)
-    return {**records, "crash": ending} if done.returncode else records
+    return {**records, "crash": ending} if status else records
+
+
+def walk_each(files: Sequence[str], run: Callable[[Sequence[str]], Record]) -> dict[str, Record | OpdocgenError]:
+    """Gives the record of each file, from as few processes as can be. `run` walks some of the files in one.
+
+    A file at which the process ends is tried again at the start of the next. Only there is the fault its own, and
+    then its record has nothing but `crash`.
+    """
+    found: dict[str, Record | OpdocgenError] = {}
+    while waiting := [each for each in dict.fromkeys(files) if each not in found][:_FILES_PER_PROCESS]:
+        try:
+            records = run(waiting)
+        except OpdocgenError as error:
+            found[waiting[0]] = error
+            continue
+        answers = {each: records[_ANSWER + each] for each in waiting if _ANSWER + each in records}
+        found |= answers or {waiting[0]: {"crash": records.get("crash", "no message")}}
+    return found

@@ -1,4 +1,4 @@
-"""Real sessions decide. `pytest -s` prints the figures of the manual."""
+"""Predictions, against real sessions. `pytest -s` prints the figures of the manual."""
 
 import json
 import os
@@ -37,7 +37,18 @@ def real_errors(folder, release=None):
 
 def verdicts(folder, *against):
     paths = sorted(map(str, Path(folder).glob("*.onnx")))
-    command = [sys.executable, "-m", "opdocgen", "compat", *paths, "--format", "json", "--against", *against]
+    command = [
+        sys.executable,
+        "-m",
+        "opdocgen",
+        "compat",
+        *paths,
+        "--no-confirm",
+        "--format",
+        "json",
+        "--against",
+        *against,
+    ]
     found = json.loads(subprocess.run(command, capture_output=True).stdout)["models"]
     return {model["path"]: {each["release"]: each for each in model["releases"]} for model in found}
 

@@ -9,7 +9,7 @@ import onnxruntime
 import pytest
 
 import opdocgen
-from tests.helpers.support import DATA, refusal, run, save_model, write
+from tests.helpers.support import DATA, is_in_history, predicted, refusal, run, save_model, write
 
 GRAPH = """g (float[1,1,2,2] x, float[4] s) => (int64[4,N] z) {
     c = Constant<value = float {1}>() a = Add(x, c) r = Relu(a) y = Resize(r, , s) z = NonZero(y)
@@ -28,11 +28,11 @@ VENDOR = ("--source", "acme.yaml", "--provider", "Acme")
 def test_a_vendors_table():
     write("acme.yaml", ACME)
     first, *lines = run("compat", save_model(GRAPH), *VENDOR, "--against", "1.22.1").stdout.splitlines()
-    assert first == "m.onnx: 2 nodes stay on Acme and 2 fall back to the CPU, in onnxruntime 1.22.1"
+    assert first.startswith("m.onnx: 2 nodes stay on Acme and 2 fall back to the CPU, in onnxruntime 1.22.1 (a pred")
     assert "    On the CPU: Relu has no Acme kernel for opset 17; Acme SDK 3.1 has a kernel up to opset 16" in lines
     assert "    On the CPU: NonZero has no Acme kernel; Needs dynamic shapes" in lines
     assert "    Partial: Resize has a kernel on Acme that refuses some valid nodes; Only nearest" in lines
-    verdict = opdocgen.compat(save_model(GRAPH, opset=16), provider="acme", sources=Path("acme.yaml")).releases[-1]
+    verdict = predicted(save_model(GRAPH, opset=16), provider="acme", sources=Path("acme.yaml")).releases[-1]
     assert (verdict.staying, verdict.falling_back, verdict.partial[0].operator) == (3, 1, "Resize")
 
 
@@ -66,8 +66,8 @@ def test_each_built_in_provider(spelling, release, left, said):
 def test_a_probe_overrules_a_kernel_of_the_provider():
     """The plugin has a kernel for Relu-6, and is not used below opset 7."""
     graph = "g (float[2] x) => (float[2] y) { y = Relu(x) }"
-    assert opdocgen.compat(save_model(graph, opset=7), provider="WebGPU").releases[-1].staying == 1
-    verdict = opdocgen.compat(save_model(graph, opset=6), provider="WebGPU").releases[-1]
+    assert predicted(save_model(graph, opset=7), provider="WebGPU").releases[-1].staying == 1
+    verdict = predicted(save_model(graph, opset=6), provider="WebGPU").releases[-1]
     assert (verdict.loads, verdict.staying, verdict.falling_back) == (True, 0, 1)
 
 
@@ -132,7 +132,7 @@ def test_a_release_is_no_source():
 
 
 def test_a_range_keeps_the_releases_that_have_the_provider_however_it_is_spelled():
-    found = opdocgen.compat(save_model(GRAPH), against="onnxruntime>=1.17.1,<1.18.1", provider="cuda")
+    found = predicted(save_model(GRAPH), against="onnxruntime>=1.17.1,<1.18.1", provider="cuda")
     assert [each.release for each in found.releases] == ["1.17.1", "1.18.0"]
 
 
@@ -143,3 +143,33 @@ def test_a_schema_that_takes_any_attribute():
     )
     save_model("g (float x) => (float y) { y = my.S<to=2.0>(x) }", imports='"my": 1')
     assert "has no attribute" not in run("compat", "m.onnx", "--source", "ops.yaml").stdout
+
+
+def test_nodes_are_counted_after_the_basic_optimization():
+    """The shape is known, so the optimizer works out the three nodes on int64 that WebGPU would leave."""
+    graph = "g (float[2,3] x, float[6] v) => (y) { s = Shape(x) a = Abs(s) b = Max(a, s) y = Reshape(v, b) }"
+    save_model(graph)
+    assert predicted("m.onnx", provider="WebGPU").releases[-1].falling_back == 2
+    verdict = opdocgen.compat("m.onnx", provider="WebGPU").releases[-1]
+    assert (verdict.staying, verdict.falling_back, verdict.confirmed) == (1, 0, False)
+    assert "(a prediction, after the basic optimization)" in run("compat", "m.onnx", "--provider", "WebGPU").stdout
+
+
+def test_what_a_session_does_for_the_cpu_alone_is_not_counted():
+    """The CPU runs Conv on float16 between casts, and HardSwish through its function body."""
+    write(
+        "half.yaml",
+        "provider: Half\nkernels: [{operator: Conv, opsets: 1+, types: [float16]}, "
+        "{operator: HardSwish, opsets: 14+, types: [float16]}]",
+    )
+    save_model("g (float16[1,1,4,4] x) => (float16[1,1,1,1] y) { a = Conv(x, x) b = Identity(a) y = HardSwish(b) }")
+    verdict = opdocgen.compat("m.onnx", provider="Half", sources="half.yaml").releases[-1]
+    assert (verdict.staying, verdict.falling_back) == (2, 0)
+
+
+@pytest.mark.slow
+@pytest.mark.network
+@is_in_history
+def test_a_real_network_on_webgpu(minilm):
+    verdict = opdocgen.compat(minilm, provider="WebGPU").releases[-1]
+    assert verdict.falling_back == 7

@@ -8,11 +8,9 @@ import onnx
 import pytest
 from onnx import helper
 
-import opdocgen
 from opdocgen.analysis.compat.remedies import keeps_all_values
 from tests.helpers.oracle import error_of
-from tests.helpers.support import is_in_history
-from tools.history.flaws import parsed
+from tests.helpers.support import is_in_history, parsed, predicted
 
 pytestmark = is_in_history
 
@@ -56,7 +54,7 @@ def cast(model, source, target, back):
 
 
 def use_namesake(model, domain):
-    model.graph.node[0].domain = domain
+    model.graph.node[0].domain = domain.removeprefix("ai.onnx")
 
 
 EDITS = {
@@ -96,13 +94,14 @@ def header(imports, ir_version=8):
         ("g (double[1,1,2] x) => (double[] y) { y = Conv(x, x) }", cast),
         ("g (float x, double z) => (double y) { y = Add(x, z) }", cast),
         (header('"": 17, "com.microsoft": 1') + "g { y = Gelu(x) }", use_namesake),
+        ("g { y = com.microsoft.SimplifiedLayerNormalization(x, x) }", use_namesake),
     ],
 )
 def test_a_remedy_makes_the_model_load(text, edit):
     model, path = parsed(text), Path("m.onnx")
     onnx.save(model, path)
     before = path.read_bytes()
-    [problem] = opdocgen.compat(path, against="onnxruntime").releases[0].problems
+    [problem] = predicted(path, against="onnxruntime").releases[0].problems
     assert error_of(path)
     assert path.read_bytes() == before
 
@@ -120,7 +119,7 @@ def test_a_remedy_makes_the_model_load(text, edit):
 
 def test_a_cast_that_loses_digits_says_so():
     def remedy(text):
-        return opdocgen.compat(parsed(text), against="1.22.1").releases[0].problems[0].remedy
+        return predicted(parsed(text), against="1.22.1").releases[0].problems[0].remedy
 
     assert "may change values" in remedy("g (double[1,1,2] x) => (double[] y) { y = Conv(x, x) }")
     assert "may change values" not in remedy("g (int16[2] x) => (int16[2] y) { y = Relu(x) }")

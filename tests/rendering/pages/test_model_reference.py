@@ -1,5 +1,6 @@
 """`render --model` tells of the model on its index."""
 
+import onnxruntime
 import pytest
 
 from tests.helpers.support import github, html, read, run, save_model, sphinx_build, sphinx_project, write
@@ -26,7 +27,7 @@ def test_the_index_names_the_model_with_its_nodes_and_its_verdict(name, index):
     page = index("out")
     text = " ".join(page.get_text().split())
     assert "my_[net]_.onnx has 3 nodes of 2 operators" in text
-    assert "loads from onnxruntime 1.21.0 on (a prediction)" in text
+    assert f"loads in onnxruntime {onnxruntime.__version__}; is predicted to load in 1.21." in text
     rows = [[cell.get_text().strip() for cell in row.select("td")] for row in page.select("tr")]
     assert ["Add", "2"] in rows
     assert ["Identity", "1"] in rows
