@@ -55,7 +55,7 @@ def with_metadata(rendering: Rendering, loader: Loader) -> list[Rendering]:
     path = Path(expanded(target.options.metadata_path))
     if target.output and real(path) == real(target.output):
         raise OpdocgenError(f"{path} would hold both the document and its metadata; give --metadata_path another file")
-    chosen = msgspec.structs.replace(target.format, wrote=lambda _, text: '"document_sha256"' in text)
+    chosen = msgspec.structs.replace(target.format, wrote=lambda text: '"document_sha256"' in text)
     own_target = Target(replace(target.options, inject=None), chosen, path)
     texts = {chosen.file: _text(rendering, loader)}
-    return [rendering, msgspec.structs.replace(rendering, target=own_target, texts=texts, is_overridden=False)]
+    return [rendering, msgspec.structs.replace(rendering, target=own_target, texts=texts)]

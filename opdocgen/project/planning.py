@@ -1,7 +1,6 @@
 """Plans the writing of renderings, and refuses whatever would lose a user's work."""
 
 import re
-import stat
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -101,13 +100,16 @@ def _refuse_lost_providers(plan: Plan, rendering: Rendering) -> None:
                 )
 
 
-def _may_replace(rendering: Rendering, old_text: str) -> bool:
-    target = rendering.target
-    assert target.output and target.format.wrote
-    if target.format.wrote(target.output, old_text):
-        return True
-    # What a user's templates write cannot be recognised. Then only a read-only file is known not to be ours.
-    return rendering.is_overridden and bool(target.output.stat().st_mode & stat.S_IWUSR)
+def _plan_whole_file(rendering: Rendering, *, force: bool, check: bool) -> Plan:
+    """A text that a user's templates made unlike its format ends in our notice, so that the next run knows it."""
+    output, chosen = rendering.target.output, rendering.target.format
+    assert output and chosen.wrote
+    wrote, text, notice = chosen.wrote, rendering.texts[chosen.file], f"<!-- {legend.NOTICE} -->"
+
+    def is_ours(old: str) -> bool:
+        return check or wrote(old) or old == text or old.rstrip().endswith(notice)
+
+    return plan_file(output, text if wrote(text) else f"{text}\n{notice}\n", None if force else is_ours)
 
 
 def inputs_of(renderings: Sequence[Rendering], config_file: Path | None) -> Inputs:
@@ -128,11 +130,8 @@ def plan(rendering: Rendering, of_the_run: Inputs, loader: Loader, *, check: boo
         planned = plan_folder(target.output, rendering.files(), bool(options.force), legend.NOTICE, of_the_run)
     elif options.inject:
         planned = plan_injection(target.output, rendering.texts[target.format.file])
-    elif options.force or renewed:
-        planned = plan_file(target.output, rendering.texts[target.format.file], None)
     else:
-        text = rendering.texts[target.format.file]
-        planned = plan_file(target.output, text, lambda old: check or _may_replace(rendering, old))
+        planned = _plan_whole_file(rendering, force=bool(options.force or renewed), check=check)
     if not (options.force or options.providers):
         _refuse_lost_providers(planned, rendering)
     return planned

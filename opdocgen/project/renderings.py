@@ -10,7 +10,7 @@ from msgspec import Struct
 from opdocgen.base import cache, limits
 from opdocgen.base.documents import read_bytes
 from opdocgen.base.errors import log
-from opdocgen.base.inputs import MISSING, Inputs
+from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note, copied_image
@@ -35,8 +35,6 @@ class Rendering(Struct, frozen=True):
     catalog: Catalog
     texts: dict[str, str]
     """The text of each file, by its relative path."""
-    is_overridden: bool
-    """Whether any of the user's templates had a part in it."""
     notes: dict[OperatorKey, Note]
     inputs: Inputs
     """All of the user's files that it was made from."""
@@ -112,8 +110,5 @@ def render_target(target: Target, loader: Loader) -> Rendering:
     if overrides:
         material.inputs.include(overrides.all)
         material.inputs.include(overrides.used)
-    is_overridden = any(state != MISSING for state in stored.template_states.values())
     static = static_files(target.options, stored.texts, material.inputs) if target.format.markup is HTML else {}
-    return Rendering(
-        target, catalog, stored.texts, is_overridden, material.notes, material.inputs, material.identity, static
-    )
+    return Rendering(target, catalog, stored.texts, material.notes, material.inputs, material.identity, static)

@@ -95,14 +95,30 @@ def test_an_upstream_layout_replaces_its_original():
     assert "Blend" in read("any.md")
 
 
-def test_the_output_of_own_templates_is_replaced_unless_it_is_read_only():
-    write("templates/markdown/summary.md.jinja", "{{ operators | length }} operators")
-    arguments = [*INJECT[:-1], "--templates", "templates"]
-    run(*arguments, "--ops", "Blend")
-    run(*arguments)
-    assert read("README.md") == "2 operators\n"
-    Path("README.md").chmod(0o444)
-    assert "--force" in refusal(*arguments, "--ops", "Blend")
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [
+        ("summary", "{{ operators | length }} operators"),
+        ("changelog", "{% extends 'default/markdown/changelog.md.jinja' %}{% block title %}# Ours{% endblock %}"),
+    ],
+)
+def test_own_templates_replace_their_own_output_alone(name, template):
+    write(f"templates/markdown/{name}.md.jinja", template)
+    arguments = ["render", "--source", SMALL, "--templates", "templates", "--format", name]
+    write("mine.md", "# Written with care\n")
+    assert "--force" in refusal(*arguments, "-o", "mine.md")
+    assert read("mine.md") == "# Written with care\n"
+    run(*arguments, "-o", "new.md", "--ops", "Blend")
+    assert "wrote 1 file" in run(*arguments, "-o", "new.md").stdout
+    assert read("new.md").startswith(run(*arguments).stdout)
+    write("unmarked.md", run(*arguments).stdout)
+    run(*arguments, "-o", "unmarked.md")
+
+
+@pytest.mark.parametrize("text", ["# Our operators\n", "## Operator Schemas\n\nWritten with care.\n"])
+def test_an_upstream_name_or_title_alone_makes_no_file_ours(text):
+    write("Operators.md", text)
+    assert "--force" in refusal("render", "--source", SMALL, "--format", "onnx-operators", "-o", "Operators.md")
 
 
 @pytest.mark.parametrize("output", ["m.py", "helper.py", "opdocgen.toml"])

@@ -43,8 +43,8 @@ class Format(Struct, frozen=True):
     """What the filters of its templates write."""
     file: str = ""
     """The usual name of a one-file format's file. It is empty for a folder."""
-    wrote: Callable[[Path, str], bool] | None = None
-    """Tells whether a file and its text are this one-file format's to replace."""
+    wrote: Callable[[str], bool] | None = None
+    """Tells a text of this one-file format, which it may replace."""
     covers: Callable[[Operator], bool] | None = None
     """Picks the operators to show, unless `--domains` does."""
     shows_built_in_data: bool = False

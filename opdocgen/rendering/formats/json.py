@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opdocgen.analysis.given import no_kernels
@@ -25,11 +24,11 @@ def support_data(site: Site, _: Templates) -> str:
     return site.support_data()
 
 
-def is_support_data(_: Path, text: str) -> bool:
+def is_support_data(text: str) -> bool:
     return bool(re.match(r'\s*\{\s*"format_version": *\d+,\s*"providers": *\[', text))
 
 
-def is_snapshot(_: Path, text: str) -> bool:
+def is_snapshot(text: str) -> bool:
     """Tells a snapshot by its format version. Its start is enough, since a merge may have damaged the rest."""
     if re.match(r'\s*\{\s*"format_version": *\d+,\s*"packages": *\[', text):
         return True

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opdocgen.analysis.given import no_kernels
@@ -63,15 +62,15 @@ def _has_title_and_notice(text: str, title: str) -> bool:
     return f"<!-- {legend.NOTICE} -->" in top and any(line.startswith(title) for line in top)
 
 
-def is_support(_: Path, text: str) -> bool:
+def is_support(text: str) -> bool:
     return _has_title_and_notice(text, "# Operators supported by ")
 
 
-def is_changelog(_: Path, text: str) -> bool:
+def is_changelog(text: str) -> bool:
     return _has_title_and_notice(text, "# Operator changelog")
 
 
-def is_summary(_: Path, text: str) -> bool:
+def is_summary(text: str) -> bool:
     """Tells a file that holds the table and nothing else. The table has no notice, since it is made to be injected."""
     head, *rows = text.strip().split("\n")
     return head == "| Operator | Version | Summary |" and all(row.startswith("|") for row in rows)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opdocgen.analysis.given import no_kernels
@@ -54,26 +53,27 @@ def changelog(site: Site, templates: Templates) -> str:
     return templates.render("upstream/changelog.md.jinja", site=_standard(site))
 
 
-def _is_layout(path: Path, text: str, title: str, names: tuple[str, ...]) -> bool:
-    """Tells a file of this layout by its name or its title, which may follow a licence line."""
-    return path.name in names or f"## {title}" in map(str.strip, text.split("\n", 5)[:5])
+def _is_layout(text: str, title: str) -> bool:
+    """Tells our file, and the upstream script's. In both, the title is followed by a word on how it was generated."""
+    top = [line.strip() for line in text.split("\n", 8)[:8]]
+    return f"## {title}" in top and any("generated" in line.lower() for line in top)
 
 
-def is_contrib_file(path: Path, text: str) -> bool:
-    return _is_layout(path, text, "Contrib Operator Schemas", ("ContribOperators.md",))
+def is_contrib_file(text: str) -> bool:
+    return _is_layout(text, "Contrib Operator Schemas")
 
 
-def is_kernels_file(path: Path, text: str) -> bool:
-    return _is_layout(path, text, "Supported Operators and Data Types", ("OperatorKernels.md",))
+def is_kernels_file(text: str) -> bool:
+    return _is_layout(text, "Supported Operators and Data Types")
 
 
 def providers_in_kernels_file(text: str) -> set[str]:
     return set(re.findall(r"(?m)^## Operators implemented by (\w+)", text))
 
 
-def is_operators_file(path: Path, text: str) -> bool:
-    return _is_layout(path, text, "Operator Schemas", ("Operators.md", "Operators-ml.md"))
+def is_operators_file(text: str) -> bool:
+    return _is_layout(text, "Operator Schemas")
 
 
-def is_changelog_file(path: Path, text: str) -> bool:
-    return _is_layout(path, text, "Operator Changelog", ("Changelog-ml.md",))  # many a project writes a Changelog.md
+def is_changelog_file(text: str) -> bool:
+    return _is_layout(text, "Operator Changelog")
