@@ -3,37 +3,48 @@
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
+from opdocgen.analysis.naming import with_dots
 from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.base.words import counted
+from opdocgen.catalog.scope import is_named
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
 from opdocgen.output.commit import commit, locked
 from opdocgen.output.plan import Plan, describe
 from opdocgen.project import planning
-from opdocgen.project.config import Config, Options
+from opdocgen.project.config import ADJUSTMENTS, Config, Options
 from opdocgen.project.kernel_metadata import with_metadata
+from opdocgen.project.loading import split_names
 from opdocgen.project.renderings import Rendering, render_target
 from opdocgen.project.targets import make_target
 from opdocgen.rendering.formats import FORMATS
 from opdocgen.rendering.prose.tree import visible
 from opdocgen.sources import Loader
 
-# Any other option chooses a source, a selection, a format or an output, and so a target of its own.
-_ADJUSTMENTS = {"python", "templates", "notes", "history", "no_history", "inject", "force"}
-_ADJUSTMENTS |= {"title", "logo", "base_url", "redirects"}
+
+def _over_the_top(given: Options, config: Config, loader: Loader) -> Options:
+    options = given.over(config.beneath(given))
+    if given.source and options.exclude and not given.exclude:
+        # What the file excludes was named for its own sources, and others need not have it.
+        keys = [operator.key for operator in loader.load(options.all_sources, options.python).operators]
+        names = split_names(options.exclude)
+        found = tuple(name for name in names if any(is_named(key, (name, with_dots(name))) for key in keys))
+        return replace(options, exclude=found or None)
+    return options
 
 
 def _render_all(given: Options, config: Config, loader: Loader) -> list[Rendering]:
-    if not (config.targets and given.given().keys() <= _ADJUSTMENTS):
-        return [render_target(make_target(given.over(config.shared), Path()), loader)]
+    if not (config.targets and given.given().keys() <= ADJUSTMENTS):
+        return [render_target(make_target(_over_the_top(given, config, loader), Path()), loader)]
     renderings = []
     for number, options in enumerate(config.targets, start=1):
         with located(f"{config.path}, target {number}"):

@@ -1,7 +1,8 @@
 """Options, whether from the command line or from the config file."""
 
 import os
-from dataclasses import dataclass, field, fields
+import sys
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,12 @@ from opdocgen.catalog.schema import PACKAGES, SupportLevel
 from opdocgen.sources.specs import anchor_spec
 
 Names = tuple[str, ...] | None
+ADJUSTMENTS = {"python", "templates", "notes", "history", "no_history", "inject", "force"}
+ADJUSTMENTS |= {"title", "logo", "base_url", "redirects"}
+"""Any other option of `render` chooses a source, a selection, a format or an output, and so a target of its own."""
+_OF_THE_OUTPUT = {"format", "output", "inject", "force", "metadata_path"}
+_OF_THE_SELECTION = {"domains", "ops", "opset", "model", "type", "provider"}
+_OF_THE_SOURCES = {"providers", "history", "plugin_ep"}
 
 
 class FailOn(StrEnum):
@@ -98,6 +105,8 @@ class Config:
     path: Path | None = None
     shared: Options = field(default_factory=Options)
     """What holds for every command: where the operators, the notes and the templates come from."""
+    top: Options = field(default_factory=Options)
+    """All the options at the top of the file."""
     targets: tuple[Options, ...] = ()
     check: bool = False
     exit_code: bool = False
@@ -107,6 +116,19 @@ class Config:
     @property
     def folder(self) -> Path:
         return self.path.parent if self.path else Path()
+
+    def beneath(self, given: Options) -> Options:
+        """Gives the options at the top that still hold where the command line describes a target of its own."""
+        chosen = given.given().keys()
+        dropped = set(_OF_THE_OUTPUT)
+        is_same_format = (given.format or "").strip().lower() == (self.top.format or "markdown").strip().lower()
+        if is_same_format and chosen <= {"format", *ADJUSTMENTS}:
+            dropped = set()
+        if chosen & {"source", *_OF_THE_SELECTION}:
+            dropped |= _OF_THE_SELECTION
+        if "source" in chosen:
+            dropped |= _OF_THE_SOURCES
+        return replace(self.top, **dict.fromkeys(dropped))
 
 
 def _anchored(options: Options, folder: Path) -> Options:
@@ -146,7 +168,16 @@ def _read(path: Path) -> Config | None:
     shared = Options(
         source=top.source, python=top.python, templates=top.templates, notes=top.notes, no_history=top.no_history
     )
-    return Config(path, shared, targets or (top,), table.check, table.exit_code, table.fail_on, table.ignore)
+    return Config(path, shared, top, targets or (top,), table.check, table.exit_code, table.fail_on, table.ignore)
+
+
+def _is_own(path: Path) -> bool:
+    """Python tells no owner on Windows, so there a file counts by lying in the user's own folders or repository."""
+    if sys.platform == "win32":
+        return path.parent == Path.cwd() or path.is_relative_to(Path.home()) or (path.parent / ".git").exists()
+    user = os.geteuid()
+    owners = {str(user), os.environ.get("SUDO_UID") if user == 0 else None}
+    return {str(path.lstat().st_uid), str(path.stat().st_uid)} <= owners
 
 
 def find_config(named: str | None) -> Config:
@@ -158,6 +189,11 @@ def find_config(named: str | None) -> Config:
     for folder in (Path.cwd(), *Path.cwd().parents):
         for name in ("opdocgen.toml", "pyproject.toml"):
             if (folder / name).is_file() and (config := _read(Path(os.path.relpath(folder / name)))):
+                if not _is_own(folder / name):
+                    raise OpdocgenError(
+                        f"{folder / name} belongs to another user, and a config file can run code; if you trust it, "
+                        "name it with --config"
+                    )
                 return config
         if (folder / ".git").exists():
             break

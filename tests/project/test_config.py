@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -90,3 +91,30 @@ def test_overlapping_targets_keep_their_numbers_after_one_with_metadata():
     summary = '{format = "summary", output = "s.md", source = ["mes opérateurs.yaml"]}'
     write("opdocgen.toml", f"targets = [{kernels}, {summary}, {summary}]")
     assert "targets 2 and 3 would both write" in refusal("render")
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid(), reason="only root can give a file away")
+def test_a_config_file_of_another_user_runs_no_code_unless_it_is_named(monkeypatch):
+    monkeypatch.delenv("SUDO_UID", raising=False)
+    write("x.py", "open('ran', 'w'); from onnx.defs import *; register_schema(OpSchema('Mine', 'my', 1))")
+    os.chown(write("opdocgen.toml", 'source = ["x.py"]'), 12345, 12345)
+    Path("sub").mkdir()
+    for command in (["show", "Mine"], ["render"], ["compat", "m.onnx"]):
+        assert "belongs to another user" in refusal(*command, cwd="sub")
+    assert not Path("sub/ran").exists()
+    run("show", "Mine", "--config", "../opdocgen.toml", cwd="sub")
+
+
+def test_the_options_at_the_top_hold_unless_the_command_line_gives_its_own():
+    write("logo.svg", "<svg xmlns='http://www.w3.org/2000/svg'/>")
+    top = 'format = "html"\noutput = "public"\ntitle = "Acme ops"\nlogo = "logo.svg"\nexclude = ["Gather"]\n'
+    write("opdocgen.toml", f'source = ["mes opérateurs.yaml"]\n{top}')
+    for further in ([], ["--domains", "com.example"], ["--source", SMALL]):
+        run("render", "--format", "html", "-o", "site", *further)
+        assert b"Gather" not in b"".join(tree("site").values())
+        assert ("Acme ops" in read("site/index.html"), "logo-" in read("site/index.html")) == (True, True)
+    run("render", "--format", "html", "-o", "site", "--title", "Other", "--exclude", "Blend")
+    assert ("Other" in read("site/index.html"), "Gather" in read("site/index.html")) == (True, True)
+    assert "Op" in run("render", "--format", "summary", "--source", write("other.yaml", "name: Op")).stdout
+    assert not Path("public").exists()
+    assert run("render", "--format", "html").stdout.startswith("public: wrote")
