@@ -30,6 +30,7 @@ from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name, qualified_name, takes_any_type
 from opdocgen.catalog.scope import Scope, is_named
 from opdocgen.catalog.support import ANY_TYPE
+from opdocgen.sources.history import published
 from opdocgen.sources.models.files import ModelUsage, read_usage
 
 
@@ -122,7 +123,7 @@ class Selection:
         for domain in checked.opsets:
             if domain.casefold() in given and not checked._wants_domain(domain):
                 log.warning("the opset of %s has no effect; for another domain, write DOMAIN=N", domain)
-        scope = checked._scope()
+        scope = checked._scope(catalog)
         operators = []
         for operator in checked.matching(catalog):
             versions = tuple(each for each in operator.versions if scope.covers_version(each.domain, each.version))
@@ -131,11 +132,14 @@ class Selection:
             raise nothing_selected()
         return narrowed(catalog, operators, scope)
 
-    def _scope(self) -> Scope:
+    def _scope(self, catalog: Catalog) -> Scope:
         names = self.ops or None
         if self.model and not self.ops:
-            names = tuple(qualified_name(*key) for key in sorted(self.model.nodes))
-        return Scope(domains=self.domains or None, names=names, excluded=self.exclude, opsets=self.opsets)
+            names = tuple(qualified_name(*key) for key in sorted(self.model.nodes) if not is_named(key, self.exclude))
+        # A snapshot keeps no excluded name, so all that these stand for is listed, with the operators that are gone.
+        known = {*(each.key for each in catalog.operators), *published.first_versions()} if self.exclude else ()
+        left_out = tuple(qualified_name(*key) for key in known if is_named(key, self.exclude))
+        return Scope(self.domains or None, names, self.exclude, left_out, self.opsets)
 
     def _kernel_sets(self, catalog: Catalog) -> list[KernelSet]:
         releases = kernel_releases(catalog, self.history) if self.provider else []

@@ -6,7 +6,7 @@ from dataclasses import replace
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.merging import kernels_of
 from opdocgen.catalog.release import Build, Release
-from opdocgen.catalog.schema import OperatorKey, qualified_name
+from opdocgen.catalog.schema import PACKAGES, OperatorKey, qualified_name
 from opdocgen.catalog.scope import Scope
 
 
@@ -21,11 +21,13 @@ def narrowed_release(release: Release, keys: Collection[OperatorKey], wanted: Sc
         if not release.opsets:  # a typed file can have kernels for another source's operators
             mentioned.update(build.kernels_by_operator)
     left_out = tuple(qualified_name(*key) for key in mentioned if key not in keys and scope.covers(key))
+    is_public = release.package in PACKAGES  # the name of a user's own domain may be a secret
     return replace(
         release,
         schemas=tuple(schema for schema in in_opsets if schema.key in keys),
         builds=tuple(builds),
         examples=tuple(example for example in release.examples if example.key in keys),
+        opsets={name: last for name, last in release.opsets.items() if is_public or wanted.covers_domain(name)},
         scope=scope.within(Scope(left_out=left_out)),
     )
 
@@ -58,6 +60,8 @@ def only_providers(catalog: Catalog, providers: Collection[str]) -> Catalog:
     for release in catalog.releases:
         builds = (with_providers(build, providers) for build in release.builds)
         scope = release.scope.within(Scope(providers=tuple(sorted(providers))))
-        releases.append(replace(release, builds=tuple(build for build in builds if build.providers), scope=scope))
+        kept = replace(release, builds=tuple(build for build in builds if build.providers), scope=scope)
+        if kept.schemas or kept.examples or kept.builds or not release.builds:
+            releases.append(kept)
     operators = (replace(each, kernels=kernels_of(releases, each.key)) for each in catalog.operators)
     return Catalog(tuple(operators), tuple(releases))

@@ -1,8 +1,9 @@
 """Which part of a release was kept."""
 
 import fnmatch
+import hashlib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 from opdocgen.catalog.schema import OperatorKey, qualified_name
@@ -23,6 +24,11 @@ def is_named(key: OperatorKey, patterns: tuple[str, ...]) -> bool:
     return bool(matches(name) or matches(qualified_name(domain, name)))
 
 
+def _digest(name: str) -> str:
+    is_one = re.fullmatch(r"[0-9a-f]{64}", name)  # a qualified name has a dot
+    return name if is_one else hashlib.sha256(name.encode()).hexdigest()
+
+
 @dataclass(frozen=True)
 class Scope:
     """What a reading can speak of. It tells an operator that a release lacks from one that was not saved."""
@@ -34,7 +40,7 @@ class Scope:
     excluded: tuple[str, ...] = ()
     """The names or globs of operators that were not kept."""
     left_out: tuple[str, ...] = ()
-    """The qualified names of operators that some other filter dropped, such as one by type."""
+    """The operators that a filter dropped, each as its qualified name or as the SHA-256 of that."""
     opsets: dict[str, int] = field(default_factory=dict, hash=False)
     """The last opset that was kept, for each domain that was cut short."""
     providers: tuple[str, ...] | None = None
@@ -55,12 +61,20 @@ class Scope:
     def covers(self, key: OperatorKey) -> bool:
         """Tells whether the reading holds this operator if the release has it."""
         domain, name = key
-        if not self.covers_domain(domain) or qualified_name(domain, name) in self._left_out:
+        full_name = qualified_name(domain, name)
+        if not self.covers_domain(domain) or (self.left_out and self._left_out & {full_name, _digest(full_name)}):
             return False
         return (self.names is None or is_named(key, self.names)) and not is_named(key, self.excluded)
 
     def covers_version(self, domain: str, version: int) -> bool:
         return version <= self.opsets.get(domain, version)
+
+    def unnamed(self) -> "Scope":
+        """Gives the scope to publish. It can still tell what was left out, and names none of it."""
+        keys = [(name[:dot], name[dot + 1 :]) for name in self.left_out for dot in range(len(name)) if name[dot] == "."]
+        # An older snapshot has excluded names in place of what they stand for, and would lose that.
+        unlisted = tuple(each for each in self.excluded if not any(is_named(key, (each,)) for key in keys))
+        return replace(self, excluded=unlisted, left_out=tuple(sorted(set(map(_digest, self.left_out)))))
 
     def within(self, other: "Scope") -> "Scope":
         """Narrows this scope by a further filter. Two lists of globs cannot be joined, so the earlier one stays."""

@@ -10,7 +10,7 @@ import msgspec
 
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
-from opdocgen.catalog.narrowing import narrowed_release
+from opdocgen.catalog.narrowing import narrowed_release, only_providers
 from opdocgen.catalog.scope import Scope
 from opdocgen.rendering.pages.redirects import Redirect, redirects
 from opdocgen.rendering.prose.tree import Span
@@ -61,4 +61,5 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
     for position, catalog in enumerate(site.earlier or ()):
         # An operator that is gone is kept as well, for the changelog to say so.
         releases = [narrowed_release(release, site.documented_keys, Scope()) for release in catalog.releases]
-        yield EARLIER.format(position), to_json(merge(releases))
+        kept, providers = merge(releases), site.bare.releases[0].scope.providers
+        yield EARLIER.format(position), to_json(kept if providers is None else only_providers(kept, providers))

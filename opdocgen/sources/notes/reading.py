@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from opdocgen.base import conversion, documents, limits
@@ -113,9 +114,13 @@ def _with_text(note: Note, text: str, inputs: Inputs) -> Note:
     if not texts:
         return note
     # The parser is slow to import, and most built-in notes have no text.
-    from opdocgen.sources.notes.text import mentions, split_examples
+    from opdocgen.sources.notes.text import mentions, split_examples, without_comments
 
-    found = mentions(texts)
+    def shown(described: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(replace(each, description=without_comments(each.description)) for each in described)
+
+    facts = replace(facts, attributes=shown(facts.attributes), inputs=shown(facts.inputs), outputs=shown(facts.outputs))
+    note, text, found = replace(note, facts=facts), without_comments(text), mentions(texts)
     with documents.located(note.place):
         paths = {each: path for each in found.images if (path := local_path(each)) is not None}
         images = tuple(

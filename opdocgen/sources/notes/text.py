@@ -1,5 +1,6 @@
 """Finds the parts of a note's Markdown: its examples, and the images, links and anchors that it has."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
@@ -43,6 +44,22 @@ def lines_of_comments(text: str) -> int:
             break
         count = token.map[1]
     return count
+
+
+def without_comments(text: str) -> str:
+    """Empties each comment, so that no output can hold its words. What only looks like one, as in code, stays."""
+    if "<!--" not in text:
+        return text
+    # The parser gives no offsets, so each opening is told by a number, and those that it still shows are no comments.
+    numbered = re.sub("<!--(?!-?>)", lambda opening: f"<!--opdocgen{opening.start()}x", text)
+    tokens = [each for token in _parser().parse(numbered) for each in token.children or [token] if token.children != []]
+    shown = set(re.findall(r"opdocgen(\d+)x", " ".join(f"{each.content} {each.info} {each.attrs}" for each in tokens)))
+    pieces, done = [], 0
+    for opening in re.finditer("<!--(?!-?>)", text):
+        if opening.start() >= done and str(opening.start()) not in shown:
+            pieces.append(text[done : opening.end()])
+            done = max(text.find("-->", opening.end()), opening.end())
+    return "".join([*pieces, text[done:]])
 
 
 def _with_links(lines: list[str], links: dict[str, str]) -> str:

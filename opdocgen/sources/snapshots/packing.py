@@ -67,7 +67,7 @@ class _Packer:
             opsets=release.opsets,
             has_text=release.has_text,
             limits=release.limits,
-            scope=release.scope,
+            scope=release.scope.unnamed(),
             builds=tuple(map(self._build, release.builds)),
             operators=version_lists(entries) if len(self._catalog.releases) > 1 else {},
             other_operators=write_ranges(others),
