@@ -133,10 +133,13 @@ def render(check: bool, exit_code: bool, **values: Any) -> int:
             plans = [planning.plan(each, inputs, loader, check=check) for each in to_disk]
             if not check:
                 commit(plans)
+        leftovers = [path for plan in plans for path in plan.leftovers]
+        for path in leftovers:
+            log.warning("%s is no longer generated, but was edited or may be, so it stays; remove or move it", path)
     if check:
-        return _check(plans)
+        return _check(plans) or int(bool(leftovers))
     outcomes = "".join(map(_outcome, outputs, plans))
     if documents:
         sys.stderr.write(outcomes)
     write("".join(documents) or outcomes)
-    return int(exit_code and any(plan.edits for plan in plans))
+    return int(exit_code and any(plan.edits or plan.leftovers for plan in plans))

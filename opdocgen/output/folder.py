@@ -1,22 +1,23 @@
 """Plans a folder format."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import real
 from opdocgen.output.manifest import MANIFEST, Manifest, checksum, encode, read_manifest
 from opdocgen.output.plan import Edit, Plan, read, with_plain_line_ends
 
-# Every name that a format makes is of this shape, which cannot lead out of the folder.
-_OWN_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)
+# A part of a path that every system takes, and that cannot lead out of the folder or into git's or our own files.
+_PORTABLE_PART = re.compile(r'(?!\.git$|\.opdocgen-)[^\x00-\x1f<>:"|?*\\]*[^\x00-\x1f<>:"|?*\\. ]', re.IGNORECASE)
+_UNKNOWN_CHECKSUM = "0" * 32
 
 
 def is_own_name(name: str) -> bool:
-    return bool(_OWN_NAME.fullmatch(name)) and len(name) < 255
+    return len(name) < 255 and all(map(_PORTABLE_PART.fullmatch, name.split("/")))
 
 
 class _Folder:
@@ -50,27 +51,22 @@ def _owned(folder: _Folder, manifest: Manifest) -> dict[str, str]:
     return owned
 
 
-def _removals(folder: _Folder, owned: Mapping[str, str], kept: Collection[str]) -> list[Edit]:
-    edits = []
-    for name in sorted(owned):
-        if name in kept or (content := folder.own_content(name)) is None:
-            continue
-        if checksum(content) == owned[name]:
-            edits.append(Edit(folder.root / name, content, None))
-        else:
-            log.warning("%s is no longer generated, but was edited, so it stays", folder.root / name)
-    return edits
+def _obsolete(folder: _Folder, owned: Iterable[str], kept: Collection[str], inputs: Inputs) -> dict[str, bytes]:
+    """Gives our files that are no longer generated. One that the user has taken for an input is theirs from now on."""
+    contents = {name: folder.own_content(name) for name in sorted(owned) if name not in kept}
+    adopted = set(inputs.read_among(folder.root / name for name, content in contents.items() if content is not None))
+    return {name: each for name, each in contents.items() if each is not None and folder.root / name not in adopted}
 
 
-def _warn_of_orphans(folder: _Folder, known: Collection[str], mark: str) -> None:
-    """Names the old pages that no manifest lists. They stay, since it cannot be told whether they were edited."""
+def _orphans(folder: _Folder, known: Collection[str], mark: str) -> Iterator[str]:
+    """Finds the old pages that no manifest lists. It cannot be told whether they were edited."""
     for path in sorted(folder.root.glob("*/*")):
         name = path.relative_to(folder.root).as_posix()
         in_another_output = path.with_name(MANIFEST).exists()
         if name in known or in_another_output or path.suffix not in (".md", ".rst", ".py", ".yml", ".html"):
             continue
         if mark.encode() in (folder.own_content(name) or b"")[:2000]:
-            log.warning("%s looks generated, but no longer is, and no manifest lists it; remove it", path)
+            yield name
 
 
 def _writes(
@@ -101,15 +97,15 @@ def plan_folder(root: Path, files: Mapping[str, bytes], force: bool, mark: str, 
     folder, manifest_path = _Folder(root), root / MANIFEST
     manifest = read_manifest(manifest_path, force)
     owned = _owned(folder, manifest)
-    edits = _removals(folder, owned, files)
-    # A file of ours that the user has taken for an input is theirs from now on.
-    adopted = set(inputs.read_among(edit.path for edit in edits))
-    edits = [edit for edit in edits if edit.path not in adopted]
-    edits += _writes(folder, files, owned, edits, force)
     if not manifest.is_whole and root.is_dir():
-        _warn_of_orphans(folder, owned.keys() | files.keys(), mark)
+        owned |= dict.fromkeys(_orphans(folder, owned.keys() | files.keys(), mark), _UNKNOWN_CHECKSUM)
+    obsolete = _obsolete(folder, owned, files, inputs)
+    # An edited page stays in the manifest, so that every run names it until it is gone.
+    leftovers = {name: owned[name] for name, content in obsolete.items() if checksum(content) != owned[name]}
+    edits = [Edit(root / name, content, None) for name, content in obsolete.items() if name not in leftovers]
+    edits += _writes(folder, files, owned, edits, force)
 
-    checksums = {name: checksum(content) for name, content in files.items()}
+    checksums = leftovers | {name: checksum(content) for name, content in files.items()}
     old_manifest = None if manifest_path.is_symlink() else read(manifest_path)
     final = Edit(manifest_path, old_manifest, encode(checksums))
     if edits:
@@ -117,4 +113,4 @@ def plan_folder(root: Path, files: Mapping[str, bytes], force: bool, mark: str, 
         edits = [Edit(manifest_path, old_manifest, encode(owned, checksums)), *edits, final]
     elif with_plain_line_ends(old_manifest or b"") != final.new:
         edits = [final]
-    return Plan(root, ".opdocgen-", tuple(edits), manifest_path)
+    return Plan(root, ".opdocgen-", tuple(edits), manifest_path, tuple(root / name for name in leftovers))

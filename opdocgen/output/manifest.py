@@ -13,7 +13,7 @@ from opdocgen.output.plan import read, with_plain_line_ends
 
 MANIFEST = ".opdocgen-manifest.json"
 FORMAT_VERSION = 1
-_ENTRY = re.compile(r'"([\w./-]{1,255})": *"([0-9a-f]{32})"')
+_ENTRY = re.compile(r'"([^"\\]{1,255})": *"([0-9a-f]{32})"')
 
 
 @dataclass(frozen=True, slots=True)

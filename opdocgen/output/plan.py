@@ -30,6 +30,8 @@ class Plan(Struct, frozen=True):
     prefix: str
     edits: tuple[Edit, ...]
     manifest: Path | None = None
+    leftovers: tuple[Path, ...] = ()
+    """Pages that are no longer generated, and that only the user may remove, since they were or may be edited."""
 
     @property
     def reported_edits(self) -> list[Edit]:

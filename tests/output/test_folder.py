@@ -50,7 +50,7 @@ def test_the_users_files_are_safe():
     assert set(tree("out").values()) == {b"mine"}
     run(*RENDER, "--force")
     write("out/com.example/Gather.md", "mine now")
-    assert "was edited, so it stays" in run(*FEWER).stderr
+    assert "was edited or may be, so it stays" in run(*FEWER).stderr
     assert (read("out/com.example/Notes.md"), read("out/com.example/Gather.md")) == ("mine", "mine now")
 
 
@@ -175,4 +175,17 @@ def test_a_page_that_no_manifest_lists_is_named():
     write(MANIFEST, "damaged")
     write("out/com.example/Mine.md", "mine")
     [warning] = run(*FEWER, "--force").stderr.splitlines()
-    assert "Gather.md looks generated, but no longer is" in warning
+    assert "Gather.md is no longer generated" in warning
+    run(*FEWER, "--check", status=1)
+
+
+def test_an_edited_page_that_is_no_longer_generated_is_named_until_it_is_gone():
+    run(*RENDER)
+    page = write("out/com.example/Gather.md", "touched")
+    for _ in range(2):
+        run(*FEWER)
+        for gate in ("--check", "--exit-code"):
+            assert "Gather.md is no longer generated" in run(*FEWER, gate, status=1).stderr
+    page.unlink()
+    run(*FEWER)
+    assert run(*FEWER, "--check").stderr == ""
