@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from opdocgen.analysis.naming import with_dots
 from opdocgen.analysis.notes import SIDES, parameter_notes, position_of
 from opdocgen.base.documents import located
-from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.base.errors import OpdocgenError, log, unknown
+from opdocgen.base.inputs import Inputs
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.defaults import literal
 from opdocgen.catalog.notes import AttributeNote, Note
@@ -23,6 +25,7 @@ from opdocgen.catalog.schema import (
     qualified_name,
 )
 from opdocgen.sources.history import published
+from opdocgen.sources.notes.reading import landing_paths, read_note, read_notes
 from opdocgen.sources.snapshots.normalise import normalise_attribute
 
 
@@ -153,6 +156,25 @@ class _Checker:
             raise unknown("operator", given, spellings, "correct it")
         return qualified_name(*min(named, key=lambda key: (key[0] != domain, key[0] != DEFAULT_DOMAIN)))
 
+    def lacks_domain(self, folded: str) -> bool:
+        is_known = folded in ("", *map(str.casefold, self._catalog.domains))
+        return not (is_known or self._was_not_read((folded, "")))
+
+    def warn_of_dead_links(self, note: Note) -> None:
+        """An operator needs no note to be linked to, and one of onnx or onnxruntime need not have been read."""
+        for address in note.links:
+            path, target, page = note.path_of(address), note.target_of(address), note.page_of(address)
+            if path is None or not path.lower().endswith((".md", ".markdown")):
+                continue
+            if target:
+                key = folded_key(target[0])
+                is_there = key in self._by_folded or key in map(folded_key, published.first_versions())
+                is_dead = not (is_there or self._was_not_read(target[0]))
+            else:
+                is_dead = page is None or self.lacks_domain(page.rpartition("/")[0].casefold())
+            if is_dead:
+                log.warning("%s links to %s, which is no operator or page; correct the link", note.place, address)
+
     def checked(self, note: Note, operator: Operator) -> Note:
         _check_repeats(note)
         _check_parameters(note, operator)
@@ -166,14 +188,20 @@ class _Checker:
         return replace(note, domain=operator.domain, name=operator.name, facts=facts)
 
 
-def checked_notes(notes: Iterable[Note], catalog: Catalog) -> dict[OperatorKey, Note]:
-    """Gives the notes in the catalog's own spelling. The catalog is the whole one, before any selection."""
+def checked_notes(folder: str | Path, catalog: Catalog, inputs: Inputs) -> dict[OperatorKey, Note]:
+    """Reads the notes, in the catalog's own spelling. The catalog is the whole one, before any selection."""
     checker = _Checker(catalog)
     checked: dict[OperatorKey, Note] = {}
-    for note in notes:
+    for note in read_notes(folder, inputs):
         with located(note.place):
             if operator := checker.operator(note):
                 if operator.key in checked:
                     raise OpdocgenError(f"{checked[operator.key].place} is about the same operator; join the two")
                 checked[operator.key] = checker.checked(note, operator)
+        checker.warn_of_dead_links(note)
+    for path, domain in landing_paths(folder, Inputs()):
+        if checker.lacks_domain(domain):
+            log.warning("%s is not read: %s", path, unknown("domain", domain, catalog.domains))
+        else:
+            checker.warn_of_dead_links(replace(read_note(path, inputs), domain=domain))
     return checked

@@ -8,6 +8,8 @@ from pathlib import Path
 from opdocgen.base import limits
 from opdocgen.base.errors import OpdocgenError, log
 
+_LITTER = {".git", ".gitattributes", ".gitignore", ".gitkeep", ".DS_Store"}
+
 Wanted = Callable[[Path], bool]
 """Tells whether a reader takes a file that it finds in its folder."""
 
@@ -48,8 +50,8 @@ class Tree(ABC):
     def note_folder(self, real_folder: Path, is_wanted: Wanted) -> None:  # noqa: B027 - only the disk can be written to
         """Is told of each folder that is listed."""
 
-    def files_in(self, folder: Path, is_wanted: Wanted) -> list[Path]:
-        """Lists the wanted files at any depth, sorted. Links are followed, and whatever is hidden is left out."""
+    def files_in(self, folder: Path, is_wanted: Wanted, *, with_hidden: bool = False) -> list[Path]:
+        """Lists the wanted files at any depth, sorted. Links are followed, and hidden files are mostly left out."""
         found: list[Path] = []
         seen = 0
         unlisted: list[tuple[Path, tuple[Path, ...]]] = [(folder, ())]  # each with the real folders that lead to it
@@ -59,7 +61,8 @@ class Tree(ABC):
             if real_folder in above:
                 continue  # a link back up, whose files are listed already
             self.note_folder(real_folder, is_wanted)
-            paths = [current / name for name in self.names(current) if not name.startswith(".")]
+            names = [name for name in self.names(current) if name not in _LITTER]
+            paths = [current / name for name in names if with_hidden or not name.startswith(".")]
             seen += len(paths)
             if seen > limits.FOLDER_FILES:
                 raise OpdocgenError(

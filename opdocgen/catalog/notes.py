@@ -10,6 +10,7 @@ from opdocgen.catalog.schema import AttributeType, OperatorKey, ParameterOption
 
 IMAGE_FOLDER = "opdocgen-images"
 """Where an output folder keeps its copies of the notes' images."""
+_SITE_PAGE = re.compile(r"(?:(?P<page>types|releases|changelog)|(?P<folder>[^/]+/)?readme)\.md", re.IGNORECASE)
 _OUTSIDE = re.compile(r"[a-z][a-z0-9+.-]+:|//", re.IGNORECASE)
 
 
@@ -165,14 +166,23 @@ class Note:
     def key(self) -> OperatorKey:
         return self.domain, self.name
 
+    def path_of(self, address: str) -> str | None:
+        """Gives where a link leads from the top of the folder of notes, or None if it leaves that."""
+        path = local_path(address)
+        inside = posixpath.normpath(posixpath.join(self.domain, unquote(path))) if path else ".."
+        return None if inside.startswith(("..", "/")) else inside
+
     def target_of(self, address: str) -> tuple[OperatorKey, str] | None:
         """Gives the operator and the anchor that a link to a note means, as `Shift.md#limits` and `#limits` are."""
-        path, anchor = local_path(address), unquote(address.partition("#")[2]).lower()
-        if path is None:
-            return None
-        if not path:
+        anchor = unquote(address.partition("#")[2]).lower()
+        if local_path(address) == "":
             return self.key, anchor
-        domain, _, file = posixpath.normpath(posixpath.join(self.domain, unquote(path))).partition("/")
+        domain, _, file = (self.path_of(address) or "").partition("/")
         name, suffix = posixpath.splitext(file)
         is_note = suffix.lower() in (".md", ".markdown") and "/" not in name and name.lower() != "readme"
-        return ((domain, name), anchor) if is_note and domain != ".." else None
+        return ((domain, name), anchor) if is_note else None
+
+    def page_of(self, address: str) -> str | None:
+        """Gives the site's own page that a link means, as in `types` or `com.example/index`."""
+        match = _SITE_PAGE.fullmatch(self.path_of(address) or "")
+        return match and (match["page"].lower() if match["page"] else f"{match['folder'] or ''}index")

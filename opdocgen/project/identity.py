@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from opdocgen.base import limits
-from opdocgen.base.errors import OpdocgenError, too_large, unknown
+from opdocgen.base.errors import OpdocgenError, hosts_only, too_large, unknown
 from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import expanded
 from opdocgen.output.folder import is_own_name
@@ -20,11 +20,15 @@ def _base_url(given: str) -> str:
     address = given.strip()
     try:
         parts = urlsplit(address)
-        is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_address = (
+            parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and "@" not in parts.netloc
+        )
     except ValueError:
         is_address = False
     if not is_address or re.search(r'[\s\x00-\x1f"<>\\?#]', address):
-        raise OpdocgenError(f"--base-url {given!r} is no address of a folder; write it as in https://example.org/ops/")
+        raise OpdocgenError(
+            f"--base-url {hosts_only(given)!r} is no public address of a folder; write it as in https://example.org/ops/"
+        )
     return address.removesuffix("index.html").rstrip("/") + "/"
 
 
@@ -48,10 +52,10 @@ def static_files(options: Options, generated: Collection[str], inputs: Inputs) -
         return {}
     taken = {name.lower() for name in generated}
     files, size = {}, 0
-    for path in inputs.files_in(folder, lambda _: True):
+    for path in inputs.files_in(folder, lambda _: True, with_hidden=True):
         name = path.relative_to(folder).as_posix()
         if not is_own_name(name):
-            raise OpdocgenError(f"{path} has more than letters, digits, dots, - and _ in its name; rename it")
+            raise OpdocgenError(f"{path} has a name that not every system takes, as one with : or ? in it; rename it")
         if name.lower() in taken:
             raise OpdocgenError(f"{path} has the name of another file of the site; rename it")
         taken.add(name.lower())

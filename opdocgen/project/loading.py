@@ -12,7 +12,6 @@ from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, domain_name, is_standard
 from opdocgen.project.config import Options
 from opdocgen.sources import Loader
-from opdocgen.sources.notes.reading import read_notes
 
 
 def split_names(values: Iterable[object] | None) -> tuple[str, ...]:
@@ -77,4 +76,4 @@ def load_notes(options: Options, catalog: Catalog, inputs: Inputs) -> dict[Opera
         return {}
     from opdocgen.analysis.note_checks import checked_notes  # most runs have no notes
 
-    return checked_notes(read_notes(options.notes, inputs), catalog)
+    return checked_notes(options.notes, catalog, inputs)

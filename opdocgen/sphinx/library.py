@@ -27,7 +27,6 @@ from opdocgen.rendering.pages.note_links import Addresses
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 from opdocgen.sources import Loader
-from opdocgen.sources.notes.reading import read_notes
 from opdocgen.sources.specs import anchor_spec
 from opdocgen.sphinx.requests import Request
 
@@ -90,7 +89,7 @@ class Library:
         catalog = loader.load(self._anchored(self._sources))
         written = {}
         if self._notes:
-            written = checked_notes(read_notes(self._conf_folder / expanded(self._notes), Inputs()), catalog)
+            written = checked_notes(self._conf_folder / expanded(self._notes), catalog, Inputs())
         history: list[Catalog] | None = None if self._history else []
         if self._history is True:
             warn_if_newer(catalog)

@@ -1,5 +1,6 @@
 """Where the images, links and footnotes of a note lead, once its text stands on a page."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
@@ -26,6 +27,8 @@ class Addresses(Struct, frozen=True):
     """Whether our Sphinx extension reads the pages, and finds an operator wherever the project documents it."""
     types: Span | None = None
     """The link from an operator's page to that of the data types, if there is one."""
+    top: str = "../"
+    """The way from the page to the top of the site."""
 
     def from_top(self) -> "Addresses":
         """Gives the addresses for a page that is in no domain's folder."""
@@ -34,6 +37,8 @@ class Addresses(Struct, frozen=True):
             lambda each: image(each).removeprefix("../"),
             (lambda path: page(path).removeprefix("../")) if page else None,
             self.has_roles,
+            self.types,
+            top="",
         )
 
 
@@ -51,7 +56,10 @@ class SiteLinks:
         by_name: Mapping[str, Operator],
         addresses: Addresses,
         path_of: Callable[[Operator], str],
+        find_page: Callable[[str], str | None] = lambda _: None,
     ) -> None:
+        """`find_page` gives the path of one of the site's own pages, if it has that."""
+        self._find_page = find_page
         self._notes = notes
         self._path_of = path_of
         self.by_name = by_name
@@ -66,6 +74,18 @@ class SiteLinks:
         """The anchors that some note links to. No other heading gets one."""
         targets = (note.target_of(address) for note in self._notes.values() for address in note.links)
         return {_page_anchor(*target) for target in targets if target}
+
+    def to_page(self, label: str, page: str, fragment: str) -> Span:
+        """Links to an index or another page of the whole site. Where there is none, the label is left as text."""
+        addresses = self.addresses
+        path = self._find_page(page) if addresses.types else None
+        if path and addresses.has_roles:
+            return Span("document", label, addresses.top + path)
+        if not (path and addresses.page):
+            return Span("text", label)
+        address = re.sub(r"(?<![^/])index\.md$", "README.md", addresses.page(path))
+        has_it = not address.endswith("changelog.md")  # in Markdown, that is a format of its own
+        return Span("link", label, address + fragment) if has_it else Span("text", label)
 
     def to_operator(self, label: str, key: OperatorKey, anchor: str) -> Span:
         """Links to another operator. Where that has no page, the label is left as text."""
@@ -95,6 +115,8 @@ class NoteLinks:
         return address
 
     def link(self, label: str, address: str) -> Span:
+        if page := self._note.page_of(address):
+            return self._site.to_page(label, page, "".join(address.partition("#")[1:]))
         target = self._note.target_of(address)
         if target is None:
             return Span("link", label, address)

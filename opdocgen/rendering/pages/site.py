@@ -110,7 +110,14 @@ class Site:
 
     def _links_by(self, addresses: Addresses) -> SiteLinks:
         notes = self.notes.written | {note.key: note for note in self.identity.landings}
-        return SiteLinks(notes, self.by_name, addresses, self.path)
+        return SiteLinks(notes, self.by_name, addresses, self.path, self._find_page)
+
+    def _find_page(self, page: str) -> str | None:
+        domain, _, name = page.rpartition("/")
+        if domain:
+            folders = {each.casefold(): self.folder(each) for each in self.domains}
+            return f"{folders[domain.casefold()]}/{name}" if domain.casefold() in folders else None
+        return None if name == "releases" and not self.release_tables else name
 
     @cached_property
     def _history(self) -> History:

@@ -30,6 +30,9 @@ from opdocgen.sources.snapshots.typed import entries_of, truths_as_numbers
 BUILT_IN = Path(__file__).parents[2] / "data" / "notes"
 _NOTE_SUFFIXES = (".md", ".markdown")
 _IMAGE_SUFFIXES = (".avif", ".gif", ".jpeg", ".jpg", ".png", ".svg", ".webp")
+# A browser shows any of these bitmaps, whichever suffix it has.
+_BITMAP = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff|GIF8|RIFF....WEBP|....ftyp", re.DOTALL)
+_SVG = re.compile(rb"(?:(?!<html|<!doctype html).)*?<(?:\w+:)?svg\b", re.DOTALL | re.IGNORECASE)
 
 
 def _names(given: tuple[str, ...]) -> tuple[str, ...]:
@@ -101,6 +104,8 @@ def read_image(path: Path, reference: str, inputs: Inputs) -> NoteImage:
         raise OpdocgenError(f"the image {reference} has none of the suffixes {', '.join(_IMAGE_SUFFIXES)}; convert it")
     content = inputs.read(Path(expanded(path)), limits.IMAGE_BYTES, "scale it down")
     documents.refuse_lfs_pointer(content, path)
+    if not (_SVG if path.suffix.lower() == ".svg" else _BITMAP).match(content[:65536]):
+        raise OpdocgenError(f"{path} does not hold the picture that its suffix promises; save or download it again")
     stem = re.sub(r"[^A-Za-z0-9]+", "-", path.stem).strip("-")[:40] or "image"
     content = copied_image(path.name, content)
     return NoteImage(reference, str(path), f"{stem}-{digest(content)[:8]}{path.suffix.lower()}".lower())
@@ -154,21 +159,25 @@ def _is_note(path: Path) -> bool:
 
 def read_landings(given: str, domains: Collection[str], inputs: Inputs) -> tuple[Note, ...]:
     """Reads the README of a folder of notes, which gets no domain, and those of these domains."""
-    folder, by_folded = Path(expanded(given)), {"": "", **{domain.casefold(): domain for domain in domains}}
-    landings = []
-    for path in inputs.files_in(folder, _is_landing):
-        domain = by_folded.get("/".join(path.relative_to(folder).parts[:-1]).strip().casefold())
-        if domain is not None:
-            landings.append(replace(read_note(path, inputs), domain=domain))
-    return tuple(landings)
+    by_folded = {"": "", **{domain.casefold(): domain for domain in domains}}
+    paths = landing_paths(given, inputs)
+    return tuple(replace(read_note(path, inputs), domain=by_folded[key]) for path, key in paths if key in by_folded)
+
+
+def landing_paths(given: str | Path, inputs: Inputs) -> list[tuple[Path, str]]:
+    """Gives each README, with the domain that its folder names in lower case."""
+    folder = Path(expanded(given))
+    paths = inputs.files_in(folder, _is_landing)
+    return [(path, "/".join(path.relative_to(folder).parts[:-1]).strip().casefold()) for path in paths]
 
 
 def _warn_of_misnamed(folder: Path) -> None:
     """Warns of a file such as Scale.md.txt, which an editor on Windows makes of Scale.md."""
-    for path in sorted(folder.glob("[!.]*/[!.]*.*")):
+    for path in sorted([*folder.glob("[!.]*/[!.]*.*"), *folder.glob("[!.]*.*")]):
         if path.suffix.lower() in (".txt", ".text", ".rst", ".mdx", ".mkd", ".mdown") and path.is_file():
-            name = path.stem if _is_note(Path(path.stem)) else f"{path.stem}.md"
-            if _is_note(Path(name)):
+            has_both = Path(path.stem).suffix.lower() in _NOTE_SUFFIXES
+            if has_both or path.parent != folder:
+                name = path.stem if has_both else f"{path.stem}.md"
                 log.warning("%s is not read; if it is a note, rename it %s", path, name)
 
 

@@ -160,3 +160,63 @@ def test_the_logo_is_copied_only_for_the_site_that_shows_it():
     write("logo.svg", LOGO)
     render("--source", SMALL, "--logo", "logo.svg", format="markdown")
     assert LOGO.encode() not in tree("out").values()
+
+
+def test_static_files_keep_their_names():
+    names = {".nojekyll", ".well-known/security.txt", "logo@2x.png", "fonts/Café Sans (bold).woff2"}
+    for name in (*names, ".DS_Store", ".git/config"):
+        write(f"own/html/static/{name}", name)
+    render("--source", SMALL, "--templates", "own")
+    assert {name for name, content in tree("out").items() if content == name.encode()} == names
+    render("--source", SMALL)
+    assert names.isdisjoint(tree("out"))
+
+
+@pytest.mark.parametrize("name", ["logo.png", "logo.svg"])
+@pytest.mark.parametrize("content", ["", "<!DOCTYPE html><html><body>Sign in <svg/></body></html>"])
+def test_what_is_no_picture_is_no_logo(name, content):
+    arguments = "render", "--source", SMALL, "--format", "html", "--logo", write(name, content)
+    assert "does not hold the picture" in refusal(*arguments)
+
+
+def test_a_login_is_no_part_of_a_public_address():
+    said = refusal("render", "--source", SMALL, "--format", "html", "--base-url", "https://me:SECRET@example.org/")
+    assert "SECRET" not in said
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "said"),
+    [
+        ("README.md.txt", "", "rename it README.md"),
+        ("com.example/README.md.txt", "", "rename it README.md"),
+        ("com.exmaple/README.md", "", "did you mean 'com.example'"),
+        ("com.example/Blend.md", "[a](Gahter.md)", "links to Gahter.md"),
+        ("README.md", "[a](com.example/Gone.md)", "links to com.example/Gone.md"),
+        ("README.md", "[a](com.exmaple/README.md)", "links to com.exmaple/README.md"),
+        ("README.md", "[a](guide.md)", "links to guide.md"),
+    ],
+)
+def test_what_would_be_ignored_among_the_notes_is_named(path, text, said):
+    write(f"notes/{path}", text)
+    [warning] = run("render", "--source", SMALL, "--notes", "notes").stderr.splitlines()
+    assert (path in warning, said in warning) == (True, True)
+
+
+@pytest.mark.parametrize("format", ["markdown", "html", "sphinx"])
+def test_a_note_links_to_the_sites_own_pages(format):
+    write("notes/README.md", "[one](com.example/README.md) [two](types.md)")
+    write("notes/com.example/README.md", "[one](../README.md) [two](../types.md)")
+    write("notes/com.example/Blend.md", "[one](README.md) [two](../types.md)")
+    assert not run("render", "--source", SMALL, "--notes", "notes", "--format", format, "-o", "site").stderr
+    folder, parse, index, suffix = "site", html, "index.html", "html"
+    if format == "markdown":
+        parse, index, suffix = github, "README.md", "md"
+    elif format == "sphinx":
+        sphinx_project({})
+        sphinx_build()
+        folder = "site/_html"
+    expected = {index: f"com.example/{index}", f"com.example/{index}": index}
+    for name, target in {**expected, f"com.example/Blend.{suffix}": f"com.example/{index}"}.items():
+        links = {each.get_text(): each["href"] for each in parse(read(f"{folder}/{name}")).select("a[href]")}
+        found = [posixpath.normpath(posixpath.join(posixpath.dirname(name), links[each])) for each in ("one", "two")]
+        assert found == [target, f"types.{suffix}"]
