@@ -11,6 +11,7 @@ from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.steps import Step
 from opdocgen.analysis.given import is_opset
 from opdocgen.base.errors import OpdocgenError
+from opdocgen.catalog.schema import PACKAGES
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
@@ -69,15 +70,18 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, show_
     given, config = shared.read_options(values)
     if numbers and given.opset:
         raise OpdocgenError("the points already say what --opset would; drop it")
-    if not numbers and given.source:
-        raise OpdocgenError("the points already say what --source would; drop it")
     options, loader = given.over(config.shared), Loader(config.folder)
     with progress():
         selection, overrides = selection_of(options), overrides_in(options.templates)
         if numbers:
             steps = opset_steps(load_for(options, selection, loader), selection, numbers)
         else:
-            steps = release_steps(load_points(points, options.python, loader), selection)
+            loaded = load_points(points, options.python, loader)
+            own = [each for _, catalog in loaded for each in catalog.releases if each.package not in PACKAGES]
+            if given.source and not any(each.builds for each in own):  # it only defines what typed kernels are for
+                raise OpdocgenError("the points already say what --source would; drop it")
+            sources = [*options.all_sources, *PACKAGES]
+            steps = release_steps(loaded, selection, lambda: loader.load(sources, options.python))
     nodes = selection.model.nodes if selection.model else {}
     if output_format == "json":
         write(to_json(steps, nodes))

@@ -17,7 +17,7 @@ def diff(old: Catalog | int, new: Catalog | int, *, catalog: Catalog | None = No
     if isinstance(old, int) and isinstance(new, int):
         [step] = opset_steps(catalog or load(), Selection(), [old, new])
     elif isinstance(old, Catalog) and isinstance(new, Catalog) and catalog is None:
-        [step] = release_steps([("old", with_releases(old)), ("new", with_releases(new))], Selection())
+        [step] = release_steps([("old", with_releases(old)), ("new", with_releases(new))], Selection(), load)
     else:
         raise OpdocgenError("diff takes two catalogs from `load`, or two opsets and a `catalog` that has them")
     return differences(step)

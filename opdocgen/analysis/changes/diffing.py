@@ -1,6 +1,6 @@
 """The steps of a diff, from each point to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,10 +10,11 @@ from opdocgen.analysis.changes.releases import between_releases
 from opdocgen.analysis.changes.steps import Step, between_opsets
 from opdocgen.analysis.given import check_opset
 from opdocgen.analysis.selection import Selection, nothing_selected, operators_across
-from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.base.errors import OpdocgenError, log, unknown
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
-from opdocgen.catalog.schema import DEFAULT_DOMAIN
+from opdocgen.catalog.release import Release
+from opdocgen.catalog.schema import DEFAULT_DOMAIN, PACKAGES, short_name
 from opdocgen.sources.models.files import ModelUsage
 from opdocgen.sources.models.nodes import read_moves
 
@@ -32,11 +33,11 @@ def _from_the_models_opset(opsets: Sequence[int], model: ModelUsage, domain: str
         if own is None:
             raise OpdocgenError(f"{model.name} imports no opset of {domain}; name the opset to start from too")
         return [own, *opsets]
-    if own is not None and own != opsets[0]:
-        log.warning(
-            "%s is at opset %d, not %d; to start from there, name only the last opset", model.name, own, opsets[0]
-        )
-    return opsets
+    if own is None or own == opsets[0]:
+        return opsets
+    # The nodes were written for the model's own opset, and cannot be held against the changes from any other.
+    log.warning("%s is at opset %d, not %d, so the diff starts there", model.name, own, opsets[0])
+    return [own, *opsets[1:]]
 
 
 def opset_steps(catalog: Catalog, selection: Selection, opsets: Sequence[int]) -> list[Step]:
@@ -54,9 +55,26 @@ def opset_steps(catalog: Catalog, selection: Selection, opsets: Sequence[int]) -
     return [judge.between_opsets(losses.added_to(step, operators), catalog) for step in steps]
 
 
-def release_steps(points: Sequence[tuple[str, Catalog]], selection: Selection) -> list[Step]:
+def _with_definitions(catalogs: Sequence[Catalog], definitions: Callable[[], Catalog]) -> Sequence[Catalog]:
+    """A typed kernel may be for an operator that no point defines. All points then get the same schemas of it."""
+    releases = [release for catalog in catalogs for release in catalog.releases if release.package not in PACKAGES]
+    wanted = {key for release in releases for build in release.builds for key in build.kernels_by_operator}
+    wanted -= {operator.key for catalog in catalogs for operator in catalog.operators}
+    if not wanted:
+        return catalogs
+    known = definitions()
+    for key in sorted(wanted - {operator.key for operator in known.operators}):
+        fix = "name the source that defines it with --source"
+        raise unknown("operator", short_name(*key), (each.short_name for each in known.operators), fix)
+    lent = Release("definitions", schemas=tuple(schema for schema in known.schemas if schema.key in wanted))
+    return [merge([*catalog.releases, lent]) for catalog in catalogs]
+
+
+def release_steps(
+    points: Sequence[tuple[str, Catalog]], selection: Selection, definitions: Callable[[], Catalog]
+) -> list[Step]:
     """Gives the step from each named catalog to the next, for the operators that match the selection in any."""
-    catalogs = [catalog for _, catalog in points]
+    catalogs = _with_definitions([catalog for _, catalog in points], definitions)
     selection = selection.checked(merge(release for catalog in catalogs for release in catalog.releases))
     for catalog in catalogs:
         for domain, opset in selection.opsets.items():
@@ -68,7 +86,7 @@ def release_steps(points: Sequence[tuple[str, Catalog]], selection: Selection) -
         raise nothing_selected()
     judge = ModelJudge(read_moves(selection.model.path, [], [])[0]) if selection.model else None
     steps = []
-    for (old_name, old), (new_name, new) in pairwise(points):
+    for (old_name, old), (new_name, new) in pairwise(zip((name for name, _ in points), catalogs, strict=True)):
         step = Step(old_name, new_name, tuple(between_releases(old, new, keys, selection.opsets)))
         steps.append(judge.between_releases(step, old, new) if judge else step)
     return steps

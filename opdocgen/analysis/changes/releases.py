@@ -1,6 +1,7 @@
 """The changes from one release to another."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kernels import kernel_changes
@@ -11,6 +12,7 @@ from opdocgen.analysis.runtimes.point import Point, first_of_each_package
 from opdocgen.base.errors import log
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.merging import operator_keys
+from opdocgen.catalog.release import Build, Release
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 
 
@@ -126,12 +128,24 @@ class Comparison:
         return Entry(old, schema.version, None, tuple(changes))
 
 
+def _with_empty_providers(releases: list[Release], other: Catalog) -> list[Release]:
+    """A package may be unable to list a provider. A user's source that names none of its kernels has none."""
+    theirs = {provider for each in other.releases if each.package not in PACKAGES for provider in each.providers}
+    lacking = theirs.difference(*(each.providers for each in releases))
+    own = next((each for each in releases if each.package not in PACKAGES), None)
+    if not (own and lacking):
+        return releases
+    empty = Build(own.package, providers=tuple(filter(own.scope.covers_provider, sorted(lacking))))
+    return [replace(each, builds=(*each.builds, empty)) if each is own else each for each in releases]
+
+
 def _side(catalog: Catalog, other: Catalog) -> Point:
     """Gives one side of a comparison. If it has onnx and onnxruntime, and the other side only one, that one is kept."""
     ours = {release.package for release in catalog.releases if release.package in PACKAGES}
     theirs = {release.package for release in other.releases if release.package in PACKAGES}
     ignored = ours - theirs if ours & theirs else set()
-    side = Point(first_of_each_package(release for release in catalog.releases if release.package not in ignored))
+    releases = first_of_each_package(release for release in catalog.releases if release.package not in ignored)
+    side = Point(_with_empty_providers(releases, other))
     for release in side.releases:
         if release.scope.borrowed and ignored:
             log.warning(

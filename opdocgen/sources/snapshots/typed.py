@@ -118,9 +118,10 @@ def _split(documents: list[Any]) -> tuple[dict[str, Any], list[_Entry]]:
         top = conversion.tidy(document | dict.fromkeys(lists, ()), _Document)
         domain = {"domain": top.pop("domain")} if "domain" in top else {}
         provider = {"provider": top.pop("provider")} if "provider" in top else {}
+        if lists or provider:
+            rest["operators"] = []  # a snapshot needs this key, even if the file has only kernels, or none yet
         for key, value in lists.items():
             name = conversion.fold(key)
-            rest["operators"] = []  # a snapshot needs this key, even if the file has only kernels
             shared = domain | provider if name == "kernels" else domain
             for data in conversion.items(value, _LISTS[name]):
                 entries[name].append(_Entry(data, _LISTS[name], f"$.{name}[{len(entries[name])}]", shared))

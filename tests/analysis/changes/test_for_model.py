@@ -114,3 +114,9 @@ def test_a_move_down_says_what_starts_later_and_what_to_delete():
     assert "is removed" not in printed
     assert "delete the attribute" in printed
     assert "delete the attribute" not in run("diff", 17, "--model", save_model(model.format(1), opset=20)).stdout
+
+
+def test_the_models_own_opset_counts():
+    model = save_model("g (float[2] x) => (float[] y) { y = Unsqueeze<axes=[0]>(x) }", opset=11)
+    printed = run("diff", "13", "18", "--model", model, "--fail-on", "breaking", status=1).stdout
+    assert ("Opset 11 → 18" in printed, "`axes` becomes an input" in printed) == (True, True)
