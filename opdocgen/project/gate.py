@@ -1,13 +1,25 @@
 """The points of a diff between sources, where one of them is a file as it was committed."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from difflib import SequenceMatcher
 from pathlib import Path
 
-from opdocgen.base.errors import log
+from msgspec.structs import replace
+
+from opdocgen.base import limits
+from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.base.inputs import Inputs
 from opdocgen.base.paths import real
+from opdocgen.base.trees import PathKind, Tree, Wanted
+from opdocgen.base.words import one_of
 from opdocgen.catalog.catalog import Catalog
+from opdocgen.catalog.merging import merge
+from opdocgen.catalog.schema import OperatorKey
 from opdocgen.sources import Loader
+from opdocgen.sources.own.committed import read_committed_file
+from opdocgen.sources.own.folders import is_data_file
 from opdocgen.sources.own.git import Commit, NotCommittedError
 from opdocgen.sources.specs import Kind, Spec, parse_spec
 
@@ -30,23 +42,68 @@ def _for_pre_commit(points: Sequence[str]) -> Sequence[str]:
     return [_at(f"{first}...{last}", specs[0]), points[1] if specs[1].kind is Kind.COMMITTED else _at(last, specs[1])]
 
 
-def _is_new(old: Spec, new: Spec) -> bool:
-    """Tells a file that git does not have yet. Only the same path on both sides is sure to be no slip."""
-    if not _is_past_of(old, new):
-        return False
-    try:
-        Commit(old.version, Path(old.name)).locate(Path(old.name))
-    except NotCommittedError:
-        log.warning("%s has no %s, so everything is new", old.version, old.name)
-        return True
-    return False
+def _names_in(catalog: Catalog) -> set[OperatorKey]:
+    kernels = (kernel for release in catalog.releases for build in release.builds for kernel in build.kernels)
+    return {each.key for each in catalog.operators} | {kernel.key for kernel in kernels}
+
+
+def _gone_files(before: Commit, after: Tree, is_wanted: Wanted) -> list[Path]:
+    return [path for path in before.files() if is_wanted(path) and after.kind(path) is PathKind.NOTHING]
+
+
+def _earlier_scripts(path: Path, before: Commit, after: Tree) -> list[Path]:
+    """Goes by the name or the text, since code that nobody named must not be run."""
+    gone = _gone_files(before, after, lambda each: each.suffix.lower() == ".py")
+    lines = after.read(path, limits.YAML_BYTES).splitlines()
+
+    def likeness(other: Path) -> float:
+        return SequenceMatcher(None, lines, before.read(other, limits.YAML_BYTES).splitlines()).ratio()
+
+    return [each for each in gone if each.name == path.name] or [each for each in gone if likeness(each) >= 0.5]
+
+
+def _earlier_files(names: set[OperatorKey], before: Commit, after: Tree) -> Iterator[Path]:
+    """Finds the typed files that are gone, and that had some of these operators."""
+    for path in _gone_files(before, after, is_data_file):
+        with suppress(OpdocgenError):  # most are no typed files
+            if names & _names_in(merge(read_committed_file(before, path).releases)):
+                yield path
+
+
+def _earlier_path(old: Spec, new: Spec, now: Catalog) -> Path | None:
+    """Gives the path that a source had in the old revision, or None if it is new."""
+    path = Path(old.name)
+    before = Commit(old.version, path)
+    with suppress(NotCommittedError):
+        before.locate(path)
+        return path
+    after = Commit(new.version, path) if new.kind is Kind.COMMITTED else Inputs()
+    if path.suffix.lower() == ".py":
+        found = _earlier_scripts(path, before, after)
+    else:
+        found = list(_earlier_files(_names_in(now), before, after))
+        folder = Path(os.path.commonpath([each.parent for each in found])) if found else None
+        was_a_folder = len(found) > 1 or after.kind(path) is PathKind.FOLDER
+        if folder and was_a_folder and after.kind(folder) is PathKind.NOTHING:
+            found = [folder]
+    if len(found) > 1:
+        raise OpdocgenError(
+            f"{old.version} has no {path}, which may have been {one_of([os.path.relpath(each) for each in found])}; "
+            "name the old path in the first point"
+        )
+    return Path(os.path.relpath(found[0])) if found else None
 
 
 def load_points(points: Sequence[str], python: str | None, loader: Loader) -> list[tuple[str, Catalog]]:
-    """Gives the name and the catalog of each point."""
-    points = _for_pre_commit(points)
-    if _is_new(parse_spec(points[0]), parse_spec(points[1])):
-        catalogs = [Catalog(), *loader.load_each(points[1:], python)]
-    else:
-        catalogs = loader.load_each(points, python)
-    return list(zip(points, catalogs, strict=True))
+    """Gives the name and the catalog of each point. Only the same path on both sides is sure to be no typo."""
+    first, *others = _for_pre_commit(points)
+    old, new = parse_spec(first), parse_spec(others[0])
+    if _is_past_of(old, new):
+        catalogs = loader.load_each(others, python)
+        path = _earlier_path(old, new, catalogs[0])
+        if path is None:
+            log.warning("%s has no %s, so everything is new", old.version, old.name)
+            return [(first, Catalog()), *zip(others, catalogs, strict=True)]
+        if path != Path(old.name):
+            first = _at(old.version, replace(old, name=path.as_posix()))
+    return list(zip([first, *others], loader.load_each([first, *others], python), strict=True))

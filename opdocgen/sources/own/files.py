@@ -27,7 +27,7 @@ def read_data(path: Path, inputs: Inputs) -> Reading:
     return from_documents(found, path.name, str(path))
 
 
-def _reading(records: Record, name: str, inputs: Inputs) -> Reading:
+def code_reading(records: Record, name: str, inputs: Inputs) -> Reading:
     inputs.note(records["files"])
     with documents.located(name):
         return Reading((with_docstrings(to_release(records, name)),))
@@ -35,11 +35,11 @@ def _reading(records: Record, name: str, inputs: Inputs) -> Reading:
 
 def read_script(path: Path, function: str, python: str | None, inputs: Inputs) -> Reading:
     documents.read_start(path)
-    return _reading(walk(str(path), ["script", str(path), function], python), path.name, inputs)
+    return code_reading(walk(str(path), ["script", str(path), function], python), path.name, inputs)
 
 
 def read_module(name: str, function: str, folders: list[str], python: str | None, inputs: Inputs) -> Reading:
-    return _reading(walk(f"module:{name}", ["module", name, function, *folders], python), name, inputs)
+    return code_reading(walk(f"module:{name}", ["module", name, function, *folders], python), name, inputs)
 
 
 def read_plugin(path: Path, provider: str, python: str | None) -> Reading:

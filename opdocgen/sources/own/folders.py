@@ -4,7 +4,6 @@ from pathlib import Path
 
 from opdocgen.base import documents, limits
 from opdocgen.base.errors import OpdocgenError, too_large
-from opdocgen.base.paths import real
 from opdocgen.base.trees import Tree
 from opdocgen.catalog.merging import sorted_schemas
 from opdocgen.catalog.release import Build, Release, kernel_order
@@ -39,7 +38,8 @@ def _as_one_release(name: str, parts: dict[Path, Release]) -> Release:
 
 def read_folder(folder: Path, tree: Tree) -> Reading:
     """Reads the files of a folder as one release. One that names a package, as a snapshot does, stays its own."""
-    name = real(folder).name
+    # What a clone is called differs from one machine to the next.
+    name = "this project" if folder.name in ("", "..") or (folder / ".git").exists() else folder.name
     parts: dict[Path, Release] = {}
     named: list[Release] = []
     references: list[Reference] = []

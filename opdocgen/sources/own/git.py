@@ -1,7 +1,10 @@
 """The files of one commit, seen as a checkout of it would have them: through its links, and into its submodules."""
 
 import os
+import shutil
 import subprocess
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -30,10 +33,10 @@ class _Object(Struct, frozen=True):
     """The work tree of the repository that stores it."""
 
 
-def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+def _git(folder: Path, *arguments: str, **variables: str) -> subprocess.CompletedProcess[bytes]:
     environment = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
     try:
-        return subprocess.run(["git", *arguments], cwd=folder, env=environment, capture_output=True)
+        return subprocess.run(["git", *arguments], cwd=folder, env=environment | variables, capture_output=True)
     except OSError as error:
         raise OpdocgenError(f"cannot run git: {error.strerror}; install it") from None
 
@@ -51,11 +54,13 @@ class Commit(Tree):
         self._listings: dict[str, dict[str, _Object]] = {}
         # The file's own folder may be gone by now.
         folder = next((each for each in path.parents if each.is_dir()), Path())
-        self._top = self._repository_of(folder)
+        self.top = self._repository_of(folder)
         self._root = self._find_root()
 
-    def _ask(self, folder: Path, *arguments: str, fix: str = "name a revision of this repository") -> bytes:
-        done = _git(folder, *arguments)
+    def _ask(
+        self, folder: Path, *arguments: str, fix: str = "name a revision of this repository", **variables: str
+    ) -> bytes:
+        done = _git(folder, *arguments, **variables)
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
             raise OpdocgenError(f"cannot read {self._place}: git says: {said or 'no such commit'}; {fix}")
@@ -75,18 +80,18 @@ class Commit(Tree):
     def _find_root(self) -> _Object | None:
         """Gives None before the first commit."""
         revision = self._revision
-        if revision == "HEAD" and _git(self._top, "rev-parse", "--quiet", "--verify", "HEAD").returncode:
+        if revision == "HEAD" and _git(self.top, "rev-parse", "--quiet", "--verify", "HEAD").returncode:
             return None
         if "..." in revision:
-            revision = self._line(self._top, "merge-base", "--end-of-options", *revision.split("...", 1))
-        root = _Object(_FOLDER, revision, 0, self._top)
+            revision = self._line(self.top, "merge-base", "--end-of-options", *revision.split("...", 1))
+        root = _Object(_FOLDER, revision, 0, self.top)
         self._listing(root)
         return root
 
     def _listing(self, folder: _Object) -> dict[str, _Object]:
         if folder.id not in self._listings:
             fix = "name a revision of this repository"
-            if folder.repository != self._top:
+            if folder.repository != self.top:
                 fix = f"fetch the commit that {folder.repository.name} was pinned to"
             command = ["ls-tree", "-l", "-z", "--full-tree", "--end-of-options", folder.id]
             found = {}
@@ -104,8 +109,8 @@ class Commit(Tree):
         """Gives the way from the top of the repository to a path, which may reach that top through a link."""
         path = _absolute(path)
         for start in (*reversed(path.parents), path):
-            if paths.real(start).is_relative_to(self._top):
-                return [*paths.real(start).relative_to(self._top).parts, *path.relative_to(start).parts]
+            if paths.real(start).is_relative_to(self.top):
+                return [*paths.real(start).relative_to(self.top).parts, *path.relative_to(start).parts]
         raise OpdocgenError(
             f"cannot read {self._place}: it leads to {path}, outside the repository, of which git has no copy; "
             "commit that file, or compare with a snapshot"
@@ -121,7 +126,7 @@ class Commit(Tree):
 
     def _resolve(self, path: Path, links_left: int = _MOST_LINKS) -> tuple[Path, _Object | None]:
         """Follows the committed links. Gives where the path ends, and what is there."""
-        place, found, parts = self._top, self._root, self._parts(path)
+        place, found, parts = self.top, self._root, self._parts(path)
         while parts and found and found.mode == _FOLDER:
             name = parts.pop(0)
             place, found = place / name, self._listing(found).get(name)
@@ -132,12 +137,46 @@ class Commit(Tree):
                 return self._resolve(Path(place.parent, target, *parts), links_left - 1)
         return place, None if parts or (found and found.mode == _LINK) else found
 
+    def _entries(self, folder: _Object) -> Iterator[tuple[str, str, str]]:
+        """Gives the mode, id and path of everything in a folder, at any depth."""
+        listed = self._ask(folder.repository, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", folder.id)
+        for line in filter(None, os.fsdecode(listed).split("\0")):
+            facts, _, name = line.partition("\t")
+            mode, _, object_id = facts.split()
+            yield mode, object_id, name
+
+    def files(self) -> list[Path]:
+        """Lists the plain files of the whole commit."""
+        entries = self._entries(self._root) if self._root else ()
+        return [self.top / name for mode, _, name in entries if mode not in (_LINK, _SUBMODULE)]
+
+    def _check_out(self, tree: _Object, folder: Path) -> None:
+        home = tree.repository
+        with tempfile.TemporaryDirectory(prefix="opdocgen-") as scratch:
+            variables = {"GIT_INDEX_FILE": str(Path(scratch, "index")), "GIT_LFS_SKIP_SMUDGE": "1"}
+            self._ask(home, "read-tree", "--no-sparse-checkout", "--end-of-options", tree.id, **variables)
+            self._ask(home, "checkout-index", "--all", f"--prefix={folder.as_posix()}/", **variables)
+        for mode, object_id, name in self._entries(tree):
+            if mode == _SUBMODULE and (home / name / ".git").exists():
+                self._check_out(_Object(_FOLDER, object_id, 0, home / name), folder / name)
+        # No commit has the modules that a build makes, and the committed code may import them.
+        ignored = self._ask(home, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        for name in os.fsdecode(ignored).split("\0"):
+            copy = folder / name
+            if name.endswith((".py", ".so", ".pyd")) and copy.parent.is_dir() and not copy.exists():
+                shutil.copy(home / name, copy)
+
+    def check_out(self, folder: Path) -> None:
+        """Writes all the files into an empty folder, and leaves the work tree and the index alone."""
+        assert self._root
+        self._check_out(self._root, folder)
+
     def locate(self, path: Path) -> Path:
         """Takes the path as the shell would, and otherwise from the top of the repository, as git would."""
         if self.kind(path) is not PathKind.NOTHING:
             return path
-        if not (path.is_absolute() or ".." in path.parts) and self.kind(self._top / path) is not PathKind.NOTHING:
-            return self._top / path
+        if not (path.is_absolute() or ".." in path.parts) and self.kind(self.top / path) is not PathKind.NOTHING:
+            return self.top / path
         raise NotCommittedError(f"{self._revision} has no file {path}; check the path, or commit the file first")
 
     def real(self, path: Path) -> Path:

@@ -12,6 +12,7 @@ JOBS = {
     "onnx": packages.walk_onnx,
     "onnxruntime": packages.walk_onnxruntime,
     "script": user_code.walk_script,
+    "committed": user_code.walk_committed,
     "module": user_code.walk_module,
     "library": custom_ops.walk_library,
     "plugin": plugins.walk_library,

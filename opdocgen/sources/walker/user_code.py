@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from . import Record, RefusalError
-from .fresh_imports import SourceLoader, import_from_source, opened_files
+from .fresh_imports import SourceLoader, import_from_checkout, import_from_source, opened_files
 from .packages import find
 from .schemas import schema_record
 from .script_functions import script_record, traced_record
@@ -146,6 +146,11 @@ def _import_script(path: str) -> ModuleType:
 
 def walk_script(path: str, function: str) -> Iterator[Record]:
     return _walk(path, function, [str(Path(path).resolve().parent)], lambda: _import_script(path))
+
+
+def walk_committed(path: str, function: str, work_tree: str, checkout: str) -> Iterator[Record]:
+    import_from_checkout(Path(work_tree), Path(checkout))
+    return walk_script(path, function)
 
 
 def walk_module(name: str, function: str, *folders: str) -> Iterator[Record]:

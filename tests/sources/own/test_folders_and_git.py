@@ -1,12 +1,14 @@
 """A folder of typed files, and files as they were committed."""
 
+import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import opdocgen
-from tests.helpers.support import git, refusal, run, write
+from tests.helpers.support import git, refusal, run, tree, write
 
 ONE = "{name: One, domain: com.example, inputs: X, attributes: [{name: a, default: 1}]}"
 
@@ -168,8 +170,7 @@ def test_python_code_as_it_was_committed(repository):
     commit_all()
     write("schemas.py", code % "S.FormalParameter('X', 'tensor(double)')")
     assert "loses `float` for `X`" in gate("schemas.py:make", 1).stdout
-    said = refusal("list", "--source", "git:HEAD:helped.py")
-    assert ("git:HEAD:helped.py:1: ModuleNotFoundError" in said, "installed packages only" in said) == (True, True)
+    assert "tensor(float)" in run("show", "One", "--source", "git:HEAD:helped.py").stdout
 
 
 @pytest.mark.parametrize(("output", "name"), [("lib/ops/saved.json", "json"), ("lib/ops/site", "sphinx")])
@@ -198,3 +199,88 @@ def test_all_slips_are_told_at_once_with_their_operators():
     causes = ["the opsets '11 13'", "did you mean 'types'", "$.operators[0].version", "did you mean 'Conv'", "flaot"]
     for line, place, cause in zip(lines, places, causes, strict=True):
         assert (line.startswith(f"opdocgen: error: ops/{place}: "), cause in line) == (True, True), line
+
+
+SCHEMAS = """from onnx import defs, helper
+from pkg.consts import ALPHA
+from pkg._built import NAME
+ONE = defs.OpSchema(NAME, "my", 1, attributes=[defs.OpSchema.Attribute("a", helper.make_attribute("a", ALPHA))])
+"""
+EDITABLE = """import importlib.util, sys
+class Finder:
+    def find_spec(self, name, path=None, target=None):
+        return importlib.util.spec_from_file_location(name, %r) if name == "pkg" else None
+sys.meta_path.append(Finder())
+"""
+
+
+@pytest.mark.parametrize("is_editable", [False, True])
+def test_committed_code_imports_the_committed_tree(is_editable):
+    """The package is on the path itself, or is found as setuptools finds one that is installed as editable."""
+    for name, text in {"__init__": "", "consts": "ALPHA = 1", "schemas": SCHEMAS, "_built": "NAME = 'One'"}.items():
+        write(f"project/pkg/{name}.py", text)
+    write("project/.gitignore", "_built.py")
+    write("site/sitecustomize.py", EDITABLE % str(Path("project/pkg/__init__.py").absolute()))
+    git("init", "project")
+    commit_all("project")
+    options = {"cwd": "project", "env": {"PYTHONPATH": str(Path("site" if is_editable else "project").absolute())}}
+    assert "No changes" in gate("pkg/schemas.py", 0, **options).stdout
+    write("project/pkg/consts.py", "ALPHA = 2")
+    assert "from `1` to `2`" in gate("pkg/schemas.py", 1, **options).stdout
+    assert subprocess.check_output(["git", "-C", "project", "status", "--short"]) == b" M pkg/consts.py\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "file"),
+    [("lib/ops/one.yaml", "schemas.yaml", "schemas.yaml"), ("lib/ops", "schemas", "schemas/one.yaml")],
+)
+def test_a_rename_is_followed(repository, old, new, file):
+    write("lib/other.json", "[1, 2]")
+    commit_all()
+    Path("lib/other.json").unlink()
+    shutil.move(old, new)
+    assert f"git:HEAD:{old} → {new}" in gate(new, 0).stdout
+    write(file, ONE.replace("1}", "2}"))
+    assert "from `1` to `2`" in gate(new, 1).stdout
+    commit_all()
+    gate(new, 1, env={"PRE_COMMIT_FROM_REF": "HEAD~", "PRE_COMMIT_TO_REF": "HEAD"})
+
+
+def test_a_rename_of_python_code_is_followed(repository):
+    code = "from onnx.defs import OpSchema as S\nI = S.FormalParameter\nONE = S('One', 'my', 1, inputs=[%s])\n"
+    write("old.py", code % "")
+    commit_all()
+    Path("old.py").unlink()
+    write("new.py", code % "I('X', 'tensor(float)')")
+    assert "gains the required input" in gate("new.py", 1).stdout
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            "operators: [Op]\nkernels: [{operator: Op, provider: A}, {operator: Op, provider: B}]",
+            "operators: [Op]\nkernels: [{operator: Op, provider: B}]",
+        ),
+        ("operators: [Op]\nkernels: [{operator: Op, provider: A}]", "operators: [Op]"),
+        (
+            "provider: A\nkernels: [{operator: Abs, opsets: 13+}, {operator: Neg, opsets: 13+}]",
+            "provider: A\nkernels: [{operator: Neg, opsets: 13+}]",
+        ),
+        ("provider: A\nkernels: [{operator: Abs, opsets: 13+}]", "provider: A"),
+    ],
+)
+def test_a_typed_kernel_that_is_deleted_is_lost(before, after):
+    points = write("old.yaml", before), write("new.yaml", after)
+    for order, kind in ((1, "kernel-lost"), (-1, "kernel-gained")):
+        done = run("diff", *points[::order], "--fail-on", "review", "--format", "json", status=int(order == 1))
+        assert [(each["kind"], each["subject"]) for each in json.loads(done.stdout)["changes"]] == [
+            (kind, "AExecutionProvider")
+        ]
+
+
+def test_the_working_folder_as_a_source_gives_the_same_bytes_in_every_clone():
+    for clone in ("mine", "theirs"):
+        write(f"{clone}/one.yaml", ONE)
+        run("render", "--source", ".", "-o", f"../{clone}-pages", cwd=clone)
+    assert tree("mine-pages") == tree("theirs-pages")
