@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.release import Example, Kernel, Release, kernel_order
-from opdocgen.catalog.schema import OperatorKey, Schema, operator_order
+from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema, operator_order
+from opdocgen.catalog.typed_kernels import resolved
 
 
 def sorted_schemas(schemas: Iterable[Schema]) -> tuple[Schema, ...]:
@@ -94,9 +95,24 @@ def kernels_of(releases: Iterable[Release], key: OperatorKey) -> tuple[Kernel, .
     return tuple(sorted({kernel for listed in lists for kernel in listed}, key=kernel_order))
 
 
+def _with_resolved_kernels(release: Release, releases: Sequence[Release]) -> Release:
+    """A package registers each kernel for its own schemas. A user's table may be about any source's."""
+    if release.package in PACKAGES:
+        return release
+    builds = []
+    for build in release.builds:
+        rows = build.kernels_by_operator.items()
+        kernels = {each for key, own in rows for each in resolved(own, merged_versions([release, *releases], key))}
+        builds.append(
+            build if kernels == set(build.kernels) else replace(build, kernels=tuple(sorted(kernels, key=kernel_order)))
+        )
+    return replace(release, builds=tuple(builds))
+
+
 def merge(releases: Iterable[Release]) -> Catalog:
     """Builds the catalog. The first source of a version or an example wins there, and every release keeps its own."""
-    releases = with_ends(_distinct(releases))
+    ended = with_ends(_distinct(releases))
+    releases = [_with_resolved_kernels(each, ended) for each in ended]
     examples: dict[OperatorKey, dict[str, Example]] = {}
     for release in releases:
         for example in release.examples:

@@ -54,20 +54,6 @@ class _Kernels:
         served = served_versions(kernel, self._operator.versions)
         self._warn_of_versions(reference, kernel, served)
         self._warn_of_types(reference, kernel, served)
-        self._warn_of_renamed_variables(reference, kernel, served)
-
-    def _warn_of_renamed_variables(self, reference: Reference, kernel: Kernel, served: Sequence[Schema]) -> None:
-        """Warns of the versions in which the main variable has another name, so that the kernel claims every type."""
-        if not any(main_variable(schema) in kernel.types for schema in self._operator.versions):
-            return
-        for schema in served:
-            named = {each.type for each in schema.parameters if each.name in kernel.types}
-            lost = [name for name in kernel.types if not (schema.constraint(name) or named)]
-            if lost and main_variable(schema) not in kernel.types:
-                log.warning(
-                    "%s: version %d has no %s, so its kernel claims every type of %s; split the range at opset %d",
-                    *(reference.place, schema.version, lost[0], main_variable(schema), schema.version),
-                )
 
     def _warn_of_versions(self, reference: Reference, kernel: Kernel, served: Sequence[Schema]) -> None:
         """Warns of a kernel that serves fewer versions than it seems to."""

@@ -73,12 +73,6 @@ def test_a_constant_runs_on_the_page_in_the_matrix_and_in_the_list():
     assert run("list", "--ops", "Constant", "--provider", "CPU").stdout.startswith("ai.onnx.Constant\t")
 
 
-def test_a_type_variable_that_a_later_version_renames_gets_a_warning():
-    write("own.yaml", "kernels: [{operator: Resize, provider: Acme, opsets: 10-13, types: {T: [float]}}]")
-    warning = run("list", "--source", "onnx", "--source", "own.yaml", "--ops", "Resize").stderr
-    assert "version 11 has no T, so its kernel claims every type of T1; split the range at opset 11" in warning
-
-
 def test_lint_names_a_version_beyond_the_range():
     write("acme.yaml", ACME)
     assert run("lint", *SOURCES, "--only", "kernel-gap", status=1).stdout.startswith(

@@ -96,3 +96,33 @@ def test_a_domain_that_no_provider_runs_is_named():
     page = github(run("render", "--format", "support", *SOURCES).stdout)
     remark = page.find("h2", string="ai.onnx.ml").find_next_sibling()
     assert remark.get_text() == "No operator of this domain is supported by Acme, Other."
+
+
+def rows(*kernels):
+    write("acme.yaml", "provider: Acme\nkernels:\n" + "".join(f"  - {{{each}}}\n" for each in kernels))
+    assert not run("list", *SOURCES).stderr
+    return support(*SOURCES)
+
+
+@pytest.mark.parametrize(
+    ("supported", "refused", "expected"),
+    [
+        ("opsets: 6+", "opsets: 18", [*range(6, 18), 19, 20]),
+        ("opsets: 6-16", "opsets: 14+", [*range(6, 14)]),
+        ("opsets: 18", "opsets: 6+", [18]),
+        ("opsets: 18", "opsets: 18", []),
+        ("first: 14", "opsets: 15-19", [14, 20]),
+    ],
+)
+def test_an_opset_that_is_not_supported_is_not(supported, refused, expected):
+    found = rows(f"operator: Relu, {supported}", f"operator: Relu, {refused}, supported: false")
+    assert sorted({opset for *_, first, last in found for opset in range(first, (last or 20) + 1)}) == expected
+
+
+@pytest.mark.parametrize(
+    ("operator", "variable"), [("DequantizeLinear", "T"), ("DequantizeLinear", "T1"), ("Resize", "T"), ("Resize", "T1")]
+)
+def test_types_follow_a_variable_that_is_renamed(live_onnx, operator, variable):
+    found = rows(f"operator: {operator}, opsets: 10+, types: {{{variable}: [int8]}}")
+    versions = [each.since_version for each in live_onnx if each.name == operator]
+    assert {(version, type_) for _, version, _, type_, *_ in found} == {(each, "tensor(int8)") for each in versions}
