@@ -2,27 +2,32 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from opdocgen.analysis.runtimes.answers import last_running_opset
 from opdocgen.analysis.runtimes.operator_support import operator_support
 from opdocgen.base.errors import unknown
+from opdocgen.base.plain_yaml import cut_texts
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import kernel_sets
 from opdocgen.catalog.defaults import literal, shortest_float32
+from opdocgen.catalog.notes import Note
 from opdocgen.catalog.providers import short_provider
 from opdocgen.catalog.schema import (
     PACKAGES,
     Attribute,
     AttributeType,
     Member,
+    OperatorKey,
     ParameterOption,
     Schema,
     members_of,
     unused_constraints,
 )
+from opdocgen.sources.notes.reading import split_front_matter
 
 Faults = Iterator[tuple[str | None, str]]
 
@@ -165,7 +170,8 @@ RULES: dict[str, Callable[[Schema], Faults]] = {
 
 
 KERNEL_GAP = "kernel-gap"
-RULE_NAMES = (*RULES, KERNEL_GAP)
+CUT_AT_COMMENT = "cut-at-comment"
+RULE_NAMES = (*RULES, KERNEL_GAP, CUT_AT_COMMENT)
 
 
 def _kernel_gaps(catalog: Catalog) -> Iterator[Finding]:
@@ -181,8 +187,43 @@ def _kernel_gaps(catalog: Catalog) -> Iterator[Finding]:
                 yield Finding(KERNEL_GAP, schema.domain, schema.name, schema.version, provider, message)
 
 
-def lint(catalog: Catalog, ignore: Collection[str] = (), only: Collection[str] = ()) -> list[Finding]:
-    """Applies the rules in `only`, or else all, but none in `ignore`."""
+def _cut_places(files: Iterable[Path]) -> dict[str, str]:
+    """Gives the file and line of each text that YAML cut short, in typed files and in the front matter of notes."""
+    places: dict[str, str] = {}
+    for path in files:
+        if path.suffix.lower() in (".yaml", ".yml", ".md", ".markdown") and path.is_file():
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+            source = text if path.suffix.lower().startswith(".y") else split_front_matter(text, path)[0]
+            places |= {cut: f"{path}:{line}" for cut, line in cut_texts(source).items()}
+    return places
+
+
+def _cut_at_comments(catalog: Catalog, notes: Mapping[OperatorKey, Note], files: Iterable[Path]) -> Iterator[Finding]:
+    places = _cut_places(files)
+    for operator in catalog.operators if places else ():
+        texts: dict[str, tuple[Schema, str | None]] = {each.note: (operator.latest, None) for each in operator.kernels}
+        if note := notes.get(operator.key):
+            for noted in (note.facts.attributes, note.facts.inputs, note.facts.outputs):
+                texts |= {each.description: (operator.latest, each.name) for each in noted}
+        for schema in operator.versions:
+            texts |= {
+                schema.doc: (schema, None),
+                **{each.description: (schema, each.name) for each in members_of(schema)},
+            }
+        for text, (schema, subject) in texts.items():
+            if text in places:
+                message = f"YAML takes the # at {places[text]} for a comment, so the text ends there; put it in quotes"
+                yield Finding(CUT_AT_COMMENT, schema.domain, schema.name, schema.version, subject, message)
+
+
+def lint(
+    catalog: Catalog,
+    notes: Mapping[OperatorKey, Note],
+    files: Iterable[Path],
+    ignore: Collection[str] = (),
+    only: Collection[str] = (),
+) -> list[Finding]:
+    """Applies the rules in `only`, or else all, but none in `ignore`. `files` are those that the user typed."""
     for name in (*ignore, *only):
         if name not in RULE_NAMES:
             raise unknown("rule", name, RULE_NAMES)
@@ -195,4 +236,6 @@ def lint(catalog: Catalog, ignore: Collection[str] = (), only: Collection[str] =
                 findings.append(Finding(name, schema.domain, schema.name, schema.version, subject, message))
     if KERNEL_GAP in applied:
         findings += _kernel_gaps(catalog)
+    if CUT_AT_COMMENT in applied:
+        findings += _cut_at_comments(catalog, notes, files)
     return findings

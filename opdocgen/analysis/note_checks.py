@@ -188,20 +188,26 @@ class _Checker:
         return replace(note, domain=operator.domain, name=operator.name, facts=facts)
 
 
-def checked_notes(folder: str | Path, catalog: Catalog, inputs: Inputs) -> dict[OperatorKey, Note]:
-    """Reads the notes, in the catalog's own spelling. The catalog is the whole one, before any selection."""
+def checked_notes(notes: Iterable[Note], catalog: Catalog) -> dict[OperatorKey, Note]:
+    """Gives the notes in the catalog's own spelling. The catalog is the whole one, before any selection."""
     checker = _Checker(catalog)
     checked: dict[OperatorKey, Note] = {}
-    for note in read_notes(folder, inputs):
+    for note in notes:
         with located(note.place):
             if operator := checker.operator(note):
                 if operator.key in checked:
                     raise OpdocgenError(f"{checked[operator.key].place} is about the same operator; join the two")
                 checked[operator.key] = checker.checked(note, operator)
         checker.warn_of_dead_links(note)
+    return checked
+
+
+def notes_in(folder: str | Path, catalog: Catalog, inputs: Inputs) -> dict[OperatorKey, Note]:
+    """Reads and checks a folder of notes. Its READMEs are checked too, though only a whole site shows them."""
+    notes, checker = checked_notes(read_notes(folder, inputs), catalog), _Checker(catalog)
     for path, domain in landing_paths(folder, Inputs()):
         if checker.lacks_domain(domain):
             log.warning("%s is not read: %s", path, unknown("domain", domain, catalog.domains))
         else:
             checker.warn_of_dead_links(replace(read_note(path, inputs), domain=domain))
-    return checked
+    return notes

@@ -30,6 +30,12 @@ _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _type_info = cache(inspect.type_info)
 
 
+class Unquoted(str):
+    """A default that YAML takes for text, though it has no quotes and looks like a number or a list."""
+
+    __slots__ = ()
+
+
 def tidy(data: object, type_: type, place: str = "$") -> Any:
     """Gives the same data with every key and fixed word in the spelling of `type_`."""
     return _tidy(data, _type_info(type_), place)

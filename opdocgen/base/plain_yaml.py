@@ -1,12 +1,19 @@
 """YAML with bounded size, and without YAML 1.1's surprises: `no` is text, `1e-5` a number, `010` ten."""
 
 import re
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import yaml
 from msgspec import Struct
 
 from opdocgen.base import limits
+from opdocgen.base.conversion import Unquoted
+
+# A number as C, Python or a locale writes it, a list without its brackets, or Python's word for no value.
+_NO_MERE_TEXT = re.compile(
+    r"(?i:[-+\u2212(]*(?:\.?\d[-+*/^\d\s_.e()]*[flu]{0,3}|0[xob][\da-f_]+|inf|infinity|nan))|.*,.*|None", re.DOTALL
+)
 
 
 class _Loader(yaml.CSafeLoader):
@@ -20,6 +27,11 @@ class _Loader(yaml.CSafeLoader):
             if isinstance(key, yaml.ScalarNode) and key.value in seen:
                 raise ValueError(f"line {key.start_mark.line + 1}: the key {key.value!r} stands twice")
             seen.add(str(key.value))
+        for key, value in node.value:
+            if str(key.value).strip().lower().startswith("default"):
+                for each in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    if each.tag == f"{_CORE}str" and not each.style and _NO_MERE_TEXT.fullmatch(each.value):
+                        self.constructed_objects[each] = Unquoted(each.value)
         return super().construct_mapping(node, deep)
 
 
@@ -139,6 +151,18 @@ def parse(data: bytes) -> list[Any]:
         raise ValueError(place + " ".join(filter(None, [error.problem, error.context]))) from None
     except yaml.YAMLError as error:
         raise ValueError(f"it is not UTF-8 text ({str(error).splitlines()[0]})") from None
+
+
+def cut_texts(source: str) -> dict[str, int]:
+    """Finds each text without quotes that a `#` ends in the middle of a sentence, and gives its line."""
+    lines, found = re.split(r"\r\n|[\r\n\x85\u2028\u2029]", source), {}
+    with suppress(yaml.YAMLError):  # a user's code may have opened a file that is no YAML at all
+        for token in yaml.scan(source, _Loader):
+            if not (isinstance(token, yaml.ScalarToken) and token.plain) or token.value.endswith((".", "!", "?")):
+                continue
+            if lines[token.end_mark.line][token.end_mark.column :].lstrip().startswith("#"):
+                found[token.value] = token.end_mark.line + 1
+    return found
 
 
 class _Dumper(yaml.CSafeDumper):

@@ -36,7 +36,8 @@ def lint(ignore: tuple[str, ...], only: tuple[str, ...], output_format: str, **v
     with progress():
         loaded = shared.load(values)
         catalog = loaded.selected()
-        findings = rules.lint(catalog, _rule_names(ignore + loaded.config.ignore), _rule_names(only))
+        ignored = _rule_names(ignore + loaded.config.ignore)
+        findings = rules.lint(catalog, loaded.notes, loaded.inputs.states, ignored, _rule_names(only))
     if output_format == "json":
         write(json.dumps({"findings": list(map(asdict, findings))}, indent=2, ensure_ascii=False) + "\n")
     else:

@@ -192,6 +192,8 @@ class Loaded(Struct, frozen=True):
     notes: dict[OperatorKey, Note]
     options: Options
     config: Config
+    inputs: Inputs
+    """The user's files that the catalog and the notes were read from."""
 
     def selected(self) -> Catalog:
         """Gives the selected operators, as the notes complete them."""
@@ -204,5 +206,6 @@ def load(values: dict[str, Any]) -> Loaded:
     options, loader = given.over(config.shared), Loader(config.folder)
     selection = selection_of(options)
     catalog = load_for(options, selection, loader)
-    history, notes = load_history(options, loader), load_notes(options, catalog, Inputs())
-    return Loaded(catalog, selection, history, notes, options, config)
+    inputs = loader.inputs_of(options.all_sources, options.python)
+    history, notes = load_history(options, loader), load_notes(options, catalog, inputs)
+    return Loaded(catalog, selection, history, notes, options, config, inputs)

@@ -74,6 +74,6 @@ def load_notes(options: Options, catalog: Catalog, inputs: Inputs) -> dict[Opera
     """Reads the notes, and checks them against the whole catalog, whatever is selected."""
     if not options.notes:
         return {}
-    from opdocgen.analysis.note_checks import checked_notes  # most runs have no notes
+    from opdocgen.analysis.note_checks import notes_in  # most runs have no notes
 
-    return checked_notes(options.notes, catalog, inputs)
+    return notes_in(options.notes, catalog, inputs)

@@ -11,7 +11,7 @@ from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.util import logging
 
-from opdocgen.analysis.note_checks import checked_notes
+from opdocgen.analysis.note_checks import notes_in
 from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.base import cache, conversion, documents
@@ -89,7 +89,7 @@ class Library:
         catalog = loader.load(self._anchored(self._sources))
         written = {}
         if self._notes:
-            written = checked_notes(self._conf_folder / expanded(self._notes), catalog, Inputs())
+            written = notes_in(self._conf_folder / expanded(self._notes), catalog, Inputs())
         history: list[Catalog] | None = None if self._history else []
         if self._history is True:
             warn_if_newer(catalog)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -21,7 +22,7 @@ CASES = {
 
 
 def rules_broken(fields):
-    return [finding.rule for finding in lint(opdocgen.load(write("op.yaml", f"- {{name: Op, {fields}}}")))]
+    return [finding.rule for finding in lint(opdocgen.load(write("op.yaml", f"- {{name: Op, {fields}}}")), {}, [])]
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -50,3 +51,24 @@ def test_real_findings(live_ort):
 def test_ignore():
     assert run("lint", "--ops", "Tile", "--ignore", "unused-constraint").stdout == ""
     assert "did you mean 'unused-constraint'" in refusal("lint", "--ignore", "unused-constraints")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_text_that_a_hash_cuts_short_is_named(newline):
+    lines = [
+        "name: Pad  # no text",
+        "doc: Pads with the valué # of the first element",
+        "inputs:",
+        "  - name: X",
+        "    description: The input. # a real comment",
+        "  - name: Y",
+        "    description: 'The # of rows' # another",
+    ]
+    write("ops.yaml", "\ufeff" + newline.join(lines))
+    write("notes/ai.onnx/Pad.md", "---\ninputs:\n  - name: X\n    description: Has the # of rows\n---\n")
+    printed = run("lint", "--source", "ops.yaml", "--notes", "notes", status=1).stdout
+    assert sorted(re.findall(r"Pad-1: cut-at-comment: .* at (\S+)", printed)) == [
+        "notes/ai.onnx/Pad.md:4",
+        "ops.yaml:2",
+    ]
+    assert len(printed.splitlines()) == 2

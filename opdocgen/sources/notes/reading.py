@@ -82,11 +82,12 @@ def _opening_line(lines: list[str], keys: type[FrontMatter]) -> int | None:
     return rest[0] if colon and conversion.fold(key) in {each.name for each in fields(keys)} else None
 
 
-def _split_front_matter(text: str, path: Path, keys: type[FrontMatter]) -> tuple[FrontMatter, str]:
+def split_front_matter(text: str, path: Path, keys: type[FrontMatter] = FrontMatter) -> tuple[str, str]:
+    """Gives the YAML, which is empty if there is none, and the Markdown."""
     lines = text.split("\n")
     opening = _opening_line(lines, keys)
     if opening is None:
-        return keys(), text
+        return "", text
     margin = len(lines[opening]) - len(lines[opening].lstrip())
     for closing in range(opening + 1, len(lines)):
         line = lines[closing]
@@ -94,7 +95,7 @@ def _split_front_matter(text: str, path: Path, keys: type[FrontMatter]) -> tuple
         if line.strip() in ("---", "...") and len(line) - len(line.lstrip()) <= margin + 1:
             # With the lines above it, an error's line number is that of the file.
             yaml = "\n" * (opening + 1) + "\n".join(lines[opening + 1 : closing]) + "\n"
-            return _front_matter(yaml, path, keys), "\n".join(lines[closing + 1 :])
+            return yaml, "\n".join(lines[closing + 1 :])
     raise OpdocgenError(f"{path}: the front matter is never closed; end it with a line of ---")
 
 
@@ -143,7 +144,8 @@ def read_note(path: Path, inputs: Inputs, keys: type[FrontMatter] = FrontMatter)
         text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeError:
         raise OpdocgenError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    facts, text = _split_front_matter(text, path, keys)
+    yaml, text = split_front_matter(text, path, keys)
+    facts = _front_matter(yaml, path, keys) if yaml else keys()
     if len(text) > limits.TEXT_CHARACTERS:
         raise OpdocgenError(f"{path} is over the limit of {limits.TEXT_CHARACTERS:,} characters; shorten it")
     return _with_text(Note(path.parent.name.strip(), path.stem.strip(), str(path), facts), text, inputs)

@@ -9,6 +9,7 @@ from functools import lru_cache
 import msgspec
 
 from opdocgen.base import limits
+from opdocgen.base.conversion import Unquoted
 from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog import datatypes
@@ -29,6 +30,7 @@ from opdocgen.sources.snapshots.layout import Package, Snapshot
 from opdocgen.sources.snapshots.unpacking import saved_builds
 
 _OPSETS = re.compile(r"(\d{1,9}) ?(?:(?:-|\u2013|\.\.|to) ?(\d{1,9})|(\+|- ?\*?))?", re.ASCII)
+_NOT_FINITE = re.compile(r"[-+]?(inf|infinity|nan)", re.IGNORECASE)
 _INFERRED = {int: AttributeType.INT, float: AttributeType.FLOAT, str: AttributeType.STRING}
 
 
@@ -80,15 +82,20 @@ def _scalar(value: Scalar, type_: AttributeType) -> Scalar:
     if type_ is AttributeType.INT and isinstance(value, int) and -(2**63) <= value < 2**63:
         return value
     if type_ is not AttributeType.INT and isinstance(value, str):
-        text = _bounded(value, "a default", limits.TEXT_CHARACTERS)
+        text = _bounded(str(value), "a default", limits.TEXT_CHARACTERS)
         return text if type_ is AttributeType.STRING else Verbatim(text)
     raise ValueError
 
 
-def _infer_type(default: Default) -> AttributeType:
+def _infer_type(name: str, default: Default) -> AttributeType:
     """Gives the type that a default is of, or raises ValueError."""
     items = default if isinstance(default, tuple) else (default,)
-    kinds = set(map(type, items))
+    kinds = {float if isinstance(each, Unquoted) and _NOT_FINITE.fullmatch(each) else type(each) for each in items}
+    if Unquoted in kinds:
+        raise OpdocgenError(
+            f"attribute {name!r}: the default {literal(default)[:80]} has no quotes, and is no plain number or list; "
+            "give the attribute a `type`, write the default as in 1.5 or [1, 1], or put a string in quotes"
+        )
     if kinds == {int, float}:
         kinds = {float}
     if len(kinds) != 1 or (item := _INFERRED.get(kinds.pop())) is None:
@@ -101,7 +108,7 @@ def normalise_attribute(attribute: Attribute) -> Attribute:
     type_, default = attribute.type, attribute.default
     if default is not None:
         try:
-            type_ = _infer_type(default) if type_ is AttributeType.UNDEFINED else type_
+            type_ = _infer_type(attribute.name, default) if type_ is AttributeType.UNDEFINED else type_
             if type_.is_list:
                 items = default if isinstance(default, tuple) else (default,)
                 default = tuple(_scalar(item, type_.item) for item in items)

@@ -309,3 +309,31 @@ def test_a_functions_optional_input_under_either_name_of_the_default_domain(spel
     function = f'<domain: "my", opset_import: ["{spelling}": 17]> F (a, low) => (b) {{ b = Clip(a, low) }}'
     onnx.save(parse_model(f"g (float x) => (float y) {{ y = my.F(x) }} {function}", imports='"my": 1'), "m.onnx")
     assert [each.option for each in opdocgen.load("m.onnx").operators[0].latest.inputs] == ["single", "optional"]
+
+
+def attribute_of(*lines):
+    write("op.yaml", "name: Op\nattributes:\n  - name: a\n" + "".join(f"    {line}\n" for line in lines))
+    [attribute] = opdocgen.load("op.yaml").operators[0].latest.attributes
+    return attribute.type, attribute.default
+
+
+@pytest.mark.parametrize("default", ["1.0f", "0x10", "1_000", "0,5", "1, 1", "None", "(1, 1)", "1 1", "[1.0f]", "1/2"])
+def test_a_default_that_only_looks_like_a_number_asks_for_a_type(default):
+    with pytest.raises(opdocgen.OpdocgenError, match="give the attribute a `type`"):
+        attribute_of(f"default: {default}")
+    assert attribute_of(f"default: '{default}'") == ("string", default)
+    if default[0] != "[":
+        assert attribute_of(f"default: {default}", "type: string") == ("string", default)
+        run("render", "--source", "op.yaml")
+
+
+@pytest.mark.parametrize(
+    ("default", "expected"),
+    [
+        ("-inf", ("float", float("-inf"))),
+        ("[0, Infinity]", ("floats", (0.0, float("inf")))),
+        *((each, ("string", each)) for each in ("none", "NONE", "3d", "half_pixel", "info")),
+    ],
+)
+def test_a_default_with_no_quotes_that_is_clear(default, expected):
+    assert attribute_of(f"default: {default}") == expected
