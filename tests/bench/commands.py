@@ -126,5 +126,5 @@ def models():
     comparison_header()
     minilm = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     compare("compat on MiniLM", warm("compat", minilm), IMPORTS, 1.5, 11)
-    large, small = (warm("compat", chain_model(nodes)) for nodes in (100_000, 10_000))
-    compare("compat on 100,000 nodes against 10,000", large, small, 11, 3)
+    large, small = (warm("compat", chain_model(nodes), "--no-confirm") for nodes in (100_000, 10_000))
+    compare("compat --no-confirm on 100,000 nodes against 10,000", large, small, 11, 3)

@@ -99,8 +99,8 @@ def _cases():
     yield "A folder of 20,001 typed files", _typed_folder(limits.FOLDER_FILES + 1)
     yield "A committed file of 256 MiB", _committed_file(256 * limits.MEBIBYTE)
     yield "A kernel for 900 million opsets", _wide_kernel()
-    yield "A model of 100,000 nodes", ["compat", chain_model(100_000)]
-    yield "A model whose functions expand to a million nodes", ["compat", _doubling_model(20)]
+    yield "A model of 100,000 nodes", ["compat", chain_model(100_000), "--no-confirm"]
+    yield "A model whose functions expand to a million nodes", ["compat", _doubling_model(20), "--no-confirm"]
     yield "A model with functions 40 levels deep", ["compat", _doubling_model(40)]
     yield "A model file of 3 GiB", ["compat", _zeros("large.onnx", 3072 * limits.MEBIBYTE)]
     yield "A custom-op library that never returns", _endless_library()

@@ -44,7 +44,7 @@ def main():
     Path("model.onnxtxt").write_text(MODEL)
     # The gate passes only if the rank of `t` is inferred.
     expect("Softmax", "diff", "13", "--model", "model.onnx", "--all", "--fail-on", "breaking")
-    expect(": loads\n\nThis is a prediction", "compat", "model.onnxtxt")
+    expect(": loads in onnxruntime", "compat", "model.onnxtxt")
     expect("RotaryEmbedding", "search", "rotary")
     expect("ai.onnx.Abs", "list", "--provider", "CPU", "--type", "float")
     expect("ai.onnx.Abs", "list", "--source", "onnxruntime==1.22.1")

@@ -97,8 +97,7 @@ def test_the_workflows_are_valid_and_their_commands_run(monkeypatch):
     workflows = [write(name, text) for name, text in files_shown(DOCS / "publish.md") if name.startswith(".github/")]
     assert len(workflows) == 2
     subprocess.run(["actionlint", *workflows], check=True)
-    shutil.copy(EXAMPLE / "ops.yaml", ".")
-    run("render", "--source", "ops.yaml")
+    shutil.copytree(EXAMPLE, ".", dirs_exist_ok=True)
     for arguments in (["init"], ["add", "ops.yaml"], ["commit", "-m", "Add the operators"]):
         git(*arguments)
     monkeypatch.setenv("BASE", "HEAD")

@@ -96,7 +96,9 @@ def test_the_filters_of_the_site(browser, running):
 
 
 def test_compat(models, running):
-    printed = run("compat", *models.values(), "--against", "onnxruntime", "--format", "json", status=1).stdout
+    printed = run(
+        "compat", *models.values(), "--against", "onnxruntime", "--no-confirm", "--format", "json", status=1
+    ).stdout
     verdicts = [model["releases"][0]["loads"] for model in json.loads(printed)["models"]]
     assert {case for case, loads in zip(models, verdicts, strict=True) if loads} == running
 
