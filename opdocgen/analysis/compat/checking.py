@@ -11,7 +11,7 @@ from msgspec import Struct, field, structs
 
 from opdocgen.analysis.compat.against import Target, as_wheel_for, history, installed_point, named, provider_of, unnamed
 from opdocgen.analysis.compat.confirming import Inquiry, ask_targets
-from opdocgen.analysis.compat.own_sources import own_releases, with_own
+from opdocgen.analysis.compat.own_sources import libraries, own_releases, with_own
 from opdocgen.analysis.compat.remedies import CAST
 from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
 from opdocgen.analysis.compat.verdicts import Check
@@ -23,7 +23,6 @@ from opdocgen.catalog.model import Model
 from opdocgen.sources import Loader
 from opdocgen.sources.models.nodes import read_models, read_optimized
 from opdocgen.sources.models.sessions import INSTALLED, Sessions
-from opdocgen.sources.specs import Kind, parse_spec
 
 IN_MEMORY = "<model>"
 _NO_FOLDER = Problem(
@@ -91,9 +90,8 @@ class _Batch:
         self._known, self._targets = self._releases(models.values())
         named_points = [each.point for each in self._targets if each.is_named]
         self.provider = provider_of(question.provider, named_points, self._known)
-        specs = map(parse_spec, question.sources)
-        libraries = [Path(spec.name).absolute() for spec in specs if spec.kind is Kind.LIBRARY]
-        self._sessions = Sessions(scratch, question.python, libraries, self.provider)
+        self._libraries, plugin = libraries(question.sources, question.python, question.loader, self.provider)
+        self._sessions = Sessions(scratch, question.python, list(self._libraries), self.provider, plugin)
         self._loadable = {
             path: model
             for path, model in models.items()
@@ -134,9 +132,7 @@ class _Batch:
         """Puts the models to each session that can stand for a target, and to the installed one for the others."""
         assert self._installed
         names = {schema.name for each in self._own for schema in each.schemas}
-        for library in (each for each in self._question.sources if parse_spec(each).kind is Kind.LIBRARY):
-            [release] = self._question.loader.releases_of(library, self._question.python)
-            names -= {schema.name for schema in release.schemas}
+        names -= {schema.name for each in self._libraries.values() for schema in each.schemas}
         inquiries = {path: Inquiry(path, model, predicted[path], names) for path, model in self._loadable.items()}
         if not self.provider:
             ask_targets(list(inquiries.values()), self._targets, self._sessions)

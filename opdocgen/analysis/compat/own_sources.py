@@ -1,13 +1,14 @@
 """What `compat --source` adds to each release: the user's operators, libraries, typed kernels and plugins."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from opdocgen.analysis.runtimes.point import Point
 from opdocgen.catalog.providers import CPU
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import PACKAGES
 from opdocgen.sources import Loader
-from opdocgen.sources.specs import is_package, parse_spec
+from opdocgen.sources.specs import Kind, is_package, parse_spec
 
 
 def _is_plugin(release: Release) -> bool:
@@ -32,3 +33,19 @@ def with_own(own: Sequence[Release], point: Point) -> Point:
     replaced = {provider for each in plugins for provider in each.providers}
     kept = [each for each in others if replaced.isdisjoint(each.providers)]
     return Point([first, *kept, *plugins, *(each for each in own if not _is_plugin(each))])
+
+
+def libraries(
+    sources: Sequence[str], python: str | None, loader: Loader, provider: str | None
+) -> tuple[dict[str, Release], str]:
+    """Gives the custom-op libraries by their paths, and the path of a plugin that holds the provider."""
+    custom, plugin = {}, ""
+    for source in sources:
+        spec = parse_spec(source)
+        for release in loader.releases_of(source, python) if spec.kind in (Kind.LIBRARY, Kind.PLUGIN) else ():
+            path = str(Path(spec.name).absolute())
+            if not _is_plugin(release):
+                custom[path] = release
+            elif provider in release.providers:
+                plugin = path
+    return custom, plugin

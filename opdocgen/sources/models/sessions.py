@@ -73,11 +73,14 @@ class Session(Struct, frozen=True):
 class Sessions:
     """Asks releases about models, and each release about each model once."""
 
-    def __init__(self, scratch: Path, python: str | None, libraries: Sequence[Path], provider: str | None) -> None:
+    def __init__(
+        self, scratch: Path, python: str | None, libraries: Sequence[str], provider: str | None, plugin: str
+    ) -> None:
         """With a provider, each session saves the graph as it is after the basic optimization."""
         self._scratch = scratch
         self._python = python
         self._libraries = libraries
+        self._plugin = plugin
         self._provider = provider or ""
         self._answers: dict[Spec, dict[str, Session | OpdocgenError]] = {}
 
@@ -86,7 +89,8 @@ class Sessions:
 
     def _run(self, models: Sequence[Model], folder: Path | None) -> Record:
         request = {
-            "libraries": list(map(str, self._libraries)),
+            "libraries": self._libraries,
+            "plugin": self._plugin,
             "provider": self._provider,
             "plugin_module": PLUGINS.get(self._provider, "").replace("-", "_"),
             "models": [

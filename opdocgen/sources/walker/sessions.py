@@ -53,12 +53,13 @@ class _Runtime:
             model, options, providers, disabled_optimizers=set(disabled), enable_fallback=0
         )
 
-    def can_use(self, provider: str, plugin_module: str) -> bool:
+    def can_use(self, provider: str, plugin: str, plugin_module: str) -> bool:
         """A build may list a provider whose libraries or device this machine lacks."""
         try:
-            if provider not in self._built_in and plugin_module and find_spec(plugin_module):
-                library = import_module(plugin_module).get_library_path()
-                self._package.register_execution_provider_library(plugin_module, library)
+            if not plugin and plugin_module and find_spec(plugin_module):
+                plugin = import_module(plugin_module).get_library_path()
+            if plugin and provider not in self._built_in:
+                self._package.register_execution_provider_library("opdocgen", plugin)
             return provider in self.start(_SMALLEST_MODEL, self.options(), provider).get_providers()
         except Exception:  # its errors have no common base class
             return False
@@ -94,7 +95,7 @@ def walk_sessions(request_file: str) -> Iterator[Record]:
     """Gives the runtime's error for each model, which is empty if it loads."""
     request = json.loads(Path(request_file).read_bytes())
     runtime, provider = _Runtime(request["libraries"]), request["provider"]
-    has_provider = bool(provider) and runtime.can_use(provider, request["plugin_module"])
+    has_provider = bool(provider) and runtime.can_use(provider, request["plugin"], request["plugin_module"])
     yield {"is_usable": True}
     for model in request["models"]:
         # A provider would copy all the weights of a large model to its device.

@@ -62,6 +62,8 @@ def test_compat_takes_the_library(library):
     save_model("g (float[2] x) => (int64[1,N] z) { y = Relu(x) z = NonZero(y) }")
     said = run("compat", "m.onnx", "--source", library, "--provider", "WebGPU", "--against", "onnxruntime").stdout
     assert "1 node stays on WebGPU and 1 falls back" in said
+    assert "as a session assigned them" in said
+    assert ": loads in" in run("compat", "m.onnx", "--source", library).stdout
 
 
 def test_no_device_is_not_no_kernels(library):
