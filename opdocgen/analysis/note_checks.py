@@ -1,7 +1,7 @@
 """Checks notes against the schemas, so that docs cannot drift from code unseen."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +24,6 @@ from opdocgen.catalog.schema import (
     is_standard,
     qualified_name,
 )
-from opdocgen.sources.history import published
 from opdocgen.sources.notes.reading import landing_paths, read_note, read_notes
 from opdocgen.sources.snapshots.normalise import normalise_attribute
 
@@ -109,18 +108,19 @@ def _by_spelling(keys: Iterable[OperatorKey]) -> dict[str, list[OperatorKey]]:
     return index
 
 
-class _Checker:
+class NoteChecker:
     """Finds the operator that each note is about, and checks what the note says of it."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, published: Collection[OperatorKey]) -> None:
         self._catalog = catalog
+        self._published = published
         self._operators = {operator.key: operator for operator in catalog.operators}
         self._by_folded = {folded_key(key): operator for key, operator in self._operators.items()}
         self._by_spelling = _by_spelling(self._operators)
 
     @cached_property
     def _published_by_spelling(self) -> dict[str, list[OperatorKey]]:
-        return _by_spelling(published.first_versions())
+        return _by_spelling(self._published)
 
     def _was_not_read(self, key: OperatorKey) -> bool:
         """Tells whether the operator may be in a part of the sources that this run did not read."""
@@ -151,7 +151,7 @@ class _Checker:
         # A user's operator may point to a standard one, which was perhaps not read.
         named = self._by_spelling.get(with_dots(given)) or self._published_by_spelling.get(with_dots(given))
         if not named:
-            keys = [*self._operators, *published.first_versions()]
+            keys = [*self._operators, *self._published]
             spellings = [qualified_name(*key) if "." in given else key[1] for key in keys]
             raise unknown("operator", given, spellings, "correct it")
         return qualified_name(*min(named, key=lambda key: (key[0] != domain, key[0] != DEFAULT_DOMAIN)))
@@ -168,7 +168,7 @@ class _Checker:
                 continue
             if target:
                 key = folded_key(target[0])
-                is_there = key in self._by_folded or key in map(folded_key, published.first_versions())
+                is_there = key in self._by_folded or key in map(folded_key, self._published)
                 is_dead = not (is_there or self._was_not_read(target[0]))
             else:
                 is_dead = page is None or self.lacks_domain(page.rpartition("/")[0].casefold())
@@ -188,9 +188,8 @@ class _Checker:
         return replace(note, domain=operator.domain, name=operator.name, facts=facts)
 
 
-def checked_notes(notes: Iterable[Note], catalog: Catalog) -> dict[OperatorKey, Note]:
+def checked_notes(notes: Iterable[Note], checker: NoteChecker) -> dict[OperatorKey, Note]:
     """Gives the notes in the catalog's own spelling. The catalog is the whole one, before any selection."""
-    checker = _Checker(catalog)
     checked: dict[OperatorKey, Note] = {}
     for note in notes:
         with located(note.place):
@@ -202,9 +201,15 @@ def checked_notes(notes: Iterable[Note], catalog: Catalog) -> dict[OperatorKey, 
     return checked
 
 
-def notes_in(folder: str | Path, catalog: Catalog, inputs: Inputs) -> dict[OperatorKey, Note]:
-    """Reads and checks a folder of notes. Its READMEs are checked too, though only a whole site shows them."""
-    notes, checker = checked_notes(read_notes(folder, inputs), catalog), _Checker(catalog)
+def notes_in(
+    folder: str | Path, catalog: Catalog, published: Collection[OperatorKey], inputs: Inputs
+) -> dict[OperatorKey, Note]:
+    """Reads and checks a folder of notes. Its READMEs are checked too, though only a whole site shows them.
+
+    A note may also name one of the `published` operators, which some release of onnxruntime has had.
+    """
+    checker = NoteChecker(catalog, published)
+    notes = checked_notes(read_notes(folder, inputs), checker)
     for path, domain in landing_paths(folder, Inputs()):
         if checker.lacks_domain(domain):
             log.warning("%s is not read: %s", path, unknown("domain", domain, catalog.domains))

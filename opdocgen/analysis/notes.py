@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from opdocgen.analysis.search import Searchable, searchable
-from opdocgen.catalog.catalog import Catalog, Operator
+from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import AttributeNote, FrontMatter, MemberNote, Note
 from opdocgen.catalog.schema import (
     PACKAGES,
@@ -43,11 +42,6 @@ class Notes:
 
     def category(self, schema: Schema) -> str:
         return next((each.category for each in reversed(self.topics(schema)) if each.category), "")
-
-    def searchable(self, operator: Operator) -> Searchable:
-        """The built-in notes are left out, since reading them all would take longer than the search."""
-        written = self.written.get(operator.key)
-        return searchable(operator, self.topics(operator.latest), [written] if written else [])
 
 
 def position_of(member: MemberNote, index: int, parameters: Sequence[Parameter]) -> int | None:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from opdocgen.analysis.notes import Notes
 from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.notes import FrontMatter, Note
 from opdocgen.catalog.schema import members_of
 
 # What the whole query may be, and then what each of its words may be.
@@ -38,16 +38,19 @@ class Match(Struct, frozen=True):
     """Why it matched, in a few words."""
 
 
-def searchable(operator: Operator, topics: Sequence[FrontMatter], notes: Sequence[Note]) -> Searchable:
-    """Collects the names of the members of all versions, and the text of the version in effect."""
+def searchable(operator: Operator, notes: Notes) -> Searchable:
+    """Collects the names of the members of all versions, and the text of the version in effect.
+
+    Of the notes only the user's count, since the built-in ones are mostly examples.
+    """
     names = []
     for version in operator.versions:
         names += [member.name for member in version.attributes]
         names += [member.name for member in version.parameters]
-    schema = operator.latest
+    schema, topics = operator.latest, notes.topics(operator.latest)
     texts = [schema.doc, *(member.description for member in members_of(schema))]
     texts += operator.domain, *(each.category for each in topics)
-    for note in notes:
+    if note := notes.written.get(operator.key):
         texts.append(note.text)
         texts += [member.description for member in note.facts.attributes]
         texts += [member.description for member in note.facts.inputs + note.facts.outputs]

@@ -40,3 +40,14 @@ def literal(value: Default) -> str:
     if isinstance(value, str):
         return json.dumps(value, ensure_ascii=False)
     return repr(value)
+
+
+def finite(value: Default | None) -> Default | None:
+    """JSON has no infinity or NaN, so those become `Verbatim`."""
+
+    def scalar(item: Scalar) -> Scalar:
+        return Verbatim(repr(item)) if isinstance(item, float) and not math.isfinite(item) else item
+
+    if isinstance(value, tuple):
+        return tuple(map(scalar, value))
+    return None if value is None else scalar(value)

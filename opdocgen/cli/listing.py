@@ -13,7 +13,7 @@ import click
 from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.runtimes.answers import last_running_opset, newest_running, reaches, running
 from opdocgen.analysis.runtimes.builds import documented_kernels
-from opdocgen.analysis.search import search
+from opdocgen.analysis.search import search, searchable
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.combinations import Combination
@@ -195,7 +195,8 @@ def search_operators(words: tuple[str, ...], output_format: str, **values: Any) 
     with progress():
         loaded = shared.load(values)
         catalog = loaded.selected()
-    matches = search(list(map(Notes(loaded.notes).searchable, catalog.operators)), " ".join(words))
+    notes = Notes(loaded.notes)
+    matches = search([searchable(operator, notes) for operator in catalog.operators], " ".join(words))
     found = [catalog.operators[position] for position, _ in matches]
     if not found:
         raise OpdocgenError(f"no operator mentions {' and '.join(map(repr, words))}; try fewer or shorter words")

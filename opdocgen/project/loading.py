@@ -12,6 +12,7 @@ from opdocgen.catalog.notes import Note
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, domain_name, is_standard
 from opdocgen.project.config import Options
 from opdocgen.sources import Loader
+from opdocgen.sources.history.published import first_versions
 
 
 def split_names(values: Iterable[object] | None) -> tuple[str, ...]:
@@ -76,4 +77,4 @@ def load_notes(options: Options, catalog: Catalog, inputs: Inputs) -> dict[Opera
         return {}
     from opdocgen.analysis.note_checks import notes_in  # most runs have no notes
 
-    return notes_in(options.notes, catalog, inputs)
+    return notes_in(options.notes, catalog, first_versions(), inputs)

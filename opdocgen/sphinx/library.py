@@ -27,6 +27,7 @@ from opdocgen.rendering.pages.note_links import Addresses
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 from opdocgen.sources import Loader
+from opdocgen.sources.history.published import first_versions
 from opdocgen.sources.specs import anchor_spec
 from opdocgen.sphinx.requests import Request
 
@@ -89,7 +90,7 @@ class Library:
         catalog = loader.load(self._anchored(self._sources))
         written = {}
         if self._notes:
-            written = notes_in(self._conf_folder / expanded(self._notes), catalog, Inputs())
+            written = notes_in(self._conf_folder / expanded(self._notes), catalog, first_versions(), Inputs())
         history: list[Catalog] | None = None if self._history else []
         if self._history is True:
             warn_if_newer(catalog)

@@ -1,6 +1,5 @@
 """The one comparison of two schemas. Nodes bind attributes by name, and inputs and outputs by position."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +10,7 @@ from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.pairing import Pair, pairs
 from opdocgen.analysis.changes.texts import text_changes
 from opdocgen.analysis.changes.types import type_changes
-from opdocgen.catalog.defaults import Default, Verbatim, literal
+from opdocgen.catalog.defaults import Default, finite
 from opdocgen.catalog.schema import Attribute, ParameterOption, Schema, SupportLevel
 from opdocgen.sources.notes.reading import built_in_facts
 
@@ -63,12 +62,7 @@ _SIDE_KINDS = {
 
 
 def _json(value: Default | None) -> object:
-    """Gives a default in the form that a change holds. JSON has no infinity or NaN, so those become `Verbatim`."""
-    if isinstance(value, tuple):
-        return [_json(item) for item in value]
-    if isinstance(value, Verbatim) or (isinstance(value, float) and not math.isfinite(value)):
-        return Verbatim(literal(value))
-    return value
+    return list(each) if isinstance(each := finite(value), tuple) else each
 
 
 def _status(old: Schema, new: Schema) -> Iterator[Change]:

@@ -10,7 +10,7 @@ from opdocgen.analysis.compat.results import ModelSummary
 from opdocgen.analysis.notes import Notes, with_notes
 from opdocgen.analysis.runtimes.builds import as_published, other_wheels
 from opdocgen.analysis.runtimes.columns import columns
-from opdocgen.analysis.search import Searchable
+from opdocgen.analysis.search import Searchable, searchable
 from opdocgen.analysis.selection import Selection
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.coverage import Coverage, kernel_sets
@@ -292,7 +292,7 @@ class Site:
         return filters(self.catalog, self._kernel_sets, self._history.columns, runtime.points if runtime else ())
 
     def searchable(self, operator: Operator) -> Searchable:
-        return self.notes.searchable(operator)
+        return searchable(operator, self.notes)
 
     def source_rows(self) -> list[indexes.SourceRow]:
         return indexes.source_rows([*self.bare.releases, *self._other_wheels])

@@ -15,7 +15,7 @@ import msgspec
 
 from opdocgen.base.ranges import runs
 from opdocgen.catalog import datatypes
-from opdocgen.catalog.defaults import Default
+from opdocgen.catalog.defaults import Default, finite
 from opdocgen.catalog.release import Kernel
 from opdocgen.catalog.schema import (
     Attribute,
@@ -27,8 +27,6 @@ from opdocgen.catalog.schema import (
     TypeConstraint,
 )
 from opdocgen.catalog.support import Way
-from opdocgen.sources.snapshots.normalise import normalise_attribute
-from opdocgen.sources.snapshots.packing import to_plain
 
 T = TypeVar("T")
 
@@ -226,7 +224,7 @@ def signature_line(schema: Schema) -> SignatureLine:
         version=schema.version,
         marks=[mark for mark, holds in marks.items() if holds],
         attributes=[
-            _Attribute(each.name, each.type, to_plain(each.default), each.required) for each in schema.attributes
+            _Attribute(each.name, each.type, finite(each.default), each.required) for each in schema.attributes
         ],
         inputs=_parameter_lines(schema.inputs),
         outputs=_parameter_lines(schema.outputs),
@@ -249,17 +247,11 @@ def to_schema(domain: str, line: SignatureLine) -> Schema:
         extension="extension" in line.marks,
         support_level=SupportLevel.EXPERIMENTAL if "experimental" in line.marks else SupportLevel.COMMON,
         deprecated="deprecated" in line.marks,
-        attributes=tuple(map(_with_exact_default, attributes)),
+        attributes=tuple(attributes),
         inputs=_parameters(line.inputs),
         outputs=_parameters(line.outputs),
         type_constraints=tuple(TypeConstraint(name, read_types(types)) for name, types in line.constraints),
     )
-
-
-def _with_exact_default(attribute: Attribute) -> Attribute:
-    """Reads an infinite default back, which was written as text since JSON has no such numbers."""
-    may_be_infinite = attribute.type.item is AttributeType.FLOAT and isinstance(attribute.default, str | tuple)
-    return normalise_attribute(attribute) if may_be_infinite else attribute
 
 
 def kernel_line(kernel: Kernel) -> KernelLine:

@@ -12,7 +12,8 @@ import pytest
 from packaging.version import Version
 
 import opdocgen
-from opdocgen.analysis.note_checks import checked_notes
+from opdocgen.analysis.note_checks import NoteChecker, checked_notes
+from opdocgen.sources.history.published import first_versions
 from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts, built_in_note
 from tests.helpers.support import HOSTILE, ROOT, github, html, old_wheels, read, write
 
@@ -133,7 +134,7 @@ def test_a_sample_body_is_the_one_that_onnx_builds(pages):
     f"onnxruntime {onnxruntime.__version__}" not in read(ROOT / "docs/index.md"), reason="other release"
 )
 def test_the_built_in_notes_pass_the_checks_of_any_note(catalog, pages):
-    assert list(checked_notes(NOTES, catalog).values()) == NOTES
+    assert list(checked_notes(NOTES, NoteChecker(catalog, first_versions())).values()) == NOTES
     assert all(built_in_facts(each.key).replaced_by for each in catalog.operators if each.latest.deprecated)
     assert "Replaced by: [Resize](../ai.onnx/Resize.md)." in pages["ai.onnx/Upsample.md"]
     assert "See also: [Gelu](../ai.onnx/Gelu.md)." in pages["com.microsoft/Gelu.md"]
