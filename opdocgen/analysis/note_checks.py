@@ -10,7 +10,7 @@ from opdocgen.analysis.naming import with_dots
 from opdocgen.analysis.notes import SIDES, parameter_notes, position_of
 from opdocgen.base.documents import located
 from opdocgen.base.errors import OpdocgenError, log, unknown
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.defaults import literal
 from opdocgen.catalog.notes import AttributeNote, Note
@@ -202,7 +202,7 @@ def checked_notes(notes: Iterable[Note], checker: NoteChecker) -> dict[OperatorK
 
 
 def notes_in(
-    folder: str | Path, catalog: Catalog, published: Collection[OperatorKey], inputs: Inputs
+    folder: str | Path, catalog: Catalog, published: Collection[OperatorKey], inputs: InputTracker
 ) -> dict[OperatorKey, Note]:
     """Reads and checks a folder of notes. Its READMEs are checked too, though only a whole site shows them.
 
@@ -210,7 +210,7 @@ def notes_in(
     """
     checker = NoteChecker(catalog, published)
     notes = checked_notes(read_notes(folder, inputs), checker)
-    for path, domain in landing_paths(folder, Inputs()):
+    for path, domain in landing_paths(folder, InputTracker()):
         if checker.lacks_domain(domain):
             log.warning("%s is not read: %s", path, unknown("domain", domain, catalog.domains))
         else:

@@ -10,10 +10,10 @@ from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.schema import members_of
 
 # What the whole query may be, and then what each of its words may be.
-_NAME, _ALIAS, _START_OF_NAME, _SLIP = 4000, 3000, 2000, 1000
+_NAME, _ALIAS, _START_OF_NAME, _TYPO = 4000, 3000, 2000, 1000
 _WORD_IS_NAME, _WORD_STARTS_NAME, _WORD_IN_NAME, _WORD_IN_ALIAS, _WORD_IN_MEMBER, _WORD_IN_TEXT = 90, 60, 50, 40, 10, 1
 _FEWEST_WORDS_OF_A_MESSAGE, _FEWEST_WORDS_OF_A_DESCRIPTION = 4, 3
-_LETTERS_PER_SLIP, _MOST_SLIPS = 4, 2
+_LETTERS_PER_TYPO, _MOST_TYPOS = 4, 2
 # As in `Conv(11)`, `opset 11 Conv`, `Conv (ai.onnx)`, and the node's name `/stem/Conv_1`.
 _AROUND_A_NAME = re.compile(r"^/(?:\S*/)?|\b(?:opset|version) \d+|\([-\w.]*\)$|[-@ :_]v?\d+$", re.ASCII | re.IGNORECASE)
 _NAMESPACE = re.compile(r"([\w.]*\w)(?:::|[.:])(\w+)", re.ASCII)
@@ -75,14 +75,14 @@ def _as_whole(found: Searchable, wanted: str) -> Match | None:
     return Match(_START_OF_NAME - len(name), "its name") if wanted and name.startswith(wanted) else None
 
 
-def _as_slip(found: Searchable, wanted: str) -> Match | None:
+def _as_typo(found: Searchable, wanted: str) -> Match | None:
     from rapidfuzz.distance import OSA  # most queries are spelled right
 
-    allowed = min(len(wanted) // _LETTERS_PER_SLIP, _MOST_SLIPS)
+    allowed = min(len(wanted) // _LETTERS_PER_TYPO, _MOST_TYPOS)
     nearest = min([found.name, *found.aliases], key=lambda each: OSA.distance(wanted, _squashed(each)))
-    slips = OSA.distance(wanted, _squashed(nearest))
-    score = _SLIP - 2 * slips - (nearest != found.name)
-    return Match(score, f"close to {nearest}") if slips <= allowed else None
+    typos = OSA.distance(wanted, _squashed(nearest))
+    score = _TYPO - 2 * typos - (nearest != found.name)
+    return Match(score, f"close to {nearest}") if typos <= allowed else None
 
 
 def _as_word(found: Searchable, word: str) -> Match | None:
@@ -132,7 +132,7 @@ def search(candidates: Sequence[Searchable], query: str) -> list[tuple[int, Matc
 
     matches = found_by(lambda each: _as_whole(each, wanted) or _as_words(each, words, len(words)))
     if all(match.score < _WORD_IN_MEMBER * len(words) for match in matches.values()):
-        matches |= found_by(lambda each: _as_slip(each, wanted))
+        matches |= found_by(lambda each: _as_typo(each, wanted))
     if not matches and len(words) >= _FEWEST_WORDS_OF_A_MESSAGE:
         named = _UNQUOTED_WORD.findall(query)
         matches = found_by(lambda each: _as_message(each, query, named))

@@ -18,7 +18,7 @@ def _key(path: Path) -> str:
     return os.path.normcase(paths.real(path))
 
 
-class Inputs(Tree):
+class InputTracker(Tree):
     """The disk, with a record of every file that was read or looked for, and of every folder that was listed."""
 
     def __init__(self) -> None:
@@ -60,11 +60,11 @@ class Inputs(Tree):
         for file in files:
             self.states.setdefault(Path(file), _UNSEEN)
 
-    def include(self, other: "Inputs") -> None:
+    def include(self, other: "InputTracker") -> None:
         self.states |= other.states
         self._folders += other._folders
 
-    def are_still(self, states: Mapping[Path, str]) -> bool:
+    def unchanged(self, states: Mapping[Path, str]) -> bool:
         """Reads the files of an earlier account, and tells whether each is as it was."""
         for path in states:
             self.read_if_there(path)

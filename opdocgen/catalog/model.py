@@ -32,7 +32,7 @@ class FixedBody(Struct, frozen=True):
     """Whether one of its operators has another version at the model's opset."""
 
 
-class Form(Struct, frozen=True, eq=False):
+class NodeSignature(Struct, frozen=True, eq=False):
     """What some nodes have in common, which is all but their names and wiring."""
 
     domain: str
@@ -52,7 +52,7 @@ class Form(Struct, frozen=True, eq=False):
     """Whether it calls one of the model's own functions, whose nodes are forms too."""
     has_body: bool | None = None
     """Whether onnx has a function body for it at this opset. It is None for an operator that onnx does not know."""
-    body: tuple["Form", ...] | None = None
+    body: tuple["NodeSignature", ...] | None = None
     """The forms in that body, if it could be built."""
     fixed_body: FixedBody | None = None
     declared_outputs: ValueTypes = ()
@@ -83,7 +83,7 @@ class Model(Struct, frozen=True):
     """Of the file itself or, if that is text, of a copy that onnxruntime can read."""
     ir_version: int
     opsets: dict[str, int]
-    forms: tuple[Form, ...]
+    forms: tuple[NodeSignature, ...]
     """The forms of all its nodes, and of those in onnx's function bodies for them."""
     imports: tuple[Import, ...] = ()
     """All of them. Where a domain has several, the model's last is the one in `opsets`."""

@@ -8,7 +8,7 @@ CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _SUFFIX = "ExecutionProvider"
 
 
-class Listing(StrEnum):
+class KernelListing(StrEnum):
     """How `make history` reads a provider's kernels."""
 
     WHEEL = "wheel"
@@ -30,7 +30,7 @@ class Provider(Struct, frozen=True):
     package: str
     """Its distribution, which has version numbers of its own. That is also the folder of its data."""
     platform: str
-    listing: Listing
+    listing: KernelListing
     spellings: tuple[str, ...] = ()
     """What users may call it, beside its name and its label."""
     is_probed: bool = False
@@ -47,15 +47,15 @@ class Provider(Struct, frozen=True):
     @property
     def has_schemas(self) -> bool:
         """Whether its package is a whole onnxruntime. Any other goes by the schemas and limits of the CPU's."""
-        return self.listing in (Listing.WHEEL, Listing.WINDOWS_WHEEL)
+        return self.listing in (KernelListing.WHEEL, KernelListing.WINDOWS_WHEEL)
 
     @property
     def is_plugin(self) -> bool:
-        return self.listing is Listing.PLUGIN
+        return self.listing is KernelListing.PLUGIN
 
     @property
     def states_types(self) -> bool:
-        return self.listing is not Listing.NPM_TABLE
+        return self.listing is not KernelListing.NPM_TABLE
 
     @property
     def caveat(self) -> str:
@@ -71,14 +71,14 @@ class Provider(Struct, frozen=True):
 
 
 _KNOWN = (
-    Provider(CPU, "CPU", "onnxruntime", "linux-x86_64", Listing.WHEEL, is_probed=True, casts_float16=True),
-    Provider(CUDA, "CUDA", "onnxruntime-gpu", "linux-x86_64", Listing.WHEEL),
+    Provider(CPU, "CPU", "onnxruntime", "linux-x86_64", KernelListing.WHEEL, is_probed=True, casts_float16=True),
+    Provider(CUDA, "CUDA", "onnxruntime-gpu", "linux-x86_64", KernelListing.WHEEL),
     Provider(
         "DmlExecutionProvider",
         "DirectML",
         "onnxruntime-directml",
         "win32-amd64",
-        Listing.WINDOWS_WHEEL,
+        KernelListing.WINDOWS_WHEEL,
         spellings=("DML",),
         is_probed=True,
         last_release="1.24.4",
@@ -88,12 +88,12 @@ _KNOWN = (
         "WebGPU",
         "onnxruntime-ep-webgpu",
         "linux-x86_64",
-        Listing.PLUGIN,
+        KernelListing.PLUGIN,
         is_probed=True,
         first_release="0.4.0",  # earlier ones refuse a software device
         first_host="1.24.4",
     ),
-    Provider("JsExecutionProvider", "JSEP", "onnxruntime-web", "", Listing.NPM_TABLE, spellings=("JS",)),
+    Provider("JsExecutionProvider", "JSEP", "onnxruntime-web", "", KernelListing.NPM_TABLE, spellings=("JS",)),
 )
 PROVIDERS = {provider.name: provider for provider in _KNOWN}
 BY_PACKAGE = {provider.package: provider for provider in _KNOWN}

@@ -14,7 +14,7 @@ ANY_TYPE = ""
 """Stands for the type where a schema or a table of kernels states none."""
 
 
-class Way(StrEnum):
+class ExecutionMode(StrEnum):
     """How a runtime runs a node. Where it does not, there is no way."""
 
     KERNEL = "kernel"
@@ -29,7 +29,7 @@ class Reach(Struct, frozen=True):
     """The opsets at which one build runs one type of one version, in one way."""
 
     type: str
-    way: Way
+    way: ExecutionMode
     first_opset: int
     last_opset: int | None
     """None if no end is known."""
@@ -38,10 +38,10 @@ class Reach(Struct, frozen=True):
 
     @property
     def runs(self) -> bool:
-        return self.way is not Way.UNKNOWN
+        return self.way is not ExecutionMode.UNKNOWN
 
     @property
-    def terms(self) -> tuple[Way, int, int | None, bool]:
+    def terms(self) -> tuple[ExecutionMode, int, int | None, bool]:
         """All but the type, by which the types that fare alike are grouped."""
         return self.way, self.first_opset, self.last_opset, self.partial
 
@@ -62,8 +62,8 @@ class Correction(Struct, frozen=True):
     """What a real session did with one type, where the rules predicted something else. None is a refusal."""
 
     type: str
-    predicted: Way | None
-    real: Way | None
+    predicted: ExecutionMode | None
+    real: ExecutionMode | None
     first_opset: int
     last_opset: int
 
@@ -84,10 +84,10 @@ def main_types(schema: Schema) -> tuple[str, ...]:
     return (schema.parameters[0].type if schema.parameters else ANY_TYPE,)
 
 
-def reaches_of(type_: str, ways: Mapping[int, Way | None], partial_at: Collection[int] = ()) -> list[Reach]:
+def reaches_of(type_: str, ways: Mapping[int, ExecutionMode | None], partial_at: Collection[int] = ()) -> list[Reach]:
     """Joins the opsets that follow each other and have the same way."""
     found = []
-    for way, partial in product(Way, (False, True)):
+    for way, partial in product(ExecutionMode, (False, True)):
         for opsets in runs(each for each in ways if ways[each] is way and (each in partial_at) == partial):
             found.append(Reach(type_, way, opsets[0], opsets[-1], partial))
     return sorted(found, key=lambda reach: reach.first_opset)

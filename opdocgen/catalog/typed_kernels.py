@@ -27,7 +27,7 @@ def _holds(outer: _Opsets, inner: _Opsets) -> bool:
     return outer[0] <= inner[0] and earliest_end(outer[1], inner[1]) == inner[1]
 
 
-def _without(kernel: Kernel, refused: _Opsets, versions: Sequence[Schema]) -> Iterator[Kernel]:
+def _without_opsets(kernel: Kernel, refused: _Opsets, versions: Sequence[Schema]) -> Iterator[Kernel]:
     """The narrower row is the exception, so a kernel inside a wider range that is not supported stays whole."""
     (first, last), (start, end) = _opsets(kernel, versions), refused
     is_apart = (last is not None and last < start) or (end is not None and end < first)
@@ -90,6 +90,6 @@ def resolved(kernels: Sequence[Kernel], versions: Sequence[Schema]) -> list[Kern
         serving = [
             piece
             for each in serving
-            for piece in (_without(each, refused, versions) if each.provider == refusal.provider else [each])
+            for piece in (_without_opsets(each, refused, versions) if each.provider == refusal.provider else [each])
         ]
     return refusals + [piece for each in serving for piece in _with_own_variables(each, versions)]

@@ -14,7 +14,7 @@ from opdocgen.catalog.schema import PACKAGES
 from opdocgen.project.config import find_config
 from opdocgen.sources import Loader
 from opdocgen.sources.history import published
-from opdocgen.sources.specs import Kind, parse_spec
+from opdocgen.sources.specs import SourceKind, parse_spec
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str] | list[CompletionItem]]
 
@@ -27,7 +27,11 @@ def _catalog(context: click.Context) -> Catalog:
     """Reads the sources that are harmless, since pressing a key must not run anybody's code or download anything."""
     try:
         given = context.params.get("source") or find_config(context.params.get("config")).shared.source or PACKAGES
-        harmless = [each for each in given if parse_spec(each).kind in (Kind.INSTALLED, Kind.DATA, Kind.FOLDER)]
+        harmless = [
+            each
+            for each in given
+            if parse_spec(each).kind in (SourceKind.INSTALLED, SourceKind.DATA, SourceKind.FOLDER)
+        ]
         return Loader().load(harmless) if harmless else Catalog()
     except OpdocgenError:
         return Catalog()

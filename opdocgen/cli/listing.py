@@ -190,7 +190,7 @@ def list_operators(output_format: str, **values: Any) -> int:
 def search_operators(words: tuple[str, ...], output_format: str, **values: Any) -> int:
     """Print the operators that have every WORD in a name or their text, best first.
 
-    The words may also be another framework's name, a name with a slip, or an error message of onnxruntime.
+    The words may also be another framework's name, a name with a typo, or an error message of onnxruntime.
     """
     with progress():
         loaded = shared.load(values)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from opdocgen.analysis.notes import with_notes
 from opdocgen.analysis.selection import Selection
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.words import all_of
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note
@@ -192,7 +192,7 @@ class Loaded(Struct, frozen=True):
     notes: dict[OperatorKey, Note]
     options: Options
     config: Config
-    inputs: Inputs
+    inputs: InputTracker
     """The user's files that the catalog and the notes were read from."""
 
     def selected(self) -> Catalog:

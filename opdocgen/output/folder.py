@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.paths import real
 from opdocgen.output.manifest import MANIFEST, Manifest, checksum, encode, read_manifest
 from opdocgen.output.plan import Edit, Plan, read, with_plain_line_ends
@@ -51,7 +51,7 @@ def _owned(folder: _Folder, manifest: Manifest) -> dict[str, str]:
     return owned
 
 
-def _obsolete(folder: _Folder, owned: Iterable[str], kept: Collection[str], inputs: Inputs) -> dict[str, bytes]:
+def _obsolete(folder: _Folder, owned: Iterable[str], kept: Collection[str], inputs: InputTracker) -> dict[str, bytes]:
     """Gives our files that are no longer generated. One that the user has taken for an input is theirs from now on."""
     contents = {name: folder.own_content(name) for name in sorted(owned) if name not in kept}
     adopted = set(inputs.read_among(folder.root / name for name, content in contents.items() if content is not None))
@@ -90,7 +90,7 @@ def _writes(
     return edits
 
 
-def plan_folder(root: Path, files: Mapping[str, bytes], force: bool, mark: str, inputs: Inputs) -> Plan:
+def plan_folder(root: Path, files: Mapping[str, bytes], force: bool, mark: str, inputs: InputTracker) -> Plan:
     """Plans the writes, the removals and the manifest. `mark` is the text that shows a page to be generated."""
     if root.exists() and not root.is_dir():
         raise OpdocgenError(f"{root} is a file, and this format writes a folder; choose another --output")

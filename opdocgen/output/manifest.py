@@ -17,7 +17,7 @@ _ENTRY = re.compile(r'"([^"\\]{1,255})": *"([0-9a-f]{32})"')
 
 
 @dataclass(frozen=True, slots=True)
-class _Stored:
+class _Manifest:
     """The layout of the file."""
 
     format_version: int
@@ -57,7 +57,7 @@ def read_manifest(path: Path, force: bool) -> Manifest:
         data = documents.read(path)
         version = data.get("format_version") if isinstance(data, dict) else None
         if not (isinstance(version, int) and version > FORMAT_VERSION):
-            stored = conversion.convert(data, _Stored)
+            stored = conversion.convert(data, _Manifest)
             return Manifest(stored.files, list(stored.pending.items()), is_whole=True)
     except OpdocgenError:
         if not force:

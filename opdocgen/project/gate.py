@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from opdocgen.base import limits
 from opdocgen.base.errors import OpdocgenError, log
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.paths import real
 from opdocgen.base.trees import PathKind, Tree, Wanted
 from opdocgen.base.words import one_of
@@ -21,11 +21,11 @@ from opdocgen.sources import Loader
 from opdocgen.sources.own.committed import read_committed_file
 from opdocgen.sources.own.folders import is_data_file
 from opdocgen.sources.own.git import Commit, NotCommittedError
-from opdocgen.sources.specs import Kind, Spec, parse_spec
+from opdocgen.sources.specs import SourceKind, Spec, parse_spec
 
 
 def _is_past_of(old: Spec, new: Spec) -> bool:
-    return old.kind is Kind.COMMITTED and real(old.name) == real(new.name)
+    return old.kind is SourceKind.COMMITTED and real(old.name) == real(new.name)
 
 
 def _at(revision: str, spec: Spec) -> str:
@@ -39,7 +39,10 @@ def _for_pre_commit(points: Sequence[str]) -> Sequence[str]:
     if not (first and last and len(specs) == 2 and specs[0].version == "HEAD" and _is_past_of(*specs)):
         return points
     # Like pre-commit, start where the two part, so that what the other branch has gained since is not called lost.
-    return [_at(f"{first}...{last}", specs[0]), points[1] if specs[1].kind is Kind.COMMITTED else _at(last, specs[1])]
+    return [
+        _at(f"{first}...{last}", specs[0]),
+        points[1] if specs[1].kind is SourceKind.COMMITTED else _at(last, specs[1]),
+    ]
 
 
 def _names_in(catalog: Catalog) -> set[OperatorKey]:
@@ -77,7 +80,7 @@ def _earlier_path(old: Spec, new: Spec, now: Catalog) -> Path | None:
     with suppress(NotCommittedError):
         before.locate(path)
         return path
-    after = Commit(new.version, path) if new.kind is Kind.COMMITTED else Inputs()
+    after = Commit(new.version, path) if new.kind is SourceKind.COMMITTED else InputTracker()
     if path.suffix.lower() == ".py":
         found = _earlier_scripts(path, before, after)
     else:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from opdocgen.base import limits
 from opdocgen.base.errors import OpdocgenError, hosts_only, too_large, unknown
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.paths import expanded
 from opdocgen.output.folder import is_own_name
 from opdocgen.project.config import Options
@@ -32,7 +32,7 @@ def _base_url(given: str) -> str:
     return address.removesuffix("index.html").rstrip("/") + "/"
 
 
-def identity_of(options: Options, domains: Collection[str], inputs: Inputs) -> Identity:
+def identity_of(options: Options, domains: Collection[str], inputs: InputTracker) -> Identity:
     """Reads the logo, and the landing texts of the home page and of these domains."""
     if options.redirects and options.redirects.strip().lower() != "onnx":
         raise unknown("kind of redirects", options.redirects, ["onnx"], "the one kind is onnx")
@@ -45,7 +45,7 @@ def identity_of(options: Options, domains: Collection[str], inputs: Inputs) -> I
     )
 
 
-def static_files(options: Options, generated: Collection[str], inputs: Inputs) -> dict[str, bytes]:
+def static_files(options: Options, generated: Collection[str], inputs: InputTracker) -> dict[str, bytes]:
     """Reads the files that the user's folder of templates has for the top of the `html` site."""
     folder = Path(expanded(options.templates or ""), STATIC_FOLDER)
     if not (options.templates and folder.is_dir()):

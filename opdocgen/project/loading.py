@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import kernel_releases, warn_if_newer
 from opdocgen.analysis.selection import Selection
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.narrowing import only_providers
 from opdocgen.catalog.notes import Note
@@ -71,7 +71,7 @@ def load_history(options: Options, loader: Loader) -> list[Catalog] | None:
     return None if options.has_built_in_history else loader.load_each(options.history or (), options.python)
 
 
-def load_notes(options: Options, catalog: Catalog, inputs: Inputs) -> dict[OperatorKey, Note]:
+def load_notes(options: Options, catalog: Catalog, inputs: InputTracker) -> dict[OperatorKey, Note]:
     """Reads the notes, and checks them against the whole catalog, whatever is selected."""
     if not options.notes:
         return {}

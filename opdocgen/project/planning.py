@@ -9,7 +9,7 @@ import msgspec
 
 from opdocgen.base import documents
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.paths import real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.providers import short_provider
@@ -69,7 +69,7 @@ def _check_input(path: Path, rendering: Rendering, loader: Loader) -> None:
             )
 
 
-def _guard_inputs(rendering: Rendering, of_the_run: Inputs, loader: Loader) -> bool:
+def _guard_inputs(rendering: Rendering, of_the_run: InputTracker, loader: Loader) -> bool:
     """Refuses an output that is an input, or would be one next time. Tells whether a snapshot is saved over itself."""
     target = rendering.target
     assert target.output
@@ -112,16 +112,16 @@ def _plan_whole_file(rendering: Rendering, *, force: bool, check: bool) -> Plan:
     return plan_file(output, text if wrote(text) else f"{text}\n{notice}\n", None if force else is_ours)
 
 
-def inputs_of(renderings: Sequence[Rendering], config_file: Path | None) -> Inputs:
+def inputs_of(renderings: Sequence[Rendering], config_file: Path | None) -> InputTracker:
     """Gives the account of a whole run."""
-    inputs = Inputs()
+    inputs = InputTracker()
     inputs.note([config_file] if config_file else [])
     for rendering in renderings:
         inputs.include(rendering.inputs)
     return inputs
 
 
-def plan(rendering: Rendering, of_the_run: Inputs, loader: Loader, *, check: bool) -> Plan:
+def plan(rendering: Rendering, of_the_run: InputTracker, loader: Loader, *, check: bool) -> Plan:
     """Plans one rendering. With `check` nothing will be written, so a file that is not ours is merely stale."""
     target, options = rendering.target, rendering.target.options
     assert target.output

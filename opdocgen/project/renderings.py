@@ -10,7 +10,7 @@ from msgspec import Struct
 from opdocgen.base import cache, limits
 from opdocgen.base.documents import read_bytes
 from opdocgen.base.errors import log
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.paths import real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note, copied_image
@@ -36,7 +36,7 @@ class Rendering(Struct, frozen=True):
     texts: dict[str, str]
     """The text of each file, by its relative path."""
     notes: dict[OperatorKey, Note]
-    inputs: Inputs
+    inputs: InputTracker
     """All of the user's files that it was made from."""
     identity: Identity
     static: dict[str, bytes]
@@ -70,7 +70,7 @@ def _has_same_templates(stored: _Stored, overrides: Overrides | None) -> bool:
     if overrides is None:
         return True
     states = {overrides.folder / os.fsdecode(name): state for name, state in stored.template_states.items()}
-    return overrides.all.are_still(states)
+    return overrides.all.unchanged(states)
 
 
 def _content(material: Material, overrides: Overrides | None) -> str:

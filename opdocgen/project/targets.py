@@ -11,7 +11,7 @@ from opdocgen.analysis.compat.results import ModelSummary
 from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import other_wheels
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
@@ -49,7 +49,7 @@ class Material(Struct, frozen=True):
     """The catalogs of the earlier releases, or None for the built-in history."""
     notes: dict[OperatorKey, Note]
     """The user's notes, also those on operators that are not selected."""
-    inputs: Inputs
+    inputs: InputTracker
     """The user's files that all these were read from."""
     model: ModelSummary | None = None
     identity: Identity = Identity()

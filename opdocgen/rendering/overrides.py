@@ -8,7 +8,7 @@ from pathlib import Path
 
 from opdocgen.base import cache
 from opdocgen.base.errors import OpdocgenError, log, unknown
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.paths import expanded
 
 _BLOCK = re.compile(rb"\{%[-+]?\s*block\s+(\w+)")
@@ -29,13 +29,13 @@ class Overrides:
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         """Warns of overrides that would have no effect."""
-        self.used = Inputs()
+        self.used = InputTracker()
         """What the folder held under each name that a rendering asked for. No other file can affect the output."""
         self.folder = Path(expanded(folder))
         if not self.folder.is_dir():
             raise OpdocgenError(f"the template folder {self.folder} does not exist; check its path")
         names = sorted(path.relative_to(built_in_folder()).as_posix() for path in built_in_folder().rglob("*.jinja"))
-        self.all = Inputs()
+        self.all = InputTracker()
         """What the folder holds under the name of each built-in template, for whichever format."""
         overridden = {name: text for name in names if (text := self.all.read_if_there(self.folder / name)) is not None}
         for name, text in overridden.items():

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.paths import expanded, real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
@@ -18,7 +18,7 @@ from opdocgen.sources.own.references import reference_faults, warn_of_bare_entri
 from opdocgen.sources.packages import plugins
 from opdocgen.sources.packages.reading import read_installed, read_release
 from opdocgen.sources.snapshots.typed import Fault, Reading, Reference
-from opdocgen.sources.specs import Kind, Spec, is_plugin_package, parse_spec
+from opdocgen.sources.specs import SourceKind, Spec, is_plugin_package, parse_spec
 
 StrPath = str | os.PathLike[str]
 _MOST_FAULTS = 50
@@ -31,7 +31,7 @@ class Loader:
         """`module:` sources are also looked for in `root`."""
         self._import_folders = [str(real(folder)) for folder in (root, Path.cwd()) if folder]
         self._readings: dict[tuple[Spec, str | None], Reading] = {}
-        self._inputs: dict[tuple[Spec, str | None], Inputs] = {}
+        self._inputs: dict[tuple[Spec, str | None], InputTracker] = {}
 
     def load(self, sources: Sequence[str], python: str | None = None) -> Catalog:
         """Gives one catalog of all the sources, or of both packages if none is named."""
@@ -52,11 +52,11 @@ class Loader:
         [reading] = self._read_all([source], python)
         return reading.releases
 
-    def inputs_of(self, sources: Iterable[str], python: str | None) -> Inputs:
+    def inputs_of(self, sources: Iterable[str], python: str | None) -> InputTracker:
         """Gives the account of the user's files that these sources were read from."""
-        inputs = Inputs()
+        inputs = InputTracker()
         for spec in map(parse_spec, sources):
-            inputs.include(self._inputs.get((spec, python), Inputs()))
+            inputs.include(self._inputs.get((spec, python), InputTracker()))
         return inputs
 
     def _read_all(self, sources: Sequence[str], python: str | None) -> list[Reading]:
@@ -68,32 +68,32 @@ class Loader:
         return [self._readings[spec, python] for spec in specs]
 
     def _read(self, spec: Spec, python: str | None) -> Reading:
-        inputs = self._inputs[spec, python] = Inputs()
+        inputs = self._inputs[spec, python] = InputTracker()
         if spec.is_file:
             inputs.note([spec.name])
         python = python and expanded(python)
         match spec.kind:
-            case Kind.INSTALLED:
+            case SourceKind.INSTALLED:
                 return Reading((read_installed(spec.name, python),))
-            case Kind.RELEASE if is_plugin_package(spec.name):
+            case SourceKind.RELEASE if is_plugin_package(spec.name):
                 return Reading((plugins.read_plugin_package(spec.name, spec.version, python),))
-            case Kind.RELEASE:
+            case SourceKind.RELEASE:
                 return Reading((read_release(spec.name, spec.version, python),))
-            case Kind.DATA:
+            case SourceKind.DATA:
                 return files.read_data(Path(spec.name), inputs)
-            case Kind.SCRIPT:
+            case SourceKind.SCRIPT:
                 return files.read_script(Path(spec.name), spec.function, python, inputs)
-            case Kind.MODULE:
+            case SourceKind.MODULE:
                 return files.read_module(spec.name, spec.function, self._import_folders, python, inputs)
-            case Kind.FOLDER:
+            case SourceKind.FOLDER:
                 return folders.read_folder(Path(spec.name), inputs)
-            case Kind.COMMITTED:
+            case SourceKind.COMMITTED:
                 return committed.read_committed(spec.version, Path(spec.name), spec.function, python)
-            case Kind.LIBRARY:
+            case SourceKind.LIBRARY:
                 return files.read_library(Path(spec.name), python)
-            case Kind.PLUGIN:
+            case SourceKind.PLUGIN:
                 return files.read_plugin(Path(spec.name), spec.function, python)
-            case Kind.MODEL:
+            case SourceKind.MODEL:
                 return Reading((read_functions(Path(spec.name)),))
 
 

@@ -13,7 +13,7 @@ from opdocgen.base.versions import parse_version
 from opdocgen.catalog.schema import PACKAGES
 
 
-class Kind(Enum):
+class SourceKind(Enum):
     """The ways in which a source is read."""
 
     INSTALLED = auto()
@@ -33,9 +33,9 @@ DATA_SUFFIXES = (".json", ".yaml", ".yml")
 _TEXT_MODEL_SUFFIXES = (".onnxtxt", ".onnxtext", ".textproto", ".prototxt", ".pbtxt", ".txtpb", ".onnxjson")
 _MODEL_SUFFIXES = (".onnx", ".pb", *_TEXT_MODEL_SUFFIXES, ".ort")
 _FILE_KINDS = {
-    ".py": Kind.SCRIPT,
-    **dict.fromkeys(DATA_SUFFIXES, Kind.DATA),
-    **dict.fromkeys(_MODEL_SUFFIXES, Kind.MODEL),
+    ".py": SourceKind.SCRIPT,
+    **dict.fromkeys(DATA_SUFFIXES, SourceKind.DATA),
+    **dict.fromkeys(_MODEL_SUFFIXES, SourceKind.MODEL),
 }
 # Around the name stands what differs between machines: `lib`, the tag of a Python extension, a version and the suffix.
 _LIBRARY = re.compile(
@@ -53,7 +53,7 @@ FORMS = (
 class Spec(Struct, frozen=True):
     """One source, as it was named."""
 
-    kind: Kind
+    kind: SourceKind
     name: str
     """The package, module or path."""
     version: str = ""
@@ -63,7 +63,13 @@ class Spec(Struct, frozen=True):
 
     @property
     def is_file(self) -> bool:
-        return self.kind in (Kind.DATA, Kind.SCRIPT, Kind.MODEL, Kind.LIBRARY, Kind.PLUGIN)
+        return self.kind in (
+            SourceKind.DATA,
+            SourceKind.SCRIPT,
+            SourceKind.MODEL,
+            SourceKind.LIBRARY,
+            SourceKind.PLUGIN,
+        )
 
 
 def is_model_path(text: str) -> bool:
@@ -76,7 +82,7 @@ def is_plugin_package(distribution: str) -> bool:
 
 def is_package(spec: Spec) -> bool:
     """Tells onnx and the builds of onnxruntime, installed or not."""
-    return spec.kind in (Kind.INSTALLED, Kind.RELEASE) and not is_plugin_package(spec.name)
+    return spec.kind in (SourceKind.INSTALLED, SourceKind.RELEASE) and not is_plugin_package(spec.name)
 
 
 def library_name(path: Path) -> str:
@@ -89,17 +95,17 @@ def _with_prefix(text: str) -> Spec | None:
     prefix, _, rest = text.partition(":")
     first, _, second = (part.strip() for part in rest.partition(":"))
     if rest and prefix.lower() == "module":
-        return Spec(Kind.MODULE, first, function=second.removesuffix("()"))
+        return Spec(SourceKind.MODULE, first, function=second.removesuffix("()"))
     if rest and prefix.lower() == "plugin":
         if not (first and second):
             raise OpdocgenError(f"the plugin {rest!r} lacks a name or a path; write it as in Acme:libacme.so")
-        return Spec(Kind.PLUGIN, expanded(second), function=first)
+        return Spec(SourceKind.PLUGIN, expanded(second), function=first)
     if rest and prefix.lower() == "git":
         if not (first and second):
             raise OpdocgenError(f"{text!r} lacks a revision or a path; write it as in git:main:ops.yaml")
         if match := _SCRIPT_WITH_FUNCTION.fullmatch(second):
-            return Spec(Kind.COMMITTED, expanded(match[1]), first, function=match[2])
-        return Spec(Kind.COMMITTED, expanded(second), first)
+            return Spec(SourceKind.COMMITTED, expanded(match[1]), first, function=match[2])
+        return Spec(SourceKind.COMMITTED, expanded(second), first)
     return None
 
 
@@ -111,20 +117,20 @@ def parse_spec(text: str, folder: Path = Path()) -> Spec:
     if spec := _with_prefix(text):
         return spec
     if text.lower() in PACKAGES:
-        return Spec(Kind.INSTALLED, text.lower())
+        return Spec(SourceKind.INSTALLED, text.lower())
     # Unlike Path.is_dir, this takes a name that is too long for no folder.
     if text.endswith(("/", os.sep)) or (text and os.path.isdir(folder / text)):  # noqa: PTH112
-        return Spec(Kind.FOLDER, text)
+        return Spec(SourceKind.FOLDER, text)
     if match := _SCRIPT_WITH_FUNCTION.fullmatch(text):
-        return Spec(Kind.SCRIPT, match[1], function=match[2])
+        return Spec(SourceKind.SCRIPT, match[1], function=match[2])
     if kind := _FILE_KINDS.get(Path(text).suffix.lower()):
         return Spec(kind, text)
     if _LIBRARY.fullmatch(Path(text).name):
-        return Spec(Kind.LIBRARY, text)
+        return Spec(SourceKind.LIBRARY, text)
     if match := _RELEASE.fullmatch(text.lower()):
         if parse_version(match[2]) is None:
             raise OpdocgenError(f"{text!r} names no release; write it as {match[1]}==1.22.1")
-        return Spec(Kind.RELEASE, match[1].replace("_", "-"), match[2])
+        return Spec(SourceKind.RELEASE, match[1].replace("_", "-"), match[2])
     raise unknown("source", text, PACKAGES, f"write {FORMS}")
 
 
@@ -133,10 +139,10 @@ def anchor_spec(text: str, folder: Path) -> str:
     spec = parse_spec(text, folder)
     path = folder / spec.name
     with_function = f"{path}:{spec.function}" if spec.function else str(path)
-    if spec.kind is Kind.COMMITTED:
+    if spec.kind is SourceKind.COMMITTED:
         return f"git:{spec.version}:{with_function}"
-    if spec.kind is Kind.PLUGIN:
+    if spec.kind is SourceKind.PLUGIN:
         return f"plugin:{spec.function}:{path}"
-    if spec.kind is Kind.FOLDER:
+    if spec.kind is SourceKind.FOLDER:
         return f"{path}/"  # so that ./onnx is not taken for the package
     return with_function if spec.is_file else text

@@ -20,7 +20,7 @@ from opdocgen.base.errors import OpdocgenError, unknown
 from opdocgen.catalog.schema import Schema, qualified_name
 from opdocgen.rendering.pages.names import fingerprint
 from opdocgen.rendering.prose.tree import is_signed_word, one_line
-from opdocgen.sphinx.inventory import Place, inventory_of
+from opdocgen.sphinx.inventory import Location, inventory_of
 from opdocgen.sphinx.library import library_of, logger
 from opdocgen.sphinx.requests import ChangelogRequest, OperatorRequest, ReleaseRequest, Request, TableRequest
 
@@ -165,7 +165,7 @@ class OperatorDirective(_Directive, ObjectDescription[str]):
         self._is_target = True
         self.state.document.note_explicit_target(signode)
         domain, operator = one_line(schema.domain), one_line(schema.name)
-        place = Place(domain, operator, schema.version, "opset" in self.options, self.env.docname, anchor)
+        place = Location(domain, operator, schema.version, "opset" in self.options, self.env.docname, anchor)
         inventory_of(self.env).note_place(place)
         if "no-index-entry" not in self.options:
             words = f"{operator} (ONNX operator in {domain})".replace(";", ",")  # `;` would start a subentry

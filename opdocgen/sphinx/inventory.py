@@ -12,7 +12,7 @@ from opdocgen.sphinx.requests import Request
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Location:
     """Where one version of an operator is documented."""
 
     domain: str
@@ -32,14 +32,14 @@ class Page:
     """The library's state when the answers were given."""
     answers: list[tuple[Request, str]] = field(default_factory=list)
     """Each request of the page, with a digest of its answer."""
-    places: list[Place] = field(default_factory=list)
+    places: list[Location] = field(default_factory=list)
 
 
 def answer_digest(answer: str | OpdocgenError) -> str:
     return digest(str(answer))
 
 
-def _precedence(place: Place) -> tuple[object, ...]:
+def _precedence(place: Location) -> tuple[object, ...]:
     return place.domain != DEFAULT_DOMAIN, place.domain, place.pinned, -place.version, place.docname
 
 
@@ -48,12 +48,12 @@ class Inventory:
 
     def __init__(self) -> None:
         self.pages: dict[str, Page] = {}
-        self._targets: dict[str, Place] | None = None
+        self._targets: dict[str, Location] | None = None
 
     def note_answer(self, docname: str, state: str, request: Request, answer: str | OpdocgenError) -> None:
         self.pages.setdefault(docname, Page(state)).answers.append((request, answer_digest(answer)))
 
-    def note_place(self, place: Place) -> None:
+    def note_place(self, place: Location) -> None:
         self.pages[place.docname].places.append(place)
         self._targets = None
 
@@ -68,7 +68,7 @@ class Inventory:
         self._targets = None
 
     @property
-    def targets(self) -> dict[str, Place]:
+    def targets(self) -> dict[str, Location]:
         """The places by every name that leads to one. Which of two rivals wins does not depend on the reading order."""
         if self._targets is None:
             places = sorted((place for page in self.pages.values() for place in page.places), key=_precedence)

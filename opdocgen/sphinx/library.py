@@ -16,7 +16,7 @@ from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.base import cache, conversion, documents
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.paths import expanded, relative_address
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note, NoteImage
@@ -90,7 +90,7 @@ class Library:
         catalog = loader.load(self._anchored(self._sources))
         written = {}
         if self._notes:
-            written = notes_in(self._conf_folder / expanded(self._notes), catalog, first_versions(), Inputs())
+            written = notes_in(self._conf_folder / expanded(self._notes), catalog, first_versions(), InputTracker())
         history: list[Catalog] | None = None if self._history else []
         if self._history is True:
             warn_if_newer(catalog)

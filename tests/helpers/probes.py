@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from functools import cache
 
-from opdocgen.catalog.support import Way, main_types
+from opdocgen.catalog.support import ExecutionMode, main_types
 from tools.history.nodes import known_patterns
 from tools.history.probing import VersionProbes, opsets_of
 from tools.history.sessions import sessions_of
@@ -54,7 +54,7 @@ def compare(text, kernel_set, opsets):
         key = schema.domain, schema.name, schema.version
         if key not in answers.versions:
             counts["of a version that has left"] += 1
-        elif result.way is Way.UNKNOWN:
+        elif result.way is ExecutionMode.UNKNOWN:
             counts["with no valid node"] += 1
         elif (said := answers.way(key, type_, opset, kernel_set.version)) == "unknown":
             counts["cannot tell"] += 1

@@ -16,9 +16,9 @@ from packaging.version import Version
 
 from opdocgen import OpdocgenError
 from opdocgen.catalog.coverage import kernel_sets
-from opdocgen.catalog.providers import CPU, CPU_PACKAGE, PROVIDERS, Listing, Provider, full_provider
+from opdocgen.catalog.providers import CPU, CPU_PACKAGE, PROVIDERS, KernelListing, Provider, full_provider
 from opdocgen.catalog.release import Release
-from opdocgen.catalog.support import Way
+from opdocgen.catalog.support import ExecutionMode
 from tools.history import devices, findings
 from tools.history.nodes import Patterns, known_patterns
 from tools.history.probing import Results, probe
@@ -60,7 +60,9 @@ def _results(release: Release, known: Patterns) -> Results:
     ways = Counter(
         each.way for by_type in results.values() for by_opset in by_type.values() for each in by_opset.values()
     )
-    print(f"{kernel_set.build.name}: {ways.total()} probes, {ways[Way.UNKNOWN]} with no valid node", flush=True)
+    print(
+        f"{kernel_set.build.name}: {ways.total()} probes, {ways[ExecutionMode.UNKNOWN]} with no valid node", flush=True
+    )
     return results
 
 
@@ -124,13 +126,13 @@ def main() -> None:
     logging.basicConfig()
     history, providers = stored(), [PROVIDERS[name] for name in arguments.providers]
     every = _choose(history, providers, list(map(str, arguments.versions)), arguments.probe_only)
-    needs_windows = any(each.provider.listing is Listing.WINDOWS_WHEEL for each in every)
+    needs_windows = any(each.provider.listing is KernelListing.WINDOWS_WHEEL for each in every)
     with devices.direct3d() if needs_windows else nullcontext():
         if not arguments.probe_only:
             with ThreadPoolExecutor(_AT_A_TIME) as pool:
                 list(pool.map(lambda each: _read(history, each), [each for each in every if each.provider.has_schemas]))
-            for guest in (each for each in every if not each.provider.has_schemas):
-                _read(history, guest)
+            for plugin in (each for each in every if not each.provider.has_schemas):
+                _read(history, plugin)
         _probe_all(history, every)
     write(history)
 

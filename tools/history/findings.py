@@ -6,15 +6,15 @@ from pathlib import Path
 import onnx
 
 from opdocgen.analysis.runtimes.answers import HALF, kernel_reaches
-from opdocgen.analysis.runtimes.judging import Judge
-from opdocgen.analysis.runtimes.point import Point
+from opdocgen.analysis.runtimes.judging import NodeChecker
+from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base import limits
 from opdocgen.base.ranges import runs
 from opdocgen.catalog.coverage import kernel_sets
-from opdocgen.catalog.model import Form
+from opdocgen.catalog.model import NodeSignature
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import ANY_TYPE, Correction, Way, main_types, reaches_of
+from opdocgen.catalog.support import ANY_TYPE, Correction, ExecutionMode, main_types, reaches_of
 from opdocgen.sources.models.nodes import to_model
 from opdocgen.sources.notes.reading import built_in_facts
 from opdocgen.sources.walker.nodes import model_record
@@ -23,32 +23,40 @@ from tools.history.writing import Wheel
 
 
 @cache
-def _form(model: bytes) -> Form:
+def _form(model: bytes) -> NodeSignature:
     """Reads a probe as `compat` reads any model."""
     record = model_record(onnx.ModelProto.FromString(model), "a probe", limits.SUBGRAPH_NESTING)
     return to_model(Path(), record).forms[-1]
 
 
-def _predictions(judge: Judge, schema: Schema, type_: str, result: Result, has_kernel: bool) -> set[Way | None]:
+def _predictions(
+    judge: NodeChecker, schema: Schema, type_: str, result: Result, has_kernel: bool
+) -> set[ExecutionMode | None]:
     """Gives what the rules say of the models that decided a result."""
     if has_kernel:
-        return {Way.KERNEL}
+        return {ExecutionMode.KERNEL}
     if not built_in_facts(schema.key).needs_kernel:
-        return {Way.NOTHING}
-    if not (type_ == HALF or result.way in (Way.FUNCTION, Way.CAST) or has_body(*schema.key, schema.version)):
+        return {ExecutionMode.NOTHING}
+    if not (
+        type_ == HALF
+        or result.way in (ExecutionMode.FUNCTION, ExecutionMode.CAST)
+        or has_body(*schema.key, schema.version)
+    ):
         return {None}
     outcomes = [judge.running(_form(model), schema) for model in result.models]
     return {None if each.fallbacks else each.way for each in outcomes} or {None}
 
 
-def _corrections(type_: str, wrong: dict[tuple[Way | None, Way | None], list[int]]) -> list[Correction]:
+def _corrections(
+    type_: str, wrong: dict[tuple[ExecutionMode | None, ExecutionMode | None], list[int]]
+) -> list[Correction]:
     return [Correction(type_, *ways, run[0], run[-1]) for ways, opsets in wrong.items() for run in runs(opsets)]
 
 
-def _judge(release: Release, cpu: Release) -> Judge:
+def _judge(release: Release, cpu: Release) -> NodeChecker:
     if release is cpu:
-        return Judge(Point([cpu]), None, by_rules_alone=True)
-    return Judge(Point([release, cpu]), release.providers[0], by_rules_alone=True)
+        return NodeChecker(ReleaseSet([cpu]), None, by_rules_alone=True)
+    return NodeChecker(ReleaseSet([release, cpu]), release.providers[0], by_rules_alone=True)
 
 
 def probed_wheel(release: Release, cpu: Release, results: Results) -> Wheel:
@@ -59,8 +67,8 @@ def probed_wheel(release: Release, cpu: Release, results: Results) -> Wheel:
         schema = release.versions_by_operator[key[:2]][key[2]]
         with_kernel = {reach.type for reach in kernel_reaches(kernel_set, schema)}
         for type_, by_opset in by_type.items():
-            ways: dict[int, Way | None] = {}
-            wrong: dict[tuple[Way | None, Way | None], list[int]] = {}
+            ways: dict[int, ExecutionMode | None] = {}
+            wrong: dict[tuple[ExecutionMode | None, ExecutionMode | None], list[int]] = {}
             first, partial_at = by_opset[schema.version], []
             for opset in opsets_of(schema, kernel_set):
                 result = by_opset.get(opset, first)
@@ -68,31 +76,35 @@ def probed_wheel(release: Release, cpu: Release, results: Results) -> Wheel:
                 ways[opset] = result.way
                 if result.partial:
                     partial_at.append(opset)
-                if result.way is Way.UNKNOWN:
+                if result.way is ExecutionMode.UNKNOWN:
                     may_run = any(predicted) or has_body(*key)
-                    ways[opset] = Way.KERNEL if type_ in with_kernel else (Way.UNKNOWN if may_run else None)
+                    ways[opset] = (
+                        ExecutionMode.KERNEL if type_ in with_kernel else (ExecutionMode.UNKNOWN if may_run else None)
+                    )
                     continue
                 for way in predicted:
-                    if way is Way.UNKNOWN or (way is None) != (result.way is None):
+                    if way is ExecutionMode.UNKNOWN or (way is None) != (result.way is None):
                         wrong.setdefault((way, result.way), []).append(opset)
             wheel.reaches.setdefault(key, []).extend(reaches_of(type_, ways, partial_at))
             wheel.corrections.setdefault(key, []).extend(_corrections(type_, wrong))
     return wheel
 
 
-def _way_without_kernel(judge: Judge, cpu: Wheel, schema: Schema, type_: str, opset: int, result: Result) -> Way | None:
+def _way_without_kernel(
+    judge: NodeChecker, cpu: Wheel, schema: Schema, type_: str, opset: int, result: Result
+) -> ExecutionMode | None:
     """A node that the CPU has no kernel for either is expanded, and stays on the provider if its whole body does."""
     if not built_in_facts(schema.key).needs_kernel:
         return result.way
-    if result.way is Way.KERNEL or not has_body(*schema.key, schema.version):
+    if result.way is ExecutionMode.KERNEL or not has_body(*schema.key, schema.version):
         return None
     outcomes = [judge.running(_form(model), schema) for model in result.models]
     ways = {each.way for each in outcomes if not each.fallbacks}
     corrections = cpu.corrections[schema.domain, schema.name, schema.version]
     is_doubtful = any(each.type == type_ and each.first_opset <= opset <= each.last_opset for each in corrections)
-    if Way.FUNCTION in ways and not is_doubtful:
-        return Way.FUNCTION
-    return Way.UNKNOWN if ways & {Way.FUNCTION, Way.UNKNOWN} else None
+    if ExecutionMode.FUNCTION in ways and not is_doubtful:
+        return ExecutionMode.FUNCTION
+    return ExecutionMode.UNKNOWN if ways & {ExecutionMode.FUNCTION, ExecutionMode.UNKNOWN} else None
 
 
 def predicted_wheel(release: Release, cpu: Wheel, results: Results) -> Wheel:
@@ -104,26 +116,30 @@ def predicted_wheel(release: Release, cpu: Wheel, results: Results) -> Wheel:
         with_kernel = set() if schema.deprecated else {reach.type for reach in kernel_reaches(kernel_set, schema)}
         for type_ in main_types(schema):
             by_opset = results.get(key, {}).get(type_, {})
-            ways: dict[int, Way | None] = {}
+            ways: dict[int, ExecutionMode | None] = {}
             for opset in opsets_of(schema, kernel_set):
                 if type_ in with_kernel:
-                    ways[opset] = Way.KERNEL
+                    ways[opset] = ExecutionMode.KERNEL
                 elif by_opset and not schema.deprecated:
                     result = by_opset.get(opset, by_opset[schema.version])
                     ways[opset] = _way_without_kernel(judge, cpu, schema, type_, opset, result)
-            partial_at = [each for each in by_opset if by_opset[each].partial and ways.get(each) is Way.FUNCTION]
+            partial_at = [
+                each for each in by_opset if by_opset[each].partial and ways.get(each) is ExecutionMode.FUNCTION
+            ]
             wheel.reaches.setdefault(key, []).extend(reaches_of(type_, ways, partial_at))
     return wheel
 
 
-def _way_with_no_types(schema: Schema, has_kernel: bool, on_cpu: set[Way]) -> Way | None:
+def _way_with_no_types(schema: Schema, has_kernel: bool, on_cpu: set[ExecutionMode]) -> ExecutionMode | None:
     if not built_in_facts(schema.key).needs_kernel:
-        return Way.NOTHING
+        return ExecutionMode.NOTHING
     if has_kernel:
-        return Way.KERNEL
+        return ExecutionMode.KERNEL
     # Whether a body that is expanded stays on the provider depends on its types.
-    is_expanded = Way.FUNCTION in on_cpu or (has_body(*schema.key, schema.version) and Way.KERNEL not in on_cpu)
-    return Way.UNKNOWN if is_expanded else None
+    is_expanded = ExecutionMode.FUNCTION in on_cpu or (
+        has_body(*schema.key, schema.version) and ExecutionMode.KERNEL not in on_cpu
+    )
+    return ExecutionMode.UNKNOWN if is_expanded else None
 
 
 def tabled_wheel(release: Release, cpu: Wheel) -> Wheel:

@@ -11,7 +11,7 @@ from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import KernelSet
 from opdocgen.catalog.providers import CPU
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
-from opdocgen.catalog.support import Way, main_types, main_variable
+from opdocgen.catalog.support import ExecutionMode, main_types, main_variable
 from opdocgen.sources.notes.reading import built_in_facts
 from tools.history.nodes import Pattern, Patterns, build, patterns_for
 from tools.history.sessions import CRASH, Sessions
@@ -38,7 +38,7 @@ def _is_refusal(error: str, schema: Schema, pattern: Pattern) -> bool:
 class Result:
     """What a release did with one type of one version at one opset."""
 
-    way: Way | None
+    way: ExecutionMode | None
     """None for a refusal, and unknown if no valid node was found."""
     models: tuple[bytes, ...] = ()
     """The model that loaded, or all that were refused."""
@@ -57,14 +57,14 @@ def has_body(domain: str, name: str, version: int) -> bool:
     return bool(schema.function_opset_versions or schema.context_dependent_function_opset_versions)
 
 
-def _way_in(rewritten: bytes, schema: Schema) -> Way:
+def _way_in(rewritten: bytes, schema: Schema) -> ExecutionMode:
     """Tells from the graph that the runtime made of a node how it runs."""
     operators = [node.op_type for node in onnx.ModelProto.FromString(rewritten).graph.node]
     if not operators:
-        return Way.NOTHING
+        return ExecutionMode.NOTHING
     if schema.name not in operators:
-        return Way.FUNCTION
-    return Way.KERNEL if len(operators) == 1 else Way.CAST
+        return ExecutionMode.FUNCTION
+    return ExecutionMode.KERNEL if len(operators) == 1 else ExecutionMode.CAST
 
 
 class VersionProbes:
@@ -108,13 +108,13 @@ class VersionProbes:
         likeliest = [each for each in _PREFERRED if each in types][:2] or types[:2]
         return [mix for type_ in likeliest for mix in self._mixes(type_)[:2]]
 
-    def _way(self, type_: str, rewritten: str) -> Way:
+    def _way(self, type_: str, rewritten: str) -> ExecutionMode:
         if rewritten:
             return _way_in(bytes.fromhex(rewritten), self._schema)
         if type_ in self.with_kernel:
-            return Way.KERNEL
+            return ExecutionMode.KERNEL
         # Casts are put in for the CPU alone, and not every provider can write its graph.
-        return Way.FUNCTION if built_in_facts(self._schema.key).needs_kernel else Way.NOTHING
+        return ExecutionMode.FUNCTION if built_in_facts(self._schema.key).needs_kernel else ExecutionMode.NOTHING
 
     def _try(self, pattern: Pattern, type_: str, opset: int) -> Result:
         refused, error = [], ""
@@ -130,7 +130,7 @@ class VersionProbes:
                 break
         if type_ in self.with_kernel and not _is_refusal(error, self._schema, pattern):
             refused = []  # the first mix is that of a kernel, and the others only missed it
-        return Result(None, tuple(refused)) if refused else Result(Way.UNKNOWN, (model,))
+        return Result(None, tuple(refused)) if refused else Result(ExecutionMode.UNKNOWN, (model,))
 
     @cached_property
     def _valid(self) -> Pattern | None:
@@ -142,7 +142,7 @@ class VersionProbes:
         opset = self._opsets[0] if self._is_cpu else self._opsets[-1]
         for pattern in self.patterns:
             way = self._try(pattern, likeliest, opset).way
-            if way is not Way.UNKNOWN and (way is not None or not self.with_kernel):
+            if way is not ExecutionMode.UNKNOWN and (way is not None or not self.with_kernel):
                 return pattern
             if way is None and not self._is_cpu:
                 refused.append(pattern)  # a node is left to the CPU only once it was found valid
@@ -157,10 +157,12 @@ class VersionProbes:
 
     def depends_on_opset(self, type_: str, first: Result) -> bool:
         """A kernel serves its whole version. A body and the casts are made of operators that have versions too."""
-        if first.way is Way.KERNEL:
+        if first.way is ExecutionMode.KERNEL:
             return False
         is_refused_despite_kernel = first.way is None and type_ in self.with_kernel and not self._is_cpu
-        is_made_of_others = first.way in (Way.FUNCTION, Way.CAST) or (type_ == HALF and self._is_cpu)
+        is_made_of_others = first.way in (ExecutionMode.FUNCTION, ExecutionMode.CAST) or (
+            type_ == HALF and self._is_cpu
+        )
         may_hide_a_body = self._is_cpu and self._schema.extension
         may_have_body = may_hide_a_body or has_body(*self._schema.key, self._schema.version)
         return is_refused_despite_kernel or is_made_of_others or may_have_body
@@ -174,24 +176,24 @@ class VersionProbes:
 
     def result(self, type_: str, opset: int) -> Result:
         result = self._result(type_, opset)
-        is_partial = result.way is Way.FUNCTION and self._is_refused_with_all_inputs(type_, opset)
+        is_partial = result.way is ExecutionMode.FUNCTION and self._is_refused_with_all_inputs(type_, opset)
         return replace(result, partial=is_partial)
 
     def _result(self, type_: str, opset: int) -> Result:
         if self._valid is None:
-            return Result(Way.UNKNOWN)
+            return Result(ExecutionMode.UNKNOWN)
         first = self._try(self._valid, type_, opset)
         if first.way is None and type_ not in self.with_kernel:
             # A body may be built only for a node whose shapes are known.
             shaped = [each for each in self.patterns if each.inputs and None not in each.inputs.values()]
             others = shaped[:_FURTHER_PATTERNS] if has_body(*self._schema.key, self._schema.version) else []
         else:
-            others = self.patterns if first.way in (None, Way.UNKNOWN) else []
+            others = self.patterns if first.way in (None, ExecutionMode.UNKNOWN) else []
         for pattern in others:
             other = self._try(pattern, type_, opset)
-            if other.way not in (None, Way.UNKNOWN):
+            if other.way not in (None, ExecutionMode.UNKNOWN):
                 return other
-            if other.way is None and first.way is Way.UNKNOWN and type_ not in self.with_kernel:
+            if other.way is None and first.way is ExecutionMode.UNKNOWN and type_ not in self.with_kernel:
                 first = other
         return first
 

@@ -14,7 +14,7 @@ from unittest.mock import patch
 from packaging.version import Version
 
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.catalog.providers import CPU_PACKAGE, Listing, Provider
+from opdocgen.catalog.providers import CPU_PACKAGE, KernelListing, Provider
 from opdocgen.catalog.release import Build, Kernel, Release, kernel_order
 from opdocgen.sources import walker
 from opdocgen.sources.packages.reading import read_release
@@ -32,16 +32,16 @@ _RANGE = re.compile(r"(\d+)(?:-(\d+)|(\+))?")
 
 def published_versions(provider: Provider) -> list[str]:
     """Asks the package's index for its final releases, from the one on with which the history starts."""
-    if provider.listing is Listing.NPM_TABLE:
+    if provider.listing is KernelListing.NPM_TABLE:
         command = ["npm", "view", "--json", provider.package, "versions"]
     else:
         command = [sys.executable, "-m", "pip", "index", "versions", "--only-binary", ":all:", provider.package]
-    if provider.listing is Listing.WINDOWS_WHEEL:
+    if provider.listing is KernelListing.WINDOWS_WHEEL:
         command += ["--platform", "win_amd64", "--python-version", PYTHON_VERSION]
     said = subprocess.run(command, capture_output=True, text=True)
     if said.returncode:
         raise OpdocgenError(f"cannot list the releases of {provider.package}; check the network and the index settings")
-    if provider.listing is Listing.NPM_TABLE:
+    if provider.listing is KernelListing.NPM_TABLE:
         versions = [version for version in json.loads(said.stdout) if "-" not in version]
     else:
         versions = re.search(r"Available versions: (.*)", said.stdout)[1].split(", ")
@@ -107,9 +107,9 @@ def read_npm_table(provider: Provider, version: str, host: Release) -> Release:
 
 
 READERS = {
-    Listing.WHEEL: read_wheel,
-    Listing.WINDOWS_WHEEL: read_windows_wheel,
-    Listing.PLUGIN: read_plugin,
-    Listing.NPM_TABLE: read_npm_table,
+    KernelListing.WHEEL: read_wheel,
+    KernelListing.WINDOWS_WHEEL: read_windows_wheel,
+    KernelListing.PLUGIN: read_plugin,
+    KernelListing.NPM_TABLE: read_npm_table,
 }
 """A reader's `host` is the CPU's release whose schemas and limits go with a package that has none of its own."""

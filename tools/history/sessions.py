@@ -12,7 +12,7 @@ from pathlib import Path
 
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.providers import CPU_PACKAGE, Listing
+from opdocgen.catalog.providers import CPU_PACKAGE, KernelListing
 from opdocgen.sources.packages.wheels import installed
 from tools.history import devices
 from tools.wine import windows_path
@@ -79,7 +79,7 @@ def sessions_of(kernel_set: KernelSet) -> Iterator[Sessions]:
     provider, python = kernel_set.known_provider, Path(sys.executable)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()), "rewritten.onnx")
-        if provider.listing is Listing.WINDOWS_WHEEL:
+        if provider.listing is KernelListing.WINDOWS_WHEEL:
             command, environment = stack.enter_context(devices.windows_wheel(provider.package, kernel_set.version))
             command = [*command, windows_path(_SCRIPT), windows_path(scratch), provider.name]
         else:

@@ -10,7 +10,7 @@ from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.analysis.changes.touching import NodeStep
 from opdocgen.base.errors import log
 from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.model import Form, Model
+from opdocgen.catalog.model import Model, NodeSignature
 from opdocgen.catalog.release import Limits, Release, first_runtime
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Attribute, OperatorKey, Schema
 
@@ -20,7 +20,7 @@ def _whole_model(domain: str) -> Operator:
     return Operator(domain, "", ())
 
 
-def _names(forms: Sequence[Form]) -> tuple[str, ...]:
+def _names(forms: Sequence[NodeSignature]) -> tuple[str, ...]:
     return tuple(name for form in forms for name in form.nodes)
 
 
@@ -48,7 +48,7 @@ class ModelJudge:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._forms: dict[OperatorKey, list[Form]] = {}
+        self._forms: dict[OperatorKey, list[NodeSignature]] = {}
         for form in model.forms:
             self._forms.setdefault(form.key, []).append(form)
         self._all_nodes = _names(model.forms)

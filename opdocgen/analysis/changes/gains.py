@@ -6,39 +6,41 @@ from opdocgen.analysis.changes.change import Change, KernelTypes
 from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.steps import Entry
 from opdocgen.analysis.changes.timeline import Event
-from opdocgen.analysis.runtimes.columns import Column
+from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.base.ranges import earliest_end
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import Reach, Run, Way, main_variable
+from opdocgen.catalog.support import ExecutionMode, Reach, Run, main_variable
 
 _LOSSES = (Kind.KERNEL_LOST, Kind.RUNNING_LOST)
 
 
-def _opsets(column: Column, schema: Schema, position: int) -> range:
+def _opsets(column: ProviderHistory, schema: Schema, position: int) -> range:
     """Gives the opsets of a version that one release loads."""
     end = earliest_end(schema.until, column.entries[position].limits.get(schema.domain))
     return range(schema.version, (end or schema.version) + 1)
 
 
-def _reaches_in(column: Column, runs: Sequence[Run], position: int) -> list[Reach]:
+def _reaches_in(column: ProviderHistory, runs: Sequence[Run], position: int) -> list[Reach]:
     return [run.reach for run in runs if position in column.span(run)]
 
 
-def _ways(reaches: Iterable[Reach], opset: int) -> dict[str, Way]:
+def _ways(reaches: Iterable[Reach], opset: int) -> dict[str, ExecutionMode]:
     return {reach.type: reach.way for reach in reaches if reach.includes(opset)}
 
 
-def _kind(before: Way | None, after: Way | None) -> Kind | None:
-    if (before is Way.KERNEL) != (after is Way.KERNEL):
-        return Kind.KERNEL_GAINED if after is Way.KERNEL else Kind.KERNEL_LOST
-    if (before is None) != (after is None) and Way.UNKNOWN not in (before, after):
+def _kind(before: ExecutionMode | None, after: ExecutionMode | None) -> Kind | None:
+    if (before is ExecutionMode.KERNEL) != (after is ExecutionMode.KERNEL):
+        return Kind.KERNEL_GAINED if after is ExecutionMode.KERNEL else Kind.KERNEL_LOST
+    if (before is None) != (after is None) and ExecutionMode.UNKNOWN not in (before, after):
         return Kind.RUNNING_GAINED if after else Kind.RUNNING_LOST
     return None
 
 
-def _turns(column: Column, schema: Schema, runs: Sequence[Run], position: int) -> dict[tuple[Kind, str], list[int]]:
+def _turns(
+    column: ProviderHistory, schema: Schema, runs: Sequence[Run], position: int
+) -> dict[tuple[Kind, str], list[int]]:
     """Gives the opsets at which each kind of change befalls each type in one release."""
     loaded_before = _opsets(column, schema, position - 1)
     reaches_before, reaches = _reaches_in(column, runs, position - 1), _reaches_in(column, runs, position)
@@ -55,7 +57,7 @@ def _turns(column: Column, schema: Schema, runs: Sequence[Run], position: int) -
     return found
 
 
-def _changes(column: Column, schema: Schema, runs: Sequence[Run], position: int) -> Iterator[Change]:
+def _changes(column: ProviderHistory, schema: Schema, runs: Sequence[Run], position: int) -> Iterator[Change]:
     loaded, loaded_before = list(_opsets(column, schema, position)), list(_opsets(column, schema, position - 1))
     alike: dict[tuple[Kind, tuple[int, ...]], list[str]] = {}
     for (kind, type_), opsets in _turns(column, schema, runs, position).items():
@@ -69,7 +71,7 @@ def _changes(column: Column, schema: Schema, runs: Sequence[Run], position: int)
         yield Change(kind, column.provider, old, new, column.title, detail)
 
 
-def gains(operator: Operator, columns: Sequence[Column], followed: Collection[str]) -> Iterator[Event]:
+def gains(operator: Operator, columns: Sequence[ProviderHistory], followed: Collection[str]) -> Iterator[Event]:
     """Gives an event for each version, provider and release at which the types that run, or have a kernel, differ.
 
     Of an operator that changes in place, the timeline tells that already for the `followed` providers.
@@ -77,7 +79,7 @@ def gains(operator: Operator, columns: Sequence[Column], followed: Collection[st
     for schema in operator.versions:
         for column in columns:
             is_told = schema.defined_by != "onnx" and column.provider in followed
-            if is_told or not (column.has_history and column.speaks_of(schema)):
+            if is_told or not (column.has_history and column.has_data_for(schema)):
                 continue
             runs = column.runs(schema)
             spans = set(map(column.span, runs))

@@ -10,8 +10,8 @@ from opdocgen.analysis.changes.gains import gains
 from opdocgen.analysis.changes.runtime_timeline import built_in_timeline, has_gap_between
 from opdocgen.analysis.changes.timeline import Arrival, Event, MemberPlace, Timeline
 from opdocgen.analysis.changes.values import value_events
-from opdocgen.analysis.runtimes.columns import Column
-from opdocgen.analysis.runtimes.point import Point
+from opdocgen.analysis.runtimes.columns import ProviderHistory
+from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.catalog import Catalog, Operator
@@ -66,11 +66,11 @@ def _check_order(releases: Sequence[Release]) -> None:
 def _timeline(earlier: Sequence[Release], current: Release, catalog: Catalog) -> Timeline:
     _check_order([*earlier, current])
     # Readings of one version, such as those of its CPU and GPU wheels, are one point.
-    points = [Point(readings) for _, readings in groupby(earlier, key=lambda each: each.version or id(each))]
+    points = [ReleaseSet(readings) for _, readings in groupby(earlier, key=lambda each: each.version or id(each))]
     if current.version:
-        points.append(Point(each for each in catalog.releases if each.label == current.label))
+        points.append(ReleaseSet(each for each in catalog.releases if each.label == current.label))
     else:
-        points.append(Point([current], "the current release"))
+        points.append(ReleaseSet([current], "the current release"))
     # Only of onnxruntime is it known which releases there are.
     return Timeline(points, has_gap_between) if current.package == "onnxruntime" else Timeline(points)
 
@@ -110,7 +110,7 @@ def _changing_in_place(operator: Operator) -> set[str]:
 class History:
     """What earlier releases tell: how the operators that change in place did so, and what runs since when."""
 
-    def __init__(self, catalog: Catalog, earlier: Sequence[Catalog] | None, columns: Sequence[Column]) -> None:
+    def __init__(self, catalog: Catalog, earlier: Sequence[Catalog] | None, columns: Sequence[ProviderHistory]) -> None:
         """`earlier` is oldest first, or None for the built-in history."""
         self._catalog = catalog
         self._gains: dict[OperatorKey, list[Event]] = {}
@@ -132,7 +132,7 @@ class History:
         return self._given
 
     @cached_property
-    def cpu(self) -> Column | None:
+    def cpu(self) -> ProviderHistory | None:
         """The CPU in the built-in history, up to the documented release."""
         return next(
             (each for each in self.columns if self.is_built_in and each.provider == CPU and each.declared), None

@@ -8,22 +8,22 @@ from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.analysis.runtimes.builds import kernel_releases
-from opdocgen.analysis.runtimes.judging import Judge
-from opdocgen.analysis.runtimes.point import Point
+from opdocgen.analysis.runtimes.judging import NodeChecker
+from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.model import Form, Model
+from opdocgen.catalog.model import Model, NodeSignature
 from opdocgen.catalog.providers import CPU, short_provider
 from opdocgen.catalog.release import first_runtime
 from opdocgen.catalog.schema import OperatorKey
 
 
-def _judge(catalog: Catalog, provider: str, history: bool) -> Judge | None:
+def _judge(catalog: Catalog, provider: str, history: bool) -> NodeChecker | None:
     """Gives the judge of the release of onnxruntime that is being documented, if that knows the provider."""
     releases = kernel_releases(catalog, history)
     runtime = first_runtime(releases)
     others = [each for each in releases[len(catalog.releases) :] if provider in each.providers]
-    point = Point([*(each for each in releases if runtime and each.label == runtime.label), *others])
-    return Judge(point, None if provider == CPU else provider) if provider in point.kernel_sets else None
+    point = ReleaseSet([*(each for each in releases if runtime and each.label == runtime.label), *others])
+    return NodeChecker(point, None if provider == CPU else provider) if provider in point.kernel_sets else None
 
 
 class Losses:
@@ -34,7 +34,7 @@ class Losses:
         self._provider = provider or CPU
         self._judge = _judge(catalog, self._provider, history)
 
-    def _runs(self, judge: Judge, form: Form) -> bool | None:
+    def _runs(self, judge: NodeChecker, form: NodeSignature) -> bool | None:
         """Gives None where that cannot be told, or where another change says already that the node is refused."""
         schema, limit = judge.schema(form.key, form.opset), judge.release.newest_loadable_opset(form.domain)
         if schema is None or schema.deprecated or form.is_local or not form.opset or form.opset > (limit or form.opset):
@@ -45,7 +45,7 @@ class Losses:
         outcomes = [judge.running(each, schema) for each in (form, replace(form, inputs=form.inputs[:1]))]
         return any(not (outcome.problems or outcome.fallbacks) for outcome in outcomes)
 
-    def _nodes(self, judge: Judge, opset: int, *, that_run: bool) -> dict[tuple[OperatorKey, str], None]:
+    def _nodes(self, judge: NodeChecker, opset: int, *, that_run: bool) -> dict[tuple[OperatorKey, str], None]:
         forms = [form for form in self._moved[opset].forms if form.nodes and self._runs(judge, form) is that_run]
         return {(form.key, name): None for form in forms for name in form.nodes}
 

@@ -8,7 +8,7 @@ from opdocgen.analysis.changes.kernels import kernel_changes
 from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.changes.steps import Entry, entry_between
-from opdocgen.analysis.runtimes.point import Point, first_of_each_package
+from opdocgen.analysis.runtimes.point import ReleaseSet, first_of_each_package
 from opdocgen.base.errors import log
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.merging import operator_keys
@@ -19,7 +19,7 @@ from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
 class Comparison:
     """Finds what differs between two sides, one operator at a time."""
 
-    def __init__(self, old: Point, new: Point) -> None:
+    def __init__(self, old: ReleaseSet, new: ReleaseSet) -> None:
         self._old = old
         self._new = new
 
@@ -139,13 +139,13 @@ def _with_empty_providers(releases: list[Release], other: Catalog) -> list[Relea
     return [replace(each, builds=(*each.builds, empty)) if each is own else each for each in releases]
 
 
-def _side(catalog: Catalog, other: Catalog) -> Point:
+def _side(catalog: Catalog, other: Catalog) -> ReleaseSet:
     """Gives one side of a comparison. If it has onnx and onnxruntime, and the other side only one, that one is kept."""
     ours = {release.package for release in catalog.releases if release.package in PACKAGES}
     theirs = {release.package for release in other.releases if release.package in PACKAGES}
     ignored = ours - theirs if ours & theirs else set()
     releases = first_of_each_package(release for release in catalog.releases if release.package not in ignored)
-    side = Point(_with_empty_providers(releases, other))
+    side = ReleaseSet(_with_empty_providers(releases, other))
     for release in side.releases:
         if release.scope.borrowed and ignored:
             log.warning(

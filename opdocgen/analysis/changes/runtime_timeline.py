@@ -4,16 +4,16 @@ from itertools import groupby
 
 from opdocgen.analysis.changes.timeline import Timeline
 from opdocgen.analysis.runtimes.columns import has_gap
-from opdocgen.analysis.runtimes.point import Point
+from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base.versions import version_order
 from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.providers import BY_PACKAGE, CPU, Listing
+from opdocgen.catalog.providers import BY_PACKAGE, CPU, KernelListing
 from opdocgen.catalog.release import Release, first_runtime
 from opdocgen.sources.history import published
 from opdocgen.sources.history.files import WheelLine
 
 
-def has_gap_between(before: Point, after: Point, provider: str | None) -> bool:
+def has_gap_between(before: ReleaseSet, after: ReleaseSet, provider: str | None) -> bool:
     return has_gap(before.releases[0].version, after.releases[0].version, provider or CPU)
 
 
@@ -23,7 +23,7 @@ def _package(release: Release | None) -> str:
 
 def _windows_package(runtime: Release | None) -> str | None:
     provider = BY_PACKAGE.get(_package(runtime))
-    return provider.package if provider and provider.listing is Listing.WINDOWS_WHEEL else None
+    return provider.package if provider and provider.listing is KernelListing.WINDOWS_WHEEL else None
 
 
 def _wheels(runtime: Release | None) -> list[WheelLine]:
@@ -31,7 +31,7 @@ def _wheels(runtime: Release | None) -> list[WheelLine]:
     own = _windows_package(runtime)
     wheels = []
     for wheel in published.wheels():
-        is_for_linux = BY_PACKAGE[wheel.distribution].listing is Listing.WHEEL
+        is_for_linux = BY_PACKAGE[wheel.distribution].listing is KernelListing.WHEEL
         if wheel.distribution == own or (is_for_linux and (own is None or wheel.version in published.versions(own))):
             wheels.append(wheel)
     return wheels
@@ -59,7 +59,7 @@ def built_in_timeline(catalog: Catalog) -> Timeline | None:
     points = []
     for _, group in groupby(releases, key=lambda release: release.version):
         # Where another wheel than the CPU's is the documented one, its schemas are those that the pages show.
-        points.append(Point(sorted(group, key=is_documented, reverse=True)))
+        points.append(ReleaseSet(sorted(group, key=is_documented, reverse=True)))
     if runtime and documented is None:
-        points.append(Point(each for each in catalog.releases if each.label == runtime.label))
+        points.append(ReleaseSet(each for each in catalog.releases if each.label == runtime.label))
     return Timeline(points, has_gap_between)

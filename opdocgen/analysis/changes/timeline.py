@@ -10,7 +10,7 @@ from opdocgen.analysis.changes.kinds import Kind, Level
 from opdocgen.analysis.changes.pairing import match
 from opdocgen.analysis.changes.releases import Comparison
 from opdocgen.analysis.changes.steps import Entry
-from opdocgen.analysis.runtimes.point import Point
+from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.catalog.merging import merged_versions, operator_keys
 from opdocgen.catalog.release import Kernel
 from opdocgen.catalog.schema import OperatorKey, Schema
@@ -22,9 +22,9 @@ MemberPlace = tuple[str, int]
 class Arrival(Struct, frozen=True):
     """When something came to be."""
 
-    point: Point
+    point: ReleaseSet
     """The first release that is known to have it."""
-    before: Point | None
+    before: ReleaseSet | None
     """The last release that is known to lack it. If there is none, it may be older than `point`."""
     is_across_gap: bool = False
     """Whether a release that was not read may lie between the two."""
@@ -50,7 +50,7 @@ class _State(Struct, frozen=True):
     kernels: list[Kernel] | None = None
 
 
-def _states(point: Point, key: OperatorKey, provider: str | None) -> list[_State]:
+def _states(point: ReleaseSet, key: OperatorKey, provider: str | None) -> list[_State]:
     """Gives the state of the schemas or, given a provider, that of each of its builds."""
     if provider is None:
         having = [each for each in point.releases if key in each.versions_by_operator]
@@ -65,7 +65,7 @@ def _states(point: Point, key: OperatorKey, provider: str | None) -> list[_State
 class _Track(Struct, frozen=True):
     """The releases that can tell of an operator's schemas, or of its kernels in one provider."""
 
-    points: list[Point]
+    points: list[ReleaseSet]
     turns: list[Arrival]
     """The steps at which anything differs. Most releases leave most operators alone."""
 
@@ -90,7 +90,7 @@ def _is_in_place(entry: Entry) -> bool:
     return schema is not None and schema.defined_by != "onnx" and not is_up_to_platform
 
 
-def _has(point: Point, schema: Schema) -> bool:
+def _has(point: ReleaseSet, schema: Schema) -> bool:
     return any(schema.version in each.versions_by_operator.get(schema.key, ()) for each in point.releases)
 
 
@@ -101,14 +101,16 @@ def _are_comparable(arrival: Arrival) -> bool:
     return len(platforms) < 2
 
 
-def _no_gap(before: Point, after: Point, provider: str | None) -> bool:
+def _no_gap(before: ReleaseSet, after: ReleaseSet, provider: str | None) -> bool:
     return False
 
 
 class Timeline:
     """Tells in which release of one package something came, changed or went."""
 
-    def __init__(self, points: Sequence[Point], has_gap: Callable[[Point, Point, str | None], bool] = _no_gap) -> None:
+    def __init__(
+        self, points: Sequence[ReleaseSet], has_gap: Callable[[ReleaseSet, ReleaseSet, str | None], bool] = _no_gap
+    ) -> None:
         """The points are oldest first, and the last one is the release that is being documented.
 
         `has_gap` tells whether a release, with the provider if one is given, may lie between two points.
@@ -162,7 +164,7 @@ class Timeline:
         if all(schema.defined_by == "onnx" for schema in self._schemas(key)):
             return []
         # The schemas and each provider's kernels are followed apart, and what one release did to them is joined.
-        found: dict[tuple[Point, Point | None], dict[object, Entry]] = {}
+        found: dict[tuple[ReleaseSet, ReleaseSet | None], dict[object, Entry]] = {}
         for provider in (None, *self.providers):
             for turn in self._track(key, provider).turns:
                 after_gap = turn.before if turn.is_across_gap else None

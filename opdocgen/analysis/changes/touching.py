@@ -11,7 +11,7 @@ from opdocgen.analysis.changes.kinds import Kind, Level
 from opdocgen.analysis.changes.pairing import pairs
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.runtimes.node_kernels import takes
-from opdocgen.catalog.model import Form, ValueTypes, variable_types
+from opdocgen.catalog.model import NodeSignature, ValueTypes, variable_types
 from opdocgen.catalog.notes import MeaningChange
 from opdocgen.catalog.schema import Parameter, ParameterOption, Schema
 from opdocgen.sources.notes.reading import built_in_facts
@@ -43,7 +43,7 @@ def _values_at(parameters: tuple[Parameter, ...], position: int, types: ValueTyp
 class NodeStep(Struct, frozen=True):
     """A node that is valid under `old`, on its way to `new`."""
 
-    form: Form
+    form: NodeSignature
     old: Schema
     new: Schema
     passed: tuple[Schema, ...] = ()

@@ -10,7 +10,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import as_published, other_wheels, warn_if_newer
-from opdocgen.analysis.runtimes.point import Point
+from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.versions import parse_version, version_order
 from opdocgen.catalog.merging import merge
@@ -21,17 +21,17 @@ from opdocgen.sources import Loader
 from opdocgen.sources.history import published
 from opdocgen.sources.history.files import WheelLine
 from opdocgen.sources.models.sessions import INSTALLED
-from opdocgen.sources.specs import Kind, Spec, is_plugin_package, parse_spec
+from opdocgen.sources.specs import SourceKind, Spec, is_plugin_package, parse_spec
 
 _RANGE = re.compile(r"(onnxruntime(?:[-_][a-z]+)?)?\s*([<>~!].*|==.*[*,].*)")
 
 _BEFORE_HISTORY = [f"1.{minor}.{patch}" for minor in range(16) for patch in range(3)]
 
 
-class Target(Struct, frozen=True):
+class RuntimeTarget(Struct, frozen=True):
     """A release that a model is held against."""
 
-    point: Point
+    point: ReleaseSet
     runtime: Spec | None = None
     """The package whose session decides for it. There is none for a snapshot, or for a release that was not named."""
     is_inside_a_range: bool = False
@@ -40,7 +40,7 @@ class Target(Struct, frozen=True):
     """Whether it has the version of the installed release, whose session decides if that has the provider."""
 
 
-def _guests() -> Iterator[WheelLine]:
+def _plugin_wheels() -> Iterator[WheelLine]:
     """Gives the plugins and tables that go with each release: a plugin in each of its hosts, a table by its number."""
     for provider in (each for each in PROVIDERS.values() if not each.has_schemas):
         for version in published.versions(CPU_PACKAGE):
@@ -49,32 +49,32 @@ def _guests() -> Iterator[WheelLine]:
                 yield wheel
 
 
-def history(names: Collection[str]) -> list[Point]:
+def history(names: Collection[str]) -> list[ReleaseSet]:
     """Gives the published releases with the operators of these names, in whatever domain, oldest first."""
     known = {name for _, name in published.first_versions()}
     wheels: dict[str, list[Release]] = {}
-    for release in published.releases([*published.wheels(), *_guests()], Scope(names=tuple(known & set(names)))):
+    for release in published.releases([*published.wheels(), *_plugin_wheels()], Scope(names=tuple(known & set(names)))):
         # It has all that it will be asked about, so what it lacks does not exist.
         wheels.setdefault(release.version, []).append(replace(release, scope=Scope()))
-    points = map(Point, wheels.values())
+    points = map(ReleaseSet, wheels.values())
     return [each for each in points if CPU in each.kernel_sets]  # a version with only a GPU wheel cannot be judged
 
 
-def as_wheel_for(provider: str, point: Point) -> Point:
+def as_wheel_for(provider: str, point: ReleaseSet) -> ReleaseSet:
     """Puts the provider's wheel first, so that its schemas count, unless it is that of an earlier release."""
     wheel = point.kernel_sets[provider][0].release
     if wheel.label != point.releases[0].label:
         return point
-    return Point([wheel, *(each for each in point.releases if each is not wheel)])
+    return ReleaseSet([wheel, *(each for each in point.releases if each is not wheel)])
 
 
-def _point(readings: list[Release]) -> Point:
+def _point(readings: list[Release]) -> ReleaseSet:
     """A build is judged by its own kernels. The history only supplies those of providers that it does not list."""
     catalog = as_published(merge(readings))
     warn_if_newer(catalog)
     release = catalog.releases[0]
     if release.is_local_build:
-        return Point([published.as_local(readings[0]), *readings[1:]])
+        return ReleaseSet([published.as_local(readings[0]), *readings[1:]])
     # A version that has no wheel for a provider cannot be installed with it. Of a newer one, that is not known.
     wheels = []
     for wheel in other_wheels(catalog):
@@ -82,10 +82,10 @@ def _point(readings: list[Release]) -> Point:
         if wheel.version == release.version or (published.is_newer(release) and not has_ended):
             wheels.append(wheel)
     lists_cpu = any(CPU in each.providers for each in readings)
-    return Point([*(readings if lists_cpu else catalog.releases), *wheels])
+    return ReleaseSet([*(readings if lists_cpu else catalog.releases), *wheels])
 
 
-def _read(spec: str, loader: Loader, python: str | None) -> list[Point]:
+def _read(spec: str, loader: Loader, python: str | None) -> list[ReleaseSet]:
     """Reads a source, and gives each release of onnxruntime in it."""
     [catalog] = loader.load_each([spec], python)
     labels = dict.fromkeys(each.label for each in catalog.releases if each.package == "onnxruntime")
@@ -96,7 +96,7 @@ def _read(spec: str, loader: Loader, python: str | None) -> list[Point]:
     return [_point([each for each in catalog.releases if each.label == label]) for label in labels]
 
 
-def _nearest_release(provider: str, point: Point, known: Sequence[Point]) -> str:
+def _nearest_release(provider: str, point: ReleaseSet, known: Sequence[ReleaseSet]) -> str:
     """Prefers another patch of the same release, since those fare alike. Else it is the next one, or the last."""
     has_own_wheel = provider in PROVIDERS and PROVIDERS[provider].has_schemas
     package = PROVIDERS[provider].package if has_own_wheel else CPU_PACKAGE
@@ -110,7 +110,7 @@ def _nearest_release(provider: str, point: Point, known: Sequence[Point]) -> str
     return f"{package}=={nearest}"
 
 
-def provider_of(given: str | None, against: Sequence[Point], known: Sequence[Point]) -> str | None:
+def provider_of(given: str | None, against: Sequence[ReleaseSet], known: Sequence[ReleaseSet]) -> str | None:
     """Gives the full name of the provider, or None for the CPU, to which nothing can fall back."""
     if not given:
         return None
@@ -124,7 +124,7 @@ def provider_of(given: str | None, against: Sequence[Point], known: Sequence[Poi
     return None if provider == CPU else provider
 
 
-def _in_range(text: str, known: Sequence[Point], provider: str | None, installed: Point | None) -> list[str]:
+def _in_range(text: str, known: Sequence[ReleaseSet], provider: str | None, installed: ReleaseSet | None) -> list[str]:
     """Gives the published releases in a range that have a build for the provider, and any other text as it is."""
     match = _RANGE.fullmatch(text.strip().lower())
     if match is None:
@@ -157,16 +157,16 @@ def _in_range(text: str, known: Sequence[Point], provider: str | None, installed
     return specs
 
 
-def installed_point(loader: Loader, python: str | None) -> Point:
+def installed_point(loader: Loader, python: str | None) -> ReleaseSet:
     [point] = _read(INSTALLED.name, loader, python)
     return point
 
 
-def _runtime(spec: Spec, installed: Point | None) -> Spec | None:
+def _runtime(spec: Spec, installed: ReleaseSet | None) -> Spec | None:
     """A release that is installed already need not be installed again."""
     is_a_build = spec.name.startswith("onnxruntime") and not is_plugin_package(spec.name)
-    if spec.kind is not Kind.RELEASE or not is_a_build:
-        return INSTALLED if spec.kind is Kind.INSTALLED else None
+    if spec.kind is not SourceKind.RELEASE or not is_a_build:
+        return INSTALLED if spec.kind is SourceKind.INSTALLED else None
     if spec.name in BY_PACKAGE and not BY_PACKAGE[spec.name].has_schemas:
         return None
     builds = installed.releases[0].builds if installed else ()
@@ -174,8 +174,12 @@ def _runtime(spec: Spec, installed: Point | None) -> Spec | None:
 
 
 def named(
-    texts: Sequence[str], known: Sequence[Point], python: str | None, provider: str | None, installed: Point | None
-) -> list[Target]:
+    texts: Sequence[str],
+    known: Sequence[ReleaseSet],
+    python: str | None,
+    provider: str | None,
+    installed: ReleaseSet | None,
+) -> list[RuntimeTarget]:
     """Gives the releases that `--against` names, oldest first. With no `installed` release, none may be downloaded."""
     by_version = {version_order(each.version): each for each in known}
     ranges = [_in_range(given, known, provider, installed) for given in texts]
@@ -184,16 +188,16 @@ def named(
     found = []
     for text in dict.fromkeys(chain(*ranges)):
         spec = parse_spec(text)
-        point = by_version.get(version_order(spec.version)) if spec.kind is Kind.RELEASE else None
+        point = by_version.get(version_order(spec.version)) if spec.kind is SourceKind.RELEASE else None
         if point and spec.name in BY_PACKAGE and BY_PACKAGE[spec.name].name in point.kernel_sets:
             points = [as_wheel_for(BY_PACKAGE[spec.name].name, point)]
-            spec = Spec(Kind.RELEASE, spec.name, point.version)
-        elif spec.kind is not Kind.RELEASE:
+            spec = Spec(SourceKind.RELEASE, spec.name, point.version)
+        elif spec.kind is not SourceKind.RELEASE:
             points = _read(text, loader, python)
         elif spec.name in BY_PACKAGE and (wheel := published.wheels_of(spec.name).get(spec.version)):
             # No CPU wheel has its number, so the CPU kernels are those of the patch before.
             cpu = published.last_wheel(CPU_PACKAGE, wheel.runtime_version)
-            points = [Point(published.releases([wheel, *filter(None, [cpu])], Scope()))]
+            points = [ReleaseSet(published.releases([wheel, *filter(None, [cpu])], Scope()))]
         elif installed:
             points = _read(f"{spec.name}=={spec.version}", loader, python)
         else:
@@ -203,11 +207,11 @@ def named(
             )
         for each in points:
             is_installed = bool(installed and installed.version == each.version) and not spec.is_file
-            found.append(Target(each, _runtime(spec, installed), text not in ends, is_installed=is_installed))
+            found.append(RuntimeTarget(each, _runtime(spec, installed), text not in ends, is_installed=is_installed))
     return sorted(found, key=lambda each: version_order(each.point.releases[0].version))
 
 
-def unnamed(known: Sequence[Point], installed: Point | None) -> list[Target]:
+def unnamed(known: Sequence[ReleaseSet], installed: ReleaseSet | None) -> list[RuntimeTarget]:
     """Gives every published release. The installed one stands among them, even if the history lacks it."""
     points = {each.version: each for each in known}
     if installed:
@@ -216,5 +220,7 @@ def unnamed(known: Sequence[Point], installed: Point | None) -> list[Target]:
     found = []
     for point in in_order:
         is_installed = bool(installed and installed.version == point.version)
-        found.append(Target(point, INSTALLED if is_installed else None, is_named=False, is_installed=is_installed))
+        found.append(
+            RuntimeTarget(point, INSTALLED if is_installed else None, is_named=False, is_installed=is_installed)
+        )
     return found

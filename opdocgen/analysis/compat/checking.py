@@ -9,14 +9,22 @@ from typing import Protocol
 
 from msgspec import Struct, field, structs
 
-from opdocgen.analysis.compat.against import Target, as_wheel_for, history, installed_point, named, provider_of, unnamed
+from opdocgen.analysis.compat.against import (
+    RuntimeTarget,
+    as_wheel_for,
+    history,
+    installed_point,
+    named,
+    provider_of,
+    unnamed,
+)
 from opdocgen.analysis.compat.confirming import Inquiry, ask_targets
 from opdocgen.analysis.compat.own_sources import libraries, own_releases, with_own
 from opdocgen.analysis.compat.remedies import CAST
 from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
 from opdocgen.analysis.compat.verdicts import Check
-from opdocgen.analysis.runtimes.judging import Judge
-from opdocgen.analysis.runtimes.point import Point
+from opdocgen.analysis.runtimes.judging import NodeChecker
+from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.base.paths import expanded
 from opdocgen.catalog.model import Model
@@ -48,7 +56,7 @@ class Question(Struct, frozen=True):
     """What reads the sources, and may have read them already."""
 
 
-class Report(Struct, frozen=True):
+class BatchResult(Struct, frozen=True):
     """The answers for some models."""
 
     results: list[Compatibility]
@@ -65,7 +73,7 @@ def _result(path: Path, verdicts: Sequence[Verdict]) -> Compatibility:
 
 
 def _predictions(
-    model: Model, optimized: Model | None, judges: Sequence[Judge], known: Sequence[Judge]
+    model: Model, optimized: Model | None, judges: Sequence[NodeChecker], known: Sequence[NodeChecker]
 ) -> list[Verdict]:
     """The problems are those of the user's own nodes, but a provider is offered what the optimizer leaves."""
     verdicts = list(map(Check(model, known).verdict, judges))
@@ -103,7 +111,7 @@ class _Batch:
         if self.provider:
             self._narrow_to(self.provider)
 
-    def _releases(self, models: Iterable[Model]) -> tuple[list[Point], list[Target]]:
+    def _releases(self, models: Iterable[Model]) -> tuple[list[ReleaseSet], list[RuntimeTarget]]:
         """Gives the published releases, as far as the models need them, and the targets."""
         question = self._question
         known = history({CAST, *(form.name for model in models for form in model.forms)})
@@ -123,7 +131,7 @@ class _Batch:
         self._known = [as_wheel_for(provider, each) for each in known if provider in each.kernel_sets]
         self._targets = [
             # Only the installed build may have the provider, so nothing is downloaded.
-            Target(as_wheel_for(provider, each.point), is_installed=each.is_installed)
+            RuntimeTarget(as_wheel_for(provider, each.point), is_installed=each.is_installed)
             for each in targets
             if provider in each.point.kernel_sets
         ]
@@ -137,14 +145,14 @@ class _Batch:
         if not self.provider:
             ask_targets(list(inquiries.values()), self._targets, self._sessions)
         if self.provider or any(each.is_named and not each.runtime for each in self._targets):
-            on_cpu = Judge(with_own(self._own, self._installed), None)
+            on_cpu = NodeChecker(with_own(self._own, self._installed), None)
             answers = self._sessions.ask(INSTALLED, list(self._loadable.values()))
             for inquiry, answer in zip(inquiries.values(), answers, strict=True):
                 inquiry.note_stand_in(Check(inquiry.model, ()).verdict(on_cpu), answer, self._targets)
         return inquiries
 
     def verdicts(self) -> dict[Path, list[Verdict] | OpdocgenError]:
-        judges = {each: Judge(each, self.provider) for each in (*self._known, *(t.point for t in self._targets))}
+        judges = {each: NodeChecker(each, self.provider) for each in (*self._known, *(t.point for t in self._targets))}
         chosen, known = [judges[each.point] for each in self._targets], [judges[each] for each in self._known]
         predicted = {
             path: _predictions(model, self._optimized.get(model.path), chosen, known)
@@ -166,7 +174,7 @@ class _Batch:
         return f"a prediction, {'after the basic' if is_optimized else 'before any'} optimization"
 
 
-def check_models(paths: Sequence[Path], question: Question, *, has_folder: bool = True) -> Report:
+def check_models(paths: Sequence[Path], question: Question, *, has_folder: bool = True) -> BatchResult:
     """Holds each model against the named releases or, with none named, against all published ones."""
     with tempfile.TemporaryDirectory(prefix="opdocgen-") as scratch:
         read = read_models(paths, Path(scratch))
@@ -175,7 +183,7 @@ def check_models(paths: Sequence[Path], question: Question, *, has_folder: bool 
         found = read | batch.verdicts()
     results = [_result(path, each) for path, each in found.items() if isinstance(each, list)]
     errors = {str(path): each for path, each in found.items() if isinstance(each, OpdocgenError)}
-    return Report(results, errors, batch.provider, {str(path): batch.count_basis(path) for path in models})
+    return BatchResult(results, errors, batch.provider, {str(path): batch.count_basis(path) for path in models})
 
 
 def check_model(path: Path, question: Question) -> Compatibility:

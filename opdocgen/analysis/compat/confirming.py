@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from pathlib import Path
 
-from opdocgen.analysis.compat.against import Target
+from opdocgen.analysis.compat.against import RuntimeTarget
 from opdocgen.analysis.compat.results import Problem, Verdict
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.model import Model
@@ -67,13 +67,13 @@ class Inquiry:
     def has_assignment(self) -> bool:
         return any(each.assignment for each in self._sessions.values())
 
-    def _stretches(self, targets: Sequence[Target]) -> Iterator[list[int]]:
+    def _stretches(self, targets: Sequence[RuntimeTarget]) -> Iterator[list[int]]:
         """Gives the positions of releases in a row that can be asked, and that the history predicts alike."""
         askable = (position for position, each in enumerate(targets) if each.runtime)
         for _, stretch in groupby(askable, lambda position: _causes(self._predicted[position].problems)):
             yield list(stretch)
 
-    def next_to_ask(self, targets: Sequence[Target]) -> set[int]:
+    def next_to_ask(self, targets: Sequence[RuntimeTarget]) -> set[int]:
         """Takes the ends of each stretch, and then halves each gap between two releases that answer differently."""
         wanted = set()
         for stretch in self._stretches(targets):
@@ -91,7 +91,9 @@ class Inquiry:
         else:
             self.error = answer
 
-    def note_stand_in(self, predicted: Verdict, answer: Session | OpdocgenError, targets: Sequence[Target]) -> None:
+    def note_stand_in(
+        self, predicted: Verdict, answer: Session | OpdocgenError, targets: Sequence[RuntimeTarget]
+    ) -> None:
         """Takes the answer of the installed release, and what was predicted for its CPU."""
         if isinstance(answer, OpdocgenError):
             self.error = answer
@@ -118,7 +120,7 @@ class Inquiry:
         )
         return _with_assignment(loading, session.assignment, provider) if provider and session.assignment else loading
 
-    def _unasked(self, target: Target, position: int, answers: Sequence[tuple[Verdict, Session]]) -> Verdict:
+    def _unasked(self, target: RuntimeTarget, position: int, answers: Sequence[tuple[Verdict, Session]]) -> Verdict:
         """A prediction stands unless a session has shown that the history misjudges this model."""
         verdict = self._predicted[position]
         surprises = [(own, each) for own, each in answers if each.refusal and not _was_predicted(each.refusal, own)]
@@ -144,7 +146,7 @@ class Inquiry:
             return replace(verdict, loads=None, unchecked=(said, *verdict.unchecked))
         return verdict
 
-    def verdicts(self, targets: Sequence[Target], provider: str | None) -> list[Verdict]:
+    def verdicts(self, targets: Sequence[RuntimeTarget], provider: str | None) -> list[Verdict]:
         sessions = {position: each for position, each in self._sessions.items() if self._counts(each)}
         answers = [(self._predicted[position], sessions[position]) for position in sorted(sessions)]
         if self._stand_in and self._counts(self._stand_in[1]):
@@ -157,7 +159,7 @@ class Inquiry:
         ]
 
 
-def ask_targets(inquiries: Sequence[Inquiry], targets: Sequence[Target], sessions: Sessions) -> None:
+def ask_targets(inquiries: Sequence[Inquiry], targets: Sequence[RuntimeTarget], sessions: Sessions) -> None:
     """Asks in rounds, each release about all the models that wait for it."""
 
     def ask(position: int, waiting: list[Inquiry]) -> None:

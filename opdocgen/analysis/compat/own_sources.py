@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from opdocgen.analysis.runtimes.point import Point
+from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.catalog.providers import CPU
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import PACKAGES
 from opdocgen.sources import Loader
-from opdocgen.sources.specs import Kind, is_package, parse_spec
+from opdocgen.sources.specs import SourceKind, is_package, parse_spec
 
 
 def _is_plugin(release: Release) -> bool:
@@ -24,7 +24,7 @@ def own_releases(sources: Sequence[str], python: str | None, loader: Loader) -> 
     return [each for each in found if each.package not in PACKAGES or _is_plugin(each)]
 
 
-def with_own(own: Sequence[Release], point: Point) -> Point:
+def with_own(own: Sequence[Release], point: ReleaseSet) -> ReleaseSet:
     """A plugin counts only in the release that it was read in, and there it replaces the history's own."""
     if not own:
         return point
@@ -32,7 +32,7 @@ def with_own(own: Sequence[Release], point: Point) -> Point:
     plugins = [each for each in own if _is_plugin(each) and each.version == first.version]
     replaced = {provider for each in plugins for provider in each.providers}
     kept = [each for each in others if replaced.isdisjoint(each.providers)]
-    return Point([first, *kept, *plugins, *(each for each in own if not _is_plugin(each))])
+    return ReleaseSet([first, *kept, *plugins, *(each for each in own if not _is_plugin(each))])
 
 
 def libraries(
@@ -42,7 +42,9 @@ def libraries(
     custom, plugin = {}, ""
     for source in sources:
         spec = parse_spec(source)
-        for release in loader.releases_of(source, python) if spec.kind in (Kind.LIBRARY, Kind.PLUGIN) else ():
+        for release in (
+            loader.releases_of(source, python) if spec.kind in (SourceKind.LIBRARY, SourceKind.PLUGIN) else ()
+        ):
             path = str(Path(spec.name).absolute())
             if not _is_plugin(release):
                 custom[path] = release

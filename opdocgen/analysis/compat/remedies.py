@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from opdocgen.analysis.compat.limits import Excess
 from opdocgen.analysis.runtimes.answers import reaches, running
 from opdocgen.analysis.runtimes.attribute_values import outcome_with_values
-from opdocgen.analysis.runtimes.judging import Judge, successors
-from opdocgen.analysis.runtimes.signatures import Obstacle, short_type, signature_obstacles
+from opdocgen.analysis.runtimes.judging import NodeChecker, successors
+from opdocgen.analysis.runtimes.signatures import Diagnostic, short_type, signature_obstacles
 from opdocgen.base.words import one_of
 from opdocgen.catalog import datatypes
-from opdocgen.catalog.model import Form, Model, NodeAttribute, ValueTypes, bound_values
+from opdocgen.catalog.model import Model, NodeAttribute, NodeSignature, ValueTypes, bound_values
 from opdocgen.catalog.providers import CPU
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, parameter_at, qualified_name
-from opdocgen.catalog.support import Way
+from opdocgen.catalog.support import ExecutionMode
 from opdocgen.catalog.type_facts import TYPE_FACTS
 
 CAST = "Cast"
@@ -57,7 +57,7 @@ def _retyped(parameters: Sequence[Parameter], types: ValueTypes, variable: str, 
     return tuple(new if type_ and own == variable else type_ for type_, own in zip(types, variables, strict=False))
 
 
-def allowing_opset(form: Form, obstacle: Obstacle, schemas: Sequence[Schema]) -> int | None:
+def allowing_opset(form: NodeSignature, obstacle: Diagnostic, schemas: Sequence[Schema]) -> int | None:
     """Finds the first later opset whose signature has the attribute or the type, whether or not it runs there."""
     if obstacle.kind not in ("unknown-attribute", "invalid-type") or not form.opset:
         return None
@@ -73,7 +73,7 @@ def allowing_opset(form: Form, obstacle: Obstacle, schemas: Sequence[Schema]) ->
 class Remedies:
     """The remedies for one model in one release."""
 
-    def __init__(self, model: Model, forms: Sequence[Form], judge: Judge) -> None:
+    def __init__(self, model: Model, forms: Sequence[NodeSignature], judge: NodeChecker) -> None:
         """`forms` has one of each group of nodes that fare alike."""
         self._model = model
         self._forms = [form for form in forms if not form.is_local]
@@ -102,11 +102,11 @@ class Remedies:
             return f"Drop the import of {domain}, which no node uses."
         return _sentence([self._move(domain, excess.limit)])
 
-    def _runs(self, form: Form) -> bool:
+    def _runs(self, form: NodeSignature) -> bool:
         """Tells whether a changed node runs. Its body is not known, so the history's probes stand in for that."""
         outcome = outcome_with_values(self._judge, replace(form, body=None, has_body=False, version=None))
-        if outcome.problems or outcome.way is not Way.UNKNOWN:
-            return not outcome.problems and outcome.way in (Way.KERNEL, Way.CAST)
+        if outcome.problems or outcome.way is not ExecutionMode.UNKNOWN:
+            return not outcome.problems and outcome.way in (ExecutionMode.KERNEL, ExecutionMode.CAST)
         schema, kernel_sets = self._judge.schema_of(form), self._judge.point.kernel_sets.get(CPU)
         if not (schema and kernel_sets and form.opset):
             return False
@@ -114,12 +114,12 @@ class Remedies:
         types = set(filter(None, form.inputs))
         return len(types) == 1 and types <= probed
 
-    def _deletion(self, forms: Sequence[Form], name: str, schemas: Sequence[Schema]) -> Iterator[str]:
+    def _deletion(self, forms: Sequence[NodeSignature], name: str, schemas: Sequence[Schema]) -> Iterator[str]:
         defaults = [each.default for schema in schemas for each in schema.attributes if each.name == name]
         if defaults and all(form.attributes[name].holds(each) for form in forms for each in defaults):
             yield f"delete the attribute {name}, which holds its default"
 
-    def _other_opset(self, form: Form) -> Iterator[str]:
+    def _other_opset(self, form: NodeSignature) -> Iterator[str]:
         """Prefers the first later opset at which the node runs to the last earlier one."""
         newest = self._judge.release.newest_loadable_opset(form.domain)
         if not (form.opset and newest) or form.opset > newest:
@@ -135,10 +135,10 @@ class Remedies:
     def _can_cast(self, source: str, target: str) -> bool:
         attributes = {"to": NodeAttribute(AttributeType.INT, None)}
         opset = self._model.opsets.get(DEFAULT_DOMAIN)
-        cast = Form(DEFAULT_DOMAIN, CAST, opset, attributes, (source,), (target,), declared_outputs=("",))
+        cast = NodeSignature(DEFAULT_DOMAIN, CAST, opset, attributes, (source,), (target,), declared_outputs=("",))
         return source == target or self._runs(cast)
 
-    def _casts(self, form: Form, schema: Schema) -> Iterator[_Cast]:
+    def _casts(self, form: NodeSignature, schema: Schema) -> Iterator[_Cast]:
         """Gives each cast of one variable's values after which the node runs."""
         for variable in dict.fromkeys(each.type for each in schema.inputs):
             bound = bound_values(schema.inputs, form.inputs)
@@ -161,7 +161,7 @@ class Remedies:
                     words += " and its outputs back" if outputs != form.outputs else ""
                     yield _Cast(words + (", which may change values" if is_lossy else ""), is_lossy)
 
-    def _other_operator(self, form: Form, obstacle: Obstacle) -> Iterator[str]:
+    def _other_operator(self, form: NodeSignature, obstacle: Diagnostic) -> Iterator[str]:
         if obstacle.kind == "deprecated-operator":
             if names := successors(form.key):
                 yield f"replace the node with one of {one_of(names)}"
@@ -171,7 +171,7 @@ class Remedies:
             if is_namesake and self._runs(replace(form, domain=domain, opset=self._model.opsets.get(domain))):
                 yield f"use {qualified_name(domain, name)} in its place"
 
-    def for_nodes(self, forms: Sequence[Form], obstacle: Obstacle, schemas: Sequence[Schema]) -> str | None:
+    def for_nodes(self, forms: Sequence[NodeSignature], obstacle: Diagnostic, schemas: Sequence[Schema]) -> str | None:
         """`forms` are all that meet the obstacle, and `schemas` the operator's versions in the newest release too."""
         form = forms[0]
         ways: list[str] = []

@@ -10,20 +10,20 @@ from opdocgen.analysis.compat.limits import Excess, exceeded_limits
 from opdocgen.analysis.compat.remedies import Remedies, allowing_opset
 from opdocgen.analysis.compat.results import Problem, Verdict
 from opdocgen.analysis.runtimes.attribute_values import choices, outcome_with_values
-from opdocgen.analysis.runtimes.judging import Judge, likeness
-from opdocgen.analysis.runtimes.signatures import Obstacle
+from opdocgen.analysis.runtimes.judging import NodeChecker, likeness
+from opdocgen.analysis.runtimes.signatures import Diagnostic
 from opdocgen.base.versions import version_order
-from opdocgen.catalog.model import Form, Model
+from opdocgen.catalog.model import Model, NodeSignature
 from opdocgen.catalog.schema import OperatorKey, Schema, short_name
 
 
 class _Group(Struct, frozen=True):
     """The nodes that fare the same under every release."""
 
-    forms: list[Form]
+    forms: list[NodeSignature]
 
     @property
-    def form(self) -> Form:
+    def form(self) -> NodeSignature:
         return self.forms[0]
 
     @property
@@ -32,14 +32,14 @@ class _Group(Struct, frozen=True):
 
 
 def _groups(model: Model) -> list[_Group]:
-    alike: dict[object, list[Form]] = {}
+    alike: dict[object, list[NodeSignature]] = {}
     for form in model.forms:
         if form.nodes:
             alike.setdefault((likeness(form), choices(form)), []).append(form)
     return list(map(_Group, alike.values()))
 
 
-def _problem(groups: Sequence[_Group], obstacle: Obstacle, *hints: str, remedy: str | None = None) -> Problem:
+def _problem(groups: Sequence[_Group], obstacle: Diagnostic, *hints: str, remedy: str | None = None) -> Problem:
     form = groups[0].form
     message = "; ".join(filter(None, [f"{short_name(*form.key)} {obstacle.cause}", obstacle.hint, *hints]))
     nodes = tuple(chain.from_iterable(group.nodes for group in groups))
@@ -49,17 +49,17 @@ def _problem(groups: Sequence[_Group], obstacle: Obstacle, *hints: str, remedy: 
 class Check:
     """One model, with the published releases in which a way out is looked for."""
 
-    def __init__(self, model: Model, published: Sequence[Judge]) -> None:
+    def __init__(self, model: Model, published: Sequence[NodeChecker]) -> None:
         self._model = model
         self._groups = _groups(model)
         self._sizes = [len(group.nodes) for group in self._groups]
         self._published = published
-        self._free_of: dict[object, list[Judge]] = {}
+        self._free_of: dict[object, list[NodeChecker]] = {}
 
-    def _is_within_limit(self, domain: str | None, judge: Judge) -> bool:
+    def _is_within_limit(self, domain: str | None, judge: NodeChecker) -> bool:
         return all(each.domain != domain for each in exceeded_limits(self._model, judge.release))
 
-    def _is_free(self, form: Form, obstacle: Obstacle, judge: Judge) -> bool:
+    def _is_free(self, form: NodeSignature, obstacle: Diagnostic, judge: NodeChecker) -> bool:
         """Tells whether the obstacle is gone in a release."""
         # A release that lacks the whole operator or its opset reports no attribute, but does not help either.
         problems = {(each.kind, each.subject) for each in outcome_with_values(judge, form).problems}
@@ -67,11 +67,11 @@ class Check:
         is_stopped_earlier = obstacle.kind in ("no-kernel", "attribute-value") and bool(problems)
         return not (is_met or is_stopped_earlier) and self._is_within_limit(form.domain, judge)
 
-    def _loads(self, judge: Judge) -> bool:
+    def _loads(self, judge: NodeChecker) -> bool:
         is_past_a_limit = any(exceeded_limits(self._model, judge.release))
         return not (is_past_a_limit or any(outcome_with_values(judge, each.form).problems for each in self._groups))
 
-    def _other_release(self, judge: Judge, key: object, is_free: Callable[[Judge], bool]) -> str:
+    def _other_release(self, judge: NodeChecker, key: object, is_free: Callable[[NodeChecker], bool]) -> str:
         """Names the first later release in which an obstacle is gone, or else an earlier one that has none at all."""
         if key not in self._free_of:
             self._free_of[key] = list(filter(is_free, self._published))
@@ -81,7 +81,7 @@ class Check:
         earlier = next(filter(self._loads, reversed(free)), None)
         return f"needs {earlier.point.version} or earlier" if earlier else ""
 
-    def _of_limit(self, excess: Excess, judge: Judge, remedies: Remedies) -> Problem:
+    def _of_limit(self, excess: Excess, judge: NodeChecker, remedies: Remedies) -> Problem:
         kind, cause = "ir-version", f"The model has IR version {excess.number}"
         if imported := excess.imported:
             who = f"The function {imported.function}" if imported.function else "The model"
@@ -90,13 +90,15 @@ class Check:
         message = "; ".join(filter(None, [cause, f"the limit is {excess.limit}", way_out]))
         return Problem(kind, excess.domain, None, str(excess.number), (), message, remedies.for_limit(excess))
 
-    def _schemas(self, key: OperatorKey, judge: Judge) -> list[Schema]:
+    def _schemas(self, key: OperatorKey, judge: NodeChecker) -> list[Schema]:
         """Gives an operator's versions as the newest release has them, and as this one has the others."""
         versions = dict(judge.release.versions_by_operator.get(key, {}))
         versions |= self._published[-1].release.versions_by_operator.get(key, {}) if self._published else {}
         return [versions[number] for number in sorted(versions)]
 
-    def _refusal(self, groups: Sequence[_Group], obstacle: Obstacle, judge: Judge, remedies: Remedies) -> Problem:
+    def _refusal(
+        self, groups: Sequence[_Group], obstacle: Diagnostic, judge: NodeChecker, remedies: Remedies
+    ) -> Problem:
         form = groups[0].form
         schemas = self._schemas(form.key, judge)
         opset = allowing_opset(form, obstacle, schemas)
@@ -105,18 +107,18 @@ class Check:
         remedy = remedies.for_nodes([each for group in groups for each in group.forms], obstacle, schemas)
         return _problem(groups, obstacle, f"opset {opset} allows it" if opset else "", way_out, remedy=remedy)
 
-    def _meeting(self, obstacles: Sequence[Sequence[Obstacle]]) -> list[tuple[list[_Group], Obstacle]]:
+    def _meeting(self, obstacles: Sequence[Sequence[Diagnostic]]) -> list[tuple[list[_Group], Diagnostic]]:
         """Takes the obstacles of each group, and joins the groups of one operator that meet the same one."""
-        meeting: dict[tuple[OperatorKey, Obstacle], list[_Group]] = {}
+        meeting: dict[tuple[OperatorKey, Diagnostic], list[_Group]] = {}
         for group, own in zip(self._groups, obstacles, strict=True):
             for obstacle in own:
                 meeting.setdefault((group.form.key, obstacle), []).append(group)
         return [(groups, obstacle) for (_, obstacle), groups in meeting.items()]
 
-    def _remarks(self, obstacles: Sequence[Sequence[Obstacle]]) -> tuple[Problem, ...]:
+    def _remarks(self, obstacles: Sequence[Sequence[Diagnostic]]) -> tuple[Problem, ...]:
         return tuple(_problem(*each) for each in self._meeting(obstacles))
 
-    def verdict(self, judge: Judge) -> Verdict:
+    def verdict(self, judge: NodeChecker) -> Verdict:
         """Collects all that stands in the way in one release: its limits, and then the nodes."""
         release = judge.release
         remedies = Remedies(self._model, [group.form for group in self._groups], judge)

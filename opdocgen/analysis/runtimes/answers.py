@@ -11,7 +11,16 @@ from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import KernelSet
 from opdocgen.catalog.providers import PROVIDERS
 from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import ANY_TYPE, Correction, Reach, Way, main_types, main_variable, reaches_of, up_to
+from opdocgen.catalog.support import (
+    ANY_TYPE,
+    Correction,
+    ExecutionMode,
+    Reach,
+    main_types,
+    main_variable,
+    reaches_of,
+    up_to,
+)
 from opdocgen.sources.history import published
 from opdocgen.sources.history.files import WheelLine
 from opdocgen.sources.history.stored_support import stored_corrections, stored_runs
@@ -40,7 +49,7 @@ def is_published(kernel_set: KernelSet) -> bool:
 
 
 def correction(
-    kernel_set: KernelSet, schema: Schema, opset: int, type_: str, predicted: Way | None
+    kernel_set: KernelSet, schema: Schema, opset: int, type_: str, predicted: ExecutionMode | None
 ) -> Correction | None:
     """Finds a real session that contradicts a prediction."""
     wheel = nearest_wheel(kernel_set)
@@ -57,7 +66,9 @@ def kernel_reaches(kernel_set: KernelSet, schema: Schema) -> list[Reach]:
         variable = main_variable(coverage.schema)
         for row in coverage.combinations:
             for type_ in row.get(variable, (ANY_TYPE,)):
-                found.append(Reach(type_, Way.KERNEL, coverage.first_opset, coverage.last_opset, coverage.partial))
+                found.append(
+                    Reach(type_, ExecutionMode.KERNEL, coverage.first_opset, coverage.last_opset, coverage.partial)
+                )
     return list(dict.fromkeys(found))
 
 
@@ -83,26 +94,26 @@ class _Prediction:
         self._before = _stored(wheel, schema) if wheel else []
         self._known_up_to = wheel.loadable_opsets.get(schema.domain, schema.version) if wheel else 0
 
-    def _before_at(self, type_: str, opset: int) -> Way | None:
+    def _before_at(self, type_: str, opset: int) -> ExecutionMode | None:
         """At a new opset, the last known one stands in. A body is then made of other versions, which may not run."""
         known = min(opset, self._known_up_to)
         way = next((each.way for each in self._before if each.type == type_ and each.includes(known)), None)
-        return Way.UNKNOWN if way is Way.FUNCTION and known < opset else way
+        return ExecutionMode.UNKNOWN if way is ExecutionMode.FUNCTION and known < opset else way
 
-    def way(self, type_: str, opset: int) -> Way | None:
+    def way(self, type_: str, opset: int) -> ExecutionMode | None:
         if not built_in_facts(self._schema.key).needs_kernel and not self._before:
-            return Way.NOTHING
+            return ExecutionMode.NOTHING
         before, provider = self._before_at(type_, opset), self._kernel_set.known_provider
-        was_never_cast = before is None and self._before_at(FLOAT, opset) is Way.KERNEL
+        was_never_cast = before is None and self._before_at(FLOAT, opset) is ExecutionMode.KERNEL
         may_be_cast = type_ == HALF and FLOAT in self._with_kernel and not was_never_cast
         if type_ in self._with_kernel:
-            predicted = Way.KERNEL
-        elif before in (Way.FUNCTION, Way.NOTHING, Way.UNKNOWN):
+            predicted = ExecutionMode.KERNEL
+        elif before in (ExecutionMode.FUNCTION, ExecutionMode.NOTHING, ExecutionMode.UNKNOWN):
             return before
         elif may_be_cast and provider and provider.casts_float16:
-            predicted = Way.CAST
+            predicted = ExecutionMode.CAST
         else:
-            return Way.UNKNOWN if opset > self._known_up_to and _may_have_body(self._schema) else None
+            return ExecutionMode.UNKNOWN if opset > self._known_up_to and _may_have_body(self._schema) else None
         corrected = correction(self._kernel_set, self._schema, opset, type_, predicted)
         return corrected.real if corrected else predicted
 

@@ -6,14 +6,14 @@ from itertools import groupby
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.runtimes.judging import Judge, Outcome
-from opdocgen.analysis.runtimes.signatures import Obstacle
+from opdocgen.analysis.runtimes.judging import NodeChecker, Outcome
+from opdocgen.analysis.runtimes.signatures import Diagnostic
 from opdocgen.base.words import one_of
 from opdocgen.catalog.defaults import literal
-from opdocgen.catalog.model import Form
+from opdocgen.catalog.model import NodeSignature
 from opdocgen.catalog.providers import CPU_PACKAGE, short_provider
 from opdocgen.catalog.schema import PACKAGES, Schema
-from opdocgen.catalog.support import Way
+from opdocgen.catalog.support import ExecutionMode
 from opdocgen.sources.history import published
 from opdocgen.sources.history.stored_values import Value, loading_by_release, values_in
 from opdocgen.sources.notes.reading import built_in_facts
@@ -42,7 +42,7 @@ def value_runs(schema: Schema, attribute: str, releases: Sequence[str]) -> dict[
     return found
 
 
-def choices(form: Form) -> tuple[tuple[str, int | str], ...]:
+def choices(form: NodeSignature) -> tuple[tuple[str, int | str], ...]:
     """Gives each value that a node has in an attribute which takes one of a few."""
     found = []
     for name in built_in_facts(form.key).candidates:
@@ -52,14 +52,14 @@ def choices(form: Form) -> tuple[tuple[str, int | str], ...]:
     return tuple(found)
 
 
-def _unprobed_place(judge: Judge, outcome: Outcome, probed_in: str) -> str:
+def _unprobed_place(judge: NodeChecker, outcome: Outcome, probed_in: str) -> str:
     """Names where the node runs, if that is not where the values were probed."""
     if judge.provider and outcome.stays:
         return short_provider(judge.provider)
     return "" if judge.point.version == probed_in else judge.point.name
 
 
-def _of_choices(judge: Judge, form: Form, schema: Schema, outcome: Outcome) -> Iterator[Obstacle]:
+def _of_choices(judge: NodeChecker, form: NodeSignature, schema: Schema, outcome: Outcome) -> Iterator[Diagnostic]:
     wheel = published.last_wheel(CPU_PACKAGE, judge.release.version)
     findings = values_in(schema, wheel.version) if wheel else {}
     defaults = {each.name: each.default for each in schema.attributes}
@@ -74,18 +74,18 @@ def _of_choices(judge: Judge, form: Form, schema: Schema, outcome: Outcome) -> I
         if wheel is None or value not in by_value:
             if by_value.get(None) is False:
                 hint = ", and ".join(filter(None, [hint, "refuses a made-up value"]))
-            yield Obstacle("unknown-value", name, f"has {setting}, which was never probed", hint)
+            yield Diagnostic("unknown-value", name, f"has {setting}, which was never probed", hint)
         elif place := _unprobed_place(judge, outcome, wheel.version):
             cause = f"has {setting}, which was never probed on {place}"
-            yield Obstacle("unknown-value", name, cause, f"{cpu} refuses it")
+            yield Diagnostic("unknown-value", name, cause, f"{cpu} refuses it")
         else:
-            yield Obstacle("attribute-value", name, f"is refused with {setting}", hint)
+            yield Diagnostic("attribute-value", name, f"is refused with {setting}", hint)
 
 
-def outcome_with_values(judge: Judge, form: Form) -> Outcome:
+def outcome_with_values(judge: NodeChecker, form: NodeSignature) -> Outcome:
     """Adds what the values of its attributes do to a node that would otherwise run."""
     outcome = judge.outcome(form)
-    if outcome.problems or outcome.way in (None, Way.NOTHING) or not choices(form):
+    if outcome.problems or outcome.way in (None, ExecutionMode.NOTHING) or not choices(form):
         return outcome
     schema = judge.schema_of(form)
     if schema is None or schema.source not in PACKAGES:

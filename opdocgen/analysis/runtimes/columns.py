@@ -19,7 +19,7 @@ from opdocgen.sources.history.files import WheelLine
 from opdocgen.sources.history.stored_support import stored_runs
 
 
-class ColumnRelease(Struct, frozen=True):
+class ProviderRelease(Struct, frozen=True):
     """One release in a column."""
 
     version: str
@@ -47,7 +47,7 @@ def has_gap(before: str, after: str, provider: str) -> bool:
     return first != last and (last > known[-1] or any(first < version < last for version in known))
 
 
-class Column:
+class ProviderHistory:
     """The stored releases of one provider up to some wheel, and then any builds that the history lacks."""
 
     def __init__(self, provider: str, stored_up_to: WheelLine | None, builds: Sequence[KernelSet] = ()) -> None:
@@ -80,19 +80,19 @@ class Column:
         return newest.build.distribution if newest.release.version else newest.build.name
 
     @cached_property
-    def entries(self) -> list[ColumnRelease]:
+    def entries(self) -> list[ProviderRelease]:
         """Oldest first."""
         entries = []
         if last := self._stored_up_to:
             for wheel in published.wheels_of(self.package).values():
                 if wheel.version == last.version:
                     break
-                entries.append(ColumnRelease(wheel.version, wheel.loadable_opsets))
-            entries.append(ColumnRelease(last.version, last.loadable_opsets))  # a plugin has the limits of its host
+                entries.append(ProviderRelease(wheel.version, wheel.loadable_opsets))
+            entries.append(ProviderRelease(last.version, last.loadable_opsets))  # a plugin has the limits of its host
         previous = entries[-1].version if entries else ""
         for build in self.builds:
             follows_gap = bool(previous) and has_gap(previous, build.version, self.provider)
-            entries.append(ColumnRelease(_version(build), _limits(build.release), follows_gap))
+            entries.append(ProviderRelease(_version(build), _limits(build.release), follows_gap))
             previous = build.version
         return entries
 
@@ -116,7 +116,7 @@ class Column:
         loading = (position for position, each in enumerate(self.entries) if opset <= each.limits.get(domain, opset))
         return next(loading, None)
 
-    def speaks_of(self, schema: Schema) -> bool:
+    def has_data_for(self, schema: Schema) -> bool:
         """Tells whether an absence from this column means that a version does not run."""
         newest = self.builds[-1] if self.builds else None
         if newest and not newest.knows(schema):
@@ -146,7 +146,7 @@ class Column:
         return [Run(up_to(run.reach, schema.until), run.first, run.last) for run in found]
 
 
-def _built_in(documented: KernelSet) -> Column:
+def _built_in(documented: KernelSet) -> ProviderHistory:
     further = [] if is_published(documented) else [documented]
     wheel = nearest_wheel(documented)
     if further and wheel and wheel.version == _version(documented):
@@ -154,36 +154,38 @@ def _built_in(documented: KernelSet) -> Column:
         earlier = published.versions(wheel.distribution)
         position = earlier.index(wheel.version)
         wheel = published.wheels_of(wheel.distribution)[earlier[position - 1]] if position else None
-    return Column(documented.provider, wheel, further)
+    return ProviderHistory(documented.provider, wheel, further)
 
 
-def _given(documented: KernelSet, earlier: Sequence[Catalog]) -> Column:
+def _given(documented: KernelSet, earlier: Sequence[Catalog]) -> ProviderHistory:
     by_version: dict[str, KernelSet] = {}
     for kernel_set in kernel_sets(release for catalog in earlier for release in catalog.releases):
         if kernel_set.provider == documented.provider and kernel_set.release.package == "onnxruntime":
             by_version.setdefault(_version(kernel_set), kernel_set)
     by_version[_version(documented)] = documented
     builds = sorted(by_version.values(), key=lambda each: version_order(each.version))
-    return Column(documented.provider, None, builds)
+    return ProviderHistory(documented.provider, None, builds)
 
 
-def _whole_history(scope: Scope) -> Iterator[Column]:
+def _whole_history(scope: Scope) -> Iterator[ProviderHistory]:
     for provider in PROVIDERS.values():
         wheels = list(published.wheels_of(provider.package).values())
         if wheels and scope.covers_provider(provider.name):
-            yield Column(provider.name, wheels[-1])
+            yield ProviderHistory(provider.name, wheels[-1])
 
 
-def columns(catalog: Catalog, documented: Sequence[KernelSet], earlier: Sequence[Catalog] | None) -> list[Column]:
+def columns(
+    catalog: Catalog, documented: Sequence[KernelSet], earlier: Sequence[Catalog] | None
+) -> list[ProviderHistory]:
     """Gives a column for each documented build. `earlier` are earlier catalogs, or None for the built-in history."""
-    found: list[Column] = []
+    found: list[ProviderHistory] = []
     standard = next((release for release in catalog.releases if release.package == "onnx"), None)
     if earlier is None and standard and not first_runtime(catalog.releases):
         found += _whole_history(standard.scope)
     with_history: set[str] = set()
     for kernel_set in documented:
         if kernel_set.release.package != "onnxruntime" or kernel_set.provider in with_history:
-            found.append(Column(kernel_set.provider, None, [kernel_set]))
+            found.append(ProviderHistory(kernel_set.provider, None, [kernel_set]))
         else:
             with_history.add(kernel_set.provider)
             found.append(_built_in(kernel_set) if earlier is None else _given(kernel_set, earlier))

@@ -7,45 +7,47 @@ from msgspec.structs import replace
 
 from opdocgen.analysis.runtimes.answers import correction
 from opdocgen.analysis.runtimes.node_kernels import NodeKernels
-from opdocgen.analysis.runtimes.point import Point
-from opdocgen.analysis.runtimes.signatures import Obstacle, short_type, signature_obstacles
+from opdocgen.analysis.runtimes.point import ReleaseSet
+from opdocgen.analysis.runtimes.signatures import Diagnostic, short_type, signature_obstacles
 from opdocgen.base.ranges import earliest_end
 from opdocgen.base.versions import version_order
 from opdocgen.base.words import have_one, one_of
-from opdocgen.catalog.model import FixedBody, Form, variable_types
+from opdocgen.catalog.model import FixedBody, NodeSignature, variable_types
 from opdocgen.catalog.providers import CPU, short_provider
 from opdocgen.catalog.release import Kernel
 from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema, short_name
-from opdocgen.catalog.support import Correction, Way, main_variable
+from opdocgen.catalog.support import Correction, ExecutionMode, main_variable
 from opdocgen.sources.history import published
 from opdocgen.sources.notes.reading import built_in_facts
 
-_UNTYPED = Obstacle("unknown-types", None, "has values whose types could not be inferred")
-_UNSEEN_BODY = Obstacle("unknown-body", None, "has no kernel, and may run through a function body that cannot be seen")
-_NOT_SAVED = Obstacle("not-saved", None, "is outside of what the snapshot saved")
+_UNTYPED = Diagnostic("unknown-types", None, "has values whose types could not be inferred")
+_UNSEEN_BODY = Diagnostic(
+    "unknown-body", None, "has no kernel, and may run through a function body that cannot be seen"
+)
+_NOT_SAVED = Diagnostic("not-saved", None, "is outside of what the snapshot saved")
 
 
 class Outcome(Struct, frozen=True):
     """What one release does with one form of node."""
 
-    problems: tuple[Obstacle, ...] = ()
+    problems: tuple[Diagnostic, ...] = ()
     """Why it refuses the model."""
-    fallbacks: tuple[Obstacle, ...] = ()
+    fallbacks: tuple[Diagnostic, ...] = ()
     """Why it leaves the node to the CPU."""
-    unchecked: tuple[Obstacle, ...] = ()
+    unchecked: tuple[Diagnostic, ...] = ()
     """Why it cannot be told."""
-    way: Way | None = None
+    way: ExecutionMode | None = None
     """How the node runs, on the provider or else on the CPU."""
-    partial: tuple[Obstacle, ...] = ()
+    partial: tuple[Diagnostic, ...] = ()
     """What a vendor says of a kernel that takes the node's types, and refuses some valid nodes."""
 
     @property
     def stays(self) -> bool:
         """Whether the node runs, and wholly on the provider."""
-        return self.way in (Way.KERNEL, Way.FUNCTION) and not self.fallbacks
+        return self.way in (ExecutionMode.KERNEL, ExecutionMode.FUNCTION) and not self.fallbacks
 
 
-def likeness(form: Form) -> object:
+def likeness(form: NodeSignature) -> object:
     """Gives a value that is the same for forms which fare the same: those that differ only in attributes' values."""
     attributes = tuple((name, attribute.type) for name, attribute in form.attributes.items())
     types = form.inputs, form.outputs, form.declared_outputs
@@ -57,46 +59,46 @@ def successors(key: OperatorKey) -> list[str]:
     return [name.rpartition(".")[2] for name in built_in_facts(key).replaced_by]
 
 
-def _deprecation(schema: Schema) -> Obstacle:
+def _deprecation(schema: Schema) -> Diagnostic:
     names = successors(schema.key)
     hint = f"use {', '.join(names)}" if names else ""
-    return Obstacle("deprecated-operator", None, f"is deprecated from opset {schema.version}", hint)
+    return Diagnostic("deprecated-operator", None, f"is deprecated from opset {schema.version}", hint)
 
 
-def _in_body(inner: Form, obstacles: Iterable[Obstacle]) -> Iterator[Obstacle]:
+def _in_body(inner: NodeSignature, obstacles: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
     """Words the obstacles of a node in a function body as those of the node that has the body."""
     for obstacle in obstacles:
         hint = obstacle.hint if obstacle.kind == "partial-kernel" else ""  # any other is for a node that can be changed
         yield replace(obstacle, cause=f"in its function body {short_name(*inner.key)} {obstacle.cause}", hint=hint)
 
 
-def _untyped(form: Form) -> tuple[Obstacle, ...]:
+def _untyped(form: NodeSignature) -> tuple[Diagnostic, ...]:
     return () if form.is_typed else (_UNTYPED,)
 
 
-def _is_like_probe(form: Form, schema: Schema, probed: Correction) -> bool:
+def _is_like_probe(form: NodeSignature, schema: Schema, probed: Correction) -> bool:
     """The probe that loaded had one mix of types, which need not be this node's."""
     return set(variable_types(schema, form.inputs, form.outputs).values()) == {probed.type}
 
 
-def _partial(fitting: list[Kernel]) -> tuple[Obstacle, ...]:
+def _partial(fitting: list[Kernel]) -> tuple[Diagnostic, ...]:
     if not all(kernel.partial for kernel in fitting):
         return ()
     notes = dict.fromkeys(" ".join(kernel.note.split()) for kernel in fitting if kernel.note)
     cause = f"has a kernel on {short_provider(fitting[0].provider)} that refuses some valid nodes"
-    return (Obstacle("partial-kernel", None, cause, "; ".join(notes)),)
+    return (Diagnostic("partial-kernel", None, cause, "; ".join(notes)),)
 
 
-def _may_have_unseen_body(form: Form, schema: Schema) -> bool:
+def _may_have_unseen_body(form: NodeSignature, schema: Schema) -> bool:
     # The installed onnx may be older than the release, and not know this version.
     is_unknown_to_onnx = schema.defined_by == "onnx" and (form.has_body is None or form.version != schema.version)
     return form.has_body or is_unknown_to_onnx or built_in_facts(form.key).has_hidden_body
 
 
-class Judge:
+class NodeChecker:
     """Tells what one release does with each form of node, and works each out once."""
 
-    def __init__(self, point: Point, provider: str | None, *, by_rules_alone: bool = False) -> None:
+    def __init__(self, point: ReleaseSet, provider: str | None, *, by_rules_alone: bool = False) -> None:
         """`provider` is tried before the CPU. The history is made by comparing the rules alone with probes."""
         self.point = point
         self.release = point.releases[0]
@@ -104,7 +106,7 @@ class Judge:
         self.provider = provider
         self._outcomes: dict[object, Outcome] = {}
 
-    def outcome(self, form: Form) -> Outcome:
+    def outcome(self, form: NodeSignature) -> Outcome:
         key = likeness(form)
         if key not in self._outcomes:
             self._outcomes[key] = self._judge(form)
@@ -118,14 +120,14 @@ class Judge:
                 return versions[max(numbers)]
         return None
 
-    def _opset_of(self, form: Form) -> int | None:
+    def _opset_of(self, form: NodeSignature) -> int | None:
         """Past the limit, which is a problem of its own, what would remain is judged at the last opset that loads."""
         return earliest_end(form.opset or None, self.release.newest_loadable_opset(form.domain))
 
-    def schema_of(self, form: Form) -> Schema | None:
+    def schema_of(self, form: NodeSignature) -> Schema | None:
         return self.schema(form.key, self._opset_of(form))
 
-    def _judge(self, form: Form) -> Outcome:
+    def _judge(self, form: NodeSignature) -> Outcome:
         release = self.release
         if form.is_local:
             return Outcome()
@@ -149,7 +151,7 @@ class Judge:
             return Outcome(tuple(obstacles))  # that no kernel takes such types goes without saying
         return replace(outcome, problems=(*obstacles, *outcome.problems))
 
-    def _unknown(self, form: Form) -> Obstacle:
+    def _unknown(self, form: NodeSignature) -> Diagnostic:
         """Words the lack of the node's operator, with the opset or the domain in which there is one."""
         operators = self.release.versions_by_operator
         start = min(operators.get(form.key, ()), default=published.first_versions().get(form.key))
@@ -166,19 +168,19 @@ class Judge:
             hints.append(have_one(other_domains))
         if not (hints or start):
             hints.append("no release has it, so it needs a custom-op library, which --source takes, or another build")
-        return Obstacle("unknown-operator", None, cause, ", and ".join(hints))
+        return Diagnostic("unknown-operator", None, cause, ", and ".join(hints))
 
-    def _no_kernel(self, kind: str, kernels: NodeKernels, provider: str) -> Obstacle:
+    def _no_kernel(self, kind: str, kernels: NodeKernels, provider: str) -> Diagnostic:
         shortfall = kernels.shortfall()
         cause = f"has no {short_provider(provider)} kernel"
         if not shortfall.wanted:
-            return Obstacle(kind, None, cause, "; ".join(kernels.refusal_notes))
+            return Diagnostic(kind, None, cause, "; ".join(kernels.refusal_notes))
         [first, *_] = self.point.kernel_sets[provider]
         owner = "it" if first.known_provider else first.build.name
         hint = "; ".join([*kernels.refusal_notes, f"{owner} has a kernel {shortfall.offered}"])
-        return Obstacle(kind, shortfall.wanted, f"{cause} for {shortfall.wanted}", hint)
+        return Diagnostic(kind, shortfall.wanted, f"{cause} for {shortfall.wanted}", hint)
 
-    def running(self, form: Form, schema: Schema) -> Outcome:
+    def running(self, form: NodeSignature, schema: Schema) -> Outcome:
         """Tells how a node with a valid signature runs. Where a real session has contradicted the rules, it wins."""
         outcome = self._kernels(form, schema)
         if self._by_rules_alone:
@@ -189,12 +191,14 @@ class Judge:
             return outcome
         return self._as_probed_on_cpu(form, schema, outcome)
 
-    def _correction(self, provider: str, form: Form, schema: Schema, predicted: Way | None) -> Correction | None:
+    def _correction(
+        self, provider: str, form: NodeSignature, schema: Schema, predicted: ExecutionMode | None
+    ) -> Correction | None:
         main_type = variable_types(schema, form.inputs, form.outputs).get(main_variable(schema), "")
         kernel_set = self.point.kernel_sets[provider][0]
         return correction(kernel_set, schema, form.opset or schema.version, main_type, predicted)
 
-    def _as_probed_on_provider(self, provider: str, form: Form, schema: Schema, outcome: Outcome) -> Outcome:
+    def _as_probed_on_provider(self, provider: str, form: NodeSignature, schema: Schema, outcome: Outcome) -> Outcome:
         probed = self._correction(provider, form, schema, None if outcome.fallbacks else outcome.way)
         if probed is None:
             return outcome
@@ -202,50 +206,52 @@ class Judge:
             return Outcome(way=probed.real) if _is_like_probe(form, schema, probed) else outcome
         cause = f"is not taken by {short_provider(provider)} for {short_type(probed.type)}"
         hint = f"a probe was left to the CPU at opset {form.opset or schema.version}"
-        fallbacks = (Obstacle("fallback", short_type(probed.type), cause, hint),)
+        fallbacks = (Diagnostic("fallback", short_type(probed.type), cause, hint),)
         on_cpu = self._on_cpu(form, schema, fallbacks)
         return on_cpu if on_cpu.problems else replace(on_cpu, fallbacks=fallbacks)
 
-    def _as_probed_on_cpu(self, form: Form, schema: Schema, outcome: Outcome) -> Outcome:
+    def _as_probed_on_cpu(self, form: NodeSignature, schema: Schema, outcome: Outcome) -> Outcome:
         probed = self._correction(CPU, form, schema, outcome.way)
         if probed is None:
             return outcome
         if probed.real is None:
             cause = f"does not run on the CPU for {short_type(probed.type)}"
             hint = f"a probe was refused at opset {form.opset or schema.version}"
-            return Outcome((Obstacle("no-kernel", short_type(probed.type), cause, hint),))
+            return Outcome((Diagnostic("no-kernel", short_type(probed.type), cause, hint),))
         if outcome.way is None and not _is_like_probe(form, schema, probed):
-            return Outcome(unchecked=(_UNSEEN_BODY,), way=Way.UNKNOWN)
+            return Outcome(unchecked=(_UNSEEN_BODY,), way=ExecutionMode.UNKNOWN)
         return Outcome(fallbacks=outcome.fallbacks, way=probed.real)
 
-    def _kernels(self, form: Form, schema: Schema) -> Outcome:
+    def _kernels(self, form: NodeSignature, schema: Schema) -> Outcome:
         """Tries what onnxruntime tries, in its order: the provider, the CPU, the function body, and casts to float."""
         if not built_in_facts(form.key).needs_kernel:
-            return Outcome(way=Way.NOTHING)
+            return Outcome(way=ExecutionMode.NOTHING)
         kernel_sets = self.point.kernel_sets
         has_rows = any(each.rows(form.key) for listed in kernel_sets.values() for each in listed)
         if not (has_rows or schema.source in PACKAGES):
             cause = f"is defined by {schema.source}, which lists no kernel for it"
-            return Outcome(unchecked=(Obstacle("unknown-kernels", None, cause),), way=Way.UNKNOWN)
+            return Outcome(unchecked=(Diagnostic("unknown-kernels", None, cause),), way=ExecutionMode.UNKNOWN)
         if not self.provider:
             return self._on_cpu(form, schema, ())
         preferred = NodeKernels(form, schema, kernel_sets[self.provider])
         if fitting := preferred.fitting():
-            return Outcome(unchecked=_untyped(form), way=Way.KERNEL, partial=_partial(fitting))
+            return Outcome(unchecked=_untyped(form), way=ExecutionMode.KERNEL, partial=_partial(fitting))
         return self._on_cpu(form, schema, (self._no_kernel("fallback", preferred, self.provider),))
 
-    def _on_cpu(self, form: Form, schema: Schema, fallbacks: tuple[Obstacle, ...]) -> Outcome:
+    def _on_cpu(self, form: NodeSignature, schema: Schema, fallbacks: tuple[Diagnostic, ...]) -> Outcome:
         kernel_sets, unchecked = self.point.kernel_sets, _untyped(form)
         if CPU not in kernel_sets:
-            return Outcome(unchecked=(_NOT_SAVED,), way=Way.UNKNOWN)
+            return Outcome(unchecked=(_NOT_SAVED,), way=ExecutionMode.UNKNOWN)
         on_cpu = NodeKernels(form, schema, kernel_sets[CPU])
         if fitting := on_cpu.fitting():
-            return Outcome(fallbacks=fallbacks, unchecked=unchecked, way=Way.KERNEL, partial=_partial(fitting))
+            return Outcome(
+                fallbacks=fallbacks, unchecked=unchecked, way=ExecutionMode.KERNEL, partial=_partial(fitting)
+            )
         expanded = self._expanded(form, schema)
         if expanded and not expanded.problems:
             return expanded
         if on_cpu.has_one_after_casts():
-            return Outcome(fallbacks=fallbacks, unchecked=unchecked, way=Way.CAST)
+            return Outcome(fallbacks=fallbacks, unchecked=unchecked, way=ExecutionMode.CAST)
         obstacle = self._no_kernel("no-kernel", on_cpu, CPU)
         if fallbacks:
             obstacle = replace(obstacle, cause=f"{fallbacks[0].cause}, and {obstacle.cause}")
@@ -257,11 +263,11 @@ class Judge:
             )
         return Outcome((obstacle,))
 
-    def _can_run(self, provider: str, form: Form, schema: Schema) -> bool:
+    def _can_run(self, provider: str, form: NodeSignature, schema: Schema) -> bool:
         kernel_sets = self.point.kernel_sets[provider]
         if not (kernel_sets[0].states_types and NodeKernels(form, schema, kernel_sets).fitting()):
             return False
-        return self._correction(provider, form, schema, Way.KERNEL) is None
+        return self._correction(provider, form, schema, ExecutionMode.KERNEL) is None
 
     def _takes(self, body: FixedBody, schema: Schema) -> bool:
         """Up to 1.16, onnxruntime chose the body by the operator's version. Now it is by the model's opset."""
@@ -269,16 +275,20 @@ class Judge:
             return body.opset <= schema.version
         return not body.is_outdated
 
-    def _expanded(self, form: Form, schema: Schema) -> Outcome | None:
+    def _expanded(self, form: NodeSignature, schema: Schema) -> Outcome | None:
         """Gives what becomes of the node's function body, or None if it has none."""
         if form.body is None:
-            return Outcome(unchecked=(_UNSEEN_BODY,), way=Way.UNKNOWN) if _may_have_unseen_body(form, schema) else None
+            return (
+                Outcome(unchecked=(_UNSEEN_BODY,), way=ExecutionMode.UNKNOWN)
+                if _may_have_unseen_body(form, schema)
+                else None
+            )
         if form.fixed_body and not self._takes(form.fixed_body, schema):
             return None
-        problems: list[Obstacle] = []
-        fallbacks: list[Obstacle] = []
-        unchecked: list[Obstacle] = []
-        partial: list[Obstacle] = []
+        problems: list[Diagnostic] = []
+        fallbacks: list[Diagnostic] = []
+        unchecked: list[Diagnostic] = []
+        partial: list[Diagnostic] = []
         for inner in form.body:
             outcome = self.outcome(inner)
             problems += _in_body(inner, outcome.problems)
@@ -286,7 +296,7 @@ class Judge:
             unchecked += _in_body(inner, outcome.unchecked)
             partial += _in_body(inner, outcome.partial)
         # A reader cannot mend the body, so one example of each is enough.
-        way = Way.UNKNOWN if any(each.kind != _UNTYPED.kind for each in unchecked) else Way.FUNCTION
+        way = ExecutionMode.UNKNOWN if any(each.kind != _UNTYPED.kind for each in unchecked) else ExecutionMode.FUNCTION
         return Outcome(
             tuple(problems[:1]), tuple(fallbacks[:1]), tuple(unchecked[:1]), way, tuple(dict.fromkeys(partial))
         )

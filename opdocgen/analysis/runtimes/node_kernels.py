@@ -10,7 +10,7 @@ from opdocgen.analysis.runtimes.signatures import short_type
 from opdocgen.base.words import all_of, one_of
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.coverage import KernelSet, kernel_types, serves
-from opdocgen.catalog.model import Form, ValueTypes, variable_types
+from opdocgen.catalog.model import NodeSignature, ValueTypes, variable_types
 from opdocgen.catalog.release import Kernel
 from opdocgen.catalog.schema import Schema
 
@@ -43,7 +43,7 @@ class Shortfall(Struct, frozen=True):
 class NodeKernels:
     """The kernels of one provider that serve the version which a node is of."""
 
-    def __init__(self, form: Form, schema: Schema, kernel_sets: Iterable[KernelSet]) -> None:
+    def __init__(self, form: NodeSignature, schema: Schema, kernel_sets: Iterable[KernelSet]) -> None:
         self._form = form
         self._schema = schema
         self._opset = form.opset or schema.version

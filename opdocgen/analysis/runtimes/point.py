@@ -17,7 +17,7 @@ def first_of_each_package(releases: Iterable[Release]) -> list[Release]:
     return [each for each in releases if versions.setdefault(each.package, each.version) == each.version]
 
 
-class Point:
+class ReleaseSet:
     """A side of a diff, a step of a history, or an installation that a model is held against."""
 
     def __init__(self, releases: Iterable[Release], name: str = "") -> None:

@@ -6,7 +6,7 @@ from html import escape
 from msgspec import Struct
 
 from opdocgen.catalog.schema import FunctionBody
-from opdocgen.rendering.pages.diagram_layout import Place, lay_out
+from opdocgen.rendering.pages.diagram_layout import Slot, lay_out
 from opdocgen.rendering.prose.tree import one_line
 
 _MOST_NODES = 12
@@ -51,7 +51,7 @@ def mermaid(diagram: list[Box]) -> str:
     return "\n".join(["flowchart TD", *lines]) if lines else ""
 
 
-def _path(edge: list[Place]) -> str:
+def _path(edge: list[Slot]) -> str:
     """Draws an edge straight through the rows that it passes. It bends only between two rows, where no box is."""
     first, last = edge[0], edge[-1]
     # Several edges into one box end side by side, so that their arrowheads stay apart.

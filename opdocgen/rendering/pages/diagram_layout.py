@@ -14,23 +14,23 @@ _SWEEPS = 4
 
 
 @dataclass(eq=False)
-class Place:
+class Slot:
     """A box, or the slot of an edge."""
 
     row: int
     width: float
     x: float = 0
     """How far its middle is from the left."""
-    above: list["Place"] = field(default_factory=list)
-    below: list["Place"] = field(default_factory=list)
+    above: list["Slot"] = field(default_factory=list)
+    below: list["Slot"] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
     """Where the boxes and edges of one diagram lie."""
 
-    boxes: list[Place]
-    edges: list[list[Place]]
+    boxes: list[Slot]
+    edges: list[list[Slot]]
     """Each runs from a box through any slots to another box."""
     width: float
     rows: int
@@ -47,7 +47,7 @@ def _rows(sources: Sequence[Sequence[int]]) -> list[int]:
     return rows
 
 
-def _arrange(row: list[Place], wanted: dict[Place, float]) -> None:
+def _arrange(row: list[Slot], wanted: dict[Slot, float]) -> None:
     """Puts the places side by side, as near as can be to where they are wanted."""
     row.sort(key=wanted.__getitem__)
     right_end = float("-inf")
@@ -61,11 +61,11 @@ def _arrange(row: list[Place], wanted: dict[Place, float]) -> None:
 
 def lay_out(widths: Sequence[float], sources: Sequence[Sequence[int]]) -> Layout:
     """Places the boxes. `sources` has, for each box, the positions of the earlier ones that lead to it."""
-    boxes = [Place(row, width) for row, width in zip(_rows(sources), widths, strict=True)]
+    boxes = [Slot(row, width) for row, width in zip(_rows(sources), widths, strict=True)]
     edges = []
     for box, own in zip(boxes, sources, strict=True):
         for source in own:
-            slots = [Place(row, _SLOT_WIDTH) for row in range(boxes[source].row + 1, box.row)]
+            slots = [Slot(row, _SLOT_WIDTH) for row in range(boxes[source].row + 1, box.row)]
             edges.append([boxes[source], *slots, box])
     places = boxes + [slot for edge in edges for slot in edge[1:-1]]
     for edge in edges:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from opdocgen.analysis.runtimes.answers import reaches, running
-from opdocgen.analysis.runtimes.columns import Column
-from opdocgen.analysis.runtimes.point import Point
+from opdocgen.analysis.runtimes.columns import ProviderHistory
+from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base.ranges import runs
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Catalog, Operator
@@ -77,14 +77,14 @@ def _documented_facts(operator: Operator, kernel_sets: Sequence[KernelSet]) -> I
 class _ReleaseFacts:
     """Gives the facts of past releases, each with the number of a release in which it holds."""
 
-    def __init__(self, columns: Sequence[Column], points: Sequence[Point]) -> None:
+    def __init__(self, columns: Sequence[ProviderHistory], points: Sequence[ReleaseSet]) -> None:
         self._columns = [column for column in columns if column.has_history]
         self._points = points
         self._numbers = {point.version: number for number, point in enumerate(points, start=1)}
         self._types: dict[int, tuple[str, ...] | None] = {}
         self._within = cache(self._find_within)
 
-    def _find_within(self, column: Column, span: range) -> list[int]:
+    def _find_within(self, column: ProviderHistory, span: range) -> list[int]:
         return [number for version, number in self._numbers.items() if column.position_beside(version) in span]
 
     def _of_schema(self, schema: Schema) -> tuple[str, ...] | None:
@@ -131,7 +131,7 @@ def _holding_releases(
 
 
 def filters(
-    catalog: Catalog, kernel_sets: Sequence[KernelSet], columns: Sequence[Column], points: Sequence[Point]
+    catalog: Catalog, kernel_sets: Sequence[KernelSet], columns: Sequence[ProviderHistory], points: Sequence[ReleaseSet]
 ) -> Filters:
     """Works the filters out for the documented release, and for each of the `points` of the history."""
     in_releases = _ReleaseFacts(columns, points)

@@ -7,7 +7,7 @@ from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.coverage import Coverage, KernelSet, last_opset
 from opdocgen.catalog.providers import short_provider
 from opdocgen.catalog.schema import PACKAGES, Schema
-from opdocgen.catalog.support import Way
+from opdocgen.catalog.support import ExecutionMode
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.prose.tree import Block, Inline, ItemList, Paragraph, joined, phrase, strong
 
@@ -64,7 +64,7 @@ def kernel_section(kernel_sets: Sequence[KernelSet], operator: Operator, schema:
                 claims += _claim(found, kernel_set.states_types)
             if coverage[-1].missing:
                 claims.append(_missing_types(coverage[-1]))
-        elif any(reach.way is Way.NOTHING for reach in reaches(kernel_set, schema)):
+        elif any(reach.way is ExecutionMode.NOTHING for reach in reaches(kernel_set, schema)):
             remarks.append(
                 phrase(f"{short_provider(kernel_set.provider)}: needs no kernel in {kernel_set.build.label}.")
             )

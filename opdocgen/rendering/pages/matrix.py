@@ -11,11 +11,17 @@ from opdocgen.catalog.coverage import KernelSet, variables
 from opdocgen.catalog.datatypes import ELEMENT_TYPES
 from opdocgen.catalog.providers import short_provider
 from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import ANY_TYPE, Reach, Way, main_types, main_variable
+from opdocgen.catalog.support import ANY_TYPE, ExecutionMode, Reach, main_types, main_variable
 
 REGISTERED, MISSING, UNKNOWN = "✓", "·", "?"
 # Where a type runs in several ways, at different opsets or in different containers, the last of these is shown.
-_MARKS = {Way.UNKNOWN: UNKNOWN, Way.CAST: "c", Way.FUNCTION: "f", Way.NOTHING: REGISTERED, Way.KERNEL: REGISTERED}
+_MARKS = {
+    ExecutionMode.UNKNOWN: UNKNOWN,
+    ExecutionMode.CAST: "c",
+    ExecutionMode.FUNCTION: "f",
+    ExecutionMode.NOTHING: REGISTERED,
+    ExecutionMode.KERNEL: REGISTERED,
+}
 
 
 class MatrixRow(Struct, frozen=True):

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from opdocgen.analysis.runtimes.columns import Column
-from opdocgen.analysis.runtimes.point import Point
+from opdocgen.analysis.runtimes.columns import ProviderHistory
+from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import DEFAULT_DOMAIN
 from opdocgen.sources.history import published
@@ -38,14 +38,14 @@ class ReleaseTable(Struct, frozen=True):
     """That of the opsets. It is empty for the releases."""
 
 
-def _first_runtime(cpu: Column, domain: str, opset: int) -> str:
+def _first_runtime(cpu: ProviderHistory, domain: str, opset: int) -> str:
     position = cpu.first_to_load(domain, opset)
     if position is None:
         return f"none up to {cpu.entries[-1].version}"
     return cpu.entries[position].version + ("" if position else " or earlier")
 
 
-def _opset_table(domain: str, newest: int, cpu: Column | None) -> ReleaseTable:
+def _opset_table(domain: str, newest: int, cpu: ProviderHistory | None) -> ReleaseTable:
     rows = []
     prefix, suffix = ("", "") if domain == DEFAULT_DOMAIN else (f"{domain}-", f" of {domain}")
     for line in reversed(published.onnx_opsets().values()):
@@ -68,7 +68,9 @@ def _release_row(release: Release, domains: Sequence[str]) -> ReleaseRow:
     return ReleaseRow(f"onnxruntime {release.version}", f"onnxruntime-{release.version}", cells, facts)
 
 
-def release_tables(opsets: Mapping[str, int], cpu: Column | None, points: Sequence[Point]) -> list[ReleaseTable]:
+def release_tables(
+    opsets: Mapping[str, int], cpu: ProviderHistory | None, points: Sequence[ReleaseSet]
+) -> list[ReleaseTable]:
     """`opsets` are the newest of each documented domain, and `points` the releases up to the documented one."""
     if cpu:
         # A model of contrib operators imports ai.onnx too.

@@ -196,7 +196,7 @@ class Site:
     def opset_choices(self, operator: Operator) -> dict[int, str]:
         """Gives the opsets that have the operator, newest first, each with a sentence on the release that it needs."""
         opsets = [each for each in self.filters.opsets(operator.domain) if each >= operator.versions[0].version]
-        speaking = [column for column in self._history.columns if column.speaks_of(operator.latest)]
+        speaking = [column for column in self._history.columns if column.has_data_for(operator.latest)]
         return {opset: opset_needs(speaking, operator.domain, opset) for opset in opsets}
 
     def examples(self, operator: Operator) -> list[ExampleEntry]:

@@ -6,13 +6,17 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.runtimes.columns import Column
+from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.base.ranges import earliest_end
 from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import Run, Way
+from opdocgen.catalog.support import ExecutionMode, Run
 
 NO, CANNOT_TELL = "No", "Cannot tell"
-WAYS = {Way.FUNCTION: "through its body", Way.CAST: "through casts", Way.NOTHING: "with no kernel"}
+WAYS = {
+    ExecutionMode.FUNCTION: "through its body",
+    ExecutionMode.CAST: "through casts",
+    ExecutionMode.NOTHING: "with no kernel",
+}
 
 
 class _Streak(Struct, frozen=True):
@@ -28,7 +32,7 @@ class _Streak(Struct, frozen=True):
     """Whether it ran in another way at the start."""
 
 
-def _release(column: Column, position: int) -> str:
+def _release(column: ProviderHistory, position: int) -> str:
     entry = column.entries[position]
     if not column.has_history:
         return "Yes"
@@ -51,7 +55,7 @@ def _pieces(current: Run, runs: Sequence[Run]) -> list[Run]:
     return pieces
 
 
-def _streak(column: Column, domain: str, current: Run, runs: Sequence[Run]) -> _Streak:
+def _streak(column: ProviderHistory, domain: str, current: Run, runs: Sequence[Run]) -> _Streak:
     """Follows a run back through those that it took over from."""
     first, opset = current, current.reach.first_opset
     while True:
@@ -67,17 +71,19 @@ def _streak(column: Column, domain: str, current: Run, runs: Sequence[Run]) -> _
     return _Streak(start, opset, current.reach.last_opset, (current,), began_otherwise)
 
 
-def _continues(column: Column, domain: str, streak: _Streak, following: _Streak) -> bool:
+def _continues(column: ProviderHistory, domain: str, streak: _Streak, following: _Streak) -> bool:
     """Tells whether later opsets have run for as long as the earlier ones, as far as the releases loaded them."""
     if streak.last_opset is None or following.first_opset != streak.last_opset + 1:
         return False
-    is_same_sort = (streak.current[0].reach.way is Way.KERNEL) == (following.current[0].reach.way is Way.KERNEL)
+    is_same_sort = (streak.current[0].reach.way is ExecutionMode.KERNEL) == (
+        following.current[0].reach.way is ExecutionMode.KERNEL
+    )
     is_as_whole = streak.current[0].reach.partial == following.current[0].reach.partial
     loading = column.first_to_load(domain, following.first_opset) or 0
     return is_same_sort and is_as_whole and following.start == max(streak.start, loading)
 
 
-def _joined(column: Column, domain: str, streaks: Sequence[_Streak]) -> list[_Streak]:
+def _joined(column: ProviderHistory, domain: str, streaks: Sequence[_Streak]) -> list[_Streak]:
     joined: list[_Streak] = []
     for streak in streaks:
         if joined and _continues(column, domain, joined[-1], streak):
@@ -99,18 +105,18 @@ def _opsets(first: int, last: int | None, schema: Schema, end: int | None) -> st
     return f"up to opset {last}" if ends_early else ""
 
 
-def _streak_words(column: Column, streak: _Streak, schema: Schema, end: int | None) -> str:
+def _streak_words(column: ProviderHistory, streak: _Streak, schema: Schema, end: int | None) -> str:
     newest = streak.current[0]
     ways = dict.fromkeys(WAYS[run.reach.way] for run in streak.current if run.reach.way in WAYS)
     way = " or ".join(ways).replace(" or through", " or")
     parts = [_release(column, streak.start), way]
-    if newest.reach.way is Way.KERNEL and streak.began_otherwise:
+    if newest.reach.way is ExecutionMode.KERNEL and streak.began_otherwise:
         parts[1] = f"with a kernel since {newest.first}"
     parts += "partly" if newest.reach.partial else "", _opsets(streak.first_opset, streak.last_opset, schema, end)
     return ", ".join(filter(None, parts))
 
 
-def _past(column: Column, runs: Sequence[Run], before: int) -> str:
+def _past(column: ProviderHistory, runs: Sequence[Run], before: int) -> str:
     """Names the releases before a position in which the type ran."""
     positions = {position for run in runs if run.reach.runs for position in column.span(run) if position < before}
     spans = []
@@ -123,7 +129,7 @@ def _past(column: Column, runs: Sequence[Run], before: int) -> str:
     return " and ".join(spans)
 
 
-def cell_at(column: Column, schema: Schema, runs: Sequence[Run], opset: int) -> str:
+def cell_at(column: ProviderHistory, schema: Schema, runs: Sequence[Run], opset: int) -> str:
     """Words the runs of one type for a model of one opset."""
     loading = column.first_to_load(schema.domain, opset)
     if loading is None:
@@ -136,7 +142,7 @@ def cell_at(column: Column, schema: Schema, runs: Sequence[Run], opset: int) -> 
     return cell(column, schema, narrowed)
 
 
-def cell(column: Column, schema: Schema, runs: Sequence[Run]) -> str:
+def cell(column: ProviderHistory, schema: Schema, runs: Sequence[Run]) -> str:
     """Words the runs of one type."""
     end = earliest_end(schema.until, column.entries[-1].limits.get(schema.domain))
     current = sorted((run for run in runs if run.last is None), key=lambda run: run.reach.first_opset)

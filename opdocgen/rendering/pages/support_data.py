@@ -7,7 +7,7 @@ from typing import Literal, cast
 import msgspec
 from msgspec import Struct
 
-from opdocgen.analysis.runtimes.columns import Column
+from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.schema import Schema
@@ -70,15 +70,15 @@ class SupportData(Struct):
     operators: list[OperatorVersion]
 
 
-def _in_order(runs: Sequence[Run], column: Column) -> list[Run]:
+def _in_order(runs: Sequence[Run], column: ProviderHistory) -> list[Run]:
     ranks = {type_: rank for rank, type_ in enumerate(datatypes.ordered(run.reach.type for run in runs))}
     return sorted(runs, key=lambda run: (ranks[run.reach.type], column.span(run).start, run.reach.first_opset))
 
 
-def _version(schema: Schema, columns: Sequence[Column]) -> OperatorVersion:
+def _version(schema: Schema, columns: Sequence[ProviderHistory]) -> OperatorVersion:
     entry = OperatorVersion(schema.domain, schema.name, schema.version, [])
     for column in columns:
-        for run in _in_order(column.runs(schema), column) if column.speaks_of(schema) else ():
+        for run in _in_order(column.runs(schema), column) if column.has_data_for(schema) else ():
             reach = run.reach
             type_, opsets, first = reach.type or None, (reach.first_opset, reach.last_opset), run.first or None
             if reach.runs:
@@ -89,7 +89,7 @@ def _version(schema: Schema, columns: Sequence[Column]) -> OperatorVersion:
     return entry
 
 
-def support_data(catalog: Catalog, columns: Sequence[Column]) -> str:
+def support_data(catalog: Catalog, columns: Sequence[ProviderHistory]) -> str:
     """Writes the JSON with each provider and each version on a line of its own, which keeps it small and diffable."""
     providers = []
     for column in columns:

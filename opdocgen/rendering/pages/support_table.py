@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.timeline import Arrival
-from opdocgen.analysis.runtimes.columns import Column
+from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.analysis.runtimes.signatures import short_type
 from opdocgen.base.ranges import earliest_end
 from opdocgen.base.versions import version_order
@@ -35,7 +35,7 @@ def member_since(arrival: Arrival, history: History) -> str:
     return f", since {arrival.point.name}" + ("" if arrival.before else " or earlier")
 
 
-def _cells(column: Column, schema: Schema, opset: int | None) -> _Cells:
+def _cells(column: ProviderHistory, schema: Schema, opset: int | None) -> _Cells:
     """Words each type that has any run. Most types fare alike, so each kind of cell is worded once."""
     by_type: dict[str, list[Run]] = {}
     for run in column.runs(schema):
@@ -66,11 +66,11 @@ def _type_words(types: Sequence[str]) -> Inline:
     return joined(parts, "; ")
 
 
-def _heading(column: Column) -> Inline:
+def _heading(column: ProviderHistory) -> Inline:
     return phrase(column.title if column.states_types else f"{column.title} (types not stated)")
 
 
-def _table(by_column: Mapping[Column, _Cells], schema: Schema) -> Table:
+def _table(by_column: Mapping[ProviderHistory, _Cells], schema: Schema) -> Table:
     types = main_types(schema)
     if types == (ANY_TYPE,):  # the kernels may name types where the schema does not
         types = datatypes.ordered(type_ for cells in by_column.values() for type_ in cells if type_) or types
@@ -113,7 +113,7 @@ def _origin(history: History, schema: Schema) -> list[str]:
     return sentences
 
 
-def opset_needs(columns: Sequence[Column], domain: str, opset: int) -> str:
+def opset_needs(columns: Sequence[ProviderHistory], domain: str, opset: int) -> str:
     """Says which release an opset needs, whatever the operator. It says nothing if even the oldest loads it."""
     column = next((each for each in columns if each.has_history), None)
     position = column.first_to_load(domain, opset) if column else 0
@@ -124,7 +124,7 @@ def opset_needs(columns: Sequence[Column], domain: str, opset: int) -> str:
     return f"Opset {opset} needs {column.package} {column.entries[position].version} or later."
 
 
-def _later_opsets(columns: Sequence[Column], schema: Schema, chosen: int | None) -> str:
+def _later_opsets(columns: Sequence[ProviderHistory], schema: Schema, chosen: int | None) -> str:
     """The cells hold for a version's first opset, and each release loads only opsets up to its own limit."""
     newest = max((each.entries[-1].limits.get(schema.domain, 0) for each in columns if each.has_history), default=0)
     if chosen or newest < schema.version:
@@ -134,7 +134,7 @@ def _later_opsets(columns: Sequence[Column], schema: Schema, chosen: int | None)
     return f"A model's opset counts too: {needs[0].lower()}{needs[1:]}" if needs and last > schema.version else ""
 
 
-def _package_words(column: Column) -> str:
+def _package_words(column: ProviderHistory) -> str:
     words, provider = f"{column.package} for {column.title}", column.declared
     if provider and provider.last_release == column.entries[-1].version:
         return f"{words} (which ended with {provider.last_release})"
@@ -143,12 +143,12 @@ def _package_words(column: Column) -> str:
     return words if column.states_types else f"{words} (by its makers' table)"
 
 
-def _may_lag(column: Column) -> bool:
+def _may_lag(column: ProviderHistory) -> bool:
     """Tells a package that is numbered as onnxruntime is, and that goes on."""
     return column.has_history and not (column.declared and (column.declared.is_plugin or column.declared.last_release))
 
 
-def _legend(columns: Sequence[Column]) -> list[str]:
+def _legend(columns: Sequence[ProviderHistory]) -> list[str]:
     """Names the package or the build that each column speaks of."""
     packages = [_package_words(each) for each in columns if each.has_history]
     sentences = [f"A cell names the first release of {all_of(packages)}."] if packages else []
@@ -162,7 +162,7 @@ def _legend(columns: Sequence[Column]) -> list[str]:
     return sentences
 
 
-def _nowhere(columns: Sequence[Column]) -> str:
+def _nowhere(columns: Sequence[ProviderHistory]) -> str:
     """Stands for the columns that would say nothing but "No"."""
     builds = [f"{each.title} {each.entries[-1].version}".strip() for each in columns]
     return f"No type runs on {one_of(builds)}." if builds else ""
@@ -172,7 +172,7 @@ def support_table(history: History, schema: Schema, chosen_opset: int | None) ->
     """Gives the table, and under it what a reader needs to use it. There is none where no provider can tell."""
     is_in_effect = chosen_opset and schema.version <= chosen_opset <= (schema.until or chosen_opset)
     opset = chosen_opset if is_in_effect else None
-    columns = [column for column in history.columns if column.speaks_of(schema)]
+    columns = [column for column in history.columns if column.has_data_for(schema)]
     shown = {column: _cells(column, schema, opset) for column in columns}
     empty = [column for column in columns[1:] if not shown[column]] if len(columns) > _FEW_COLUMNS else []
     for column in empty:

@@ -15,7 +15,7 @@ from opdocgen.sources.notes.syntax import note_parser
 from opdocgen.sources.notes.text import words_of
 
 
-class Links(Protocol):
+class LinkResolver(Protocol):
     """Tells what the addresses of a note become on its page."""
 
     def image(self, address: str) -> str: ...
@@ -55,7 +55,7 @@ def _label(children: Iterator[Token]) -> str:
     return "".join(words)
 
 
-def _with_spans(children: Iterator[Token], links: Links) -> Iterator[Token]:
+def _with_spans(children: Iterator[Token], links: LinkResolver) -> Iterator[Token]:
     """Makes one token of each link, image and footnote mark, as the parser of schema text does."""
     for child in children:
         if child.type == "image":
@@ -80,7 +80,7 @@ def _footnote_opening(label: str, following: list[Token]) -> Iterator[Token]:
         yield from (Token("paragraph_open", "", 1), Token("inline", "", 0, children=[mark]), Token("close", "", -1))
 
 
-def _page_tokens(tokens: list[Token], links: Links) -> Iterator[Token]:
+def _page_tokens(tokens: list[Token], links: LinkResolver) -> Iterator[Token]:
     """Leaves only the tokens that `to_blocks` knows."""
     anchored: set[str | None] = {None}
     for position, token in enumerate(tokens):
@@ -99,5 +99,5 @@ def _page_tokens(tokens: list[Token], links: Links) -> Iterator[Token]:
             yield token
 
 
-def parse_markdown(text: str, links: Links) -> Sequence[Block]:
+def parse_markdown(text: str, links: LinkResolver) -> Sequence[Block]:
     return tuple(to_blocks(_page_tokens(_markdown().parse(visible(text)), links), ""))

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import msgspec
 
-from opdocgen.analysis.compat.checking import Report
+from opdocgen.analysis.compat.checking import BatchResult
 from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
 from opdocgen.base.words import counted
 from opdocgen.catalog.providers import PROVIDERS, short_provider
@@ -22,7 +22,7 @@ _STANDINGS = {
 }
 
 
-def to_json(report: Report) -> str:
+def to_json(report: BatchResult) -> str:
     errors = [{"path": path, "message": str(error)} for path, error in report.errors.items()]
     return msgspec.json.format(msgspec.json.encode({"models": report.results, "errors": errors})).decode() + "\n"
 
@@ -63,7 +63,7 @@ def _placement(result: Compatibility, provider: str, basis: str) -> str:
     )
 
 
-def _lines(result: Compatibility, report: Report, is_history: bool) -> Iterator[str]:
+def _lines(result: Compatibility, report: BatchResult, is_history: bool) -> Iterator[str]:
     if report.provider:
         yield f"{result.path}: {_placement(result, report.provider, report.count_bases[result.path])}"
     yield f"{result.path}: {headline(result, is_history)}"
@@ -77,7 +77,7 @@ def _lines(result: Compatibility, report: Report, is_history: bool) -> Iterator[
         yield from details
 
 
-def to_text(report: Report, *, is_history: bool) -> str:
+def to_text(report: BatchResult, *, is_history: bool) -> str:
     """Writes the verdicts. With `is_history` no release between them is missing, so they can be given as ranges."""
     lines = [line for result in report.results for line in (*_lines(result, report, is_history), "")]
     if report.provider in PROVIDERS and PROVIDERS[report.provider].caveat:

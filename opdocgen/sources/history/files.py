@@ -26,7 +26,7 @@ from opdocgen.catalog.schema import (
     SupportLevel,
     TypeConstraint,
 )
-from opdocgen.catalog.support import Way
+from opdocgen.catalog.support import ExecutionMode
 
 T = TypeVar("T")
 
@@ -115,7 +115,7 @@ class SupportLine(msgspec.Struct, array_like=True, omit_defaults=True):
     name: str
     version: int
     types: str
-    way: Way
+    way: ExecutionMode
     first_opset: int
     last_opset: int | None
     wheels: str
@@ -128,8 +128,8 @@ class CorrectionLine(msgspec.Struct, array_like=True):
     name: str
     version: int
     types: str
-    predicted: Way | None
-    real: Way | None
+    predicted: ExecutionMode | None
+    real: ExecutionMode | None
     first_opset: int
     last_opset: int
     wheels: str

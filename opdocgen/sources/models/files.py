@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from opdocgen.base import documents, limits
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.paths import expanded
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import OperatorKey, domain_name
@@ -56,7 +56,7 @@ def model_paths(given: Iterable[str]) -> list[Path]:
     paths = []
     for path in (Path(expanded(each)) for each in given):
         # Unlike Path.is_dir, this takes a name that is too long for no folder.
-        found = Inputs().files_in(path, _is_surely_a_model) if os.path.isdir(path) else [path]  # noqa: PTH112
+        found = InputTracker().files_in(path, _is_surely_a_model) if os.path.isdir(path) else [path]  # noqa: PTH112
         if not found:
             raise OpdocgenError(f"{path} holds no .onnx or .onnxtxt file; name a model, or a folder that has some")
         paths += found

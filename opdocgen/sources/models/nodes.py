@@ -6,7 +6,7 @@ from pathlib import Path
 from opdocgen.base import limits
 from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog import datatypes
-from opdocgen.catalog.model import FixedBody, Form, Import, Model, NodeAttribute, ValueTypes
+from opdocgen.catalog.model import FixedBody, Import, Model, NodeAttribute, NodeSignature, ValueTypes
 from opdocgen.catalog.schema import AttributeType, domain_name
 from opdocgen.sources.models.files import OUT_OF_MEMORY_ADVICE, check_model_file
 from opdocgen.sources.walker import Record
@@ -20,14 +20,14 @@ def _types(listed: list[str | None]) -> ValueTypes:
 
 
 def to_model(path: Path, record: Record) -> Model:
-    forms: list[Form] = []
+    forms: list[NodeSignature] = []
     for each in record["forms"]:
         attributes = {}
         for attribute in each["attributes"]:
             value = tuple(attribute["value"]) if isinstance(attribute["value"], list) else attribute["value"]
             type_ = AttributeType.numbered(attribute["type"])
             attributes[attribute["name"]] = NodeAttribute(type_, value)
-        form = Form(
+        form = NodeSignature(
             domain=domain_name(each["domain"]),
             name=each["name"],
             opset=each["opset"],

@@ -15,11 +15,11 @@ from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.catalog.model import Model
 from opdocgen.catalog.providers import PLUGINS
 from opdocgen.sources.packages.reading import interpreter_path
-from opdocgen.sources.specs import Kind, Spec
+from opdocgen.sources.specs import SourceKind, Spec
 from opdocgen.sources.walker import Record
 from opdocgen.sources.walking.child import walk, walk_each
 
-INSTALLED = Spec(Kind.INSTALLED, "onnxruntime")
+INSTALLED = Spec(SourceKind.INSTALLED, "onnxruntime")
 _ADVICE = "to get a prediction alone, pass --no-confirm"
 _WRAPPERS = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:|Exception during (?:initialization|loading): "

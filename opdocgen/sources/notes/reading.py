@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from opdocgen.base import conversion, documents, limits
 from opdocgen.base.cache import digest
 from opdocgen.base.errors import OpdocgenError, log, too_large
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.paths import expanded
 from opdocgen.catalog.notes import (
     AttributeNote,
@@ -91,7 +91,7 @@ def split_front_matter(text: str, path: Path, keys: type[FrontMatter] = FrontMat
     margin = len(lines[opening]) - len(lines[opening].lstrip())
     for closing in range(opening + 1, len(lines)):
         line = lines[closing]
-        # A block of text is indented by two or more, and a single space is a slip.
+        # A block of text is indented by two or more, and a single space is a typo.
         if line.strip() in ("---", "...") and len(line) - len(line.lstrip()) <= margin + 1:
             # With the lines above it, an error's line number is that of the file.
             yaml = "\n" * (opening + 1) + "\n".join(lines[opening + 1 : closing]) + "\n"
@@ -99,7 +99,7 @@ def split_front_matter(text: str, path: Path, keys: type[FrontMatter] = FrontMat
     raise OpdocgenError(f"{path}: the front matter is never closed; end it with a line of ---")
 
 
-def read_image(path: Path, reference: str, inputs: Inputs) -> NoteImage:
+def read_image(path: Path, reference: str, inputs: InputTracker) -> NoteImage:
     """`reference` is what the user wrote."""
     if path.suffix.lower() not in _IMAGE_SUFFIXES:
         raise OpdocgenError(f"the image {reference} has none of the suffixes {', '.join(_IMAGE_SUFFIXES)}; convert it")
@@ -112,7 +112,7 @@ def read_image(path: Path, reference: str, inputs: Inputs) -> NoteImage:
     return NoteImage(reference, str(path), f"{stem}-{digest(content)[:8]}{path.suffix.lower()}".lower())
 
 
-def _with_text(note: Note, text: str, inputs: Inputs) -> Note:
+def _with_text(note: Note, text: str, inputs: InputTracker) -> Note:
     """Adds the text, and what the parser finds in it and in the descriptions of the members."""
     facts = note.facts
     members: tuple[AttributeNote | MemberNote, ...] = (*facts.attributes, *facts.inputs, *facts.outputs)
@@ -136,7 +136,7 @@ def _with_text(note: Note, text: str, inputs: Inputs) -> Note:
     return replace(note, text=text, examples=examples, images=images, links=found.links, anchors=found.anchors)
 
 
-def read_note(path: Path, inputs: Inputs, keys: type[FrontMatter] = FrontMatter) -> Note:
+def read_note(path: Path, inputs: InputTracker, keys: type[FrontMatter] = FrontMatter) -> Note:
     """Reads one file, whose front matter may have the fields of `keys`."""
     content = inputs.read(path, limits.NOTE_BYTES, "shorten it")
     documents.refuse_lfs_pointer(content, path)
@@ -159,14 +159,14 @@ def _is_note(path: Path) -> bool:
     return path.suffix.lower() in _NOTE_SUFFIXES and not _is_landing(path)
 
 
-def read_landings(given: str, domains: Collection[str], inputs: Inputs) -> tuple[Note, ...]:
+def read_landings(given: str, domains: Collection[str], inputs: InputTracker) -> tuple[Note, ...]:
     """Reads the README of a folder of notes, which gets no domain, and those of these domains."""
     by_folded = {"": "", **{domain.casefold(): domain for domain in domains}}
     paths = landing_paths(given, inputs)
     return tuple(replace(read_note(path, inputs), domain=by_folded[key]) for path, key in paths if key in by_folded)
 
 
-def landing_paths(given: str | Path, inputs: Inputs) -> list[tuple[Path, str]]:
+def landing_paths(given: str | Path, inputs: InputTracker) -> list[tuple[Path, str]]:
     """Gives each README, with the domain that its folder names in lower case."""
     folder = Path(expanded(given))
     paths = inputs.files_in(folder, _is_landing)
@@ -183,7 +183,7 @@ def _warn_of_misnamed(folder: Path) -> None:
                 log.warning("%s is not read; if it is a note, rename it %s", path, name)
 
 
-def read_notes(given: str | Path, inputs: Inputs) -> list[Note]:
+def read_notes(given: str | Path, inputs: InputTracker) -> list[Note]:
     """Reads a folder of notes, and passes over its READMEs and images."""
     folder = Path(expanded(given))
     if not folder.is_dir():
@@ -209,7 +209,7 @@ def _built_in_paths() -> dict[OperatorKey, Path]:
 def built_in_note(key: OperatorKey) -> Note | None:
     """Reads the package's own note on an operator of onnx or onnxruntime."""
     path = _built_in_paths().get(key)
-    return read_note(path, Inputs(), BuiltInFacts) if path else None
+    return read_note(path, InputTracker(), BuiltInFacts) if path else None
 
 
 def built_in_facts(key: OperatorKey) -> BuiltInFacts:

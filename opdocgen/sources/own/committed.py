@@ -6,7 +6,7 @@ from pathlib import Path
 
 from opdocgen.base import documents
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.base.paths import real
 from opdocgen.base.trees import PathKind
 from opdocgen.sources.own.files import code_reading
@@ -29,7 +29,7 @@ def _read_script(commit: Commit, path: Path, function: str, python: str | None) 
             raise OpdocgenError(
                 message.replace(f"{folder}{os.sep}", str(commit.label(Path())).removesuffix("."))
             ) from None
-    return code_reading(records, path.name, Inputs())
+    return code_reading(records, path.name, InputTracker())
 
 
 def read_committed(revision: str, path: Path, function: str, python: str | None) -> Reading:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from opdocgen.base import documents, limits
-from opdocgen.base.inputs import Inputs
+from opdocgen.base.inputs import InputTracker
 from opdocgen.sources.models.files import read_functions
 from opdocgen.sources.packages.plugins import read_plugin_library
 from opdocgen.sources.snapshots.typed import Reading, from_documents
@@ -19,7 +19,7 @@ def is_model(document: object) -> bool:
     return isinstance(document, dict) and bool(document.keys() & {"ir_version", "irVersion"})
 
 
-def read_data(path: Path, inputs: Inputs) -> Reading:
+def read_data(path: Path, inputs: InputTracker) -> Reading:
     """Reads a snapshot, a typed file, or the local functions of a model in JSON."""
     found = documents.parse(inputs.read(path, documents.size_limit(path)), path)
     if any(map(is_model, found)):
@@ -27,18 +27,18 @@ def read_data(path: Path, inputs: Inputs) -> Reading:
     return from_documents(found, path.name, str(path))
 
 
-def code_reading(records: Record, name: str, inputs: Inputs) -> Reading:
+def code_reading(records: Record, name: str, inputs: InputTracker) -> Reading:
     inputs.note(records["files"])
     with documents.located(name):
         return Reading((with_docstrings(to_release(records, name)),))
 
 
-def read_script(path: Path, function: str, python: str | None, inputs: Inputs) -> Reading:
+def read_script(path: Path, function: str, python: str | None, inputs: InputTracker) -> Reading:
     documents.read_start(path)
     return code_reading(walk(str(path), ["script", str(path), function], python), path.name, inputs)
 
 
-def read_module(name: str, function: str, folders: list[str], python: str | None, inputs: Inputs) -> Reading:
+def read_module(name: str, function: str, folders: list[str], python: str | None, inputs: InputTracker) -> Reading:
     return code_reading(walk(f"module:{name}", ["module", name, function, *folders], python), name, inputs)
 
 

@@ -1,6 +1,6 @@
 """Checks typed kernels and examples against the operators of all sources.
 
-A slip here would otherwise drop an entry, or make a kernel claim every type.
+A typo here would otherwise drop an entry, or make a kernel claim every type.
 """
 
 from collections.abc import Sequence

@@ -41,7 +41,7 @@ def _bounded(text: str, what: str, limit: int) -> str:
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def _name(name: str) -> str:
+def normalise_name(name: str) -> str:
     return _bounded(name.strip(), "a name", limits.NAME_CHARACTERS)
 
 
@@ -52,7 +52,7 @@ def _text(text: str) -> str:
 def _type(spelling: str) -> str:
     if spelling.count("(") > limits.TYPE_NESTING:
         raise OpdocgenError(f"a type is nested more than {limits.TYPE_NESTING} levels deep; flatten it")
-    return datatypes.canonical(_name(spelling))
+    return datatypes.canonical(normalise_name(spelling))
 
 
 def _split_types(text: str) -> list[str]:
@@ -61,9 +61,9 @@ def _split_types(text: str) -> list[str]:
     for piece in _text(text).rstrip(", ").split(","):
         is_open = parts[-1].count("(") > parts[-1].count(")")
         if is_open:
-            parts[-1] = _name(f"{parts[-1]},{piece}")
+            parts[-1] = normalise_name(f"{parts[-1]},{piece}")
         else:
-            parts.append(_name(piece))
+            parts.append(normalise_name(piece))
     return parts[1:]
 
 
@@ -121,14 +121,14 @@ def normalise_attribute(attribute: Attribute) -> Attribute:
                 f"attribute {attribute.name!r}: the default {literal(default)[:80]} does not fit the type "
                 f"{type_}; correct one of them, and put a string in quotes"
             ) from None
-    return Attribute(_name(attribute.name), type_, attribute.required, default, _text(attribute.description))
+    return Attribute(normalise_name(attribute.name), type_, attribute.required, default, _text(attribute.description))
 
 
 def _parameter(parameter: Parameter, variables: set[str]) -> Parameter:
     variadic = parameter.option is ParameterOption.VARIADIC
-    type_ = _name(parameter.type)
+    type_ = normalise_name(parameter.type)
     return Parameter(
-        _name(parameter.name),
+        normalise_name(parameter.name),
         type_ if type_ in variables else _type(type_),
         parameter.option,
         parameter.homogeneous or not variadic,
@@ -141,21 +141,21 @@ def _parameter(parameter: Parameter, variables: set[str]) -> Parameter:
 
 def normalise_schema(schema: Schema, source: str) -> Schema:
     """Gives the schema in canonical form. One with no source of its own gets `source`."""
-    _check_writable(schema.bodies)
+    check_writable(schema.bodies)
     if not 0 <= schema.version < 2**31:
         raise OpdocgenError(f"the version {schema.version} is no opset; number versions from 1")
     if max(map(len, (schema.attributes, schema.inputs, schema.outputs, schema.type_constraints))) > limits.MEMBERS:
         raise OpdocgenError(f"one of its lists is over the limit of {limits.MEMBERS:,} entries; shorten it")
     constraints = tuple(
-        TypeConstraint(_name(each.name), _types(each.types), _text(each.description))
+        TypeConstraint(normalise_name(each.name), _types(each.types), _text(each.description))
         for each in schema.type_constraints
     )
     variables = {constraint.name for constraint in constraints}
     return replace(
         schema,
-        name=_name(schema.name),
-        domain=domain_name(_name(schema.domain)),
-        source=_name(schema.source or source),
+        name=normalise_name(schema.name),
+        domain=domain_name(normalise_name(schema.domain)),
+        source=normalise_name(schema.source or source),
         doc=_text(schema.doc),
         attributes=sorted_attributes(map(normalise_attribute, schema.attributes)),
         inputs=tuple(_parameter(each, variables) for each in schema.inputs),
@@ -165,8 +165,8 @@ def normalise_schema(schema: Schema, source: str) -> Schema:
     )
 
 
-def _provider(name: str) -> str:
-    return full_provider(_name(name))
+def normalise_provider(name: str) -> str:
+    return full_provider(normalise_name(name))
 
 
 def _with_opsets(kernel: Kernel) -> Kernel:
@@ -184,19 +184,25 @@ def _with_opsets(kernel: Kernel) -> Kernel:
 
 
 def normalise_kernel(kernel: Kernel) -> Kernel:
-    types = {_name(key): _types(spellings) for key, spellings in sorted(kernel.types.items())}
-    domain, note = domain_name(_name(kernel.domain)), _text(kernel.note).strip()
-    name, provider = _name(kernel.operator), _provider(kernel.provider)
+    types = {normalise_name(key): _types(spellings) for key, spellings in sorted(kernel.types.items())}
+    domain, note = domain_name(normalise_name(kernel.domain)), _text(kernel.note).strip()
+    name, provider = normalise_name(kernel.operator), normalise_provider(kernel.provider)
     kernel = Kernel(name, provider, domain, kernel.first, kernel.last, types, kernel.opsets, kernel.partial, note)
     return kernel if kernel.opsets is None else _with_opsets(kernel)
 
 
 def normalise_example(example: Example) -> Example:
-    domain = domain_name(_name(example.domain))
-    return Example(_name(example.operator), _name(example.name), _text(example.code), domain, _text(example.setup))
+    domain = domain_name(normalise_name(example.domain))
+    return Example(
+        normalise_name(example.operator),
+        normalise_name(example.name),
+        _text(example.code),
+        domain,
+        _text(example.setup),
+    )
 
 
-def _check_writable(value: object) -> None:
+def check_writable(value: object) -> None:
     """Refuses half of a surrogate pair in the texts that `_bounded` does not mend."""
     try:
         msgspec.msgpack.encode(value)
@@ -205,13 +211,13 @@ def _check_writable(value: object) -> None:
 
 
 def _providers(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(set(map(_provider, names))))
+    return tuple(sorted(set(map(normalise_provider, names))))
 
 
 def _packages(snapshot: Snapshot, kernels: Iterable[Kernel], source: str) -> tuple[Package, ...]:
     """Gives each package its builds. Kernels of a provider that none of them lists belong to the first package."""
     packages = []
-    for package in snapshot.packages or [Package(_name(source))]:
+    for package in snapshot.packages or [Package(normalise_name(source))]:
         builds = tuple(replace(build, providers=_providers(build.providers)) for build in saved_builds(package))
         packages.append(replace(package, providers=_providers(package.providers), builds=builds))
     listed = {provider for package in packages for build in package.builds for provider in build.providers}
@@ -223,7 +229,7 @@ def _packages(snapshot: Snapshot, kernels: Iterable[Kernel], source: str) -> tup
     return tuple(packages)
 
 
-def _schemas(schemas: Iterable[Schema], source: str) -> tuple[Schema, ...]:
+def _normalised_schemas(schemas: Iterable[Schema], source: str) -> tuple[Schema, ...]:
     normalised = []
     for schema in schemas:
         with located(f"operator {schema.name[:80]!r}"):
@@ -232,7 +238,7 @@ def _schemas(schemas: Iterable[Schema], source: str) -> tuple[Schema, ...]:
 
 
 def _with_build_name(package: Package, name: str) -> Package:
-    renamed = [replace(build, name=" ".join(_name(name).split())) for build in package.builds[:1]]
+    renamed = [replace(build, name=" ".join(normalise_name(name).split())) for build in package.builds[:1]]
     return replace(package, builds=(*renamed, *package.builds[1:]))
 
 
@@ -241,18 +247,20 @@ def completed(snapshot: Snapshot, source: str, build: str = "") -> Snapshot:
     packages = _packages(snapshot, snapshot.kernels, source)
     if build:
         packages = (_with_build_name(packages[0], build), *packages[1:])
-    _check_writable(packages)
+    check_writable(packages)
     for (name, version), count in Counter((each.short_name, each.version) for each in snapshot.operators).items():
         if count > 1:
             raise OpdocgenError(f"version {version} of {name!r} stands twice; renumber or remove one")
-    return replace(snapshot, packages=packages, other_operators=_schemas(snapshot.other_operators, packages[0].name))
+    return replace(
+        snapshot, packages=packages, other_operators=_normalised_schemas(snapshot.other_operators, packages[0].name)
+    )
 
 
 def normalise(snapshot: Snapshot, source: str) -> Snapshot:
     """Gives the snapshot of one package in canonical form, and refuses what is past a limit."""
     canonical = replace(
         snapshot,
-        operators=_schemas(snapshot.operators, source),
+        operators=_normalised_schemas(snapshot.operators, source),
         kernels=tuple(map(normalise_kernel, snapshot.kernels)),
         examples=tuple(map(normalise_example, snapshot.examples)),
     )

@@ -48,7 +48,7 @@ def _text(value: bytes | None) -> str:
     return (value or b"").decode(errors="backslashreplace")
 
 
-class _Runtime:
+class _StandInRuntime:
     """Notes the operators that are added. Every other function of the API reports success and does nothing."""
 
     def __init__(self) -> None:
@@ -198,7 +198,7 @@ def _load(path: str) -> ctypes.CDLL:
         ) from None
 
 
-def _register(library: ctypes.CDLL, path: str, runtime: _Runtime) -> None:
+def _register(library: ctypes.CDLL, path: str, runtime: _StandInRuntime) -> None:
     if not hasattr(library, "RegisterCustomOps"):
         raise RefusalError(
             f"{path} exports no RegisterCustomOps or CreateEpFactories; name a custom-op library or a plugin provider"
@@ -213,7 +213,7 @@ def _register(library: ctypes.CDLL, path: str, runtime: _Runtime) -> None:
 
 def walk_library(path: str, most_members: str) -> Iterator[Record]:
     """Gives a schema for each version of each operator that the library registers, and a kernel for each overload."""
-    library, runtime = _load(path), _Runtime()
+    library, runtime = _load(path), _StandInRuntime()
     if hasattr(library, "CreateEpFactories") and not hasattr(library, "RegisterCustomOps"):
         yield {"is_plugin": True}
         return
