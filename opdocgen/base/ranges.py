@@ -1,7 +1,10 @@
-"""Ranges of whole numbers, and sets of them as short texts such as `0-4,7`."""
+"""Ranges of opsets and other whole numbers, and the order of version numbers."""
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
+
+from packaging.version import InvalidVersion, Version
 
 from opdocgen.base.errors import OpdocgenError
 
@@ -44,3 +47,17 @@ def latest_end(*ends: int | None) -> int | None:
     """Gives where the last of some ranges ends. None is a range with no end."""
     known = [end for end in ends if end is not None]
     return max(known, default=None) if len(known) == len(ends) else None
+
+
+def parse_version(text: str) -> Version | None:
+    """Gives None for a text that is no version number, as a typed file may have."""
+    try:
+        return Version(text)
+    except InvalidVersion:
+        return None
+
+
+@lru_cache(maxsize=1024)
+def version_order(text: str) -> Version:
+    """Sorts oldest first, with whatever is no version number at the start."""
+    return parse_version(text) or Version("0")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from opdocgen.base.cache import digest
 from opdocgen.base.errors import OpdocgenError, file_error
-from opdocgen.base.paths import real
+from opdocgen.base.files import real
 from opdocgen.output.plan import Plan
 
 _LOCK_SECONDS = 600

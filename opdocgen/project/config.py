@@ -9,7 +9,7 @@ from typing import Any
 
 from opdocgen.base import conversion, documents
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.paths import expanded
+from opdocgen.base.files import expanded
 from opdocgen.catalog.schema import PACKAGES, SupportLevel
 from opdocgen.sources.specs import anchor_spec
 

@@ -10,9 +10,7 @@ from msgspec.structs import replace
 
 from opdocgen.base import limits
 from opdocgen.base.errors import OpdocgenError, log
-from opdocgen.base.inputs import InputTracker
-from opdocgen.base.paths import real
-from opdocgen.base.trees import PathKind, Tree, Wanted
+from opdocgen.base.files import InputTracker, PathKind, Tree, Wanted, real
 from opdocgen.base.words import one_of
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge

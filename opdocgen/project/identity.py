@@ -7,8 +7,7 @@ from urllib.parse import urlsplit
 
 from opdocgen.base import limits
 from opdocgen.base.errors import OpdocgenError, hosts_only, too_large, unknown
-from opdocgen.base.inputs import InputTracker
-from opdocgen.base.paths import expanded
+from opdocgen.base.files import InputTracker, expanded
 from opdocgen.output.folder import is_own_name
 from opdocgen.project.config import Options
 from opdocgen.rendering.overrides import STATIC_FOLDER

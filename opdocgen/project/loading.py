@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import kernel_releases, warn_if_newer
 from opdocgen.analysis.selection import Selection
-from opdocgen.base.inputs import InputTracker
+from opdocgen.base.files import InputTracker
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.narrowing import only_providers
 from opdocgen.catalog.notes import Note

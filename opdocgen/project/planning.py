@@ -9,8 +9,7 @@ import msgspec
 
 from opdocgen.base import documents
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import InputTracker
-from opdocgen.base.paths import real
+from opdocgen.base.files import InputTracker, real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.providers import short_provider
 from opdocgen.output.file import plan_file, plan_injection

@@ -10,8 +10,7 @@ from msgspec import Struct
 from opdocgen.base import cache, limits
 from opdocgen.base.documents import read_bytes
 from opdocgen.base.errors import log
-from opdocgen.base.inputs import InputTracker
-from opdocgen.base.paths import real
+from opdocgen.base.files import InputTracker, real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note, copied_image
 from opdocgen.catalog.schema import OperatorKey

@@ -11,8 +11,7 @@ from opdocgen.analysis.compat.results import ModelSummary
 from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import other_wheels
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import InputTracker
-from opdocgen.base.paths import expanded, real
+from opdocgen.base.files import InputTracker, expanded, real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.narrowing import narrowed

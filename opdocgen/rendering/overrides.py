@@ -8,8 +8,7 @@ from pathlib import Path
 
 from opdocgen.base import cache
 from opdocgen.base.errors import OpdocgenError, log, unknown
-from opdocgen.base.inputs import InputTracker
-from opdocgen.base.paths import expanded
+from opdocgen.base.files import InputTracker, expanded
 
 _BLOCK = re.compile(rb"\{%[-+]?\s*block\s+(\w+)")
 _MOST_FILES_SEARCHED = 1000

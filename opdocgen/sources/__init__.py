@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import InputTracker
-from opdocgen.base.paths import expanded, real
+from opdocgen.base.files import InputTracker, expanded, real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.release import Release

@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from opdocgen.base.errors import OpdocgenError, hosts_only, unknown
-from opdocgen.base.paths import expanded
-from opdocgen.base.versions import parse_version
+from opdocgen.base.files import expanded
+from opdocgen.base.ranges import parse_version
 from opdocgen.catalog.schema import PACKAGES
 
 

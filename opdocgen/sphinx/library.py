@@ -16,8 +16,7 @@ from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.base import cache, conversion, documents
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import InputTracker
-from opdocgen.base.paths import expanded, relative_address
+from opdocgen.base.files import InputTracker, expanded, relative_address
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note, NoteImage
 from opdocgen.rendering.formats.sphinx import EARLIER, NOTES, SNAPSHOT, TYPES_LINK, page_names

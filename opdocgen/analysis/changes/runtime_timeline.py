@@ -5,7 +5,7 @@ from itertools import groupby
 from opdocgen.analysis.changes.timeline import Timeline
 from opdocgen.analysis.runtimes.columns import has_gap
 from opdocgen.analysis.runtimes.point import ReleaseSet
-from opdocgen.base.versions import version_order
+from opdocgen.base.ranges import version_order
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.providers import BY_PACKAGE, CPU, KernelListing
 from opdocgen.catalog.release import Release, first_runtime

@@ -26,7 +26,7 @@ from opdocgen.analysis.compat.verdicts import Check
 from opdocgen.analysis.runtimes.judging import NodeChecker
 from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.paths import expanded
+from opdocgen.base.files import expanded
 from opdocgen.catalog.model import Model
 from opdocgen.sources import Loader
 from opdocgen.sources.models.nodes import read_models, read_optimized

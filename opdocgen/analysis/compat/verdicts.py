@@ -12,7 +12,7 @@ from opdocgen.analysis.compat.results import Problem, Verdict
 from opdocgen.analysis.runtimes.attribute_values import choices, outcome_with_values
 from opdocgen.analysis.runtimes.judging import NodeChecker, likeness
 from opdocgen.analysis.runtimes.signatures import Diagnostic
-from opdocgen.base.versions import version_order
+from opdocgen.base.ranges import version_order
 from opdocgen.catalog.model import Model, NodeSignature
 from opdocgen.catalog.schema import OperatorKey, Schema, short_name
 

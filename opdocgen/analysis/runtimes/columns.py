@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from opdocgen.analysis.runtimes.answers import is_published, nearest_wheel, reaches
-from opdocgen.base.versions import version_order
+from opdocgen.base.ranges import version_order
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import KernelSet, kernel_sets
 from opdocgen.catalog.providers import PROVIDERS, Provider, provider_order, short_provider

@@ -9,8 +9,7 @@ from opdocgen.analysis.runtimes.answers import correction
 from opdocgen.analysis.runtimes.node_kernels import NodeKernels
 from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.analysis.runtimes.signatures import Diagnostic, short_type, signature_obstacles
-from opdocgen.base.ranges import earliest_end
-from opdocgen.base.versions import version_order
+from opdocgen.base.ranges import earliest_end, version_order
 from opdocgen.base.words import have_one, one_of
 from opdocgen.catalog.model import FixedBody, NodeSignature, variable_types
 from opdocgen.catalog.providers import CPU, short_provider

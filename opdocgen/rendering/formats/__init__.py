@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.base.errors import unknown
-from opdocgen.base.paths import relative_address
+from opdocgen.base.files import relative_address
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.merging import with_releases
 from opdocgen.catalog.notes import Note, NoteImage

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from opdocgen.base.versions import version_order
+from opdocgen.base.ranges import version_order
 from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.notes import BuiltInFacts
 from opdocgen.catalog.release import Example

@@ -6,8 +6,7 @@ from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.timeline import Arrival
 from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.analysis.runtimes.signatures import short_type
-from opdocgen.base.ranges import earliest_end
-from opdocgen.base.versions import version_order
+from opdocgen.base.ranges import earliest_end, version_order
 from opdocgen.base.words import all_of, one_of
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.schema import PACKAGES, Schema

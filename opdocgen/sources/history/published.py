@@ -6,7 +6,7 @@ from functools import cache
 
 import msgspec
 
-from opdocgen.base.versions import version_order
+from opdocgen.base.ranges import version_order
 from opdocgen.catalog.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, Provider
 from opdocgen.catalog.release import LOCAL_BUILD, Build, Kernel, Limits, Release
 from opdocgen.catalog.schema import OperatorKey, Schema, operator_order

@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from opdocgen.base import documents, limits
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import InputTracker
-from opdocgen.base.paths import expanded
+from opdocgen.base.files import InputTracker, expanded
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import OperatorKey, domain_name
 from opdocgen.sources.walker import Record

@@ -12,8 +12,7 @@ from urllib.parse import unquote
 from opdocgen.base import conversion, documents, limits
 from opdocgen.base.cache import digest
 from opdocgen.base.errors import OpdocgenError, log, too_large
-from opdocgen.base.inputs import InputTracker
-from opdocgen.base.paths import expanded
+from opdocgen.base.files import InputTracker, expanded
 from opdocgen.catalog.notes import (
     AttributeNote,
     BuiltInFacts,

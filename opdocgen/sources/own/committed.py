@@ -6,9 +6,7 @@ from pathlib import Path
 
 from opdocgen.base import documents
 from opdocgen.base.errors import OpdocgenError
-from opdocgen.base.inputs import InputTracker
-from opdocgen.base.paths import real
-from opdocgen.base.trees import PathKind
+from opdocgen.base.files import InputTracker, PathKind, real
 from opdocgen.sources.own.files import code_reading
 from opdocgen.sources.own.folders import is_data_file, read_folder
 from opdocgen.sources.own.git import Commit

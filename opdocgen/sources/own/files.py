@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from opdocgen.base import documents, limits
-from opdocgen.base.inputs import InputTracker
+from opdocgen.base.files import InputTracker
 from opdocgen.sources.models.files import read_functions
 from opdocgen.sources.packages.plugins import read_plugin_library
 from opdocgen.sources.snapshots.typed import Reading, from_documents

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.base import paths
 from opdocgen.base.errors import OpdocgenError, too_large
-from opdocgen.base.trees import PathKind, Tree
+from opdocgen.base.files import PathKind, Tree, real
 
 # Inside a hook these are set, to paths that hold only from the top of the repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -71,8 +70,8 @@ class Commit(Tree):
 
     def _repository_of(self, folder: Path) -> Path:
         """Seen from outside, a submodule is part of the repository that pins it, whose revision is the one meant."""
-        top = paths.real(self._line(folder, "rev-parse", "--show-toplevel"))
-        if paths.real(Path.cwd()).is_relative_to(top):
+        top = real(self._line(folder, "rev-parse", "--show-toplevel"))
+        if real(Path.cwd()).is_relative_to(top):
             return top
         outer = self._line(top, "rev-parse", "--show-superproject-working-tree")
         return self._repository_of(Path(outer)) if outer else top
@@ -109,8 +108,8 @@ class Commit(Tree):
         """Gives the way from the top of the repository to a path, which may reach that top through a link."""
         path = _absolute(path)
         for start in (*reversed(path.parents), path):
-            if paths.real(start).is_relative_to(self.top):
-                return [*paths.real(start).relative_to(self.top).parts, *path.relative_to(start).parts]
+            if real(start).is_relative_to(self.top):
+                return [*real(start).relative_to(self.top).parts, *path.relative_to(start).parts]
         raise OpdocgenError(
             f"cannot read {self._place}: it leads to {path}, outside the repository, of which git has no copy; "
             "commit that file, or compare with a snapshot"

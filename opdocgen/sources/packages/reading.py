@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from opdocgen.base import cache
 from opdocgen.base.errors import log
-from opdocgen.base.paths import identity
+from opdocgen.base.files import identity
 from opdocgen.catalog.merging import with_ends
 from opdocgen.catalog.providers import CPU, CUDA, PLUGINS
 from opdocgen.catalog.release import Release

@@ -15,7 +15,7 @@ from packaging.version import Version
 
 from opdocgen.base import cache, limits
 from opdocgen.base.errors import OpdocgenError, hosts_only, log
-from opdocgen.base.paths import real
+from opdocgen.base.files import real
 from opdocgen.sources.packages.index_settings import pip_settings_for_uv, run_uv
 from opdocgen.sources.specs import is_plugin_package
 
