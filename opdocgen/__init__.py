@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from opdocgen.analysis.compat.checking import compat
     from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
     from opdocgen.analysis.selection import select
-    from opdocgen.base.errors import OpdocgenError
+    from opdocgen.base import OpdocgenError
     from opdocgen.catalog.catalog import Catalog, Operator
     from opdocgen.catalog.schema import (
         Attribute,
@@ -53,7 +53,7 @@ _HOMES = {
     "Verdict": "analysis.compat.results",
     "compat": "analysis.compat.checking",
     "Catalog": "catalog.catalog",
-    "OpdocgenError": "base.errors",
+    "OpdocgenError": "base",
     "Operator": "catalog.catalog",
     "Difference": "rendering.reports.differences",
     "diff": "project.comparing",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from opdocgen.analysis.naming import unknown_operator, with_dots
-from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.base import OpdocgenError, unknown
 from opdocgen.base.words import one_of
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import KernelSet

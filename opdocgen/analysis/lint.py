@@ -8,7 +8,7 @@ from pathlib import Path
 
 from opdocgen.analysis.runtimes.answers import last_running_opset
 from opdocgen.analysis.runtimes.operator_support import operator_support
-from opdocgen.base.errors import unknown
+from opdocgen.base import unknown
 from opdocgen.base.plain_yaml import cut_texts
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Catalog

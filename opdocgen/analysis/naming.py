@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.base import OpdocgenError, unknown
 from opdocgen.base.words import one_of
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema

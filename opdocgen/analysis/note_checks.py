@@ -8,8 +8,8 @@ from pathlib import Path
 
 from opdocgen.analysis.naming import with_dots
 from opdocgen.analysis.notes import SIDES, parameter_notes, position_of
+from opdocgen.base import OpdocgenError, log, unknown
 from opdocgen.base.documents import located
-from opdocgen.base.errors import OpdocgenError, log, unknown
 from opdocgen.base.files import InputTracker
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.defaults import literal

@@ -20,7 +20,7 @@ from opdocgen.analysis.given import (
 from opdocgen.analysis.runtimes.answers import newest_running, reaches, running
 from opdocgen.analysis.runtimes.builds import kernel_releases
 from opdocgen.analysis.undefined import warn_of_undefined
-from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.base import OpdocgenError, log
 from opdocgen.base.files import expanded
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Catalog, Operator

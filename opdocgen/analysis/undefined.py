@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from opdocgen.base.errors import log
+from opdocgen.base import log
 from opdocgen.base.words import have_one
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.schema import OperatorKey, is_standard, short_name

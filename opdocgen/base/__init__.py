@@ -1,1 +1,48 @@
-"""What every other part needs: errors, limits, the cache, and the reading of JSON, YAML and TOML."""
+"""What every other part needs: the one exception for bad input, and the logger for everything short of it."""
+
+import difflib
+import logging
+import re
+from collections.abc import Iterable
+
+from opdocgen.base.limits import MEBIBYTE
+
+log = logging.getLogger("opdocgen")
+
+
+class OpdocgenError(Exception):
+    """The job cannot be done. Each argument is one line that names a cause and its fix, and mostly there is one."""
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.args))
+
+
+def unknown(what: str, name: str, known: Iterable[str], otherwise: str = "") -> OpdocgenError:
+    """Gives the error for a name that is not among `known`, with the nearest name that is."""
+    by_folded = {candidate.casefold(): candidate for candidate in sorted(known, reverse=True)}
+    cutoff = 0.6 if len(name) <= 3 else 0.7  # one letter is much of a short name such as T1
+    near = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=cutoff)
+    if near:
+        return OpdocgenError(f"unknown {what} {name!r}; did you mean {by_folded[near[0]]!r}?")
+    fix = otherwise or "choose from " + (", ".join(sorted(by_folded.values())) or "none")
+    return OpdocgenError(f"unknown {what} {name!r}; {fix}")
+
+
+def file_error(action: str, path: object, error: OSError) -> OpdocgenError:
+    return OpdocgenError(f"cannot {action} {path}: {error.strerror}; check the path, its rights and the disk")
+
+
+def too_large(place: object, limit: int, fix: str = "split it") -> OpdocgenError:
+    """Gives the error for a file or folder of more than `limit` bytes."""
+    return OpdocgenError(f"{place} is over the limit of {limit // MEBIBYTE} MiB; {fix}")
+
+
+def hosts_only(text: str) -> str:
+    """Cuts each address down to its host, since a secret may stand before that, in the path or in the query."""
+
+    def host(address: re.Match[str]) -> str:
+        login, _, rest = address[2].rpartition("@")
+        is_ambiguous = re.search(r"[/?#]", login)  # it may be a password, or a path with an @
+        return address[1] + ("..." if is_ambiguous else re.split(r"[^\w.-]", rest)[0])
+
+    return re.sub(r"(\w+://)(\S*)", host, text)

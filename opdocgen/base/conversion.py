@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.base import OpdocgenError, unknown
 
 T = TypeVar("T")
 # Most are onnx's own names. One counts only where the field that it stands for exists, and it is no field itself.

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from opdocgen.base import limits
-from opdocgen.base.errors import OpdocgenError, file_error, too_large
+from opdocgen.base import OpdocgenError, file_error, limits, too_large
 
 
 @contextmanager

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, auto
 from pathlib import Path
 
-from opdocgen.base import documents, limits
+from opdocgen.base import OpdocgenError, documents, file_error, limits, log
 from opdocgen.base.cache import digest
-from opdocgen.base.errors import OpdocgenError, file_error, log
 
 
 def expanded(path: str | os.PathLike[str]) -> str:

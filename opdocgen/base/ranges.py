@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from packaging.version import InvalidVersion, Version
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 
 _RANGE = re.compile(r"(\d{1,10})(?:-(\d{1,10}))?", re.ASCII)
 

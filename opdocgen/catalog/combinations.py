@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from opdocgen.base import limits
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError, limits
 from opdocgen.catalog import datatypes
 
 _MOST_PIECES = 50

@@ -6,7 +6,7 @@ from functools import cache
 
 from msgspec import Struct
 
-from opdocgen.base.errors import unknown
+from opdocgen.base import unknown
 
 
 class ElementType(Struct, frozen=True):

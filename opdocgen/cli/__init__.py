@@ -10,7 +10,7 @@ from importlib import import_module
 import click
 
 from opdocgen import __version__
-from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.base import OpdocgenError, unknown
 from opdocgen.cli.terminal import say
 
 _COMMANDS = {

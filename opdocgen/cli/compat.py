@@ -4,7 +4,7 @@ import click
 
 from opdocgen.analysis.compat.checking import Question, check_models
 from opdocgen.analysis.compat.own_sources import own_releases
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.catalog.schema import PACKAGES
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared

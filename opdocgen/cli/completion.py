@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 from click.shell_completion import CompletionItem
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.datatypes import ELEMENT_TYPES
 from opdocgen.catalog.providers import PROVIDERS, short_provider

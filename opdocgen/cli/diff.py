@@ -10,7 +10,7 @@ from opdocgen.analysis.changes.diffing import opset_steps, release_steps
 from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.steps import Step
 from opdocgen.analysis.given import is_opset
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.catalog.schema import PACKAGES
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared

@@ -14,7 +14,7 @@ from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.runtimes.answers import last_running_opset, newest_running, reaches, running
 from opdocgen.analysis.runtimes.builds import documented_kernels
 from opdocgen.analysis.search import search, searchable
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.combinations import Combination
 from opdocgen.catalog.coverage import Coverage, KernelSet

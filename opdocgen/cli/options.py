@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from opdocgen.analysis.notes import with_notes
 from opdocgen.analysis.selection import Selection
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker
 from opdocgen.base.words import all_of
 from opdocgen.catalog.catalog import Catalog

@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from opdocgen.analysis.naming import with_dots
+from opdocgen.base import OpdocgenError, log
 from opdocgen.base.documents import located
-from opdocgen.base.errors import OpdocgenError, log
 from opdocgen.base.words import counted
 from opdocgen.catalog.scope import is_named
 from opdocgen.cli import completion

@@ -10,8 +10,8 @@ import click
 from opdocgen.analysis.given import check_opset
 from opdocgen.analysis.naming import find, version_at
 from opdocgen.analysis.notes import Notes
+from opdocgen.base import OpdocgenError
 from opdocgen.base.documents import located
-from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.narrowing import narrowed
 from opdocgen.catalog.schema import DEFAULT_DOMAIN
 from opdocgen.catalog.scope import Scope

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from opdocgen.base.errors import file_error, log
+from opdocgen.base import file_error, log
 from opdocgen.rendering.prose.tree import visible
 
 if TYPE_CHECKING:

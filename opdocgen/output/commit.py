@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from opdocgen.base import OpdocgenError, file_error
 from opdocgen.base.cache import digest
-from opdocgen.base.errors import OpdocgenError, file_error
 from opdocgen.base.files import real
 from opdocgen.output.plan import Plan
 

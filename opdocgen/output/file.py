@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.base.files import real
 from opdocgen.output import markers
 from opdocgen.output.plan import Edit, Plan, read, with_plain_line_ends

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker, real
 from opdocgen.output.manifest import MANIFEST, Manifest, checksum, encode, read_manifest
 from opdocgen.output.plan import Edit, Plan, read, with_plain_line_ends

@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from opdocgen.base import conversion, documents
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError, conversion, documents
 from opdocgen.output.plan import read, with_plain_line_ends
 
 MANIFEST = ".opdocgen-manifest.json"

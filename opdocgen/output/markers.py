@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.output.plan import with_plain_line_ends
 
 START, END = "<!-- opdocgen:start -->", "<!-- opdocgen:end -->"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.base.errors import OpdocgenError, file_error
+from opdocgen.base import OpdocgenError, file_error
 
 _SHOWN_FILES = 5
 _SHOWN_LINES = 20

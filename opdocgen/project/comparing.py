@@ -2,7 +2,7 @@
 
 from opdocgen.analysis.changes.diffing import opset_steps, release_steps
 from opdocgen.analysis.selection import Selection
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import with_releases
 from opdocgen.rendering.reports.differences import Difference, differences

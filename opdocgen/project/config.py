@@ -7,8 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from opdocgen.base import conversion, documents
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError, conversion, documents
 from opdocgen.base.files import expanded
 from opdocgen.catalog.schema import PACKAGES, SupportLevel
 from opdocgen.sources.specs import anchor_spec

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from opdocgen.base import limits
-from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.base import OpdocgenError, limits, log
 from opdocgen.base.files import InputTracker, PathKind, Tree, Wanted, real
 from opdocgen.base.words import one_of
 from opdocgen.catalog.catalog import Catalog

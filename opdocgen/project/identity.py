@@ -5,8 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from opdocgen.base import limits
-from opdocgen.base.errors import OpdocgenError, hosts_only, too_large, unknown
+from opdocgen.base import OpdocgenError, hosts_only, limits, too_large, unknown
 from opdocgen.base.files import InputTracker, expanded
 from opdocgen.output.folder import is_own_name
 from opdocgen.project.config import Options

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.base.files import expanded, real
 from opdocgen.catalog.coverage import kernel_sets
 from opdocgen.catalog.release import Kernel, first_runtime

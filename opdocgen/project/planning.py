@@ -7,8 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from opdocgen.base import documents
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError, documents
 from opdocgen.base.files import InputTracker, real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.providers import short_provider

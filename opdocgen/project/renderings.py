@@ -7,9 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.base import cache, limits
+from opdocgen.base import cache, limits, log
 from opdocgen.base.documents import read_bytes
-from opdocgen.base.errors import log
 from opdocgen.base.files import InputTracker, real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note, copied_image

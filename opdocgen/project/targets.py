@@ -10,7 +10,7 @@ from msgspec import Struct
 from opdocgen.analysis.compat.results import ModelSummary
 from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import other_wheels
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker, expanded, real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge

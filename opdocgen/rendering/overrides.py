@@ -6,8 +6,7 @@ from importlib import import_module
 from itertools import islice
 from pathlib import Path
 
-from opdocgen.base import cache
-from opdocgen.base.errors import OpdocgenError, log, unknown
+from opdocgen.base import OpdocgenError, cache, log, unknown
 from opdocgen.base.files import InputTracker, expanded
 
 _BLOCK = re.compile(rb"\{%[-+]?\s*block\s+(\w+)")

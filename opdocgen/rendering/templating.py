@@ -9,8 +9,7 @@ import jinja2
 from jinja2.bccache import Bucket
 from jinja2.loaders import split_template_path
 
-from opdocgen.base import cache
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError, cache
 from opdocgen.catalog.defaults import literal
 from opdocgen.rendering.markups import Markup
 from opdocgen.rendering.overrides import Overrides, built_in_folder

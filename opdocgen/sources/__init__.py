@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker, expanded, real
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge

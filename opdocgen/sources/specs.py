@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.base.errors import OpdocgenError, hosts_only, unknown
+from opdocgen.base import OpdocgenError, hosts_only, unknown
 from opdocgen.base.files import expanded
 from opdocgen.base.ranges import parse_version
 from opdocgen.catalog.schema import PACKAGES

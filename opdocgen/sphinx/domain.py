@@ -13,7 +13,7 @@ from sphinx.environment import BuildEnvironment
 from sphinx.roles import XRefRole
 from sphinx.util.nodes import make_refnode
 
-from opdocgen.base.errors import OpdocgenError, unknown
+from opdocgen.base import OpdocgenError, unknown
 from opdocgen.catalog.schema import qualified_name
 from opdocgen.rendering.prose.tree import one_line
 from opdocgen.sphinx import directives, figures, listings

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from sphinx.environment import BuildEnvironment
 
+from opdocgen.base import OpdocgenError
 from opdocgen.base.cache import digest
-from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.schema import DEFAULT_DOMAIN, qualified_name
 from opdocgen.sphinx.requests import Request
 

@@ -14,8 +14,7 @@ from sphinx.util import logging
 from opdocgen.analysis.note_checks import notes_in
 from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.runtimes.builds import warn_if_newer
-from opdocgen.base import cache, conversion, documents
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError, cache, conversion, documents
 from opdocgen.base.files import InputTracker, expanded, relative_address
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note, NoteImage

@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 from packaging.version import Version
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.catalog.providers import CPU_PACKAGE, KernelListing, Provider
 from opdocgen.catalog.release import Build, Kernel, Release, kernel_order
 from opdocgen.sources import walker

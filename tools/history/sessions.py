@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.catalog.coverage import KernelSet
 from opdocgen.catalog.providers import CPU_PACKAGE, KernelListing
 from opdocgen.sources.packages.wheels import installed

@@ -10,7 +10,7 @@ from opdocgen.analysis.changes.releases import between_releases
 from opdocgen.analysis.changes.steps import Step, between_opsets
 from opdocgen.analysis.given import check_opset
 from opdocgen.analysis.selection import Selection, nothing_selected, operators_across
-from opdocgen.base.errors import OpdocgenError, log, unknown
+from opdocgen.base import OpdocgenError, log, unknown
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.merging import merge
 from opdocgen.catalog.release import Release

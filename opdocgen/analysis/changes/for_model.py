@@ -8,7 +8,7 @@ from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.analysis.changes.touching import NodeStep
-from opdocgen.base.errors import log
+from opdocgen.base import log
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.model import Model, NodeSignature
 from opdocgen.catalog.release import Limits, Release, first_runtime

@@ -12,7 +12,7 @@ from opdocgen.analysis.changes.timeline import Arrival, Event, MemberPlace, Time
 from opdocgen.analysis.changes.values import value_events
 from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.analysis.runtimes.point import ReleaseSet
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import parse_version, version_order
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.providers import CPU

@@ -9,7 +9,7 @@ from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.changes.steps import Entry, entry_between
 from opdocgen.analysis.runtimes.point import ReleaseSet, first_of_each_package
-from opdocgen.base.errors import log
+from opdocgen.base import log
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.merging import operator_keys
 from opdocgen.catalog.release import Build, Release

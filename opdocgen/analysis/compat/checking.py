@@ -25,7 +25,7 @@ from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
 from opdocgen.analysis.compat.verdicts import Check
 from opdocgen.analysis.runtimes.judging import NodeChecker
 from opdocgen.analysis.runtimes.point import ReleaseSet
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.base.files import expanded
 from opdocgen.catalog.model import Model
 from opdocgen.sources import Loader

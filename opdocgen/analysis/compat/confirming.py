@@ -8,7 +8,7 @@ from pathlib import Path
 
 from opdocgen.analysis.compat.against import RuntimeTarget
 from opdocgen.analysis.compat.results import Problem, Verdict
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.catalog.model import Model
 from opdocgen.catalog.providers import short_provider
 from opdocgen.catalog.schema import OperatorKey, domain_name, short_name

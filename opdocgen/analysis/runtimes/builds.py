@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from opdocgen.base.errors import log
+from opdocgen.base import log
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import KernelSet, kernel_sets
 from opdocgen.catalog.narrowing import with_providers

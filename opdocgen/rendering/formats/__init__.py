@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from opdocgen.analysis.runtimes.builds import warn_if_newer
-from opdocgen.base.errors import unknown
+from opdocgen.base import unknown
 from opdocgen.base.files import relative_address
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.merging import with_releases

@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from opdocgen.analysis.given import no_kernels
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.catalog.catalog import Operator, without_extensions
 from opdocgen.catalog.schema import is_standard
 

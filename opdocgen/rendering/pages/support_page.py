@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from opdocgen.analysis.runtimes.operator_support import OperatorSupport, Status, operator_support
-from opdocgen.base import limits
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.ranges import runs
 from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.coverage import Coverage, KernelSet

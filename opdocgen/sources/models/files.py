@@ -6,8 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.base import documents, limits
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError, documents, limits
 from opdocgen.base.files import InputTracker, expanded
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import OperatorKey, domain_name

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from opdocgen.base import limits
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError, limits
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.model import FixedBody, Import, Model, NodeAttribute, NodeSignature, ValueTypes
 from opdocgen.catalog.schema import AttributeType, domain_name

@@ -10,8 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from opdocgen.base import cache, limits
-from opdocgen.base.errors import OpdocgenError, log
+from opdocgen.base import OpdocgenError, cache, limits, log
 from opdocgen.catalog.model import Model
 from opdocgen.catalog.providers import PLUGINS
 from opdocgen.sources.packages.reading import interpreter_path

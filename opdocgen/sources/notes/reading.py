@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from opdocgen.base import conversion, documents, limits
+from opdocgen.base import OpdocgenError, conversion, documents, limits, log, too_large
 from opdocgen.base.cache import digest
-from opdocgen.base.errors import OpdocgenError, log, too_large
 from opdocgen.base.files import InputTracker, expanded
 from opdocgen.catalog.notes import (
     AttributeNote,

@@ -4,8 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from opdocgen.base import documents
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError, documents
 from opdocgen.base.files import InputTracker, PathKind, real
 from opdocgen.sources.own.files import code_reading
 from opdocgen.sources.own.folders import is_data_file, read_folder

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from opdocgen.base import documents, limits
-from opdocgen.base.errors import OpdocgenError, too_large
+from opdocgen.base import OpdocgenError, documents, limits, too_large
 from opdocgen.base.files import Tree
 from opdocgen.catalog.merging import sorted_schemas
 from opdocgen.catalog.release import Build, Release, kernel_order

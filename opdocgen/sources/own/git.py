@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.base.errors import OpdocgenError, too_large
+from opdocgen.base import OpdocgenError, too_large
 from opdocgen.base.files import PathKind, Tree, real
 
 # Inside a hook these are set, to paths that hold only from the top of the repository.

@@ -5,7 +5,7 @@ A typo here would otherwise drop an entry, or make a kernel claim every type.
 
 from collections.abc import Sequence
 
-from opdocgen.base.errors import OpdocgenError, log, unknown
+from opdocgen.base import OpdocgenError, log, unknown
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.catalog import Catalog, Operator
 from opdocgen.catalog.coverage import served_versions

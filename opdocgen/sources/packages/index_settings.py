@@ -12,7 +12,7 @@ from urllib.request import url2pathname
 
 import platformdirs
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.base.files import expanded
 
 # The options of pip that say how to connect, and that hold whichever index is used.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from opdocgen.base.errors import log
+from opdocgen.base import log
 from opdocgen.catalog.release import Release
 from opdocgen.sources.packages.reading import interpreter_path
 from opdocgen.sources.specs import library_name

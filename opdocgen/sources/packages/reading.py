@@ -11,8 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from opdocgen.base import cache
-from opdocgen.base.errors import log
+from opdocgen.base import cache, log
 from opdocgen.base.files import identity
 from opdocgen.catalog.merging import with_ends
 from opdocgen.catalog.providers import CPU, CUDA, PLUGINS

@@ -13,8 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from packaging.version import Version
 
-from opdocgen.base import cache, limits
-from opdocgen.base.errors import OpdocgenError, hosts_only, log
+from opdocgen.base import OpdocgenError, cache, hosts_only, limits, log
 from opdocgen.base.files import real
 from opdocgen.sources.packages.index_settings import pip_settings_for_uv, run_uv
 from opdocgen.sources.specs import is_plugin_package

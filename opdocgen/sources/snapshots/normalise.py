@@ -8,10 +8,9 @@ from functools import lru_cache
 
 import msgspec
 
-from opdocgen.base import limits
+from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.conversion import Unquoted
 from opdocgen.base.documents import located
-from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog import datatypes
 from opdocgen.catalog.defaults import Default, Scalar, Verbatim, literal, shortest_float32
 from opdocgen.catalog.providers import full_provider

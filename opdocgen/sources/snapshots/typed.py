@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from opdocgen.base import conversion
+from opdocgen.base import OpdocgenError, conversion
 from opdocgen.base.documents import located
-from opdocgen.base.errors import OpdocgenError
 from opdocgen.catalog.release import Example, Kernel, Release
 from opdocgen.catalog.schema import Schema
 from opdocgen.sources.snapshots import vendor_forms

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import read_ranges
 from opdocgen.catalog.merging import sorted_schemas
 from opdocgen.catalog.release import Build, Example, Kernel, Release, kernel_order

@@ -8,8 +8,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from opdocgen.base import limits
-from opdocgen.base.errors import OpdocgenError
+from opdocgen.base import OpdocgenError, limits
 from opdocgen.sources import walker
 from opdocgen.sources.walker import Record
 
