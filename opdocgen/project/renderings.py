@@ -20,7 +20,7 @@ from opdocgen.rendering.markups import HTML
 from opdocgen.rendering.overrides import Overrides, built_in_digest, overrides_in
 from opdocgen.rendering.pages.identity import Identity
 from opdocgen.sources import Loader
-from opdocgen.sources.walker import file_states
+from opdocgen.walker import file_states
 
 # An upgrade of one of these can change a page.
 _LIBRARIES = ("jinja2", "latex2mathml", "markdown_it", "mdit_py_plugins", "yaml")

@@ -17,7 +17,7 @@ from opdocgen.catalog.schema import Schema
 from opdocgen.catalog.support import ANY_TYPE, Correction, ExecutionMode, main_types, reaches_of
 from opdocgen.sources.models.nodes import to_model
 from opdocgen.sources.notes.reading import built_in_facts
-from opdocgen.sources.walker.nodes import model_record
+from opdocgen.walker.nodes import model_record
 from tools.history.probing import Result, Results, has_body, opsets_of
 from tools.history.writing import Wheel
 

@@ -13,10 +13,10 @@ from unittest.mock import patch
 
 from packaging.version import Version
 
+from opdocgen import walker
 from opdocgen.base import OpdocgenError
 from opdocgen.catalog.providers import CPU_PACKAGE, KernelListing, Provider
 from opdocgen.catalog.release import Build, Kernel, Release, kernel_order
-from opdocgen.sources import walker
 from opdocgen.sources.packages.reading import read_release
 from opdocgen.sources.packages.wheels import installed
 from opdocgen.sources.walking.child import read_records, walk, walker_arguments

@@ -15,7 +15,7 @@ from opdocgen.catalog.model import variable_types
 from opdocgen.catalog.schema import Attribute, AttributeType, Schema
 from opdocgen.sources.history.stored_values import Findings
 from opdocgen.sources.notes.reading import built_in_facts
-from opdocgen.sources.walker.value_types import type_text
+from opdocgen.walker.schemas import type_text
 from tools.history.nodes import Pattern, Patterns, build, fitted, pattern_of
 from tools.history.probing import VersionProbes, has_body, opsets_of
 from tools.history.sessions import Sessions

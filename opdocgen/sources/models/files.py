@@ -10,10 +10,10 @@ from opdocgen.base import OpdocgenError, documents, limits
 from opdocgen.base.files import InputTracker, expanded
 from opdocgen.catalog.release import Release
 from opdocgen.catalog.schema import OperatorKey, domain_name
-from opdocgen.sources.walker import Record
 from opdocgen.sources.walking.child import walk
 from opdocgen.sources.walking.docstrings import with_docstrings
 from opdocgen.sources.walking.records import to_release
+from opdocgen.walker import Record
 
 OUT_OF_MEMORY_ADVICE = "save its weights as external data, which is never read"
 

@@ -8,8 +8,8 @@ from opdocgen.catalog import datatypes
 from opdocgen.catalog.model import FixedBody, Import, Model, NodeAttribute, NodeSignature, ValueTypes
 from opdocgen.catalog.schema import AttributeType, domain_name
 from opdocgen.sources.models.files import OUT_OF_MEMORY_ADVICE, check_model_file
-from opdocgen.sources.walker import Record
 from opdocgen.sources.walking.child import stopped, walk, walk_each
+from opdocgen.walker import Record
 
 _ADVICE = "check it with onnx.checker"
 

@@ -15,8 +15,8 @@ from opdocgen.catalog.model import Model
 from opdocgen.catalog.providers import PLUGINS
 from opdocgen.sources.packages.reading import interpreter_path
 from opdocgen.sources.specs import SourceKind, Spec
-from opdocgen.sources.walker import Record
 from opdocgen.sources.walking.child import walk, walk_each
+from opdocgen.walker import Record
 
 INSTALLED = Spec(SourceKind.INSTALLED, "onnxruntime")
 _ADVICE = "to get a prediction alone, pass --no-confirm"

@@ -8,10 +8,10 @@ from opdocgen.sources.models.files import read_functions
 from opdocgen.sources.packages.plugins import read_plugin_library
 from opdocgen.sources.snapshots.typed import Reading, from_documents
 from opdocgen.sources.specs import library_name
-from opdocgen.sources.walker import Record
 from opdocgen.sources.walking.child import walk
 from opdocgen.sources.walking.docstrings import with_docstrings
 from opdocgen.sources.walking.records import to_release
+from opdocgen.walker import Record
 
 
 def is_model(document: object) -> bool:

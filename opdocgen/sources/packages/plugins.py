@@ -7,9 +7,9 @@ from opdocgen.base import log
 from opdocgen.catalog.release import Release
 from opdocgen.sources.packages.reading import interpreter_path
 from opdocgen.sources.specs import library_name
-from opdocgen.sources.walker import Record
 from opdocgen.sources.walking.child import stopped, walk
 from opdocgen.sources.walking.records import to_release
+from opdocgen.walker import Record
 
 _ADVICE = "check that onnxruntime can load it, and that this machine has a device for it"
 

@@ -19,9 +19,9 @@ from opdocgen.catalog.release import Release
 from opdocgen.catalog.scope import Scope
 from opdocgen.sources.history.published import identified
 from opdocgen.sources.packages import cuda_stand_ins
-from opdocgen.sources.walker import RECORDS_VERSION, Record, file_states
 from opdocgen.sources.walking.child import walk
 from opdocgen.sources.walking.records import to_release
+from opdocgen.walker import RECORDS_VERSION, Record, file_states
 
 
 class _Installed(Struct, frozen=True):

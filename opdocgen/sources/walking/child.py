@@ -8,9 +8,9 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from opdocgen import walker
 from opdocgen.base import OpdocgenError, limits
-from opdocgen.sources import walker
-from opdocgen.sources.walker import Record
+from opdocgen.walker import Record
 
 _SIGKILL = 9
 _ANSWER = "of "

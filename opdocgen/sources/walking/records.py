@@ -12,8 +12,8 @@ from opdocgen.catalog.schema import AttributeType, domain_name, is_standard
 from opdocgen.sources.snapshots.layout import Package, SavedBuild, Snapshot
 from opdocgen.sources.snapshots.normalise import normalise
 from opdocgen.sources.snapshots.unpacking import unpack
-from opdocgen.sources.walker import Record
 from opdocgen.sources.walking import attribute_bytes
+from opdocgen.walker import Record
 
 _NO_LIMIT = 2**31 - 1
 _ONNX_SOURCE_FILE = re.compile(r"onnx[/\\]+defs[/\\]")

@@ -13,21 +13,21 @@ from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 from . import Record, RefusalError
-from .graphs import (
+from .models import (
     all_nodes,
     called_key,
     find_schema,
     function_key,
+    imported_opsets,
     in_dependency_order,
+    is_binary,
+    load_model,
     node_name,
     onnx_domain,
     opsets_of,
     subgraphs,
 )
-from .models import imported_opsets, is_binary, load_model
-from .optimized import undo_cpu_rewrites
-from .schemas import protos
-from .value_types import output_types, tensor_type, type_proto, type_text
+from .schemas import output_types, protos, tensor_type, type_proto, type_text
 
 _NEWEST = 2**31 - 1  # onnxruntime takes a domain that is not imported at its newest opset
 _VALUE_FIELDS = {1: "f", 2: "i", 3: "s"}  # by the number of an attribute's type
@@ -347,3 +347,44 @@ def walk_moves(max_nesting: str, path: str, domains: str, *opsets: str) -> Itera
         moved = {onnx_domain(domain): int(opset) for domain in domains.split(",")}
         records.append(model_record(model, path, int(max_nesting), moved=moved))
     yield {"nodes": records}
+
+
+_CAST = "InsertedPrecisionFreeCast_"
+_INLINED = "_inlfunc_"
+
+
+def _original_nodes(graph: Any) -> dict[str, Any]:
+    """Files each node, of the subgraphs too, under its first output."""
+    found = {}
+    for node in graph.node:
+        found[next(filter(None, node.output), "")] = node
+        for subgraph in subgraphs(node):
+            found |= _original_nodes(subgraph)
+    return found
+
+
+def _undo(graph: Any, originals: dict[str, Any]) -> None:
+    nodes = [node for node in graph.node if not node.name.startswith(_CAST)]
+    for node in nodes:
+        for names in (node.input, node.output):
+            names[:] = [name.removeprefix(_CAST) for name in names]
+        for subgraph in subgraphs(node):
+            _undo(subgraph, originals)
+    writers = {name: position for position, node in enumerate(nodes) for name in node.output}
+    kept = dict(enumerate(nodes))
+    for output in writers.keys() & originals.keys():
+        original, last = originals[output], writers[output]
+        prefix = f"{_INLINED}{original.op_type}_"
+        if original.domain in ("", "ai.onnx", "com.microsoft") and nodes[last].op_type != original.op_type:
+            inside = [name for name in nodes[last].input if name.startswith(prefix)]
+            if inside:
+                kept[last] = original
+            while inside:
+                if body_node := kept.pop(writers.get(inside.pop(), -1), None):
+                    inside += (name for name in body_node.input if name.startswith(prefix))
+    del graph.node[:], graph.value_info[:]
+    graph.node.extend(kept.values())
+
+
+def undo_cpu_rewrites(graph: Any, original: Any) -> None:
+    _undo(graph, _original_nodes(original))

@@ -6,7 +6,8 @@ import json
 import os
 import sys
 
-from . import RefusalError, custom_ops, models, nodes, packages, plugins, sessions, user_code
+from . import RefusalError, custom_ops, models, nodes, packages, sessions, user_code
+from .packages import walk_library, walk_package
 
 JOBS = {
     "onnx": packages.walk_onnx,
@@ -15,8 +16,8 @@ JOBS = {
     "committed": user_code.walk_committed,
     "module": user_code.walk_module,
     "library": custom_ops.walk_library,
-    "plugin": plugins.walk_library,
-    "plugin-package": plugins.walk_package,
+    "plugin": walk_library,
+    "plugin-package": walk_package,
     "nodes": nodes.walk_nodes,
     "moves": nodes.walk_moves,
     "model": models.walk_model,
