@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
     from opdocgen.analysis.selection import select
     from opdocgen.base import OpdocgenError
-    from opdocgen.catalog.catalog import Catalog, Operator
-    from opdocgen.catalog.schema import (
+    from opdocgen.model.catalog import Catalog, Operator
+    from opdocgen.model.schema import (
         Attribute,
         AttributeType,
         Parameter,
@@ -52,9 +52,9 @@ _HOMES = {
     "Problem": "analysis.compat.results",
     "Verdict": "analysis.compat.results",
     "compat": "analysis.compat.checking",
-    "Catalog": "catalog.catalog",
+    "Catalog": "model.catalog",
     "OpdocgenError": "base",
-    "Operator": "catalog.catalog",
+    "Operator": "model.catalog",
     "Difference": "rendering.reports.differences",
     "diff": "project.comparing",
     "load": "sources",
@@ -67,4 +67,4 @@ def __getattr__(name: str) -> object:
     # Imported on first use, so that a command pays only for what it needs.
     if name not in __all__:
         raise AttributeError(f"module 'opdocgen' has no attribute {name!r}")
-    return getattr(import_module(f"opdocgen.{_HOMES.get(name, 'catalog.schema')}"), name)
+    return getattr(import_module(f"opdocgen.{_HOMES.get(name, 'model.schema')}"), name)

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from opdocgen.analysis.naming import unknown_operator, with_dots
 from opdocgen.base import OpdocgenError, unknown
 from opdocgen.base.words import one_of
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.providers import declared_provider, provider_order, provider_spellings, short_provider
-from opdocgen.catalog.release import Release
-from opdocgen.catalog.schema import SupportLevel, domain_name
-from opdocgen.catalog.scope import is_named
+from opdocgen.model.catalog import Catalog, unknown_operator, with_dots
+from opdocgen.model.kernels import KernelSet
+from opdocgen.model.providers import declared_provider, provider_order, provider_spellings, short_provider
+from opdocgen.model.release import Release
+from opdocgen.model.schema import SupportLevel, domain_name
+from opdocgen.model.scope import is_named
 
 Names = str | Iterable[str]
 Opsets = int | str | Mapping[str, int] | Iterable[int | str] | None

@@ -10,13 +10,12 @@ from opdocgen.analysis.runtimes.answers import last_running_opset
 from opdocgen.analysis.runtimes.operator_support import operator_support
 from opdocgen.base import unknown
 from opdocgen.base.plain_yaml import cut_texts
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.coverage import kernel_sets
-from opdocgen.catalog.defaults import literal, shortest_float32
 from opdocgen.catalog.notes import Note
-from opdocgen.catalog.providers import short_provider
-from opdocgen.catalog.schema import (
+from opdocgen.model import datatypes
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.kernels import kernel_sets
+from opdocgen.model.providers import short_provider
+from opdocgen.model.schema import (
     PACKAGES,
     Attribute,
     AttributeType,
@@ -24,7 +23,9 @@ from opdocgen.catalog.schema import (
     OperatorKey,
     ParameterOption,
     Schema,
+    literal,
     members_of,
+    shortest_float32,
     unused_constraints,
 )
 from opdocgen.sources.notes.reading import split_front_matter

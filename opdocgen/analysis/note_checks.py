@@ -6,15 +6,13 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from opdocgen.analysis.naming import with_dots
 from opdocgen.analysis.notes import SIDES, parameter_notes, position_of
 from opdocgen.base import OpdocgenError, log, unknown
 from opdocgen.base.documents import located
 from opdocgen.base.files import InputTracker
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.defaults import literal
 from opdocgen.catalog.notes import AttributeNote, Note
-from opdocgen.catalog.schema import (
+from opdocgen.model.catalog import Catalog, Operator, with_dots
+from opdocgen.model.schema import (
     DEFAULT_DOMAIN,
     Attribute,
     AttributeType,
@@ -22,6 +20,7 @@ from opdocgen.catalog.schema import (
     ParameterOption,
     folded_key,
     is_standard,
+    literal,
     qualified_name,
 )
 from opdocgen.sources.notes.reading import landing_paths, read_note, read_notes

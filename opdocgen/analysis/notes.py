@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import AttributeNote, FrontMatter, MemberNote, Note
-from opdocgen.catalog.schema import (
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.schema import (
     PACKAGES,
     Attribute,
     AttributeType,

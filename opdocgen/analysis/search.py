@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from opdocgen.analysis.notes import Notes
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.schema import members_of
+from opdocgen.model.catalog import Operator
+from opdocgen.model.schema import members_of
 
 # What the whole query may be, and then what each of its words may be.
 _NAME, _ALIAS, _START_OF_NAME, _TYPO = 4000, 3000, 2000, 1000

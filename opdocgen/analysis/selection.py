@@ -22,14 +22,20 @@ from opdocgen.analysis.runtimes.builds import kernel_releases
 from opdocgen.analysis.undefined import warn_of_undefined
 from opdocgen.base import OpdocgenError, log
 from opdocgen.base.files import expanded
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.coverage import KernelSet, kernel_sets
-from opdocgen.catalog.merging import with_releases
-from opdocgen.catalog.narrowing import narrowed
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema, SupportLevel, domain_name, qualified_name, takes_any_type
-from opdocgen.catalog.scope import Scope, is_named
-from opdocgen.catalog.support import ANY_TYPE
+from opdocgen.model import datatypes
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.kernels import KernelSet, kernel_sets
+from opdocgen.model.merging import narrowed, with_releases
+from opdocgen.model.schema import (
+    ANY_TYPE,
+    DEFAULT_DOMAIN,
+    Schema,
+    SupportLevel,
+    domain_name,
+    qualified_name,
+    takes_any_type,
+)
+from opdocgen.model.scope import Scope, is_named
 from opdocgen.sources.history import published
 from opdocgen.sources.models.files import ModelUsage, read_usage
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 
 from opdocgen.base import log
 from opdocgen.base.words import have_one
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.schema import OperatorKey, is_standard, short_name
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.schema import OperatorKey, is_standard, short_name
 from opdocgen.sources.models.files import ModelUsage
 
 

@@ -5,8 +5,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from opdocgen.catalog.defaults import Default, Scalar
-from opdocgen.catalog.schema import AttributeType, OperatorKey, ParameterOption
+from opdocgen.model.schema import AttributeType, Default, OperatorKey, ParameterOption, Scalar
 
 IMAGE_FOLDER = "opdocgen-images"
 """Where an output folder keeps its copies of the notes' images."""

@@ -8,10 +8,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.base.ranges import earliest_end, runs
-from opdocgen.catalog.schema import Schema
-
-ANY_TYPE = ""
-"""Stands for the type where a schema or a table of kernels states none."""
 
 
 class ExecutionMode(StrEnum):
@@ -66,22 +62,6 @@ class Correction(Struct, frozen=True):
     real: ExecutionMode | None
     first_opset: int
     last_opset: int
-
-
-def main_variable(schema: Schema) -> str:
-    """Gives the first input's type variable, or else the first output's. With neither, it is the first one's name."""
-    firsts = (*schema.inputs[:1], *schema.outputs[:1])
-    for parameter in firsts:
-        if schema.constraint(parameter.type):
-            return parameter.type
-    return firsts[0].name if firsts else ""
-
-
-def main_types(schema: Schema) -> tuple[str, ...]:
-    """Gives the types that the main variable allows."""
-    if constraint := schema.constraint(main_variable(schema)):
-        return constraint.types
-    return (schema.parameters[0].type if schema.parameters else ANY_TYPE,)
 
 
 def reaches_of(type_: str, ways: Mapping[int, ExecutionMode | None], partial_at: Collection[int] = ()) -> list[Reach]:

@@ -5,10 +5,10 @@ import click
 from opdocgen.analysis.compat.checking import Question, check_models
 from opdocgen.analysis.compat.own_sources import own_releases
 from opdocgen.base import OpdocgenError
-from opdocgen.catalog.schema import PACKAGES
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
+from opdocgen.model.schema import PACKAGES
 from opdocgen.project.config import find_config
 from opdocgen.rendering.reports.compat import to_json, to_text
 from opdocgen.sources import Loader

@@ -7,10 +7,10 @@ import click
 from click.shell_completion import CompletionItem
 
 from opdocgen.base import OpdocgenError
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.datatypes import ELEMENT_TYPES
-from opdocgen.catalog.providers import PROVIDERS, short_provider
-from opdocgen.catalog.schema import PACKAGES
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.datatypes import ELEMENT_TYPES
+from opdocgen.model.providers import PROVIDERS, short_provider
+from opdocgen.model.schema import PACKAGES
 from opdocgen.project.config import find_config
 from opdocgen.sources import Loader
 from opdocgen.sources.history import published

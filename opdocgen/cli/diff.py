@@ -11,10 +11,10 @@ from opdocgen.analysis.changes.kinds import Level
 from opdocgen.analysis.changes.steps import Step
 from opdocgen.analysis.given import is_opset
 from opdocgen.base import OpdocgenError
-from opdocgen.catalog.schema import PACKAGES
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
+from opdocgen.model.schema import PACKAGES
 from opdocgen.project.gate import load_points
 from opdocgen.project.loading import load_for, selection_of
 from opdocgen.rendering.markups import MARKDOWN

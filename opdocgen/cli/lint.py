@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from opdocgen.analysis import lint as rules
-from opdocgen.catalog.schema import short_name
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
+from opdocgen.model.schema import short_name
 from opdocgen.project.loading import split_names
 from opdocgen.rendering.prose.tree import one_line
 

@@ -15,16 +15,15 @@ from opdocgen.analysis.runtimes.answers import last_running_opset, newest_runnin
 from opdocgen.analysis.runtimes.builds import documented_kernels
 from opdocgen.analysis.search import search, searchable
 from opdocgen.base import OpdocgenError
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.combinations import Combination
-from opdocgen.catalog.coverage import Coverage, KernelSet
-from opdocgen.catalog.narrowing import narrowed
-from opdocgen.catalog.providers import short_provider
-from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.scope import Scope
 from opdocgen.catalog.support import Reach
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.kernels import Combination, Coverage, KernelSet
+from opdocgen.model.merging import narrowed
+from opdocgen.model.providers import short_provider
+from opdocgen.model.schema import Schema
+from opdocgen.model.scope import Scope
 from opdocgen.rendering.pages.texts import summary_of_its_own
 from opdocgen.rendering.prose.tree import one_line, plain
 

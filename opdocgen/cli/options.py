@@ -12,11 +12,11 @@ from opdocgen.analysis.selection import Selection
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker
 from opdocgen.base.words import all_of
-from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note
-from opdocgen.catalog.providers import declared_provider
-from opdocgen.catalog.schema import OperatorKey, SupportLevel
 from opdocgen.cli import completion
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.providers import declared_provider
+from opdocgen.model.schema import OperatorKey, SupportLevel
 from opdocgen.project.config import Config, Options, find_config
 from opdocgen.project.loading import load_for, load_history, load_notes, selection_of
 from opdocgen.sources import Loader

@@ -10,14 +10,14 @@ from typing import Any
 
 import click
 
-from opdocgen.analysis.naming import with_dots
 from opdocgen.base import OpdocgenError, log
 from opdocgen.base.documents import located
 from opdocgen.base.words import counted
-from opdocgen.catalog.scope import is_named
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
+from opdocgen.model.catalog import with_dots
+from opdocgen.model.scope import is_named
 from opdocgen.output.commit import commit, locked
 from opdocgen.output.plan import Plan, describe
 from opdocgen.project import planning

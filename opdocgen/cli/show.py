@@ -8,16 +8,16 @@ from typing import Any
 import click
 
 from opdocgen.analysis.given import check_opset
-from opdocgen.analysis.naming import find, version_at
 from opdocgen.analysis.notes import Notes
 from opdocgen.base import OpdocgenError
 from opdocgen.base.documents import located
-from opdocgen.catalog.narrowing import narrowed
-from opdocgen.catalog.schema import DEFAULT_DOMAIN
-from opdocgen.catalog.scope import Scope
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write_markdown
+from opdocgen.model.catalog import find, version_at
+from opdocgen.model.merging import narrowed
+from opdocgen.model.schema import DEFAULT_DOMAIN
+from opdocgen.model.scope import Scope
 from opdocgen.project.loading import with_chosen_providers
 from opdocgen.rendering.markups import MARKDOWN
 from opdocgen.rendering.overrides import overrides_in

@@ -3,8 +3,8 @@
 from opdocgen.analysis.changes.diffing import opset_steps, release_steps
 from opdocgen.analysis.selection import Selection
 from opdocgen.base import OpdocgenError
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.merging import with_releases
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.merging import with_releases
 from opdocgen.rendering.reports.differences import Difference, differences
 from opdocgen.sources import load
 

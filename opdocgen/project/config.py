@@ -9,7 +9,7 @@ from typing import Any
 
 from opdocgen.base import OpdocgenError, conversion, documents
 from opdocgen.base.files import expanded
-from opdocgen.catalog.schema import PACKAGES, SupportLevel
+from opdocgen.model.schema import PACKAGES, SupportLevel
 from opdocgen.sources.specs import anchor_spec
 
 Names = tuple[str, ...] | None

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from opdocgen.base import OpdocgenError, limits, log
 from opdocgen.base.files import InputTracker, PathKind, Tree, Wanted, real
 from opdocgen.base.words import one_of
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.merging import merge
-from opdocgen.catalog.schema import OperatorKey
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.merging import merge
+from opdocgen.model.schema import OperatorKey
 from opdocgen.sources import Loader
 from opdocgen.sources.own.committed import read_committed_file
 from opdocgen.sources.own.folders import is_data_file

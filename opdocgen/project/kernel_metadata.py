@@ -9,8 +9,8 @@ import msgspec
 
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import expanded, real
-from opdocgen.catalog.coverage import kernel_sets
-from opdocgen.catalog.release import Kernel, first_runtime
+from opdocgen.model.kernels import kernel_sets
+from opdocgen.model.release import Kernel, first_runtime
 from opdocgen.project.renderings import Rendering
 from opdocgen.project.targets import Target
 from opdocgen.sources import Loader

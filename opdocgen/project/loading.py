@@ -6,10 +6,10 @@ from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import kernel_releases, warn_if_newer
 from opdocgen.analysis.selection import Selection
 from opdocgen.base.files import InputTracker
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.narrowing import only_providers
 from opdocgen.catalog.notes import Note
-from opdocgen.catalog.schema import PACKAGES, OperatorKey, domain_name, is_standard
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.merging import only_providers
+from opdocgen.model.schema import PACKAGES, OperatorKey, domain_name, is_standard
 from opdocgen.project.config import Options
 from opdocgen.sources import Loader
 from opdocgen.sources.history.published import first_versions

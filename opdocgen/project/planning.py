@@ -9,8 +9,8 @@ import msgspec
 
 from opdocgen.base import OpdocgenError, documents
 from opdocgen.base.files import InputTracker, real
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.providers import short_provider
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.providers import short_provider
 from opdocgen.output.file import plan_file, plan_injection
 from opdocgen.output.folder import plan_folder
 from opdocgen.output.manifest import MANIFEST

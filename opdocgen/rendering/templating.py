@@ -10,7 +10,7 @@ from jinja2.bccache import Bucket
 from jinja2.loaders import split_template_path
 
 from opdocgen.base import OpdocgenError, cache
-from opdocgen.catalog.defaults import literal
+from opdocgen.model.schema import literal
 from opdocgen.rendering.markups import Markup
 from opdocgen.rendering.overrides import Overrides, built_in_folder
 from opdocgen.rendering.pages import legend, phrases, texts

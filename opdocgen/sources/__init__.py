@@ -7,10 +7,10 @@ from pathlib import Path
 
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker, expanded, real
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.merging import merge
-from opdocgen.catalog.release import Release
-from opdocgen.catalog.schema import PACKAGES
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.merging import merge
+from opdocgen.model.release import Release
+from opdocgen.model.schema import PACKAGES
 from opdocgen.sources.models.files import read_functions
 from opdocgen.sources.own import committed, files, folders
 from opdocgen.sources.own.references import reference_faults, warn_of_bare_entries

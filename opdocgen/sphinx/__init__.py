@@ -6,7 +6,7 @@ from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
 from opdocgen import __version__
-from opdocgen.catalog.schema import PACKAGES
+from opdocgen.model.schema import PACKAGES
 from opdocgen.sphinx import figures, library, listings, navigation, redirects
 from opdocgen.sphinx.domain import OnnxDomain, find_outdated, warn_of_missing
 

@@ -17,7 +17,7 @@ from sphinx.util.typing import OptionSpec
 from opdocgen.analysis.given import is_opset
 from opdocgen.analysis.selection import Selection
 from opdocgen.base import OpdocgenError, unknown
-from opdocgen.catalog.schema import Schema, qualified_name
+from opdocgen.model.schema import Schema, qualified_name
 from opdocgen.rendering.pages.names import fingerprint
 from opdocgen.rendering.prose.tree import is_signed_word, one_line
 from opdocgen.sphinx.inventory import Location, inventory_of

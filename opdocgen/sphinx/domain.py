@@ -14,7 +14,7 @@ from sphinx.roles import XRefRole
 from sphinx.util.nodes import make_refnode
 
 from opdocgen.base import OpdocgenError, unknown
-from opdocgen.catalog.schema import qualified_name
+from opdocgen.model.schema import qualified_name
 from opdocgen.rendering.prose.tree import one_line
 from opdocgen.sphinx import directives, figures, listings
 from opdocgen.sphinx.inventory import Inventory, answer_digest, inventory_of

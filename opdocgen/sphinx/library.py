@@ -16,8 +16,8 @@ from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.base import OpdocgenError, cache, conversion, documents
 from opdocgen.base.files import InputTracker, expanded, relative_address
-from opdocgen.catalog.catalog import Catalog
 from opdocgen.catalog.notes import Note, NoteImage
+from opdocgen.model.catalog import Catalog
 from opdocgen.rendering.formats.sphinx import EARLIER, NOTES, SNAPSHOT, TYPES_LINK, page_names
 from opdocgen.rendering.markups import RST
 from opdocgen.rendering.overrides import built_in_digest, overrides_in

@@ -5,10 +5,9 @@ from itertools import pairwise
 
 from opdocgen.analysis.changes.steps import between_opsets
 from opdocgen.analysis.given import check_opset
-from opdocgen.analysis.naming import find, version_at
 from opdocgen.analysis.selection import Selection, operators_across
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.schema import Schema
+from opdocgen.model.catalog import Operator, find, version_at
+from opdocgen.model.schema import Schema
 from opdocgen.rendering.pages.report import report
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates

@@ -5,8 +5,8 @@ import onnx
 import pytest
 
 import opdocgen
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.defaults import literal, shortest_float32
+from opdocgen.model import datatypes
+from opdocgen.model.schema import literal, shortest_float32
 from tests.helpers.support import key, schemas_by_key
 
 

@@ -14,8 +14,8 @@ from onnx import helper
 
 import opdocgen
 from opdocgen import select
-from opdocgen.catalog import combinations
-from opdocgen.catalog.coverage import kernel_sets
+from opdocgen.model import kernels
+from opdocgen.model.kernels import compact, kernel_sets, subtract
 from tests.helpers.support import github, read, refusal, run, write
 
 _ROWS = st.lists(st.fixed_dictionaries({key: st.sets(st.sampled_from("xyz"), min_size=1).map(tuple) for key in "AB"}))
@@ -31,15 +31,15 @@ def expanded(rows):
 
 @given(_ROWS, _ROWS)
 def test_compacting_and_subtracting_are_exact(rows, others):
-    assert expanded(combinations.compact(rows)) == expanded(rows)
-    assert expanded(combinations.subtract(rows, others).exact) == expanded(rows) - expanded(others)
+    assert expanded(compact(rows)) == expanded(rows)
+    assert expanded(subtract(rows, others).exact) == expanded(rows) - expanded(others)
 
 
 @given(_ROWS, _ROWS)
 def test_a_row_is_partly_left_exactly_if_a_mix_of_it_is(rows, others):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(combinations, "_MOST_PIECES", -1)
-        left = combinations.subtract(rows, others)
+        patch.setattr(kernels, "_MOST_PIECES", -1)
+        left = subtract(rows, others)
     assert expanded(left.exact + left.partly) == expanded(row for row in rows if expanded([row]) - expanded(others))
 
 

@@ -2,9 +2,8 @@
 
 from hypothesis import strategies as st
 
-from opdocgen.catalog.defaults import Verbatim
-from opdocgen.catalog.merging import merge
-from opdocgen.catalog.schema import (
+from opdocgen.model.merging import merge
+from opdocgen.model.schema import (
     Attribute,
     AttributeType,
     Parameter,
@@ -12,6 +11,7 @@ from opdocgen.catalog.schema import (
     Schema,
     SupportLevel,
     TypeConstraint,
+    Verbatim,
 )
 from opdocgen.sources.snapshots.layout import Snapshot
 from opdocgen.sources.snapshots.normalise import normalise

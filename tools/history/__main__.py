@@ -15,10 +15,10 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from opdocgen import OpdocgenError
-from opdocgen.catalog.coverage import kernel_sets
-from opdocgen.catalog.providers import CPU, CPU_PACKAGE, PROVIDERS, KernelListing, Provider, full_provider
-from opdocgen.catalog.release import Release
 from opdocgen.catalog.support import ExecutionMode
+from opdocgen.model.kernels import kernel_sets
+from opdocgen.model.providers import CPU, CPU_PACKAGE, PROVIDERS, KernelListing, Provider, full_provider
+from opdocgen.model.release import Release
 from tools.history import devices, findings
 from tools.history.nodes import Patterns, known_patterns
 from tools.history.probing import Results, probe

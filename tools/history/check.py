@@ -5,7 +5,7 @@ import sys
 from packaging.version import Version
 
 from opdocgen import OpdocgenError
-from opdocgen.catalog.providers import PROVIDERS
+from opdocgen.model.providers import PROVIDERS
 from opdocgen.sources.history import published
 from tools.history.readers import published_versions
 

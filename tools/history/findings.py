@@ -10,11 +10,11 @@ from opdocgen.analysis.runtimes.judging import NodeChecker
 from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base import limits
 from opdocgen.base.ranges import runs
-from opdocgen.catalog.coverage import kernel_sets
-from opdocgen.catalog.model import NodeSignature
-from opdocgen.catalog.release import Release
-from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import ANY_TYPE, Correction, ExecutionMode, main_types, reaches_of
+from opdocgen.catalog.support import Correction, ExecutionMode, reaches_of
+from opdocgen.model.graph import NodeSignature
+from opdocgen.model.kernels import kernel_sets
+from opdocgen.model.release import Release
+from opdocgen.model.schema import ANY_TYPE, Schema, main_types
 from opdocgen.sources.models.nodes import to_model
 from opdocgen.sources.notes.reading import built_in_facts
 from opdocgen.walker.nodes import model_record

@@ -18,17 +18,17 @@ import onnx
 import yaml
 from onnx import AttributeProto, TensorProto, helper
 
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.schema import (
+from opdocgen.model import datatypes
+from opdocgen.model.schema import (
     DEFAULT_DOMAIN,
     AttributeType,
     OperatorKey,
     Schema,
     domain_name,
     is_standard,
+    main_variable,
     parameter_at,
 )
-from opdocgen.catalog.support import main_variable
 from opdocgen.sources.notes.reading import BUILT_IN, built_in_note
 
 Shape = tuple[int, ...] | None

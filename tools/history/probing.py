@@ -7,11 +7,11 @@ from functools import cache, cached_property
 import onnx
 
 from opdocgen.analysis.runtimes.answers import FLOAT, HALF
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.providers import CPU
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
-from opdocgen.catalog.support import ExecutionMode, main_types, main_variable
+from opdocgen.catalog.support import ExecutionMode
+from opdocgen.model import datatypes
+from opdocgen.model.kernels import KernelSet
+from opdocgen.model.providers import CPU
+from opdocgen.model.schema import DEFAULT_DOMAIN, Schema, main_types, main_variable
 from opdocgen.sources.notes.reading import built_in_facts
 from tools.history.nodes import Pattern, Patterns, build, patterns_for
 from tools.history.sessions import CRASH, Sessions

@@ -15,8 +15,8 @@ from packaging.version import Version
 
 from opdocgen import walker
 from opdocgen.base import OpdocgenError
-from opdocgen.catalog.providers import CPU_PACKAGE, KernelListing, Provider
-from opdocgen.catalog.release import Build, Kernel, Release, kernel_order
+from opdocgen.model.providers import CPU_PACKAGE, KernelListing, Provider
+from opdocgen.model.release import Build, Kernel, Release, kernel_order
 from opdocgen.sources.packages.reading import read_release
 from opdocgen.sources.packages.wheels import installed
 from opdocgen.sources.walking.child import read_records, walk, walker_arguments

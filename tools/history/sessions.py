@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from opdocgen.base import OpdocgenError
-from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.providers import CPU_PACKAGE, KernelListing
+from opdocgen.model.kernels import KernelSet
+from opdocgen.model.providers import CPU_PACKAGE, KernelListing
 from opdocgen.sources.packages.wheels import installed
 from tools.history import devices
 from tools.wine import windows_path

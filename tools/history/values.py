@@ -10,9 +10,9 @@ import onnx
 import yaml
 from onnx import helper
 
-from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.model import variable_types
-from opdocgen.catalog.schema import Attribute, AttributeType, Schema
+from opdocgen.model.graph import variable_types
+from opdocgen.model.kernels import KernelSet
+from opdocgen.model.schema import Attribute, AttributeType, Schema
 from opdocgen.sources.history.stored_values import Findings
 from opdocgen.sources.notes.reading import built_in_facts
 from opdocgen.walker.schemas import type_text

@@ -10,13 +10,13 @@ import onnx.helper
 from packaging.version import Version
 
 from opdocgen.analysis.runtimes.answers import reaches
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.coverage import kernel_sets
-from opdocgen.catalog.providers import BY_PACKAGE, CPU_PACKAGE, Provider
-from opdocgen.catalog.release import Release, kernel_order
-from opdocgen.catalog.schema import operator_order
-from opdocgen.catalog.scope import Scope
 from opdocgen.catalog.support import Correction, Reach, Step, runs_over
+from opdocgen.model import datatypes
+from opdocgen.model.kernels import kernel_sets
+from opdocgen.model.providers import BY_PACKAGE, CPU_PACKAGE, Provider
+from opdocgen.model.release import Release, kernel_order
+from opdocgen.model.schema import operator_order
+from opdocgen.model.scope import Scope
 from opdocgen.sources.history import files, published
 from opdocgen.sources.history.stored_support import stored_corrections
 from opdocgen.sources.history.stored_values import Findings, values_in

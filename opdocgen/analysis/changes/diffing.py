@@ -11,10 +11,10 @@ from opdocgen.analysis.changes.steps import Step, between_opsets
 from opdocgen.analysis.given import check_opset
 from opdocgen.analysis.selection import Selection, nothing_selected, operators_across
 from opdocgen.base import OpdocgenError, log, unknown
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.merging import merge
-from opdocgen.catalog.release import Release
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, PACKAGES, short_name
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.merging import merge
+from opdocgen.model.release import Release
+from opdocgen.model.schema import DEFAULT_DOMAIN, PACKAGES, short_name
 from opdocgen.sources.models.files import ModelUsage
 from opdocgen.sources.models.nodes import read_moves
 

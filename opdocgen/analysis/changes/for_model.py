@@ -9,10 +9,10 @@ from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.analysis.changes.touching import NodeStep
 from opdocgen.base import log
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.model import Model, NodeSignature
-from opdocgen.catalog.release import Limits, Release, first_runtime
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, Attribute, OperatorKey, Schema
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.graph import Model, NodeSignature
+from opdocgen.model.release import Limits, Release, first_runtime
+from opdocgen.model.schema import DEFAULT_DOMAIN, Attribute, OperatorKey, Schema
 
 
 def _whole_model(domain: str) -> Operator:

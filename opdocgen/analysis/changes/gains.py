@@ -8,10 +8,10 @@ from opdocgen.analysis.changes.steps import Entry
 from opdocgen.analysis.changes.timeline import Event
 from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.base.ranges import earliest_end
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import ExecutionMode, Reach, Run, main_variable
+from opdocgen.catalog.support import ExecutionMode, Reach, Run
+from opdocgen.model import datatypes
+from opdocgen.model.catalog import Operator
+from opdocgen.model.schema import Schema, main_variable
 
 _LOSSES = (Kind.KERNEL_LOST, Kind.RUNNING_LOST)
 

@@ -14,10 +14,10 @@ from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import parse_version, version_order
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.providers import CPU
-from opdocgen.catalog.release import Release, first_runtime
-from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.providers import CPU
+from opdocgen.model.release import Release, first_runtime
+from opdocgen.model.schema import PACKAGES, OperatorKey, Schema
 
 
 def _likeness(earlier: Release, current: Release) -> tuple[int, int]:

@@ -7,11 +7,10 @@ from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.pairing import pairs
 from opdocgen.base.documents import located
 from opdocgen.base.ranges import earliest_end
-from opdocgen.catalog.combinations import Combination, subtract
-from opdocgen.catalog.coverage import KernelSet, serves
-from opdocgen.catalog.providers import short_provider
-from opdocgen.catalog.release import Kernel
-from opdocgen.catalog.schema import Parameter, Schema
+from opdocgen.model.kernels import Combination, KernelSet, serves, subtract
+from opdocgen.model.providers import short_provider
+from opdocgen.model.release import Kernel
+from opdocgen.model.schema import Parameter, Schema
 
 
 def _variable(schema: Schema, parameter: Parameter) -> str:

@@ -10,11 +10,11 @@ from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.analysis.runtimes.builds import kernel_releases
 from opdocgen.analysis.runtimes.judging import NodeChecker
 from opdocgen.analysis.runtimes.point import ReleaseSet
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.model import Model, NodeSignature
-from opdocgen.catalog.providers import CPU, short_provider
-from opdocgen.catalog.release import first_runtime
-from opdocgen.catalog.schema import OperatorKey
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.graph import Model, NodeSignature
+from opdocgen.model.providers import CPU, short_provider
+from opdocgen.model.release import first_runtime
+from opdocgen.model.schema import OperatorKey
 
 
 def _judge(catalog: Catalog, provider: str, history: bool) -> NodeChecker | None:

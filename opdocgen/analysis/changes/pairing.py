@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from opdocgen.catalog.schema import Parameter, Schema
+from opdocgen.model.schema import Parameter, Schema
 
 
 class Pair(Struct, frozen=True):

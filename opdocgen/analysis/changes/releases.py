@@ -10,10 +10,10 @@ from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.changes.steps import Entry, entry_between
 from opdocgen.analysis.runtimes.point import ReleaseSet, first_of_each_package
 from opdocgen.base import log
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.merging import operator_keys
-from opdocgen.catalog.release import Build, Release
-from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.merging import operator_keys
+from opdocgen.model.release import Build, Release
+from opdocgen.model.schema import PACKAGES, OperatorKey, Schema
 
 
 class Comparison:

@@ -6,9 +6,9 @@ from opdocgen.analysis.changes.timeline import Timeline
 from opdocgen.analysis.runtimes.columns import has_gap
 from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base.ranges import version_order
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.providers import BY_PACKAGE, CPU, KernelListing
-from opdocgen.catalog.release import Release, first_runtime
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.providers import BY_PACKAGE, CPU, KernelListing
+from opdocgen.model.release import Release, first_runtime
 from opdocgen.sources.history import published
 from opdocgen.sources.history.files import WheelLine
 

@@ -10,8 +10,7 @@ from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.pairing import Pair, pairs
 from opdocgen.analysis.changes.texts import text_changes
 from opdocgen.analysis.changes.types import type_changes
-from opdocgen.catalog.defaults import Default, finite
-from opdocgen.catalog.schema import Attribute, ParameterOption, Schema, SupportLevel
+from opdocgen.model.schema import Attribute, Default, ParameterOption, Schema, SupportLevel, finite
 from opdocgen.sources.notes.reading import built_in_facts
 
 _DIFFERENTIABILITY = {True: "differentiable", False: "non-differentiable", None: "undefined"}

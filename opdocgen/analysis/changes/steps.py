@@ -7,8 +7,8 @@ from msgspec import Struct
 from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.schemas import compare
-from opdocgen.catalog.catalog import Operator, without_extensions
-from opdocgen.catalog.schema import Schema
+from opdocgen.model.catalog import Operator, without_extensions
+from opdocgen.model.schema import Schema
 
 
 class Entry(Struct, frozen=True):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.pairing import Pair
-from opdocgen.catalog.schema import Schema
+from opdocgen.model.schema import Schema
 
 _LINK = re.compile(r"\[([^\[\]]{1,300})\]\([^\s()]{1,500}\)")
 _ADDRESS = re.compile(r"https?://\S+")

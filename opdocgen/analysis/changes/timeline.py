@@ -11,9 +11,9 @@ from opdocgen.analysis.changes.pairing import match
 from opdocgen.analysis.changes.releases import Comparison
 from opdocgen.analysis.changes.steps import Entry
 from opdocgen.analysis.runtimes.point import ReleaseSet
-from opdocgen.catalog.merging import merged_versions, operator_keys
-from opdocgen.catalog.release import Kernel
-from opdocgen.catalog.schema import OperatorKey, Schema
+from opdocgen.model.merging import merged_versions, operator_keys
+from opdocgen.model.release import Kernel
+from opdocgen.model.schema import OperatorKey, Schema
 
 MemberPlace = tuple[str, int]
 """`attributes`, `inputs` or `outputs`, and a position among them."""

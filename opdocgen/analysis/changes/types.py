@@ -8,7 +8,7 @@ from msgspec import Struct
 from opdocgen.analysis.changes.change import Change
 from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.pairing import Pair
-from opdocgen.catalog.schema import Parameter, Schema, unused_constraints
+from opdocgen.model.schema import Parameter, Schema, unused_constraints
 
 ANY = "any other type"
 

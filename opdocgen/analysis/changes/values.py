@@ -10,7 +10,7 @@ from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.changes.steps import Entry
 from opdocgen.analysis.changes.timeline import Event
 from opdocgen.analysis.runtimes.attribute_values import value_runs
-from opdocgen.catalog.catalog import Operator
+from opdocgen.model.catalog import Operator
 
 
 class _Turn(Struct, frozen=True):

@@ -13,10 +13,10 @@ from opdocgen.analysis.runtimes.builds import as_published, other_wheels, warn_i
 from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import parse_version, version_order
-from opdocgen.catalog.merging import merge
-from opdocgen.catalog.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, declared_provider, short_provider
-from opdocgen.catalog.release import Release
-from opdocgen.catalog.scope import Scope
+from opdocgen.model.merging import merge
+from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, declared_provider, short_provider
+from opdocgen.model.release import Release
+from opdocgen.model.scope import Scope
 from opdocgen.sources import Loader
 from opdocgen.sources.history import published
 from opdocgen.sources.history.files import WheelLine

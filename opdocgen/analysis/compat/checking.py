@@ -27,7 +27,7 @@ from opdocgen.analysis.runtimes.judging import NodeChecker
 from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import expanded
-from opdocgen.catalog.model import Model
+from opdocgen.model.graph import Model
 from opdocgen.sources import Loader
 from opdocgen.sources.models.nodes import read_models, read_optimized
 from opdocgen.sources.models.sessions import INSTALLED, Sessions

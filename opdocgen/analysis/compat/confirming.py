@@ -9,9 +9,9 @@ from pathlib import Path
 from opdocgen.analysis.compat.against import RuntimeTarget
 from opdocgen.analysis.compat.results import Problem, Verdict
 from opdocgen.base import OpdocgenError
-from opdocgen.catalog.model import Model
-from opdocgen.catalog.providers import short_provider
-from opdocgen.catalog.schema import OperatorKey, domain_name, short_name
+from opdocgen.model.graph import Model
+from opdocgen.model.providers import short_provider
+from opdocgen.model.schema import OperatorKey, domain_name, short_name
 from opdocgen.sources.models.sessions import Session, Sessions, plain_cause
 
 _RELEASES_AT_A_TIME = 2

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from opdocgen.catalog.model import Import, Model
-from opdocgen.catalog.release import Release
+from opdocgen.model.graph import Import, Model
+from opdocgen.model.release import Release
 
 
 class Excess(Struct, frozen=True):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opdocgen.analysis.runtimes.point import ReleaseSet
-from opdocgen.catalog.providers import CPU
-from opdocgen.catalog.release import Release
-from opdocgen.catalog.schema import PACKAGES
+from opdocgen.model.providers import CPU
+from opdocgen.model.release import Release
+from opdocgen.model.schema import PACKAGES
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import SourceKind, is_package, parse_spec
 

@@ -11,12 +11,12 @@ from opdocgen.analysis.runtimes.attribute_values import outcome_with_values
 from opdocgen.analysis.runtimes.judging import NodeChecker, successors
 from opdocgen.analysis.runtimes.signatures import Diagnostic, short_type, signature_obstacles
 from opdocgen.base.words import one_of
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.model import Model, NodeAttribute, NodeSignature, ValueTypes, bound_values
-from opdocgen.catalog.providers import CPU
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, parameter_at, qualified_name
 from opdocgen.catalog.support import ExecutionMode
-from opdocgen.catalog.type_facts import TYPE_FACTS
+from opdocgen.model import datatypes
+from opdocgen.model.datatypes import TYPE_FACTS
+from opdocgen.model.graph import Model, NodeAttribute, NodeSignature, ValueTypes, bound_values
+from opdocgen.model.providers import CPU
+from opdocgen.model.schema import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, parameter_at, qualified_name
 
 CAST = "Cast"
 """The operator that a remedy adds to a model."""

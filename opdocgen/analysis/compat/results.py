@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from opdocgen.catalog.schema import OperatorKey
+from opdocgen.model.schema import OperatorKey
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,8 +13,8 @@ from opdocgen.analysis.runtimes.attribute_values import choices, outcome_with_va
 from opdocgen.analysis.runtimes.judging import NodeChecker, likeness
 from opdocgen.analysis.runtimes.signatures import Diagnostic
 from opdocgen.base.ranges import version_order
-from opdocgen.catalog.model import Model, NodeSignature
-from opdocgen.catalog.schema import OperatorKey, Schema, short_name
+from opdocgen.model.graph import Model, NodeSignature
+from opdocgen.model.schema import OperatorKey, Schema, short_name
 
 
 class _Group(Struct, frozen=True):

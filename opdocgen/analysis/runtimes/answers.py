@@ -7,20 +7,11 @@ from what the last wheel before it did where a kernel does not decide.
 from collections.abc import Iterable
 
 from opdocgen.base.ranges import earliest_end, latest_end
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.providers import PROVIDERS
-from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import (
-    ANY_TYPE,
-    Correction,
-    ExecutionMode,
-    Reach,
-    main_types,
-    main_variable,
-    reaches_of,
-    up_to,
-)
+from opdocgen.catalog.support import Correction, ExecutionMode, Reach, reaches_of, up_to
+from opdocgen.model.catalog import Operator
+from opdocgen.model.kernels import KernelSet
+from opdocgen.model.providers import PROVIDERS
+from opdocgen.model.schema import ANY_TYPE, Schema, main_types, main_variable
 from opdocgen.sources.history import published
 from opdocgen.sources.history.files import WheelLine
 from opdocgen.sources.history.stored_support import stored_corrections, stored_runs

@@ -9,11 +9,10 @@ from msgspec.structs import replace
 from opdocgen.analysis.runtimes.judging import NodeChecker, Outcome
 from opdocgen.analysis.runtimes.signatures import Diagnostic
 from opdocgen.base.words import one_of
-from opdocgen.catalog.defaults import literal
-from opdocgen.catalog.model import NodeSignature
-from opdocgen.catalog.providers import CPU_PACKAGE, short_provider
-from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.catalog.support import ExecutionMode
+from opdocgen.model.graph import NodeSignature
+from opdocgen.model.providers import CPU_PACKAGE, short_provider
+from opdocgen.model.schema import PACKAGES, Schema, literal
 from opdocgen.sources.history import published
 from opdocgen.sources.history.stored_values import Value, loading_by_release, values_in
 from opdocgen.sources.notes.reading import built_in_facts

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from opdocgen.base import log
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.coverage import KernelSet, kernel_sets
-from opdocgen.catalog.narrowing import with_providers
-from opdocgen.catalog.providers import CPU, PROVIDERS
-from opdocgen.catalog.release import Release, first_runtime
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.kernels import KernelSet, kernel_sets
+from opdocgen.model.merging import with_providers
+from opdocgen.model.providers import CPU, PROVIDERS
+from opdocgen.model.release import Release, first_runtime
 from opdocgen.sources.history import published
 
 

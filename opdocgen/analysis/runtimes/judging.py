@@ -11,11 +11,11 @@ from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.analysis.runtimes.signatures import Diagnostic, short_type, signature_obstacles
 from opdocgen.base.ranges import earliest_end, version_order
 from opdocgen.base.words import have_one, one_of
-from opdocgen.catalog.model import FixedBody, NodeSignature, variable_types
-from opdocgen.catalog.providers import CPU, short_provider
-from opdocgen.catalog.release import Kernel
-from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema, short_name
-from opdocgen.catalog.support import Correction, ExecutionMode, main_variable
+from opdocgen.catalog.support import Correction, ExecutionMode
+from opdocgen.model.graph import FixedBody, NodeSignature, variable_types
+from opdocgen.model.providers import CPU, short_provider
+from opdocgen.model.release import Kernel
+from opdocgen.model.schema import PACKAGES, OperatorKey, Schema, main_variable, short_name
 from opdocgen.sources.history import published
 from opdocgen.sources.notes.reading import built_in_facts
 

@@ -8,11 +8,11 @@ from msgspec import Struct
 from opdocgen.analysis.runtimes.answers import FLOAT, HALF
 from opdocgen.analysis.runtimes.signatures import short_type
 from opdocgen.base.words import all_of, one_of
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.coverage import KernelSet, kernel_types, serves
-from opdocgen.catalog.model import NodeSignature, ValueTypes, variable_types
-from opdocgen.catalog.release import Kernel
-from opdocgen.catalog.schema import Schema
+from opdocgen.model import datatypes
+from opdocgen.model.graph import NodeSignature, ValueTypes, variable_types
+from opdocgen.model.kernels import KernelSet, kernel_types, serves
+from opdocgen.model.release import Kernel
+from opdocgen.model.schema import Schema
 
 
 def takes(listed: Mapping[str, Iterable[str]], types: Mapping[str, str]) -> bool:

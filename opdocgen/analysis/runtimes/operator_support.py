@@ -5,10 +5,10 @@ from enum import StrEnum
 from msgspec import Struct
 
 from opdocgen.analysis.runtimes.answers import reaches, running
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.schema import Schema
 from opdocgen.catalog.support import Reach
+from opdocgen.model.catalog import Operator
+from opdocgen.model.kernels import KernelSet
+from opdocgen.model.schema import Schema
 
 
 class Status(StrEnum):

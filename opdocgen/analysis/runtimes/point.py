@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from opdocgen.base.ranges import latest_end
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.coverage import KernelSet, kernel_sets
-from opdocgen.catalog.merging import merged_versions
-from opdocgen.catalog.release import LOCAL_BUILD, Release, first_runtime
-from opdocgen.catalog.schema import OperatorKey, Schema
+from opdocgen.model.catalog import Operator
+from opdocgen.model.kernels import KernelSet, kernel_sets
+from opdocgen.model.merging import merged_versions
+from opdocgen.model.release import LOCAL_BUILD, Release, first_runtime
+from opdocgen.model.schema import OperatorKey, Schema
 
 
 def first_of_each_package(releases: Iterable[Release]) -> list[Release]:

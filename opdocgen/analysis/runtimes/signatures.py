@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.model import NodeSignature, bound_values
-from opdocgen.catalog.schema import PACKAGES, AttributeType, ParameterOption, Schema, parameter_at
+from opdocgen.model import datatypes
+from opdocgen.model.graph import NodeSignature, bound_values
+from opdocgen.model.schema import PACKAGES, AttributeType, ParameterOption, Schema, parameter_at
 from opdocgen.sources.notes.reading import built_in_facts
 
 

@@ -16,10 +16,10 @@ from msgspec import Struct
 from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.base import unknown
 from opdocgen.base.files import relative_address
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.merging import with_releases
 from opdocgen.catalog.notes import Note, NoteImage
-from opdocgen.catalog.schema import OperatorKey
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.merging import with_releases
+from opdocgen.model.schema import OperatorKey
 from opdocgen.rendering.formats import autodoc, docfx, html, json, markdown, sphinx, upstream
 from opdocgen.rendering.formats.inventory import INVENTORY
 from opdocgen.rendering.markups import HTML, MARKDOWN, RST, Markup

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.defaults import literal
-from opdocgen.catalog.schema import Attribute, Parameter
+from opdocgen.model.catalog import Operator
+from opdocgen.model.schema import Attribute, Parameter, literal
 from opdocgen.rendering.pages.names import reference
 from opdocgen.rendering.prose.tree import one_line
 

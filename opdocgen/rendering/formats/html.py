@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
 
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.datatypes import spellings_of
+from opdocgen.model.catalog import Operator
+from opdocgen.model.datatypes import spellings_of
 from opdocgen.rendering.formats.inventory import INVENTORY, inventory_text
 from opdocgen.rendering.pages.redirects import redirects
 from opdocgen.rendering.prose.tree import Inline, plain

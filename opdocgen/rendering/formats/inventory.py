@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from opdocgen.catalog.schema import DEFAULT_DOMAIN
+from opdocgen.model.schema import DEFAULT_DOMAIN
 from opdocgen.rendering.pages.redirects import INDEX_LABEL, old_labels
 from opdocgen.rendering.prose.tree import one_line
 

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.merging import merge
-from opdocgen.catalog.narrowing import narrowed_release, only_providers
-from opdocgen.catalog.scope import Scope
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.merging import merge, narrowed_release, only_providers
+from opdocgen.model.scope import Scope
 from opdocgen.rendering.pages.redirects import Redirect, redirects
 from opdocgen.rendering.prose.tree import Span
 from opdocgen.sources.snapshots.packing import to_json

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from opdocgen.analysis.given import no_kernels
 from opdocgen.base import OpdocgenError
-from opdocgen.catalog.catalog import Operator, without_extensions
-from opdocgen.catalog.schema import is_standard
+from opdocgen.model.catalog import Operator, without_extensions
+from opdocgen.model.schema import is_standard
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from opdocgen.analysis.runtimes.attribute_values import ValueRun
 from opdocgen.base.ranges import version_order
-from opdocgen.catalog.defaults import literal
+from opdocgen.model.schema import literal
 from opdocgen.rendering.prose.tree import Block, Inline, Paragraph, code, joined, phrase
 from opdocgen.sources.history.stored_values import Value
 

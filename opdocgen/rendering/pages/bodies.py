@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from opdocgen.base.words import counted
-from opdocgen.catalog.schema import FunctionBody
+from opdocgen.model.schema import FunctionBody
 from opdocgen.rendering.pages import diagram
 
 

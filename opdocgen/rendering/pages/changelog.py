@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import Step, between_opsets
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
+from opdocgen.model.catalog import Operator
+from opdocgen.model.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.rendering.pages import legend
 from opdocgen.rendering.pages.names import reference
 from opdocgen.rendering.pages.releases import ReleaseTable

@@ -7,8 +7,17 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from opdocgen.catalog.defaults import Default, Verbatim, literal
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, Attribute, AttributeType, Parameter, ParameterOption, Schema
+from opdocgen.model.schema import (
+    DEFAULT_DOMAIN,
+    Attribute,
+    AttributeType,
+    Default,
+    Parameter,
+    ParameterOption,
+    Schema,
+    Verbatim,
+    literal,
+)
 from opdocgen.rendering.pages.node_call import python_string, value_names
 
 # What the generated modules use themselves, so that no function may shadow it.

@@ -5,7 +5,7 @@ from html import escape
 
 from msgspec import Struct
 
-from opdocgen.catalog.schema import FunctionBody
+from opdocgen.model.schema import FunctionBody
 from opdocgen.rendering.pages.diagram_layout import Slot, lay_out
 from opdocgen.rendering.prose.tree import one_line
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from opdocgen.base.ranges import version_order
-from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.notes import BuiltInFacts
-from opdocgen.catalog.release import Example
+from opdocgen.model.catalog import Operator
+from opdocgen.model.release import Example
 from opdocgen.rendering.pages.notes import PageNotes
 from opdocgen.rendering.prose.tree import Block, Code
 

@@ -11,12 +11,12 @@ from opdocgen.analysis.runtimes.answers import reaches, running
 from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base.ranges import runs
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.providers import full_provider, provider_order, short_provider
-from opdocgen.catalog.schema import PACKAGES, Schema, takes_any_type
-from opdocgen.catalog.support import ANY_TYPE, Reach
+from opdocgen.catalog.support import Reach
+from opdocgen.model import datatypes
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.kernels import KernelSet
+from opdocgen.model.providers import full_provider, provider_order, short_provider
+from opdocgen.model.schema import ANY_TYPE, PACKAGES, Schema, takes_any_type
 
 _MOST_OPSETS = 100
 DOCUMENTED = 0

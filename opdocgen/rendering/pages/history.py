@@ -7,8 +7,8 @@ from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.kinds import Kind, Level
 from opdocgen.analysis.changes.steps import Entry, version_entry
 from opdocgen.base.words import all_of
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.schema import Schema
+from opdocgen.model.catalog import Operator
+from opdocgen.model.schema import Schema
 from opdocgen.rendering.pages.support_table import gap_words
 from opdocgen.rendering.pages.wording import Line, lines, most_serious_first
 from opdocgen.rendering.prose.tree import Block, Paragraph, joined, phrase, plain, strong

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 
 from opdocgen.base.words import all_of
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.release import Release
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, SupportLevel, operator_order
+from opdocgen.model.catalog import Operator
+from opdocgen.model.release import Release
+from opdocgen.model.schema import DEFAULT_DOMAIN, SupportLevel, operator_order
 from opdocgen.rendering.prose.tree import Inline
 
 _CONTRIB = "the contrib operators, which are onnxruntime's own"

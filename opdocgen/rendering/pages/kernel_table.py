@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.coverage import Coverage, KernelSet
-from opdocgen.catalog.schema import Schema
+from opdocgen.model.catalog import Operator
+from opdocgen.model.kernels import Coverage, KernelSet
+from opdocgen.model.schema import Schema
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.prose.tree import LINE_BREAK, Inline, emphasised, joined, phrase, strong
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from opdocgen.analysis.runtimes.answers import reaches
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.coverage import Coverage, KernelSet, last_opset
-from opdocgen.catalog.providers import short_provider
-from opdocgen.catalog.schema import PACKAGES, Schema
 from opdocgen.catalog.support import ExecutionMode
+from opdocgen.model.catalog import Operator
+from opdocgen.model.kernels import Coverage, KernelSet, last_opset
+from opdocgen.model.providers import short_provider
+from opdocgen.model.schema import PACKAGES, Schema
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.prose.tree import Block, Inline, ItemList, Paragraph, joined, phrase, strong
 

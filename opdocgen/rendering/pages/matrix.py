@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from opdocgen.analysis.runtimes.answers import last_running_opset, newest_running, reaches, running
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.coverage import KernelSet, variables
-from opdocgen.catalog.datatypes import ELEMENT_TYPES
-from opdocgen.catalog.providers import short_provider
-from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import ANY_TYPE, ExecutionMode, Reach, main_types, main_variable
+from opdocgen.catalog.support import ExecutionMode, Reach
+from opdocgen.model import datatypes
+from opdocgen.model.catalog import Operator
+from opdocgen.model.datatypes import ELEMENT_TYPES
+from opdocgen.model.kernels import KernelSet, variables
+from opdocgen.model.providers import short_provider
+from opdocgen.model.schema import ANY_TYPE, Schema, main_types, main_variable
 
 REGISTERED, MISSING, UNKNOWN = "✓", "·", "?"
 # Where a type runs in several ways, at different opsets or in different containers, the last of these is shown.

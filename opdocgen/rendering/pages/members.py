@@ -5,8 +5,15 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from opdocgen.catalog.defaults import Scalar, literal
-from opdocgen.catalog.schema import Attribute, AttributeType, Parameter, ParameterOption, is_known_optional
+from opdocgen.model.schema import (
+    Attribute,
+    AttributeType,
+    Parameter,
+    ParameterOption,
+    Scalar,
+    is_known_optional,
+    literal,
+)
 from opdocgen.rendering.prose.tree import Block, Inline, code, listing, phrase
 
 

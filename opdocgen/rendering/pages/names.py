@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from opdocgen.catalog.catalog import Operator
+from opdocgen.model.catalog import Operator
 
 _SAFE = re.compile(r"[A-Za-z0-9][\w.-]{0,79}(?<!\.)", re.ASCII)
 # Our own pages, then Windows's devices. Neither may stand before the first dot.

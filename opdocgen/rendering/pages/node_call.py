@@ -5,13 +5,13 @@ import keyword
 import math
 from collections.abc import Callable, Sequence
 
-from opdocgen.catalog.defaults import Scalar
-from opdocgen.catalog.schema import (
+from opdocgen.model.schema import (
     DEFAULT_DOMAIN,
     Attribute,
     AttributeType,
     Parameter,
     ParameterOption,
+    Scalar,
     Schema,
     is_known_optional,
 )

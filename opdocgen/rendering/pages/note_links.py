@@ -6,9 +6,9 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from opdocgen.catalog.catalog import Operator
 from opdocgen.catalog.notes import Note, NoteImage, footnote_anchor
-from opdocgen.catalog.schema import OperatorKey, folded_key, qualified_name
+from opdocgen.model.catalog import Operator
+from opdocgen.model.schema import OperatorKey, folded_key, qualified_name
 from opdocgen.rendering.pages.names import fingerprint
 from opdocgen.rendering.prose.tree import Span
 

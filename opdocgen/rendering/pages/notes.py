@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from opdocgen.analysis.notes import parameter_notes
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.defaults import Scalar
 from opdocgen.catalog.notes import BuiltInFacts, Note, NoteExample, heading_anchor
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, Schema
+from opdocgen.model.catalog import Operator
+from opdocgen.model.schema import DEFAULT_DOMAIN, Scalar, Schema
 from opdocgen.rendering.pages import texts
 from opdocgen.rendering.pages.note_links import NoteLinks, SiteLinks
 from opdocgen.rendering.prose.commonmark import parse_markdown

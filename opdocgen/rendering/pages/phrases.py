@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from opdocgen.base.words import counted
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.defaults import literal
-from opdocgen.catalog.schema import Attribute, Parameter, ParameterOption, Schema
+from opdocgen.model import datatypes
+from opdocgen.model.schema import Attribute, Parameter, ParameterOption, Schema, literal
 from opdocgen.rendering.prose.tree import Inline, Span, code, joined, listing, one_line, phrase
 
 _NAMED_NODES = 3

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.analysis.runtimes.point import ReleaseSet
-from opdocgen.catalog.release import Release
-from opdocgen.catalog.schema import DEFAULT_DOMAIN
+from opdocgen.model.release import Release
+from opdocgen.model.schema import DEFAULT_DOMAIN
 from opdocgen.sources.history import published
 
 _OF_OPSETS = (

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from opdocgen.analysis.changes.kinds import Kind, Level
 from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.base.words import counted
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.schema import OperatorKey, Schema
+from opdocgen.model.catalog import Operator
+from opdocgen.model.schema import OperatorKey, Schema
 from opdocgen.rendering.pages.wording import Line, lines
 from opdocgen.rendering.prose.tree import Inline, joined, listing, phrase
 

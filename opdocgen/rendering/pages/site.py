@@ -12,11 +12,11 @@ from opdocgen.analysis.runtimes.builds import as_published, other_wheels
 from opdocgen.analysis.runtimes.columns import columns
 from opdocgen.analysis.search import Searchable, searchable
 from opdocgen.analysis.selection import Selection
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.coverage import Coverage, kernel_sets
-from opdocgen.catalog.narrowing import narrowed
-from opdocgen.catalog.release import Release, first_runtime
-from opdocgen.catalog.schema import OperatorKey, Schema
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.kernels import Coverage, kernel_sets
+from opdocgen.model.merging import narrowed
+from opdocgen.model.release import Release, first_runtime
+from opdocgen.model.schema import OperatorKey, Schema
 from opdocgen.rendering.pages import indexes
 from opdocgen.rendering.pages.changelog import DomainChangelog
 from opdocgen.rendering.pages.examples import ExampleEntry, example_entries

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.base.ranges import earliest_end
-from opdocgen.catalog.schema import Schema
 from opdocgen.catalog.support import ExecutionMode, Run
+from opdocgen.model.schema import Schema
 
 NO, CANNOT_TELL = "No", "Cannot tell"
 WAYS = {

@@ -8,10 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from opdocgen.analysis.runtimes.columns import ProviderHistory
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.schema import Schema
 from opdocgen.catalog.support import Run
+from opdocgen.model import datatypes
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.schema import Schema
 
 FORMAT_VERSION = 1
 By = Literal["kernel", "function", "cast", "nothing"]

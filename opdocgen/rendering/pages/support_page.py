@@ -8,10 +8,11 @@ from msgspec import Struct
 from opdocgen.analysis.runtimes.operator_support import OperatorSupport, Status, operator_support
 from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.ranges import runs
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.coverage import Coverage, KernelSet
-from opdocgen.catalog.providers import short_provider
-from opdocgen.catalog.support import ANY_TYPE, Reach, main_variable
+from opdocgen.catalog.support import Reach
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.kernels import Coverage, KernelSet
+from opdocgen.model.providers import short_provider
+from opdocgen.model.schema import ANY_TYPE, main_variable
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.pages.support_cells import WAYS
 from opdocgen.rendering.prose.parser import parse_line

@@ -8,9 +8,9 @@ from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.analysis.runtimes.signatures import short_type
 from opdocgen.base.ranges import earliest_end, version_order
 from opdocgen.base.words import all_of, one_of
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.schema import PACKAGES, Schema
-from opdocgen.catalog.support import ANY_TYPE, Run, main_types, main_variable
+from opdocgen.catalog.support import Run
+from opdocgen.model import datatypes
+from opdocgen.model.schema import ANY_TYPE, PACKAGES, Schema, main_types, main_variable
 from opdocgen.rendering.pages.support_cells import NO, cell, cell_at
 from opdocgen.rendering.prose.tree import Block, Inline, Paragraph, Table, code, joined, phrase
 from opdocgen.sources.history import published

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from opdocgen.catalog.schema import PACKAGES, Schema
+from opdocgen.model.schema import PACKAGES, Schema
 from opdocgen.rendering.prose.parser import parse
 from opdocgen.rendering.prose.summary import summarise
 from opdocgen.rendering.prose.tree import Block, Inline

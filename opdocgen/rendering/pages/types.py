@@ -5,10 +5,9 @@ from itertools import product
 from msgspec import Struct
 
 from opdocgen.base.words import all_of, one_of
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.datatypes import ELEMENT_TYPES, ElementType
-from opdocgen.catalog.type_facts import TYPE_FACTS, FloatLayout, TypeFacts
+from opdocgen.model import datatypes
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.datatypes import ELEMENT_TYPES, TYPE_FACTS, ElementType, FloatLayout, TypeFacts
 
 
 class TypeRow(Struct, frozen=True):

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from opdocgen.analysis.compat.results import Compatibility, ModelSummary, Verdict
 from opdocgen.base.words import counted
-from opdocgen.catalog.providers import CPU_PACKAGE
-from opdocgen.catalog.schema import operator_order, short_name
+from opdocgen.model.providers import CPU_PACKAGE
+from opdocgen.model.schema import operator_order, short_name
 from opdocgen.rendering.prose.tree import Block, ItemList, Paragraph, Table, code, phrase
 from opdocgen.sources.history import published
 

@@ -6,10 +6,10 @@ from functools import cached_property
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.timeline import Arrival, MemberPlace
 from opdocgen.analysis.runtimes.attribute_values import value_runs
-from opdocgen.catalog.catalog import Operator
-from opdocgen.catalog.coverage import KernelSet
-from opdocgen.catalog.schema import Determinism, Member, Parameter, Schema, SupportLevel
-from opdocgen.catalog.type_facts import holds_type_number
+from opdocgen.model.catalog import Operator
+from opdocgen.model.datatypes import holds_type_number
+from opdocgen.model.kernels import KernelSet
+from opdocgen.model.schema import Determinism, Member, Parameter, Schema, SupportLevel
 from opdocgen.rendering.pages import phrases, texts
 from opdocgen.rendering.pages.attribute_values import values_sentence
 from opdocgen.rendering.pages.bodies import BodyEntry, body_entry

@@ -8,7 +8,7 @@ import msgspec
 from opdocgen.analysis.compat.checking import BatchResult
 from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
 from opdocgen.base.words import counted
-from opdocgen.catalog.providers import PROVIDERS, short_provider
+from opdocgen.model.providers import PROVIDERS, short_provider
 from opdocgen.rendering.pages.phrases import node_names
 from opdocgen.rendering.pages.verdicts import headline, span, standing
 from opdocgen.rendering.prose.tree import one_line

@@ -14,19 +14,20 @@ from typing import Any, TypeVar
 import msgspec
 
 from opdocgen.base.ranges import runs
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.defaults import Default, finite
-from opdocgen.catalog.release import Kernel
-from opdocgen.catalog.schema import (
+from opdocgen.catalog.support import ExecutionMode
+from opdocgen.model import datatypes
+from opdocgen.model.release import Kernel
+from opdocgen.model.schema import (
     Attribute,
     AttributeType,
+    Default,
     Parameter,
     ParameterOption,
     Schema,
     SupportLevel,
     TypeConstraint,
+    finite,
 )
-from opdocgen.catalog.support import ExecutionMode
 
 T = TypeVar("T")
 

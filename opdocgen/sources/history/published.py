@@ -7,10 +7,10 @@ from functools import cache
 import msgspec
 
 from opdocgen.base.ranges import version_order
-from opdocgen.catalog.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, Provider
-from opdocgen.catalog.release import LOCAL_BUILD, Build, Kernel, Limits, Release
-from opdocgen.catalog.schema import OperatorKey, Schema, operator_order
-from opdocgen.catalog.scope import Scope
+from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, Provider
+from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Limits, Release
+from opdocgen.model.schema import OperatorKey, Schema, operator_order
+from opdocgen.model.scope import Scope
 from opdocgen.sources.history import files
 from opdocgen.sources.history.files import KernelLine, OpsetLine, SchemasLine, SignatureLine, WheelLine
 

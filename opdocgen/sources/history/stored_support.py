@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from opdocgen.catalog.schema import Schema
-from opdocgen.catalog.support import ANY_TYPE, Correction, Reach, Run
+from opdocgen.catalog.support import Correction, Reach, Run
+from opdocgen.model.schema import ANY_TYPE, Schema
 from opdocgen.sources.history import files, published
 from opdocgen.sources.history.files import CorrectionLine, SupportLine, WheelLine
 

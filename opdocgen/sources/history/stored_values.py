@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from opdocgen.catalog.providers import CPU_PACKAGE
-from opdocgen.catalog.schema import Schema
+from opdocgen.model.providers import CPU_PACKAGE
+from opdocgen.model.schema import Schema
 from opdocgen.sources.history import files, published
 from opdocgen.sources.history.files import ValuesLine
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from opdocgen.base import OpdocgenError, documents, limits
 from opdocgen.base.files import InputTracker, expanded
-from opdocgen.catalog.release import Release
-from opdocgen.catalog.schema import OperatorKey, domain_name
+from opdocgen.model.release import Release
+from opdocgen.model.schema import OperatorKey, domain_name
 from opdocgen.sources.walking.child import walk
 from opdocgen.sources.walking.docstrings import with_docstrings
 from opdocgen.sources.walking.records import to_release

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from opdocgen.base import OpdocgenError, limits
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.model import FixedBody, Import, Model, NodeAttribute, NodeSignature, ValueTypes
-from opdocgen.catalog.schema import AttributeType, domain_name
+from opdocgen.model import datatypes
+from opdocgen.model.graph import FixedBody, Import, Model, NodeAttribute, NodeSignature, ValueTypes
+from opdocgen.model.schema import AttributeType, domain_name
 from opdocgen.sources.models.files import OUT_OF_MEMORY_ADVICE, check_model_file
 from opdocgen.sources.walking.child import stopped, walk, walk_each
 from opdocgen.walker import Record

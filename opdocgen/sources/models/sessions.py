@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from opdocgen.base import OpdocgenError, cache, limits, log
-from opdocgen.catalog.model import Model
-from opdocgen.catalog.providers import PLUGINS
+from opdocgen.model.graph import Model
+from opdocgen.model.providers import PLUGINS
 from opdocgen.sources.packages.reading import interpreter_path
 from opdocgen.sources.specs import SourceKind, Spec
 from opdocgen.sources.walking.child import walk, walk_each

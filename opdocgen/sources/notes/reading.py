@@ -22,7 +22,7 @@ from opdocgen.catalog.notes import (
     copied_image,
     local_path,
 )
-from opdocgen.catalog.schema import OperatorKey
+from opdocgen.model.schema import OperatorKey
 from opdocgen.sources.snapshots.typed import entries_of, truths_as_numbers
 
 BUILT_IN = Path(__file__).parents[2] / "data" / "notes"

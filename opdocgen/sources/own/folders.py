@@ -4,9 +4,9 @@ from pathlib import Path
 
 from opdocgen.base import OpdocgenError, documents, limits, too_large
 from opdocgen.base.files import Tree
-from opdocgen.catalog.merging import sorted_schemas
-from opdocgen.catalog.release import Build, Release, kernel_order
-from opdocgen.catalog.schema import OperatorKey
+from opdocgen.model.merging import sorted_schemas
+from opdocgen.model.release import Build, Release, kernel_order
+from opdocgen.model.schema import OperatorKey
 from opdocgen.sources.snapshots.typed import Fault, Reading, Reference, from_documents
 from opdocgen.sources.specs import DATA_SUFFIXES
 

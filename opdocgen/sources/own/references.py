@@ -6,12 +6,11 @@ A typo here would otherwise drop an entry, or make a kernel claim every type.
 from collections.abc import Sequence
 
 from opdocgen.base import OpdocgenError, log, unknown
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.catalog import Catalog, Operator
-from opdocgen.catalog.coverage import served_versions
-from opdocgen.catalog.release import MAIN_VARIABLE, Example, Kernel, Release
-from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema
-from opdocgen.catalog.support import main_variable
+from opdocgen.model import datatypes
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.kernels import served_versions
+from opdocgen.model.release import MAIN_VARIABLE, Example, Kernel, Release
+from opdocgen.model.schema import PACKAGES, OperatorKey, Schema, main_variable
 from opdocgen.sources.snapshots.typed import Reference
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from opdocgen.base import log
-from opdocgen.catalog.release import Release
+from opdocgen.model.release import Release
 from opdocgen.sources.packages.reading import interpreter_path
 from opdocgen.sources.specs import library_name
 from opdocgen.sources.walking.child import stopped, walk

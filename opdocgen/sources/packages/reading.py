@@ -13,10 +13,10 @@ from msgspec import Struct
 
 from opdocgen.base import cache, log
 from opdocgen.base.files import identity
-from opdocgen.catalog.merging import with_ends
-from opdocgen.catalog.providers import CPU, CUDA, PLUGINS
-from opdocgen.catalog.release import Release
-from opdocgen.catalog.scope import Scope
+from opdocgen.model.merging import with_ends
+from opdocgen.model.providers import CPU, CUDA, PLUGINS
+from opdocgen.model.release import Release
+from opdocgen.model.scope import Scope
 from opdocgen.sources.history.published import identified
 from opdocgen.sources.packages import cuda_stand_ins
 from opdocgen.sources.walking.child import walk

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 import msgspec
 
 from opdocgen.base.ranges import write_ranges
-from opdocgen.catalog.release import Example, Kernel, Limits
-from opdocgen.catalog.schema import OperatorKey, Schema
-from opdocgen.catalog.scope import Scope
+from opdocgen.model.release import Example, Kernel, Limits
+from opdocgen.model.schema import OperatorKey, Schema
+from opdocgen.model.scope import Scope
 
 FORMAT_VERSION = 2
 

@@ -6,8 +6,8 @@ or what a later source's copy of a schema was. Here is what can still be told of
 
 from dataclasses import replace
 
-from opdocgen.catalog.schema import PACKAGES, OperatorKey, Schema, qualified_name
-from opdocgen.catalog.scope import Scope
+from opdocgen.model.schema import PACKAGES, OperatorKey, Schema, qualified_name
+from opdocgen.model.scope import Scope
 from opdocgen.sources.snapshots.layout import FORMAT_VERSION, Package, SavedBuild, Snapshot, version_lists
 
 

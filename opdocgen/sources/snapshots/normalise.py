@@ -11,18 +11,22 @@ import msgspec
 from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.conversion import Unquoted
 from opdocgen.base.documents import located
-from opdocgen.catalog import datatypes
-from opdocgen.catalog.defaults import Default, Scalar, Verbatim, literal, shortest_float32
-from opdocgen.catalog.providers import full_provider
-from opdocgen.catalog.release import Example, Kernel
-from opdocgen.catalog.schema import (
+from opdocgen.model import datatypes
+from opdocgen.model.providers import full_provider
+from opdocgen.model.release import Example, Kernel
+from opdocgen.model.schema import (
     Attribute,
     AttributeType,
+    Default,
     Parameter,
     ParameterOption,
+    Scalar,
     Schema,
     TypeConstraint,
+    Verbatim,
     domain_name,
+    literal,
+    shortest_float32,
     sorted_attributes,
 )
 from opdocgen.sources.snapshots.layout import Package, Snapshot

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from opdocgen.base.ranges import write_ranges
-from opdocgen.catalog.catalog import Catalog
-from opdocgen.catalog.release import Build, Example, Kernel, Release, kernel_order
-from opdocgen.catalog.schema import Schema
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.release import Build, Example, Kernel, Release, kernel_order
+from opdocgen.model.schema import Schema
 from opdocgen.sources.snapshots.layout import FORMAT_VERSION, Package, SavedBuild, Snapshot, version_lists
 from opdocgen.sources.snapshots.unpacking import as_read_from
 

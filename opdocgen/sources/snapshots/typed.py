@@ -6,8 +6,8 @@ from typing import Any
 
 from opdocgen.base import OpdocgenError, conversion
 from opdocgen.base.documents import located
-from opdocgen.catalog.release import Example, Kernel, Release
-from opdocgen.catalog.schema import Schema
+from opdocgen.model.release import Example, Kernel, Release
+from opdocgen.model.schema import Schema
 from opdocgen.sources.snapshots import vendor_forms
 from opdocgen.sources.snapshots.layout import FORMAT_VERSION, Snapshot
 from opdocgen.sources.snapshots.migration import from_format_1

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import read_ranges
-from opdocgen.catalog.merging import sorted_schemas
-from opdocgen.catalog.release import Build, Example, Kernel, Release, kernel_order
-from opdocgen.catalog.schema import Parameter, Schema
+from opdocgen.model.merging import sorted_schemas
+from opdocgen.model.release import Build, Example, Kernel, Release, kernel_order
+from opdocgen.model.schema import Parameter, Schema
 from opdocgen.sources.snapshots.layout import Package, SavedBuild, Snapshot
 
 T = TypeVar("T")

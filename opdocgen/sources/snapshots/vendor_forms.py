@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from opdocgen.base import OpdocgenError, conversion
-from opdocgen.catalog.release import MAIN_VARIABLE, Kernel
+from opdocgen.model.release import MAIN_VARIABLE, Kernel
 from opdocgen.sources.snapshots.normalise import normalise_kernel
 
 _MOST_RANGES = 100

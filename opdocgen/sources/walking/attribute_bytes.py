@@ -7,8 +7,7 @@ import struct
 from collections.abc import Iterator
 from itertools import islice
 
-from opdocgen.catalog.defaults import Scalar, Verbatim
-from opdocgen.catalog.schema import AttributeType
+from opdocgen.model.schema import AttributeType, Scalar, Verbatim
 
 VALUE_FIELDS = {"float": 2, "int": 3, "string": 4, "floats": 7, "ints": 8, "strings": 9}
 _OTHER_FIELDS = {"name": 1, "doc_string": 13, "type": 20}

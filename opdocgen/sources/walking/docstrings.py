@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypeVar
 
-from opdocgen.catalog.release import Release
-from opdocgen.catalog.schema import Attribute, Parameter, Schema, is_unnamed
+from opdocgen.model.release import Release
+from opdocgen.model.schema import Attribute, Parameter, Schema, is_unnamed
 
 M = TypeVar("M", Attribute, Parameter)
 

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import msgspec
 
-from opdocgen.catalog.defaults import Verbatim
-from opdocgen.catalog.providers import PLUGINS
-from opdocgen.catalog.release import LOCAL_BUILD, Limits, Release
-from opdocgen.catalog.schema import AttributeType, domain_name, is_standard
+from opdocgen.model.providers import PLUGINS
+from opdocgen.model.release import LOCAL_BUILD, Limits, Release
+from opdocgen.model.schema import AttributeType, Verbatim, domain_name, is_standard
 from opdocgen.sources.snapshots.layout import Package, SavedBuild, Snapshot
 from opdocgen.sources.snapshots.normalise import normalise
 from opdocgen.sources.snapshots.unpacking import unpack

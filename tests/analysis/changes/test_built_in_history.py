@@ -10,7 +10,7 @@ import pytest
 from packaging.version import Version
 
 import opdocgen
-from opdocgen.catalog.scope import Scope
+from opdocgen.model.scope import Scope
 from opdocgen.sources.history import published
 from tests.helpers.support import (
     ROOT,

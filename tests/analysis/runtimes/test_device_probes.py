@@ -2,8 +2,8 @@
 
 import pytest
 
-from opdocgen.catalog.coverage import kernel_sets
-from opdocgen.catalog.scope import Scope
+from opdocgen.model.kernels import kernel_sets
+from opdocgen.model.scope import Scope
 from opdocgen.sources.history import published
 from tests.helpers.probes import compare
 from tests.helpers.support import on_x86, run

@@ -3,7 +3,7 @@
 import pytest
 
 import opdocgen
-from opdocgen.catalog.coverage import kernel_sets
+from opdocgen.model.kernels import kernel_sets
 from tests.helpers.earlier_history import without_releases_from
 from tests.helpers.probes import compare
 from tests.helpers.support import old_wheels, on_x86, run

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import opdocgen
-from opdocgen.catalog.merging import merge
+from opdocgen.model.merging import merge
 from opdocgen.sources.snapshots import layout as snapshot
 from tests.helpers import strategies
 from tests.helpers.support import DATA, ROOT, SMALL, read, refusal, run, tree, write

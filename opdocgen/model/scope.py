@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
-from opdocgen.catalog.schema import OperatorKey, qualified_name
+from opdocgen.model.schema import OperatorKey, qualified_name
 
 
 @cache

@@ -1,10 +1,59 @@
 """One version of one operator, and its parts."""
 
+import json
+import math
+import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from opdocgen.catalog.defaults import Default
+
+@dataclass(frozen=True, slots=True)
+class Verbatim:
+    """A value with no plain form (a tensor, a graph, bytes that are not UTF-8), as text to show."""
+
+    text: str
+
+
+Scalar = int | float | str | Verbatim
+Default = Scalar | tuple[Scalar, ...]
+
+
+def shortest_float32(value: float) -> float:
+    """Gives the number with the fewest digits that is the same float32, or raises OverflowError."""
+    if not math.isfinite(value):
+        return value
+    bits = struct.pack("<f", value)
+    exact: float = struct.unpack("<f", bits)[0]
+    for digits in range(1, 10):
+        candidate = float(f"{exact:.{digits}g}")
+        # Rounding may lead past the largest float32, which cannot be packed.
+        if abs(candidate) <= 3.4028235e38 and struct.pack("<f", candidate) == bits:
+            return candidate
+    return exact
+
+
+def literal(value: Default) -> str:
+    """Writes the value as a reader would type it, such as `1e-12` or `[1, 2]`."""
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, Verbatim):
+        return value.text
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    return repr(value)
+
+
+def finite(value: Default | None) -> Default | None:
+    """JSON has no infinity or NaN, so those become `Verbatim`."""
+
+    def scalar(item: Scalar) -> Scalar:
+        return Verbatim(repr(item)) if isinstance(item, float) and not math.isfinite(item) else item
+
+    if isinstance(value, tuple):
+        return tuple(map(scalar, value))
+    return None if value is None else scalar(value)
+
 
 DEFAULT_DOMAIN = "ai.onnx"
 PACKAGES = ("onnx", "onnxruntime")
@@ -323,3 +372,23 @@ def _most(parameters: tuple[Parameter, ...]) -> int | None:
     if any(parameter.option is ParameterOption.VARIADIC for parameter in parameters):
         return None
     return len(parameters)
+
+
+ANY_TYPE = ""
+"""Stands for the type where a schema or a table of kernels states none."""
+
+
+def main_variable(schema: Schema) -> str:
+    """Gives the first input's type variable, or else the first output's. With neither, it is the first one's name."""
+    firsts = (*schema.inputs[:1], *schema.outputs[:1])
+    for parameter in firsts:
+        if schema.constraint(parameter.type):
+            return parameter.type
+    return firsts[0].name if firsts else ""
+
+
+def main_types(schema: Schema) -> tuple[str, ...]:
+    """Gives the types that the main variable allows."""
+    if constraint := schema.constraint(main_variable(schema)):
+        return constraint.types
+    return (schema.parameters[0].type if schema.parameters else ANY_TYPE,)

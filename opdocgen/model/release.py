@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from opdocgen.base.ranges import earliest_end
-from opdocgen.catalog.schema import DEFAULT_DOMAIN, OperatorKey, Schema, operator_order
-from opdocgen.catalog.scope import Scope
+from opdocgen.model.schema import DEFAULT_DOMAIN, OperatorKey, Schema, operator_order
+from opdocgen.model.scope import Scope
 
 LOCAL_BUILD = " (local build)"
 """What follows the name of a build that is not the published one of its version."""

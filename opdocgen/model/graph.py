@@ -4,8 +4,16 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from opdocgen.catalog.defaults import Default, shortest_float32
-from opdocgen.catalog.schema import AttributeType, OperatorKey, Parameter, ParameterOption, Schema, parameter_at
+from opdocgen.model.schema import (
+    AttributeType,
+    Default,
+    OperatorKey,
+    Parameter,
+    ParameterOption,
+    Schema,
+    parameter_at,
+    shortest_float32,
+)
 
 ValueTypes = tuple[str | None, ...]
 """The type of each input or output. It is empty where it is not known, and None for a value that is left out."""
