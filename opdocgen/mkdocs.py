@@ -7,7 +7,7 @@ from typing import Any
 from mkdocs.config.base import LegacyConfig
 from mkdocs.plugins import BasePlugin
 
-from opdocgen.rendering.prose.mathml import mathml
+from opdocgen.text.html import mathml
 
 _INLINE = re.compile(r"\$<code>([^<]*)</code>\$")
 _BLOCK = re.compile(r'<pre class="math"><code>([^<]*)</code></pre>')

@@ -12,7 +12,7 @@ from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
 from opdocgen.model.schema import short_name
 from opdocgen.project.loading import split_names
-from opdocgen.rendering.prose.tree import one_line
+from opdocgen.text import one_line
 
 
 def _rule_names(given: tuple[str, ...]) -> tuple[str, ...]:

@@ -24,8 +24,8 @@ from opdocgen.model.merging import narrowed
 from opdocgen.model.providers import short_provider
 from opdocgen.model.schema import Schema
 from opdocgen.model.scope import Scope
-from opdocgen.rendering.pages.texts import summary_of_its_own
-from opdocgen.rendering.prose.tree import one_line, plain
+from opdocgen.text import one_line, plain
+from opdocgen.text.parser import summary_of_its_own
 
 _WIDE_TERMINAL = 160
 _COLUMN_GAP = 2

@@ -27,8 +27,8 @@ from opdocgen.project.loading import split_names
 from opdocgen.project.renderings import Rendering, render_target
 from opdocgen.project.targets import make_target
 from opdocgen.rendering.formats import FORMATS
-from opdocgen.rendering.prose.tree import visible
 from opdocgen.sources import Loader
+from opdocgen.text import visible
 
 
 def _over_the_top(given: Options, config: Config, loader: Loader) -> Options:

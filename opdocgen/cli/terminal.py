@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from opdocgen.base import file_error, log
-from opdocgen.rendering.prose.tree import visible
+from opdocgen.text import visible
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

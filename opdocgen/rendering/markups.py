@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
-from opdocgen.rendering.prose import html, markdown, rst
-from opdocgen.rendering.prose.tree import Block, Span
+from opdocgen.text import Block, Span, html, markdown, rst
 
 
 class Markup(Struct, frozen=True):

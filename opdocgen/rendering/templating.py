@@ -13,10 +13,10 @@ from opdocgen.base import OpdocgenError, cache
 from opdocgen.model.schema import literal
 from opdocgen.rendering.markups import Markup
 from opdocgen.rendering.overrides import Overrides, built_in_folder
-from opdocgen.rendering.pages import legend, phrases, texts
-from opdocgen.rendering.pages.names import lower_name, reference
-from opdocgen.rendering.prose import html, markdown, rst
-from opdocgen.rendering.prose.tree import one_line
+from opdocgen.rendering.pages import legend, phrases
+from opdocgen.text import html, markdown, one_line, rst
+from opdocgen.text.names import lower_name, reference
+from opdocgen.text.parser import prose, summary
 
 
 class _CompiledTemplates(jinja2.BytecodeCache):
@@ -65,8 +65,8 @@ def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environmen
         inline=markup.inline,
         blocks=markup.blocks,
         link=markup.link,
-        prose=lambda text, schema: markup.blocks(texts.prose(text, schema)),
-        summary=lambda schema: markup.inline(texts.summary(schema)),
+        prose=lambda text, schema: markup.blocks(prose(text, schema)),
+        summary=lambda schema: markup.inline(summary(schema)),
         cell=markdown.cell,
         role_text=rst.role_text,
         field_name=rst.field_name,

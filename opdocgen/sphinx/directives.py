@@ -18,11 +18,11 @@ from opdocgen.analysis.given import is_opset
 from opdocgen.analysis.selection import Selection
 from opdocgen.base import OpdocgenError, unknown
 from opdocgen.model.schema import Schema, qualified_name
-from opdocgen.rendering.pages.names import fingerprint
-from opdocgen.rendering.prose.tree import is_signed_word, one_line
 from opdocgen.sphinx.inventory import Location, inventory_of
 from opdocgen.sphinx.library import library_of, logger
 from opdocgen.sphinx.requests import ChangelogRequest, OperatorRequest, ReleaseRequest, Request, TableRequest
+from opdocgen.text import is_signed_word, one_line
+from opdocgen.text.names import fingerprint
 
 _SELECTION = (
     "domains",

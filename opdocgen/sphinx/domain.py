@@ -15,10 +15,10 @@ from sphinx.util.nodes import make_refnode
 
 from opdocgen.base import OpdocgenError, unknown
 from opdocgen.model.schema import qualified_name
-from opdocgen.rendering.prose.tree import one_line
 from opdocgen.sphinx import directives, figures, listings
 from opdocgen.sphinx.inventory import Inventory, answer_digest, inventory_of
 from opdocgen.sphinx.library import library_of, logger
+from opdocgen.text import one_line
 
 
 class OnnxDomain(Domain):

@@ -8,7 +8,7 @@ from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 from sphinx.writers.html5 import HTML5Translator
 
-from opdocgen.rendering.pages.diagram import Box, svg
+from opdocgen.text.diagram import Box, svg
 
 
 class Fold(nodes.General, nodes.Element):

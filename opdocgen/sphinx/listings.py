@@ -10,7 +10,7 @@ from sphinx.application import Sphinx
 from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util.docutils import SphinxDirective
 
-from opdocgen.rendering.prose.tree import one_line
+from opdocgen.text import one_line
 
 
 class Listing(nodes.General, nodes.Element):

@@ -3,8 +3,8 @@
 import gc
 import time
 
-from opdocgen.rendering.prose import html, markdown, rst
-from opdocgen.rendering.prose.parser import parse
+from opdocgen.text import html, markdown, rst
+from opdocgen.text.parser import parse
 from tests.bench.measuring import header
 
 # Each is repeated into one text: marks that never close, runs of one sign, and many short blocks.

@@ -25,7 +25,7 @@ from opdocgen.rendering.formats.inventory import INVENTORY
 from opdocgen.rendering.markups import HTML, MARKDOWN, RST, Markup
 from opdocgen.rendering.overrides import Overrides, overrides_in
 from opdocgen.rendering.pages.identity import Identity
-from opdocgen.rendering.prose.tree import Span
+from opdocgen.text import Span
 
 if TYPE_CHECKING:
     from opdocgen.analysis.compat.results import ModelSummary

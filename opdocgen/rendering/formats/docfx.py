@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import Attribute, Parameter, literal
-from opdocgen.rendering.pages.names import reference
-from opdocgen.rendering.prose.tree import one_line
+from opdocgen.text import one_line
+from opdocgen.text.names import reference
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site

@@ -12,7 +12,7 @@ from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import spellings_of
 from opdocgen.rendering.formats.inventory import INVENTORY, inventory_text
 from opdocgen.rendering.pages.redirects import redirects
-from opdocgen.rendering.prose.tree import Inline, plain
+from opdocgen.text import Inline, plain
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from opdocgen.model.schema import DEFAULT_DOMAIN
 from opdocgen.rendering.pages.redirects import INDEX_LABEL, old_labels
-from opdocgen.rendering.prose.tree import one_line
+from opdocgen.text import one_line
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from opdocgen.analysis.runtimes.attribute_values import ValueRun
 from opdocgen.base.ranges import version_order
 from opdocgen.model.schema import literal
-from opdocgen.rendering.prose.tree import Block, Inline, Paragraph, code, joined, phrase
 from opdocgen.sources.history.stored_values import Value
+from opdocgen.text import Block, Inline, Paragraph, code, joined, phrase
 
 
 def _listed(runs: Mapping[int | str, Sequence[ValueRun]]) -> Inline:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from opdocgen.base.words import counted
 from opdocgen.model.schema import FunctionBody
-from opdocgen.rendering.pages import diagram
+from opdocgen.text import diagram
 
 
 class BodyEntry(Struct, frozen=True):

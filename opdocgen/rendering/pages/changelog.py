@@ -10,10 +10,10 @@ from opdocgen.analysis.changes.steps import Step, between_opsets
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.rendering.pages import legend
-from opdocgen.rendering.pages.names import reference
 from opdocgen.rendering.pages.releases import ReleaseTable
 from opdocgen.rendering.pages.report import Report, report
 from opdocgen.rendering.pages.support_table import gap_words
+from opdocgen.text.names import reference
 
 
 class Heading(Struct, frozen=True):

@@ -10,7 +10,7 @@ from opdocgen.catalog.notes import BuiltInFacts
 from opdocgen.model.catalog import Operator
 from opdocgen.model.release import Example
 from opdocgen.rendering.pages.notes import PageNotes
-from opdocgen.rendering.prose.tree import Block, Code
+from opdocgen.text import Block, Code
 
 _TEST_NAME = re.compile(r'"(test_[^"\n]+)"')
 SETUP_TITLE = "Run this first: the imports and helpers of the examples below"

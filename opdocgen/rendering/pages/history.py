@@ -11,7 +11,7 @@ from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import Schema
 from opdocgen.rendering.pages.support_table import gap_words
 from opdocgen.rendering.pages.wording import Line, lines, most_serious_first
-from opdocgen.rendering.prose.tree import Block, Paragraph, joined, phrase, plain, strong
+from opdocgen.text import Block, Paragraph, joined, phrase, plain, strong
 
 
 class ReleaseChanges(Struct, frozen=True):

@@ -8,7 +8,7 @@ from opdocgen.base.words import all_of
 from opdocgen.model.catalog import Operator
 from opdocgen.model.release import Release
 from opdocgen.model.schema import DEFAULT_DOMAIN, SupportLevel, operator_order
-from opdocgen.rendering.prose.tree import Inline
+from opdocgen.text import Inline
 
 _CONTRIB = "the contrib operators, which are onnxruntime's own"
 _FAMILIES = {DEFAULT_DOMAIN: "the ONNX standard", "com.microsoft": _CONTRIB, "com.ms": _CONTRIB}

@@ -9,7 +9,7 @@ from opdocgen.model.kernels import Coverage, KernelSet, last_opset
 from opdocgen.model.providers import short_provider
 from opdocgen.model.schema import PACKAGES, Schema
 from opdocgen.rendering.pages import phrases
-from opdocgen.rendering.prose.tree import Block, Inline, ItemList, Paragraph, joined, phrase, strong
+from opdocgen.text import Block, Inline, ItemList, Paragraph, joined, phrase, strong
 
 
 def expected_kernel_sets(kernel_sets: Sequence[KernelSet], operators: Sequence[Operator]) -> Sequence[KernelSet]:

@@ -14,7 +14,7 @@ from opdocgen.model.schema import (
     is_known_optional,
     literal,
 )
-from opdocgen.rendering.prose.tree import Block, Inline, code, listing, phrase
+from opdocgen.text import Block, Inline, code, listing, phrase
 
 
 class MemberEntry(Struct, frozen=True):

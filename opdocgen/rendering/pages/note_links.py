@@ -9,8 +9,8 @@ from msgspec import Struct
 from opdocgen.catalog.notes import Note, NoteImage, footnote_anchor
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import OperatorKey, folded_key, qualified_name
-from opdocgen.rendering.pages.names import fingerprint
-from opdocgen.rendering.prose.tree import Span
+from opdocgen.text import Span
+from opdocgen.text.names import fingerprint
 
 
 def _beside_the_domains(image: NoteImage) -> str:

@@ -8,11 +8,10 @@ from opdocgen.analysis.notes import parameter_notes
 from opdocgen.catalog.notes import BuiltInFacts, Note, NoteExample, heading_anchor
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import DEFAULT_DOMAIN, Scalar, Schema
-from opdocgen.rendering.pages import texts
 from opdocgen.rendering.pages.note_links import NoteLinks, SiteLinks
 from opdocgen.rendering.prose.commonmark import parse_markdown
-from opdocgen.rendering.prose.summary import summarise
-from opdocgen.rendering.prose.tree import Anchor, Block, Inline, Paragraph, Span
+from opdocgen.text import Anchor, Block, Inline, Paragraph, Span, summarise
+from opdocgen.text.parser import summary, summary_of_its_own
 
 _OUR_MARK = Paragraph(
     (
@@ -63,8 +62,8 @@ class PageNotes:
 
     def summary(self, bare: Schema) -> Inline:
         """Gives the first sentence of the schema's text or else of the notes, for any page to show."""
-        if texts.summary_of_its_own(bare) or not self.text:
-            return texts.summary(bare)
+        if summary_of_its_own(bare) or not self.text:
+            return summary(bare)
         spans = []
         for span in summarise(self.text):
             if span.kind != "link" or "://" in span.target:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from opdocgen.base.words import counted
 from opdocgen.model import datatypes
 from opdocgen.model.schema import Attribute, Parameter, ParameterOption, Schema, literal
-from opdocgen.rendering.prose.tree import Inline, Span, code, joined, listing, one_line, phrase
+from opdocgen.text import Inline, Span, code, joined, listing, one_line, phrase
 
 _NAMED_NODES = 3
 _WIDTH = 80

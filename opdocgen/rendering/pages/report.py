@@ -12,7 +12,7 @@ from opdocgen.base.words import counted
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import OperatorKey, Schema
 from opdocgen.rendering.pages.wording import Line, lines
-from opdocgen.rendering.prose.tree import Inline, joined, listing, phrase
+from opdocgen.text import Inline, joined, listing, phrase
 
 LEVEL_TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
 _NEWS_TITLES = {

@@ -33,7 +33,6 @@ from opdocgen.rendering.pages.identity import Identity
 from opdocgen.rendering.pages.kernel_table import KernelTable, kernel_table
 from opdocgen.rendering.pages.kernels import expected_kernel_sets
 from opdocgen.rendering.pages.matrix import Matrix, matrices
-from opdocgen.rendering.pages.names import file_names
 from opdocgen.rendering.pages.note_links import Addresses, SiteLinks
 from opdocgen.rendering.pages.notes import PageNotes
 from opdocgen.rendering.pages.redirects import old_labels
@@ -46,7 +45,8 @@ from opdocgen.rendering.pages.types import TypesPage, types_page
 from opdocgen.rendering.pages.verdicts import model_section
 from opdocgen.rendering.pages.version import VersionPage
 from opdocgen.rendering.pages.wording import Line, lines
-from opdocgen.rendering.prose.tree import Block
+from opdocgen.text import Block
+from opdocgen.text.names import file_names
 
 
 class Site:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from opdocgen.analysis.runtimes.operator_support import Status
 from opdocgen.rendering.pages.support_cells import CANNOT_TELL, NO
 from opdocgen.rendering.pages.support_page import DomainSupport, OpsetCount, SupportPage, SupportRow
-from opdocgen.rendering.prose.tree import LINE_BREAK, Inline, Table, joined, phrase
+from opdocgen.text import LINE_BREAK, Inline, Table, joined, phrase
 
 
 class DomainComparison(Struct, frozen=True):

@@ -15,8 +15,8 @@ from opdocgen.model.providers import short_provider
 from opdocgen.model.schema import ANY_TYPE, main_variable
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.pages.support_cells import WAYS
-from opdocgen.rendering.prose.parser import parse_line
-from opdocgen.rendering.prose.tree import LINE_BREAK, Inline, joined, phrase
+from opdocgen.text import LINE_BREAK, Inline, joined, phrase
+from opdocgen.text.parser import parse_line
 
 
 class OpsetCount(Struct, frozen=True):

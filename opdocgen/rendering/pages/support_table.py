@@ -12,8 +12,8 @@ from opdocgen.catalog.support import Run
 from opdocgen.model import datatypes
 from opdocgen.model.schema import ANY_TYPE, PACKAGES, Schema, main_types, main_variable
 from opdocgen.rendering.pages.support_cells import NO, cell, cell_at
-from opdocgen.rendering.prose.tree import Block, Inline, Paragraph, Table, code, joined, phrase
 from opdocgen.sources.history import published
+from opdocgen.text import Block, Inline, Paragraph, Table, code, joined, phrase
 
 _MOST_LISTED = 8
 _FEW_COLUMNS = 3

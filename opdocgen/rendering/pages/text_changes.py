@@ -8,20 +8,8 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from opdocgen.rendering.prose.parser import parse
-from opdocgen.rendering.prose.tree import (
-    Block,
-    Code,
-    Inline,
-    ItemList,
-    Paragraph,
-    Quote,
-    Span,
-    Table,
-    emphasised,
-    joined,
-    phrase,
-)
+from opdocgen.text import Block, Code, Inline, ItemList, Paragraph, Quote, Span, Table, emphasised, joined, phrase
+from opdocgen.text.parser import parse
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?= +[^a-z ])")
 _WORD = re.compile(r"\s+|\S+")

@@ -7,8 +7,8 @@ from opdocgen.analysis.compat.results import Compatibility, ModelSummary, Verdic
 from opdocgen.base.words import counted
 from opdocgen.model.providers import CPU_PACKAGE
 from opdocgen.model.schema import operator_order, short_name
-from opdocgen.rendering.prose.tree import Block, ItemList, Paragraph, Table, code, phrase
 from opdocgen.sources.history import published
+from opdocgen.text import Block, ItemList, Paragraph, Table, code, phrase
 
 _VERBS = {
     (True, True): "loads in",

@@ -10,7 +10,7 @@ from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import holds_type_number
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.schema import Determinism, Member, Parameter, Schema, SupportLevel
-from opdocgen.rendering.pages import phrases, texts
+from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.pages.attribute_values import values_sentence
 from opdocgen.rendering.pages.bodies import BodyEntry, body_entry
 from opdocgen.rendering.pages.history import breaking_changes
@@ -19,7 +19,8 @@ from opdocgen.rendering.pages.members import MemberEntry, MemberSection, attribu
 from opdocgen.rendering.pages.node_call import node_call
 from opdocgen.rendering.pages.notes import PageNotes, Related
 from opdocgen.rendering.pages.support_table import member_since, support_table
-from opdocgen.rendering.prose.tree import Block, Inline, code, joined, phrase, strong
+from opdocgen.text import Block, Inline, code, joined, phrase, strong
+from opdocgen.text.parser import prose
 
 
 def _when_in_effect(schema: Schema) -> str:
@@ -117,7 +118,7 @@ class VersionPage:
     @cached_property
     def description(self) -> Sequence[Block]:
         """The schema's own text, or that of the notes where it has none."""
-        return texts.prose(self._bare.doc, self._bare) if self._bare.doc.strip() else self._notes.text
+        return prose(self._bare.doc, self._bare) if self._bare.doc.strip() else self._notes.text
 
     @cached_property
     def note(self) -> Sequence[Block]:
@@ -180,7 +181,7 @@ class VersionPage:
         return entries
 
     def _prose(self, member: Member) -> Sequence[Block]:
-        return texts.prose(member.description, self._bare)
+        return prose(member.description, self._bare)
 
     @cached_property
     def _arrivals(self) -> dict[MemberPlace, Arrival]:

@@ -15,21 +15,8 @@ from opdocgen.model import datatypes
 from opdocgen.model.schema import Attribute, ParameterOption, Schema, Verbatim, literal
 from opdocgen.rendering.pages.phrases import node_names, opset_range
 from opdocgen.rendering.pages.text_changes import changed_passages
-from opdocgen.rendering.pages.texts import link_base
-from opdocgen.rendering.prose.parser import parse, parse_line
-from opdocgen.rendering.prose.tree import (
-    Block,
-    Inline,
-    Paragraph,
-    Span,
-    code,
-    joined,
-    listing,
-    phrase,
-    plain,
-    plain_blocks,
-    strong,
-)
+from opdocgen.text import Block, Inline, Paragraph, Span, code, joined, listing, phrase, plain, plain_blocks, strong
+from opdocgen.text.parser import link_base, parse, parse_line
 
 _FOLDED_KINDS = {
     Kind.TYPES_GAINED,

@@ -8,11 +8,10 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from opdocgen.catalog.notes import heading_anchor
-from opdocgen.rendering.prose import inline_rules
-from opdocgen.rendering.prose.parser import to_blocks, use_lossless_blocks
-from opdocgen.rendering.prose.tree import Block, Span, visible
 from opdocgen.sources.notes.syntax import note_parser
 from opdocgen.sources.notes.text import words_of
+from opdocgen.text import Block, Span, visible
+from opdocgen.text.parser import math, meant_html, to_blocks, use_lossless_blocks
 
 
 class LinkResolver(Protocol):
@@ -33,8 +32,8 @@ class LinkResolver(Protocol):
 def _markdown() -> MarkdownIt:
     markdown = note_parser()
     use_lossless_blocks(markdown, may_end=["paragraph", "reference"])
-    markdown.inline.ruler.at("html_inline", inline_rules.meant_html)
-    markdown.inline.ruler.before("escape", "math", inline_rules.math)
+    markdown.inline.ruler.at("html_inline", meant_html)
+    markdown.inline.ruler.before("escape", "math", math)
     return markdown
 
 

@@ -11,7 +11,7 @@ from opdocgen.base.words import counted
 from opdocgen.model.providers import PROVIDERS, short_provider
 from opdocgen.rendering.pages.phrases import node_names
 from opdocgen.rendering.pages.verdicts import headline, span, standing
-from opdocgen.rendering.prose.tree import one_line
+from opdocgen.text import one_line
 
 _STANDINGS = {
     (True, True): "loads",

@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 from markdown import markdown as python_markdown
 from sphinx.util.docutils import docutils_namespace
 
-from opdocgen.rendering.prose import markdown, rst
-from opdocgen.rendering.prose.parser import parse
-from opdocgen.rendering.prose.tree import Span
+from opdocgen.text import Span, markdown, rst
+from opdocgen.text.parser import parse
 from tests.helpers import strategies
 from tests.helpers.support import github, html, lost_from, texts_of
 

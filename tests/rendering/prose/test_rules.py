@@ -2,9 +2,8 @@
 
 import pytest
 
-from opdocgen.rendering.prose import markdown
-from opdocgen.rendering.prose.parser import parse
-from opdocgen.rendering.prose.summary import summarise
+from opdocgen.text import markdown, summarise
+from opdocgen.text.parser import parse
 from tests.helpers.support import github
 
 RULES = {

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from urllib.parse import quote
 
-from opdocgen.rendering.prose.tree import (
+from opdocgen.text import (
     Anchor,
     Block,
     Code,

@@ -1,7 +1,7 @@
-"""Parsed text. Every string in it is plain: the writers do all escaping."""
+"""The tree of blocks that every page is made of. Every string in it is plain: the writers do all escaping."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -187,3 +187,33 @@ def indent(text: str, first: str, rest: str) -> str:
     """Puts `first` before the first line, and `rest` before each of the others."""
     head, *tail = text.split("\n")
     return "\n".join([(first + head).rstrip(), *((rest + line).rstrip() for line in tail)])
+
+
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bal)(?<!a\.k\.a)(?<!\.)[.!?](?=\s+[^a-z\s]|\s*$)")
+_LONGEST = 200
+
+
+def _is_heading(paragraph: Paragraph) -> bool:
+    kinds = [span.kind for span in paragraph.spans]
+    return kinds[:1] == ["strong"] and kinds.index("/strong") == len(kinds) - 1
+
+
+def summarise(blocks: Sequence[Block]) -> Inline:
+    """Gives the first sentence on one line and without emphasis. A long one is cut at a word."""
+    paragraphs = [block for block in blocks if isinstance(block, Paragraph)] or [Paragraph(())]
+    paragraph = next((each for each in paragraphs if not _is_heading(each)), paragraphs[0])
+    spans: list[Span] = []
+    room = _LONGEST
+    for span in paragraph.spans:
+        span = Span("text", " ") if span.kind == "break" else span
+        if span.kind == "text" and (end := _SENTENCE_END.search(span.text, 0, room + 40)) and end.end() <= room:
+            return (*spans, Span("text", span.text[: end.end()]))
+        if len(span.text) > room:
+            words = span.text[:room].rpartition(" ")[0] if span.kind == "text" else ""
+            return (*spans, Span("text", f"{words} …"))
+        if span.text:
+            spans.append(span)
+            room -= len(span.text)
+    if spans and spans[-1].kind == "text" and spans[-1].text.endswith(":"):
+        spans[-1] = Span("text", f"{spans[-1].text[:-1]} …")
+    return tuple(spans)

@@ -6,7 +6,7 @@ Indentation alone never makes code, since whole texts are indented. What the lin
 import re
 from dataclasses import dataclass
 
-from opdocgen.rendering.prose.markdown import backticks
+from opdocgen.text.markdown import backticks
 
 _MARKER = re.compile(r"([-*+]|\d{1,3}[.)]) +(?=\S)")
 _FENCE = re.compile(r"(`{3,})[^`]*|(~{3,})[\w ]*")

@@ -1,4 +1,4 @@
-"""File names that are safe, and distinct, on every file system."""
+"""Names that are safe as a file on every system, and as an anchor in every markup."""
 
 import hashlib
 import re

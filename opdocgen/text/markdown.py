@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from opdocgen.rendering.prose.tree import (
+from opdocgen.text import (
     Anchor,
     Block,
     Code,

@@ -1,1 +1,0 @@
-"""Schema text, which is almost Markdown: parsed in one place, and written as GitHub Markdown, reST or HTML."""
