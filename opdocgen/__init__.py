@@ -7,9 +7,9 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from opdocgen.analysis.compat.checking import compat
-    from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
     from opdocgen.analysis.selection import select
     from opdocgen.base import OpdocgenError
+    from opdocgen.compatibility import Compatibility, Problem, Verdict
     from opdocgen.model.catalog import Catalog, Operator
     from opdocgen.model.schema import (
         Attribute,
@@ -48,9 +48,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Compatibility": "analysis.compat.results",
-    "Problem": "analysis.compat.results",
-    "Verdict": "analysis.compat.results",
+    "Compatibility": "compatibility",
+    "Problem": "compatibility",
+    "Verdict": "compatibility",
     "compat": "analysis.compat.checking",
     "Catalog": "model.catalog",
     "OpdocgenError": "base",

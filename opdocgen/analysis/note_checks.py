@@ -12,6 +12,7 @@ from opdocgen.base.documents import located
 from opdocgen.base.files import InputTracker
 from opdocgen.catalog.notes import AttributeNote, Note
 from opdocgen.model.catalog import Catalog, Operator, with_dots
+from opdocgen.model.normalise import normalise_attribute
 from opdocgen.model.schema import (
     DEFAULT_DOMAIN,
     Attribute,
@@ -24,7 +25,6 @@ from opdocgen.model.schema import (
     qualified_name,
 )
 from opdocgen.sources.notes.reading import landing_paths, read_note, read_notes
-from opdocgen.sources.snapshots.normalise import normalise_attribute
 
 
 def _check_parameters(note: Note, operator: Operator) -> None:

@@ -37,7 +37,7 @@ from opdocgen.model.schema import (
 )
 from opdocgen.model.scope import Scope, is_named
 from opdocgen.sources.history import published
-from opdocgen.sources.models.files import ModelUsage, read_usage
+from opdocgen.sources.models import ModelUsage, read_usage
 
 
 @dataclass(frozen=True, slots=True)

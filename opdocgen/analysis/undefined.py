@@ -6,7 +6,7 @@ from opdocgen.base import log
 from opdocgen.base.words import have_one
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.schema import OperatorKey, is_standard, short_name
-from opdocgen.sources.models.files import ModelUsage
+from opdocgen.sources.models import ModelUsage
 
 
 def _namesake_remark(key: OperatorKey, operators: Collection[Operator]) -> str:

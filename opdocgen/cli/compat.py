@@ -12,7 +12,7 @@ from opdocgen.model.schema import PACKAGES
 from opdocgen.project.config import find_config
 from opdocgen.rendering.reports.compat import to_json, to_text
 from opdocgen.sources import Loader
-from opdocgen.sources.models.files import model_paths
+from opdocgen.sources.models import model_paths
 from opdocgen.sources.specs import is_model_path
 
 

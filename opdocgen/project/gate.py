@@ -15,9 +15,8 @@ from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge
 from opdocgen.model.schema import OperatorKey
 from opdocgen.sources import Loader
-from opdocgen.sources.own.committed import read_committed_file
-from opdocgen.sources.own.folders import is_data_file
-from opdocgen.sources.own.git import Commit, NotCommittedError
+from opdocgen.sources.git import Commit, NotCommittedError
+from opdocgen.sources.own import is_data_file, read_committed_file
 from opdocgen.sources.specs import SourceKind, Spec, parse_spec
 
 

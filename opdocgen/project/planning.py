@@ -18,7 +18,7 @@ from opdocgen.output.plan import Plan
 from opdocgen.project.renderings import Rendering
 from opdocgen.rendering.pages import legend
 from opdocgen.sources import Loader
-from opdocgen.sources.own.files import is_model
+from opdocgen.sources.own import is_model
 
 
 def refuse_overlap(by_target: Sequence[Sequence[Rendering]]) -> None:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.analysis.compat.results import ModelSummary
 from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import other_wheels
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker, expanded, real
 from opdocgen.catalog.notes import Note
+from opdocgen.compatibility import ModelSummary
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, narrowed
 from opdocgen.model.schema import OperatorKey
@@ -30,7 +30,7 @@ from opdocgen.rendering.formats import Format, get_format
 from opdocgen.rendering.markups import HTML
 from opdocgen.rendering.pages.identity import Identity
 from opdocgen.sources import Loader
-from opdocgen.sources.models.files import ModelUsage
+from opdocgen.sources.models import ModelUsage
 from opdocgen.sources.specs import parse_spec
 
 _DEFAULT_FOLDER = "docs/operators"
@@ -58,7 +58,7 @@ def _summary(model: ModelUsage, options: Options, loader: Loader) -> ModelSummar
     if not options.has_built_in_history:
         return ModelSummary(model.name, model.nodes, None)
     from opdocgen.analysis.compat.checking import Question, check_model  # slow to import, and few renderings need it
-    from opdocgen.sources.models.sessions import INSTALLED
+    from opdocgen.compatibility.sessions import INSTALLED
 
     # Pages of a pinned release or a snapshot must not depend on what is installed.
     is_installed = INSTALLED in map(parse_spec, options.all_sources)

@@ -11,13 +11,21 @@ from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge
 from opdocgen.model.release import Release
 from opdocgen.model.schema import PACKAGES
-from opdocgen.sources.models.files import read_functions
-from opdocgen.sources.own import committed, files, folders
-from opdocgen.sources.own.references import reference_faults, warn_of_bare_entries
-from opdocgen.sources.packages import plugins
-from opdocgen.sources.packages.reading import read_installed, read_release
-from opdocgen.sources.snapshots.typed import Fault, Reading, Reference
+from opdocgen.sources.models import read_functions
+from opdocgen.sources.own import (
+    read_committed,
+    read_data,
+    read_folder,
+    read_library,
+    read_module,
+    read_plugin,
+    read_script,
+    reference_faults,
+    warn_of_bare_entries,
+)
+from opdocgen.sources.packages import read_installed, read_plugin_package, read_release
 from opdocgen.sources.specs import SourceKind, Spec, is_plugin_package, parse_spec
+from opdocgen.sources.typed import Fault, Reading, Reference
 
 StrPath = str | os.PathLike[str]
 _MOST_FAULTS = 50
@@ -75,23 +83,23 @@ class Loader:
             case SourceKind.INSTALLED:
                 return Reading((read_installed(spec.name, python),))
             case SourceKind.RELEASE if is_plugin_package(spec.name):
-                return Reading((plugins.read_plugin_package(spec.name, spec.version, python),))
+                return Reading((read_plugin_package(spec.name, spec.version, python),))
             case SourceKind.RELEASE:
                 return Reading((read_release(spec.name, spec.version, python),))
             case SourceKind.DATA:
-                return files.read_data(Path(spec.name), inputs)
+                return read_data(Path(spec.name), inputs)
             case SourceKind.SCRIPT:
-                return files.read_script(Path(spec.name), spec.function, python, inputs)
+                return read_script(Path(spec.name), spec.function, python, inputs)
             case SourceKind.MODULE:
-                return files.read_module(spec.name, spec.function, self._import_folders, python, inputs)
+                return read_module(spec.name, spec.function, self._import_folders, python, inputs)
             case SourceKind.FOLDER:
-                return folders.read_folder(Path(spec.name), inputs)
+                return read_folder(Path(spec.name), inputs)
             case SourceKind.COMMITTED:
-                return committed.read_committed(spec.version, Path(spec.name), spec.function, python)
+                return read_committed(spec.version, Path(spec.name), spec.function, python)
             case SourceKind.LIBRARY:
-                return files.read_library(Path(spec.name), python)
+                return read_library(Path(spec.name), python)
             case SourceKind.PLUGIN:
-                return files.read_plugin(Path(spec.name), spec.function, python)
+                return read_plugin(Path(spec.name), spec.function, python)
             case SourceKind.MODEL:
                 return Reading((read_functions(Path(spec.name)),))
 

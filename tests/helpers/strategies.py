@@ -13,9 +13,7 @@ from opdocgen.model.schema import (
     TypeConstraint,
     Verbatim,
 )
-from opdocgen.sources.snapshots.layout import Snapshot
-from opdocgen.sources.snapshots.normalise import normalise
-from opdocgen.sources.snapshots.unpacking import unpack
+from opdocgen.sources.snapshots import Snapshot, normalise, unpack
 
 _PIECES = [
     *"*_`$|<>[](){}#&\\-+:;.,!~=@%'\"\n\n\n    \t",

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from opdocgen.sources.packages.wheels import requirements_of
+from opdocgen.sources.wheels import requirements_of
 from tools.wine import COMPILER, FOLDER, Windows, windows_path
 
 _VULKAN = FOLDER.with_name(".venv-vulkan")

@@ -13,7 +13,7 @@ from pathlib import Path
 from opdocgen.base import OpdocgenError
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import CPU_PACKAGE, KernelListing
-from opdocgen.sources.packages.wheels import installed
+from opdocgen.sources.wheels import installed
 from tools.history import devices
 from tools.wine import windows_path
 

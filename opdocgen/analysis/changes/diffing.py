@@ -15,8 +15,7 @@ from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge
 from opdocgen.model.release import Release
 from opdocgen.model.schema import DEFAULT_DOMAIN, PACKAGES, short_name
-from opdocgen.sources.models.files import ModelUsage
-from opdocgen.sources.models.nodes import read_moves
+from opdocgen.sources.models import ModelUsage, read_moves
 
 
 def _compared_domain(catalog: Catalog, selection: Selection) -> str:

@@ -13,6 +13,7 @@ from opdocgen.analysis.runtimes.builds import as_published, other_wheels, warn_i
 from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import parse_version, version_order
+from opdocgen.compatibility.sessions import INSTALLED
 from opdocgen.model.merging import merge
 from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, declared_provider, short_provider
 from opdocgen.model.release import Release
@@ -20,7 +21,6 @@ from opdocgen.model.scope import Scope
 from opdocgen.sources import Loader
 from opdocgen.sources.history import published
 from opdocgen.sources.history.files import WheelLine
-from opdocgen.sources.models.sessions import INSTALLED
 from opdocgen.sources.specs import SourceKind, Spec, is_plugin_package, parse_spec
 
 _RANGE = re.compile(r"(onnxruntime(?:[-_][a-z]+)?)?\s*([<>~!].*|==.*[*,].*)")

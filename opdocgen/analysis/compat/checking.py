@@ -21,16 +21,16 @@ from opdocgen.analysis.compat.against import (
 from opdocgen.analysis.compat.confirming import Inquiry, ask_targets
 from opdocgen.analysis.compat.own_sources import libraries, own_releases, with_own
 from opdocgen.analysis.compat.remedies import CAST
-from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
 from opdocgen.analysis.compat.verdicts import Check
 from opdocgen.analysis.runtimes.judging import NodeChecker
 from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import expanded
+from opdocgen.compatibility import Compatibility, Problem, Verdict
+from opdocgen.compatibility.sessions import INSTALLED, Sessions
 from opdocgen.model.graph import Model
 from opdocgen.sources import Loader
-from opdocgen.sources.models.nodes import read_models, read_optimized
-from opdocgen.sources.models.sessions import INSTALLED, Sessions
+from opdocgen.sources.models import read_models, read_optimized
 
 IN_MEMORY = "<model>"
 _NO_FOLDER = Problem(

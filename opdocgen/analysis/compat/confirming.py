@@ -7,12 +7,12 @@ from itertools import groupby, pairwise
 from pathlib import Path
 
 from opdocgen.analysis.compat.against import RuntimeTarget
-from opdocgen.analysis.compat.results import Problem, Verdict
 from opdocgen.base import OpdocgenError
+from opdocgen.compatibility import Problem, Verdict
+from opdocgen.compatibility.sessions import Session, Sessions, plain_cause
 from opdocgen.model.graph import Model
 from opdocgen.model.providers import short_provider
 from opdocgen.model.schema import OperatorKey, domain_name, short_name
-from opdocgen.sources.models.sessions import Session, Sessions, plain_cause
 
 _RELEASES_AT_A_TIME = 2
 

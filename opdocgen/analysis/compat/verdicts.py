@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from opdocgen.analysis.compat.limits import Excess, exceeded_limits
 from opdocgen.analysis.compat.remedies import Remedies, allowing_opset
-from opdocgen.analysis.compat.results import Problem, Verdict
 from opdocgen.analysis.runtimes.attribute_values import choices, outcome_with_values
 from opdocgen.analysis.runtimes.judging import NodeChecker, likeness
 from opdocgen.analysis.runtimes.signatures import Diagnostic
 from opdocgen.base.ranges import version_order
+from opdocgen.compatibility import Problem, Verdict
 from opdocgen.model.graph import Model, NodeSignature
 from opdocgen.model.schema import OperatorKey, Schema, short_name
 

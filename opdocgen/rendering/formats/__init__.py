@@ -28,7 +28,7 @@ from opdocgen.rendering.pages.identity import Identity
 from opdocgen.text import Span
 
 if TYPE_CHECKING:
-    from opdocgen.analysis.compat.results import ModelSummary
+    from opdocgen.compatibility import ModelSummary
     from opdocgen.rendering.pages.site import Site
     from opdocgen.rendering.templating import Templates
 

@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 from opdocgen.analysis.given import no_kernels
-from opdocgen.sources.snapshots.packing import to_json
+from opdocgen.sources.snapshots import to_json
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site

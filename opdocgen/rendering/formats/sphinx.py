@@ -12,7 +12,7 @@ from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, narrowed_release, only_providers
 from opdocgen.model.scope import Scope
 from opdocgen.rendering.pages.redirects import Redirect, redirects
-from opdocgen.sources.snapshots.packing import to_json
+from opdocgen.sources.snapshots import to_json
 from opdocgen.text import Span
 
 if TYPE_CHECKING:

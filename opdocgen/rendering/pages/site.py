@@ -6,12 +6,12 @@ from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
-from opdocgen.analysis.compat.results import ModelSummary
 from opdocgen.analysis.notes import Notes, with_notes
 from opdocgen.analysis.runtimes.builds import as_published, other_wheels
 from opdocgen.analysis.runtimes.columns import columns
 from opdocgen.analysis.search import Searchable, searchable
 from opdocgen.analysis.selection import Selection
+from opdocgen.compatibility import ModelSummary
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import Coverage, kernel_sets
 from opdocgen.model.merging import narrowed

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from opdocgen.analysis.compat.results import Compatibility, ModelSummary, Verdict
 from opdocgen.base.words import counted
+from opdocgen.compatibility import Compatibility, ModelSummary, Verdict
 from opdocgen.model.providers import CPU_PACKAGE
 from opdocgen.model.schema import operator_order, short_name
 from opdocgen.sources.history import published

@@ -6,8 +6,8 @@ from itertools import groupby
 import msgspec
 
 from opdocgen.analysis.compat.checking import BatchResult
-from opdocgen.analysis.compat.results import Compatibility, Problem, Verdict
 from opdocgen.base.words import counted
+from opdocgen.compatibility import Compatibility, Problem, Verdict
 from opdocgen.model.providers import PROVIDERS, short_provider
 from opdocgen.rendering.pages.phrases import node_names
 from opdocgen.rendering.pages.verdicts import headline, span, standing

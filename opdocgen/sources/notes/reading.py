@@ -23,7 +23,7 @@ from opdocgen.catalog.notes import (
     local_path,
 )
 from opdocgen.model.schema import OperatorKey
-from opdocgen.sources.snapshots.typed import entries_of, truths_as_numbers
+from opdocgen.sources.typed import entries_of, truths_as_numbers
 
 BUILT_IN = Path(__file__).parents[2] / "data" / "notes"
 _NOTE_SUFFIXES = (".md", ".markdown")

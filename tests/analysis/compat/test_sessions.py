@@ -16,7 +16,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 import opdocgen
 from opdocgen.base import limits
-from opdocgen.sources.models.sessions import plain_cause
+from opdocgen.compatibility.sessions import plain_cause
 from tests.helpers.oracle import error_of
 from tests.helpers.support import (
     COMMAND,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from opdocgen.sources.packages.wheels import installed
+from opdocgen.sources.wheels import installed
 from tests.helpers.support import on_x86, read, refusal, run, save_model
 from tools.history.devices import vulkan_variables
 

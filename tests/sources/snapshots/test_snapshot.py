@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import opdocgen
 from opdocgen.model.merging import merge
-from opdocgen.sources.snapshots import layout as snapshot
+from opdocgen.sources import snapshots
 from tests.helpers import strategies
 from tests.helpers.support import DATA, ROOT, SMALL, read, refusal, run, tree, write
 
@@ -17,7 +17,7 @@ PUBLISHED = ROOT / "docs" / "snapshot.schema.json"
 
 
 def test_published_schema_is_current_and_fits():
-    assert json.loads(read(PUBLISHED)) == json.loads(snapshot.json_schema())
+    assert json.loads(read(PUBLISHED)) == json.loads(snapshots.json_schema())
     text = run("render", "--format", "json", "--ops", "Conv", "HardSwish", "Softmax", "LabelEncoder", "QMoE").stdout
     jsonschema.validate(json.loads(text), json.loads(read(PUBLISHED)))
     with pytest.raises(jsonschema.ValidationError):
@@ -54,7 +54,7 @@ def saved(catalog):
 def test_each_released_format_loads_whole(stored):
     catalog, before = opdocgen.load(stored), json.loads(read(stored))
     after = json.loads(saved(catalog))
-    assert after["format_version"] == snapshot.FORMAT_VERSION
+    assert after["format_version"] == snapshots.FORMAT_VERSION
     for key in ("operators", "kernels", "examples"):
         assert after.get(key) == before.get(key)
     assert [{key: new[key] for key in old} for old, new in zip(before["packages"], after["packages"], strict=True)] == (

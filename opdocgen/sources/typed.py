@@ -1,21 +1,26 @@
 """Reads snapshots and the files that people type, which may leave out and shorten much that a snapshot has."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from opdocgen.base import OpdocgenError, conversion
 from opdocgen.base.documents import located
-from opdocgen.model.release import Example, Kernel, Release
+from opdocgen.model.normalise import normalise_example, normalise_kernel, normalise_schema
+from opdocgen.model.release import MAIN_VARIABLE, Example, Kernel, Release
 from opdocgen.model.schema import Schema
-from opdocgen.sources.snapshots import vendor_forms
-from opdocgen.sources.snapshots.layout import FORMAT_VERSION, Snapshot
-from opdocgen.sources.snapshots.migration import from_format_1
-from opdocgen.sources.snapshots.normalise import completed, normalise_example, normalise_schema
-from opdocgen.sources.snapshots.unpacking import unpack
+from opdocgen.sources.snapshots import FORMAT_VERSION, Snapshot, completed, from_format_1, unpack
 
-_EntryType = type[Schema | vendor_forms.Row | Example]
-_LISTS: dict[str, _EntryType] = {"operators": Schema, "kernels": vendor_forms.Row, "examples": Example}
+
+@dataclass(frozen=True, slots=True)
+class Row(Kernel):
+    """A typed kernel, whose `opsets` may hold several ranges."""
+
+    supported: bool = True
+
+
+_EntryType = type[Schema | Row | Example]
+_LISTS: dict[str, _EntryType] = {"operators": Schema, "kernels": Row, "examples": Example}
 _NAMED_MEMBERS = ("attributes", "inputs", "outputs", "type_constraints")
 
 
@@ -162,7 +167,7 @@ class _File:
 
     def _add(self, entry: _Entry, place: str) -> None:
         with located(f"at `{entry.place}`"):
-            data = vendor_forms.in_long_form(entry.data) if entry.type is vendor_forms.Row else entry.data
+            data = in_long_form(entry.data) if entry.type is Row else entry.data
         data = conversion.tidy(data, entry.type, entry.place)
         if isinstance(data, dict):
             data = entry.shared | data
@@ -173,7 +178,7 @@ class _File:
             self._add_schema(built, entry.place)
             return
         with located(f"at `{entry.place}`"):
-            if isinstance(built, vendor_forms.Row):
+            if isinstance(built, Row):
                 self._add_kernels(built, place, names_version=bool(data.keys() & {"first", "last"}))
             else:
                 self.examples.append(normalise_example(built))
@@ -186,10 +191,10 @@ class _File:
             _check_names(schema, place)
         self.operators.append(schema)
 
-    def _add_kernels(self, row: vendor_forms.Row, place: str, *, names_version: bool) -> None:
+    def _add_kernels(self, row: Row, place: str, *, names_version: bool) -> None:
         if names_version and row.opsets and not self._was_saved:
             raise OpdocgenError("`opsets` replaces `first` and `last`; keep one form")
-        for kernel in vendor_forms.kernels_of(row, names_version=names_version):
+        for kernel in kernels_of(row, names_version=names_version):
             self.kernels.append(kernel)
             self.references.append(Reference(place, kernel, not (names_version or kernel.opsets)))
 
@@ -213,3 +218,37 @@ def from_documents(documents: list[Any], name: str, place: str) -> Reading:
         if was_saved:
             return Reading(unpack(from_format_1(snapshot) if snapshot.format_version == 1 else snapshot))
         return Reading(unpack(snapshot), tuple(file.references), tuple(file.faults))
+
+
+_MOST_RANGES = 100
+
+
+def in_long_form(data: Any) -> Any:
+    """Gives a list of types to the main variable, and joins a list of ranges into one text."""
+    if not isinstance(data, dict):
+        return data
+    row = dict(data)
+    for key, value in data.items():
+        if conversion.fold(key) == "types" and isinstance(value, list | str):
+            if not value:
+                raise OpdocgenError("`types` is empty; leave it out for every type, or write `supported: false`")
+            row[key] = {MAIN_VARIABLE: value}
+        elif conversion.fold(key) in ("opsets", "opset") and isinstance(value, list):
+            row[key] = ", ".join(map(str, value))
+    return row
+
+
+def kernels_of(row: Row, *, names_version: bool) -> list[Kernel]:
+    """Gives a kernel for each range. That of a row which is not supported takes no type, and is kept for its note."""
+    kernel = Kernel(*(getattr(row, field.name) for field in fields(Kernel)))
+    if not row.supported:
+        if row.types or row.partial:
+            raise OpdocgenError("`supported: false` stands beside `types` or `partial`; list only what is supported")
+        opsets = row.opsets if names_version or row.opsets is not None else "1+"
+        kernel = replace(kernel, types={MAIN_VARIABLE: ()}, opsets=opsets)
+    if kernel.opsets is None:
+        return [normalise_kernel(kernel)]
+    ranges = str(kernel.opsets).strip(", ").split(",")
+    if len(ranges) > _MOST_RANGES:
+        raise OpdocgenError(f"`opsets` is over the limit of {_MOST_RANGES} ranges; join some, as in 6-21")
+    return [normalise_kernel(replace(kernel, opsets=each.strip())) for each in ranges]

@@ -1,4 +1,4 @@
-"""onnx and onnxruntime as sources: installed, or a release that uv fetches. Both are cached."""
+"""onnx, onnxruntime and plugin providers as sources: installed, or a release that uv fetches. Both are cached."""
 
 import os
 import platform
@@ -17,10 +17,11 @@ from opdocgen.model.merging import with_ends
 from opdocgen.model.providers import CPU, CUDA, PLUGINS
 from opdocgen.model.release import Release
 from opdocgen.model.scope import Scope
+from opdocgen.sources.child import stopped, walk
 from opdocgen.sources.history.published import identified
-from opdocgen.sources.packages import cuda_stand_ins
-from opdocgen.sources.walking.child import walk
-from opdocgen.sources.walking.records import to_release
+from opdocgen.sources.records import to_release
+from opdocgen.sources.specs import library_name
+from opdocgen.sources.wheels import build, can_build
 from opdocgen.walker import RECORDS_VERSION, Record, file_states
 
 
@@ -83,7 +84,7 @@ def _walk_package(subject: str, job: list[str], python: str | None, folder: Path
         return records
     log.info("Building stand-ins for CUDA's libraries")
     with tempfile.TemporaryDirectory(prefix="opdocgen-") as name:
-        if not (cuda_stand_ins.can_build() and cuda_stand_ins.build(Path(records["folder"]), Path(name))):
+        if not (can_build() and build(Path(records["folder"]), Path(name))):
             return records
         again = walk(subject, job, python, folder, library_path=Path(name))
     if "crash" in again:
@@ -125,7 +126,7 @@ def read_installed(package: str, python: str | None, domains: tuple[str, ...] = 
 
 def fetch_records(distribution: str, version: str, python: str | None) -> Record:
     """Installs a release into a temporary folder, and walks it there."""
-    from opdocgen.sources.packages import wheels  # slow to import, and most runs download nothing
+    from opdocgen.sources import wheels  # slow to import, and most runs download nothing
 
     with wheels.installed(distribution, version, interpreter_path(python)) as folder:
         log.info("Reading %s==%s", distribution, version)
@@ -139,7 +140,7 @@ def read_release(distribution: str, version: str, python: str | None) -> Release
     """Reads a published release, which is downloaded only once."""
     slot = (distribution, version, sys.platform, platform.machine(), RECORDS_VERSION)
     download = cache.read(slot, _Download, lasting=True)
-    if download and download.crash and not download.had_compiler and cuda_stand_ins.can_build():
+    if download and download.crash and not download.had_compiler and can_build():
         download = None
     if download and download.code == cache.code_digest():
         release = msgspec.msgpack.decode(download.release, type=Release)
@@ -152,9 +153,36 @@ def read_release(distribution: str, version: str, python: str | None) -> Release
             cache.code_digest(),
             msgspec.msgpack.encode(release),
             records.get("crash", ""),
-            cuda_stand_ins.can_build(),
+            can_build(),
         )
         cache.write(slot, download, lasting=True)
     _warn_of_crash(release, download.crash)
     _warn_of_plugins(release)
     return release
+
+
+_ADVICE = "check that onnxruntime can load it, and that this machine has a device for it"
+
+
+def _release(records: Record, name: str) -> Release:
+    """Gives the release of onnxruntime that was the host, with the plugin as its only build."""
+    if "crash" in records:
+        raise stopped(name, records["crash"], _ADVICE)
+    release = to_release(records, "onnxruntime")
+    return replace(release, builds=(replace(release.builds[0], name=name),))
+
+
+def read_plugin_library(path: Path, provider: str, python: str | None) -> Release:
+    """`provider` is the name of the one to read, or empty for all that the library holds."""
+    records = walk(str(path), ["plugin", str(path), provider], python, if_failed=_ADVICE)
+    return _release(records, f"{library_name(path)} {records.get('plugin_version', '')}".strip())
+
+
+def read_plugin_package(distribution: str, version: str, python: str | None) -> Release:
+    """What a plugin lists depends on the host and the device, so the reading is not cached."""
+    from opdocgen.sources import wheels  # slow to import, and most runs download nothing
+
+    name = f"{distribution} {version}"
+    with wheels.installed(distribution, version, interpreter_path(python)) as folder:
+        log.info("Reading %s==%s", distribution, version)
+        return _release(walk(name, ["plugin-package", distribution, str(folder)], python, if_failed=_ADVICE), name)

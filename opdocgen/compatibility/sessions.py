@@ -13,9 +13,9 @@ from msgspec import Struct
 from opdocgen.base import OpdocgenError, cache, limits, log
 from opdocgen.model.graph import Model
 from opdocgen.model.providers import PLUGINS
-from opdocgen.sources.packages.reading import interpreter_path
+from opdocgen.sources.child import walk, walk_each
+from opdocgen.sources.packages import interpreter_path
 from opdocgen.sources.specs import SourceKind, Spec
-from opdocgen.sources.walking.child import walk, walk_each
 from opdocgen.walker import Record
 
 INSTALLED = Spec(SourceKind.INSTALLED, "onnxruntime")
@@ -108,7 +108,7 @@ class Sessions:
         return walk(subject, job, self._python, folder, None, _ADVICE, _ADVICE, limits.SESSION_SECONDS)
 
     def _ask(self, release: Spec, models: dict[str, Model]) -> dict[str, Record | OpdocgenError]:
-        from opdocgen.sources.packages import wheels  # slow to import, and most runs install nothing
+        from opdocgen.sources import wheels  # slow to import, and most runs install nothing
 
         installing = wheels.kept(release.name, release.version, interpreter_path(self._python))
         try:

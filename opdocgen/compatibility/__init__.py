@@ -1,4 +1,4 @@
-"""The answer for one model."""
+"""Which releases of onnxruntime can load a model, and what stands in the way. This module has the answer's records."""
 
 from dataclasses import dataclass
 

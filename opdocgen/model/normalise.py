@@ -1,8 +1,6 @@
 """The one place where schemas get their canonical spelling and order, whatever their source."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -10,7 +8,6 @@ import msgspec
 
 from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.conversion import Unquoted
-from opdocgen.base.documents import located
 from opdocgen.model import datatypes
 from opdocgen.model.providers import full_provider
 from opdocgen.model.release import Example, Kernel
@@ -29,8 +26,6 @@ from opdocgen.model.schema import (
     shortest_float32,
     sorted_attributes,
 )
-from opdocgen.sources.snapshots.layout import Package, Snapshot
-from opdocgen.sources.snapshots.unpacking import saved_builds
 
 _OPSETS = re.compile(r"(\d{1,9}) ?(?:(?:-|\u2013|\.\.|to) ?(\d{1,9})|(\+|- ?\*?))?", re.ASCII)
 _NOT_FINITE = re.compile(r"[-+]?(inf|infinity|nan)", re.IGNORECASE)
@@ -211,60 +206,3 @@ def check_writable(value: object) -> None:
         msgspec.msgpack.encode(value)
     except UnicodeEncodeError:
         raise OpdocgenError("a text holds half of a surrogate pair, such as \\ud800; remove it") from None
-
-
-def _providers(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(set(map(normalise_provider, names))))
-
-
-def _packages(snapshot: Snapshot, kernels: Iterable[Kernel], source: str) -> tuple[Package, ...]:
-    """Gives each package its builds. Kernels of a provider that none of them lists belong to the first package."""
-    packages = []
-    for package in snapshot.packages or [Package(normalise_name(source))]:
-        builds = tuple(replace(build, providers=_providers(build.providers)) for build in saved_builds(package))
-        packages.append(replace(package, providers=_providers(package.providers), builds=builds))
-    listed = {provider for package in packages for build in package.builds for provider in build.providers}
-    if unlisted := {kernel.provider for kernel in kernels} - listed:
-        first = replace(packages[0], providers=_providers([*packages[0].providers, *unlisted]))
-        build, *other_builds = saved_builds(first)
-        build = replace(build, providers=_providers([*build.providers, *unlisted]))
-        packages[0] = replace(first, builds=(build, *other_builds))
-    return tuple(packages)
-
-
-def _normalised_schemas(schemas: Iterable[Schema], source: str) -> tuple[Schema, ...]:
-    normalised = []
-    for schema in schemas:
-        with located(f"operator {schema.name[:80]!r}"):
-            normalised.append(normalise_schema(schema, source))
-    return tuple(normalised)
-
-
-def _with_build_name(package: Package, name: str) -> Package:
-    renamed = [replace(build, name=" ".join(normalise_name(name).split())) for build in package.builds[:1]]
-    return replace(package, builds=(*renamed, *package.builds[1:]))
-
-
-def completed(snapshot: Snapshot, source: str, build: str = "") -> Snapshot:
-    """Finishes a snapshot whose entries are in canonical form already. `build` names its first build."""
-    packages = _packages(snapshot, snapshot.kernels, source)
-    if build:
-        packages = (_with_build_name(packages[0], build), *packages[1:])
-    check_writable(packages)
-    for (name, version), count in Counter((each.short_name, each.version) for each in snapshot.operators).items():
-        if count > 1:
-            raise OpdocgenError(f"version {version} of {name!r} stands twice; renumber or remove one")
-    return replace(
-        snapshot, packages=packages, other_operators=_normalised_schemas(snapshot.other_operators, packages[0].name)
-    )
-
-
-def normalise(snapshot: Snapshot, source: str) -> Snapshot:
-    """Gives the snapshot of one package in canonical form, and refuses what is past a limit."""
-    canonical = replace(
-        snapshot,
-        operators=_normalised_schemas(snapshot.operators, source),
-        kernels=tuple(map(normalise_kernel, snapshot.kernels)),
-        examples=tuple(map(normalise_example, snapshot.examples)),
-    )
-    return completed(canonical, source)

@@ -1,1 +1,0 @@
-"""Which releases of onnxruntime can load a model, and what stands in the way."""

@@ -1,1 +1,0 @@
-"""Runs the walker, and turns its records into a release."""
