@@ -10,7 +10,6 @@ from opdocgen.analysis.runtimes.answers import last_running_opset
 from opdocgen.analysis.runtimes.operator_support import operator_support
 from opdocgen.base import unknown
 from opdocgen.base.plain_yaml import cut_texts
-from opdocgen.catalog.notes import Note
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import kernel_sets
@@ -28,7 +27,8 @@ from opdocgen.model.schema import (
     shortest_float32,
     unused_constraints,
 )
-from opdocgen.sources.notes.reading import split_front_matter
+from opdocgen.notes import Note
+from opdocgen.notes.reading import split_front_matter
 
 Faults = Iterator[tuple[str | None, str]]
 

@@ -1,6 +1,7 @@
 """Turns plain data into dataclasses. It forgives what people type differently, and names the place of a fault."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, TypeVar
 
@@ -145,3 +146,15 @@ def _tidy_fields(value: Any, fields: dict[str, inspect.Type], place: str) -> Any
         if item is not None:
             result[name] = _tidy(item, fields[name], f"{place}.{key}")
     return result
+
+
+def entries_of(data: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:
+    """Gives the entries that are objects. Any other is refused later, with its place."""
+    return (entry for entry in data.get(key, ()) if isinstance(entry, dict))
+
+
+def truths_as_numbers(default: Any) -> Any:
+    """Turns `true` and `false` into 1 and 0, since ONNX has no boolean attribute."""
+    if isinstance(default, list):
+        return [int(item) if isinstance(item, bool) else item for item in default]
+    return int(default) if isinstance(default, bool) else default

@@ -10,7 +10,6 @@ from typing import Any
 
 import click
 
-from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.runtimes.answers import last_running_opset, newest_running, reaches, running
 from opdocgen.analysis.runtimes.builds import documented_kernels
 from opdocgen.analysis.search import search, searchable
@@ -24,6 +23,7 @@ from opdocgen.model.merging import narrowed
 from opdocgen.model.providers import short_provider
 from opdocgen.model.schema import Schema
 from opdocgen.model.scope import Scope
+from opdocgen.notes.applying import Notes
 from opdocgen.text import one_line, plain
 from opdocgen.text.parser import summary_of_its_own
 
@@ -52,8 +52,7 @@ def _summary(schema: Schema, notes: Notes) -> str:
     if own := summary_of_its_own(schema):
         return plain(own)
     # A note is real Markdown, with comments and footnotes. Few runs need its parser, which is slow to import.
-    from opdocgen.rendering.pages.note_links import Addresses, SiteLinks
-    from opdocgen.rendering.pages.notes import PageNotes
+    from opdocgen.notes.showing import Addresses, PageNotes, SiteLinks
 
     return plain(PageNotes(notes.on(schema), SiteLinks({}, {}, Addresses(), str)).summary(schema))
 

@@ -7,16 +7,16 @@ from typing import Any, TypeVar
 import click
 from msgspec import Struct
 
-from opdocgen.analysis.notes import with_notes
 from opdocgen.analysis.selection import Selection
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker
 from opdocgen.base.words import all_of
-from opdocgen.catalog.notes import Note
 from opdocgen.cli import completion
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.providers import declared_provider
 from opdocgen.model.schema import OperatorKey, SupportLevel
+from opdocgen.notes import Note
+from opdocgen.notes.applying import with_notes
 from opdocgen.project.config import Config, Options, find_config
 from opdocgen.project.loading import load_for, load_history, load_notes, selection_of
 from opdocgen.sources import Loader

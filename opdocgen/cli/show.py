@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from opdocgen.analysis.given import check_opset
-from opdocgen.analysis.notes import Notes
 from opdocgen.base import OpdocgenError
 from opdocgen.base.documents import located
 from opdocgen.cli import completion
@@ -18,10 +17,11 @@ from opdocgen.model.catalog import find, version_at
 from opdocgen.model.merging import narrowed
 from opdocgen.model.schema import DEFAULT_DOMAIN
 from opdocgen.model.scope import Scope
+from opdocgen.notes.applying import Notes
+from opdocgen.notes.showing import Addresses
 from opdocgen.project.loading import with_chosen_providers
 from opdocgen.rendering.markups import MARKDOWN
 from opdocgen.rendering.overrides import overrides_in
-from opdocgen.rendering.pages.note_links import Addresses
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 

@@ -6,10 +6,10 @@ from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import kernel_releases, warn_if_newer
 from opdocgen.analysis.selection import Selection
 from opdocgen.base.files import InputTracker
-from opdocgen.catalog.notes import Note
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import only_providers
 from opdocgen.model.schema import PACKAGES, OperatorKey, domain_name, is_standard
+from opdocgen.notes import Note
 from opdocgen.project.config import Options
 from opdocgen.sources import Loader
 from opdocgen.sources.history.published import first_versions
@@ -75,6 +75,6 @@ def load_notes(options: Options, catalog: Catalog, inputs: InputTracker) -> dict
     """Reads the notes, and checks them against the whole catalog, whatever is selected."""
     if not options.notes:
         return {}
-    from opdocgen.analysis.note_checks import notes_in  # most runs have no notes
+    from opdocgen.notes.checks import notes_in  # most runs have no notes
 
     return notes_in(options.notes, catalog, first_versions(), inputs)

@@ -10,9 +10,9 @@ from msgspec import Struct
 from opdocgen.base import cache, limits, log
 from opdocgen.base.documents import read_bytes
 from opdocgen.base.files import InputTracker, real
-from opdocgen.catalog.notes import Note, copied_image
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.schema import OperatorKey
+from opdocgen.notes import Note, copied_image
 from opdocgen.project.identity import static_files
 from opdocgen.project.targets import Material, Target
 from opdocgen.rendering.formats.inventory import INVENTORY, packed

@@ -11,11 +11,11 @@ from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import other_wheels
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker, expanded, real
-from opdocgen.catalog.notes import Note
 from opdocgen.compatibility import ModelSummary
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, narrowed
 from opdocgen.model.schema import OperatorKey
+from opdocgen.notes import Note
 from opdocgen.project.config import Options
 from opdocgen.project.identity import identity_of
 from opdocgen.project.loading import (

@@ -1,10 +1,10 @@
 """Reads snapshots and the files that people type, which may leave out and shorten much that a snapshot has."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from opdocgen.base import OpdocgenError, conversion
+from opdocgen.base.conversion import entries_of, truths_as_numbers
 from opdocgen.base.documents import located
 from opdocgen.model.normalise import normalise_example, normalise_kernel, normalise_schema
 from opdocgen.model.release import MAIN_VARIABLE, Example, Kernel, Release
@@ -94,18 +94,6 @@ def _with_operators_key(document: Any) -> dict[Any, Any]:
     if keys & {"name", "op_type"} and "operators" not in keys:
         return {"operators": [document]}
     return document
-
-
-def entries_of(data: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:
-    """Gives the entries that are objects. Any other is refused later, with its place."""
-    return (entry for entry in data.get(key, ()) if isinstance(entry, dict))
-
-
-def truths_as_numbers(default: Any) -> Any:
-    """Turns `true` and `false` into 1 and 0, since ONNX has no boolean attribute."""
-    if isinstance(default, list):
-        return [int(item) if isinstance(item, bool) else item for item in default]
-    return int(default) if isinstance(default, bool) else default
 
 
 def _split(documents: list[Any]) -> tuple[dict[str, Any], list[_Entry]]:

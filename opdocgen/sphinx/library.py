@@ -11,17 +11,17 @@ from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.util import logging
 
-from opdocgen.analysis.note_checks import notes_in
-from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.base import OpdocgenError, cache, conversion, documents
 from opdocgen.base.files import InputTracker, expanded, relative_address
-from opdocgen.catalog.notes import Note, NoteImage
 from opdocgen.model.catalog import Catalog
+from opdocgen.notes import Note, NoteImage
+from opdocgen.notes.applying import Notes
+from opdocgen.notes.checks import notes_in
+from opdocgen.notes.showing import Addresses
 from opdocgen.rendering.formats.sphinx import EARLIER, NOTES, SNAPSHOT, TYPES_LINK, page_names
 from opdocgen.rendering.markups import RST
 from opdocgen.rendering.overrides import built_in_digest, overrides_in
-from opdocgen.rendering.pages.note_links import Addresses
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 from opdocgen.sources import Loader

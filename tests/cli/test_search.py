@@ -8,10 +8,10 @@ import subprocess
 import pytest
 
 import opdocgen
-from opdocgen.analysis.notes import Notes
 from opdocgen.analysis.search import search
+from opdocgen.notes.applying import Notes
+from opdocgen.notes.reading import built_in_topics
 from opdocgen.sources.history import published
-from opdocgen.sources.notes.topics import built_in_topics
 from tests.helpers.support import COMMAND, DATA, read, refusal, run, texts_of, write
 
 

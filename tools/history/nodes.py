@@ -29,7 +29,7 @@ from opdocgen.model.schema import (
     main_variable,
     parameter_at,
 )
-from opdocgen.sources.notes.reading import BUILT_IN, built_in_note
+from opdocgen.notes.reading import BUILT_IN, built_in_note
 
 Shape = tuple[int, ...] | None
 _PLAIN_VALUES = {

@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from opdocgen.analysis.changes.kinds import Kind, Level
-from opdocgen.catalog.notes import MeaningChange
 from opdocgen.model.kernels import Combination
 from opdocgen.model.schema import Attribute, Parameter, Schema
+from opdocgen.notes import MeaningChange
 
 
 class PlacedParameter(Struct, frozen=True):

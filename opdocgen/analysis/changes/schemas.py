@@ -11,7 +11,7 @@ from opdocgen.analysis.changes.pairing import Pair, pairs
 from opdocgen.analysis.changes.texts import text_changes
 from opdocgen.analysis.changes.types import type_changes
 from opdocgen.model.schema import Attribute, Default, ParameterOption, Schema, SupportLevel, finite
-from opdocgen.sources.notes.reading import built_in_facts
+from opdocgen.notes.reading import built_in_facts
 
 _DIFFERENTIABILITY = {True: "differentiable", False: "non-differentiable", None: "undefined"}
 _ATTRIBUTE_NAMES = re.compile(r"(?<=^<)[\w,]+(?=>)")

@@ -11,10 +11,10 @@ from opdocgen.analysis.changes.kinds import Kind, Level
 from opdocgen.analysis.changes.pairing import pairs
 from opdocgen.analysis.changes.schemas import compare
 from opdocgen.analysis.runtimes.node_kernels import takes
-from opdocgen.catalog.notes import MeaningChange
 from opdocgen.model.graph import NodeSignature, ValueTypes, variable_types
 from opdocgen.model.schema import Parameter, ParameterOption, Schema
-from opdocgen.sources.notes.reading import built_in_facts
+from opdocgen.notes import MeaningChange
+from opdocgen.notes.reading import built_in_facts
 
 # By what a node must do with the change's subject. A kind that is in neither touches all nodes unless it is compatible.
 _IF_GIVEN = {

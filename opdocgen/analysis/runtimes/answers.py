@@ -12,10 +12,10 @@ from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import PROVIDERS
 from opdocgen.model.schema import ANY_TYPE, Schema, main_types, main_variable
+from opdocgen.notes.reading import built_in_facts
 from opdocgen.sources.history import published
 from opdocgen.sources.history.files import WheelLine
 from opdocgen.sources.history.stored_support import stored_corrections, stored_runs
-from opdocgen.sources.notes.reading import built_in_facts
 
 HALF, FLOAT = "tensor(float16)", "tensor(float)"
 

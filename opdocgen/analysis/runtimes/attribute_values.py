@@ -13,9 +13,9 @@ from opdocgen.catalog.support import ExecutionMode
 from opdocgen.model.graph import NodeSignature
 from opdocgen.model.providers import CPU_PACKAGE, short_provider
 from opdocgen.model.schema import PACKAGES, Schema, literal
+from opdocgen.notes.reading import built_in_facts
 from opdocgen.sources.history import published
 from opdocgen.sources.history.stored_values import Value, loading_by_release, values_in
-from opdocgen.sources.notes.reading import built_in_facts
 
 
 class ValueRun(Struct, frozen=True):

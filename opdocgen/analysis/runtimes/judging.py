@@ -16,8 +16,8 @@ from opdocgen.model.graph import FixedBody, NodeSignature, variable_types
 from opdocgen.model.providers import CPU, short_provider
 from opdocgen.model.release import Kernel
 from opdocgen.model.schema import PACKAGES, OperatorKey, Schema, main_variable, short_name
+from opdocgen.notes.reading import built_in_facts
 from opdocgen.sources.history import published
-from opdocgen.sources.notes.reading import built_in_facts
 
 _UNTYPED = Diagnostic("unknown-types", None, "has values whose types could not be inferred")
 _UNSEEN_BODY = Diagnostic(

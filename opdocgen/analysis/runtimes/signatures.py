@@ -7,7 +7,7 @@ from msgspec import Struct
 from opdocgen.model import datatypes
 from opdocgen.model.graph import NodeSignature, bound_values
 from opdocgen.model.schema import PACKAGES, AttributeType, ParameterOption, Schema, parameter_at
-from opdocgen.sources.notes.reading import built_in_facts
+from opdocgen.notes.reading import built_in_facts
 
 
 class Diagnostic(Struct, frozen=True):

@@ -16,10 +16,10 @@ from msgspec import Struct
 from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.base import unknown
 from opdocgen.base.files import relative_address
-from opdocgen.catalog.notes import Note, NoteImage
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.merging import with_releases
 from opdocgen.model.schema import OperatorKey
+from opdocgen.notes import Note, NoteImage
 from opdocgen.rendering.formats import autodoc, docfx, html, json, markdown, sphinx, upstream
 from opdocgen.rendering.formats.inventory import INVENTORY
 from opdocgen.rendering.markups import HTML, MARKDOWN, RST, Markup
@@ -85,8 +85,8 @@ class Format(Struct, frozen=True):
 
         A one-file format loads images from where they are, as seen from `folder`.
         """
-        from opdocgen.analysis.notes import Notes
-        from opdocgen.rendering.pages.note_links import Addresses
+        from opdocgen.notes.applying import Notes
+        from opdocgen.notes.showing import Addresses
         from opdocgen.rendering.pages.site import Site
 
         def image_target(image: NoteImage) -> str:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from opdocgen.base.ranges import version_order
-from opdocgen.catalog.notes import BuiltInFacts
 from opdocgen.model.catalog import Operator
 from opdocgen.model.release import Example
-from opdocgen.rendering.pages.notes import PageNotes
+from opdocgen.notes import BuiltInFacts
+from opdocgen.notes.showing import PageNotes
 from opdocgen.text import Block, Code
 
 _TEST_NAME = re.compile(r'"(test_[^"\n]+)"')

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from opdocgen.catalog.notes import Note, NoteImage
+from opdocgen.notes import Note, NoteImage
 
 DEFAULT_TITLE = "ONNX operators"
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
 from opdocgen.analysis.changes.steps import version_entry
-from opdocgen.analysis.notes import Notes, with_notes
 from opdocgen.analysis.runtimes.builds import as_published, other_wheels
 from opdocgen.analysis.runtimes.columns import columns
 from opdocgen.analysis.search import Searchable, searchable
@@ -17,6 +16,8 @@ from opdocgen.model.kernels import Coverage, kernel_sets
 from opdocgen.model.merging import narrowed
 from opdocgen.model.release import Release, first_runtime
 from opdocgen.model.schema import OperatorKey, Schema
+from opdocgen.notes.applying import Notes, with_notes
+from opdocgen.notes.showing import Addresses, PageNotes, SiteLinks
 from opdocgen.rendering.pages import indexes
 from opdocgen.rendering.pages.changelog import DomainChangelog
 from opdocgen.rendering.pages.examples import ExampleEntry, example_entries
@@ -33,8 +34,6 @@ from opdocgen.rendering.pages.identity import Identity
 from opdocgen.rendering.pages.kernel_table import KernelTable, kernel_table
 from opdocgen.rendering.pages.kernels import expected_kernel_sets
 from opdocgen.rendering.pages.matrix import Matrix, matrices
-from opdocgen.rendering.pages.note_links import Addresses, SiteLinks
-from opdocgen.rendering.pages.notes import PageNotes
 from opdocgen.rendering.pages.redirects import old_labels
 from opdocgen.rendering.pages.releases import ReleaseTable, release_tables
 from opdocgen.rendering.pages.support_comparison import DomainComparison, compared

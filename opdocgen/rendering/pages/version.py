@@ -10,6 +10,7 @@ from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import holds_type_number
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.schema import Determinism, Member, Parameter, Schema, SupportLevel
+from opdocgen.notes.showing import PageNotes, Related
 from opdocgen.rendering.pages import phrases
 from opdocgen.rendering.pages.attribute_values import values_sentence
 from opdocgen.rendering.pages.bodies import BodyEntry, body_entry
@@ -17,7 +18,6 @@ from opdocgen.rendering.pages.history import breaking_changes
 from opdocgen.rendering.pages.kernels import kernel_section
 from opdocgen.rendering.pages.members import MemberEntry, MemberSection, attribute_facts, counted_title, parameter_facts
 from opdocgen.rendering.pages.node_call import node_call
-from opdocgen.rendering.pages.notes import PageNotes, Related
 from opdocgen.rendering.pages.support_table import member_since, support_table
 from opdocgen.text import Block, Inline, code, joined, phrase, strong
 from opdocgen.text.parser import prose

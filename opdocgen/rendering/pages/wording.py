@@ -10,9 +10,9 @@ from opdocgen.analysis.changes.change import Change, KernelTypes, PlacedParamete
 from opdocgen.analysis.changes.kinds import Kind, Level
 from opdocgen.analysis.changes.types import ANY
 from opdocgen.base.ranges import runs
-from opdocgen.catalog.notes import MeaningChange
 from opdocgen.model import datatypes
 from opdocgen.model.schema import Attribute, ParameterOption, Schema, Verbatim, literal
+from opdocgen.notes import MeaningChange
 from opdocgen.rendering.pages.phrases import node_names, opset_range
 from opdocgen.rendering.pages.text_changes import changed_passages
 from opdocgen.text import Block, Inline, Paragraph, Span, code, joined, listing, phrase, plain, plain_blocks, strong

@@ -9,7 +9,7 @@ import onnxruntime
 import pytest
 from onnx.reference import ReferenceEvaluator
 
-from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts
+from opdocgen.notes.reading import BUILT_IN, built_in_facts
 from tests.helpers.support import key, parse_model, run, save_model
 
 BOX = "<float[1,4] box = {0, 0, 2, 2}, int64[1] batch = {0}>"

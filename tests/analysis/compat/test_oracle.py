@@ -14,7 +14,7 @@ import pytest
 from onnx import helper
 from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
 
-from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts
+from opdocgen.notes.reading import BUILT_IN, built_in_facts
 from tests.helpers.support import ROOT, old_wheels, read
 
 OLD_RELEASES = ["1.16.3", "1.20.1", "1.23.2"]

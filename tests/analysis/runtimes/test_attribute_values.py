@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from opdocgen.sources.notes.reading import BUILT_IN, built_in_facts
+from opdocgen.notes.reading import BUILT_IN, built_in_facts
 from tests.analysis.compat.test_oracle import real_errors
 from tests.analysis.compat.test_values import BITS, FUSED
 from tests.helpers.oracle import error_of

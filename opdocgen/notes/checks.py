@@ -6,11 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from opdocgen.analysis.notes import SIDES, parameter_notes, position_of
 from opdocgen.base import OpdocgenError, log, unknown
 from opdocgen.base.documents import located
 from opdocgen.base.files import InputTracker
-from opdocgen.catalog.notes import AttributeNote, Note
 from opdocgen.model.catalog import Catalog, Operator, with_dots
 from opdocgen.model.normalise import normalise_attribute
 from opdocgen.model.schema import (
@@ -24,7 +22,9 @@ from opdocgen.model.schema import (
     literal,
     qualified_name,
 )
-from opdocgen.sources.notes.reading import landing_paths, read_note, read_notes
+from opdocgen.notes import AttributeNote, Note
+from opdocgen.notes.applying import SIDES, parameter_notes, position_of
+from opdocgen.notes.reading import landing_paths, read_note, read_notes
 
 
 def _check_parameters(note: Note, operator: Operator) -> None:

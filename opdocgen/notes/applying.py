@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from opdocgen.catalog.notes import AttributeNote, FrontMatter, MemberNote, Note
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.schema import (
     PACKAGES,
@@ -15,8 +14,8 @@ from opdocgen.model.schema import (
     is_unnamed,
     sorted_attributes,
 )
-from opdocgen.sources.notes.reading import built_in_note
-from opdocgen.sources.notes.topics import built_in_topics
+from opdocgen.notes import AttributeNote, FrontMatter, MemberNote, Note
+from opdocgen.notes.reading import built_in_note, built_in_topics
 
 SIDES = ("inputs", "outputs")
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+import tomllib
 from collections.abc import Collection
 from dataclasses import fields, replace
 from functools import cache
@@ -11,8 +12,10 @@ from urllib.parse import unquote
 
 from opdocgen.base import OpdocgenError, conversion, documents, limits, log, too_large
 from opdocgen.base.cache import digest
+from opdocgen.base.conversion import entries_of, truths_as_numbers
 from opdocgen.base.files import InputTracker, expanded
-from opdocgen.catalog.notes import (
+from opdocgen.model.schema import OperatorKey
+from opdocgen.notes import (
     AttributeNote,
     BuiltInFacts,
     FrontMatter,
@@ -22,10 +25,8 @@ from opdocgen.catalog.notes import (
     copied_image,
     local_path,
 )
-from opdocgen.model.schema import OperatorKey
-from opdocgen.sources.typed import entries_of, truths_as_numbers
 
-BUILT_IN = Path(__file__).parents[2] / "data" / "notes"
+BUILT_IN = Path(__file__).parents[1] / "data" / "notes"
 _NOTE_SUFFIXES = (".md", ".markdown")
 _IMAGE_SUFFIXES = (".avif", ".gif", ".jpeg", ".jpg", ".png", ".svg", ".webp")
 # A browser shows any of these bitmaps, whichever suffix it has.
@@ -66,7 +67,7 @@ def _opening_line(lines: list[str], keys: type[FrontMatter]) -> int | None:
     """Finds the `---` that opens the front matter, which may stand below comments of Markdown or of YAML."""
     first = 0
     if "\n".join(lines).lstrip().startswith("<!--"):
-        from opdocgen.sources.notes.text import lines_of_comments  # the parser is slow to import
+        from opdocgen.notes.markdown import lines_of_comments  # the parser is slow to import
 
         first = lines_of_comments("\n".join(lines))
     filled = [number for number in range(first, len(lines)) if lines[number].strip()]
@@ -118,7 +119,7 @@ def _with_text(note: Note, text: str, inputs: InputTracker) -> Note:
     if not texts:
         return note
     # The parser is slow to import, and most built-in notes have no text.
-    from opdocgen.sources.notes.text import mentions, split_examples, without_comments
+    from opdocgen.notes.markdown import mentions, split_examples, without_comments
 
     def shown(described: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(replace(each, description=without_comments(each.description)) for each in described)
@@ -214,3 +215,16 @@ def built_in_facts(key: OperatorKey) -> BuiltInFacts:
     """Gives what is known of an operator beyond its schema, which for most is nothing."""
     note = built_in_note(key)
     return note.facts if note and isinstance(note.facts, BuiltInFacts) else BuiltInFacts()
+
+
+_FILE = Path(__file__).parents[1] / "data" / "topics.toml"
+
+
+@cache
+def built_in_topics() -> dict[str, FrontMatter]:
+    """Gives the category and the aliases by the bare name of each operator."""
+    topics = {}
+    for category, operators in tomllib.loads(_FILE.read_text(encoding="utf-8")).items():
+        for name, aliases in operators.items():
+            topics[name] = FrontMatter(category, aliases=tuple(aliases))
+    return topics

@@ -1,1 +1,0 @@
-"""Notes, the user's and the built-in ones."""
