@@ -1,7 +1,7 @@
 """Prints the manual's page of the kinds of change: `python tools/kinds_page.py > docs/kinds.md`."""
 
-from opdocgen.analysis.changes.kinds import Kind
-from opdocgen.rendering.pages.report import LEVEL_TITLES
+from opdocgen.changes import Kind
+from opdocgen.changes.report import LEVEL_TITLES
 
 INTRODUCTION = """\
 # Kinds of change

@@ -7,10 +7,9 @@ from typing import Any
 import click
 
 from opdocgen.analysis.changes.diffing import opset_steps, release_steps
-from opdocgen.analysis.changes.kinds import Level
-from opdocgen.analysis.changes.steps import Step
 from opdocgen.analysis.given import is_opset
 from opdocgen.base import OpdocgenError
+from opdocgen.changes import Level, Step
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown

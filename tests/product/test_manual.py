@@ -13,8 +13,8 @@ import onnxruntime_extensions
 import pytest
 import yaml
 
-from opdocgen.analysis.changes.kinds import Kind
 from opdocgen.analysis.lint import RULE_NAMES
+from opdocgen.changes import Kind
 from opdocgen.cli import cli
 from opdocgen.rendering.formats import FORMATS
 from tests.helpers.support import EXAMPLE, NETWORKS, ROOT, code_blocks, git, in_this_process, read, run, tree, write

@@ -7,10 +7,10 @@ import onnx
 
 from opdocgen.analysis.runtimes.answers import HALF, kernel_reaches
 from opdocgen.analysis.runtimes.judging import NodeChecker
-from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base import limits
 from opdocgen.base.ranges import runs
 from opdocgen.catalog.support import Correction, ExecutionMode, reaches_of
+from opdocgen.changes.releases import ReleaseSet
 from opdocgen.model.graph import NodeSignature
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.release import Release

@@ -6,11 +6,12 @@ from itertools import pairwise
 
 from opdocgen.analysis.changes.for_model import ModelJudge
 from opdocgen.analysis.changes.losses import Losses
-from opdocgen.analysis.changes.releases import between_releases
-from opdocgen.analysis.changes.steps import Step, between_opsets
 from opdocgen.analysis.given import check_opset
 from opdocgen.analysis.selection import Selection, nothing_selected, operators_across
 from opdocgen.base import OpdocgenError, log, unknown
+from opdocgen.changes import Step
+from opdocgen.changes.releases import between_releases
+from opdocgen.changes.schemas import between_opsets
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge
 from opdocgen.model.release import Release

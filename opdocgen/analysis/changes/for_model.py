@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from opdocgen.analysis.changes.change import Change
-from opdocgen.analysis.changes.kinds import Kind
-from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.analysis.changes.touching import NodeStep
 from opdocgen.base import log
+from opdocgen.changes import Change, Entry, Kind, Step
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.graph import Model, NodeSignature
 from opdocgen.model.release import Limits, Release, first_runtime

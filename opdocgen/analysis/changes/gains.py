@@ -2,13 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from opdocgen.analysis.changes.change import Change, KernelTypes
-from opdocgen.analysis.changes.kinds import Kind
-from opdocgen.analysis.changes.steps import Entry
 from opdocgen.analysis.changes.timeline import Event
 from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.base.ranges import earliest_end
 from opdocgen.catalog.support import ExecutionMode, Reach, Run
+from opdocgen.changes import Change, Entry, KernelTypes, Kind
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import Schema, main_variable

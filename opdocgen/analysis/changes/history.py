@@ -11,9 +11,9 @@ from opdocgen.analysis.changes.runtime_timeline import built_in_timeline, has_ga
 from opdocgen.analysis.changes.timeline import Arrival, Event, MemberPlace, Timeline
 from opdocgen.analysis.changes.values import value_events
 from opdocgen.analysis.runtimes.columns import ProviderHistory
-from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import parse_version, version_order
+from opdocgen.changes.releases import ReleaseSet
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.providers import CPU
 from opdocgen.model.release import Release, first_runtime

@@ -4,8 +4,8 @@ from itertools import groupby
 
 from opdocgen.analysis.changes.timeline import Timeline
 from opdocgen.analysis.runtimes.columns import has_gap
-from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base.ranges import version_order
+from opdocgen.changes.releases import ReleaseSet
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.providers import BY_PACKAGE, CPU, KernelListing
 from opdocgen.model.release import Release, first_runtime

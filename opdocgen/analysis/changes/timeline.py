@@ -6,11 +6,9 @@ from functools import cache, cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.changes.kinds import Kind, Level
-from opdocgen.analysis.changes.pairing import match
-from opdocgen.analysis.changes.releases import Comparison
-from opdocgen.analysis.changes.steps import Entry
-from opdocgen.analysis.runtimes.point import ReleaseSet
+from opdocgen.changes import Entry, Kind, Level
+from opdocgen.changes.releases import Comparison, ReleaseSet
+from opdocgen.changes.schemas import match
 from opdocgen.model.merging import merged_versions, operator_keys
 from opdocgen.model.release import Kernel
 from opdocgen.model.schema import OperatorKey, Schema

@@ -5,11 +5,9 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from opdocgen.analysis.changes.change import Change
-from opdocgen.analysis.changes.kinds import Kind
-from opdocgen.analysis.changes.steps import Entry
 from opdocgen.analysis.changes.timeline import Event
 from opdocgen.analysis.runtimes.attribute_values import value_runs
+from opdocgen.changes import Change, Entry, Kind
 from opdocgen.model.catalog import Operator
 
 

@@ -10,9 +10,9 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from opdocgen.analysis.given import resolve_provider
 from opdocgen.analysis.runtimes.builds import as_published, other_wheels, warn_if_newer
-from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import parse_version, version_order
+from opdocgen.changes.releases import ReleaseSet
 from opdocgen.compatibility.sessions import INSTALLED
 from opdocgen.model.merging import merge
 from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, declared_provider, short_provider

@@ -23,9 +23,9 @@ from opdocgen.analysis.compat.own_sources import libraries, own_releases, with_o
 from opdocgen.analysis.compat.remedies import CAST
 from opdocgen.analysis.compat.verdicts import Check
 from opdocgen.analysis.runtimes.judging import NodeChecker
-from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import expanded
+from opdocgen.changes.releases import ReleaseSet
 from opdocgen.compatibility import Compatibility, Problem, Verdict
 from opdocgen.compatibility.sessions import INSTALLED, Sessions
 from opdocgen.model.graph import Model

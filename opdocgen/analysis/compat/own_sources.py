@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from opdocgen.analysis.runtimes.point import ReleaseSet
+from opdocgen.changes.releases import ReleaseSet
 from opdocgen.model.providers import CPU
 from opdocgen.model.release import Release
 from opdocgen.model.schema import PACKAGES

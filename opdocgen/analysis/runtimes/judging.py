@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from opdocgen.analysis.runtimes.answers import correction
 from opdocgen.analysis.runtimes.node_kernels import NodeKernels
-from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.analysis.runtimes.signatures import Diagnostic, short_type, signature_obstacles
 from opdocgen.base.ranges import earliest_end, version_order
 from opdocgen.base.words import have_one, one_of
 from opdocgen.catalog.support import Correction, ExecutionMode
+from opdocgen.changes.releases import ReleaseSet
 from opdocgen.model.graph import FixedBody, NodeSignature, variable_types
 from opdocgen.model.providers import CPU, short_provider
 from opdocgen.model.release import Kernel

@@ -6,12 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.analysis.changes.history import History
-from opdocgen.analysis.changes.steps import Step, between_opsets
+from opdocgen.changes import Step
+from opdocgen.changes.report import Report, report
+from opdocgen.changes.schemas import between_opsets
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.rendering.pages import legend
 from opdocgen.rendering.pages.releases import ReleaseTable
-from opdocgen.rendering.pages.report import Report, report
 from opdocgen.rendering.pages.support_table import gap_words
 from opdocgen.text.names import reference
 

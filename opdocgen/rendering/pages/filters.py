@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from opdocgen.analysis.runtimes.answers import reaches, running
 from opdocgen.analysis.runtimes.columns import ProviderHistory
-from opdocgen.analysis.runtimes.point import ReleaseSet
 from opdocgen.base.ranges import runs
 from opdocgen.catalog.support import Reach
+from opdocgen.changes.releases import ReleaseSet
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import KernelSet

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from opdocgen.changes.wording import opset_range
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import Coverage, KernelSet
 from opdocgen.model.schema import Schema
@@ -42,7 +43,7 @@ def _opsets(found: Coverage, schema: Schema, kernel_set: KernelSet) -> str:
     ends_at_the_limit = found.last_opset == kernel_set.release.newest_loadable_opset(schema.domain)
     is_open = schema.until is None and ends_at_the_limit
     if is_open or found.last_opset in (None, found.first_opset):
-        return phrases.opset_range(found.first_opset, None if is_open else found.last_opset)
+        return opset_range(found.first_opset, None if is_open else found.last_opset)
     return f"[{found.first_opset}, {found.last_opset}]"
 
 

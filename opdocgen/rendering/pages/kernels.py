@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from opdocgen.analysis.runtimes.answers import reaches
 from opdocgen.catalog.support import ExecutionMode
+from opdocgen.changes.wording import opset_range
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import Coverage, KernelSet, last_opset
 from opdocgen.model.providers import short_provider
@@ -22,7 +23,7 @@ def expected_kernel_sets(kernel_sets: Sequence[KernelSet], operators: Sequence[O
 
 def _claim(found: Coverage, states_types: bool) -> list[Block]:
     noun = "opset" if found.first_opset == found.last_opset else "opsets"
-    words = f", {noun} {phrases.opset_range(found.first_opset, found.last_opset)}, in {found.build}"
+    words = f", {noun} {opset_range(found.first_opset, found.last_opset)}, in {found.build}"
     if found.partial:
         words += ", partial"
     if found.note:

@@ -1,22 +1,15 @@
 """Short texts about one schema: its signature, its opsets and its types."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
-from opdocgen.base.words import counted
+from opdocgen.changes.wording import opset_range
 from opdocgen.model import datatypes
 from opdocgen.model.schema import Attribute, Parameter, ParameterOption, Schema, literal
 from opdocgen.text import Inline, Span, code, joined, listing, one_line, phrase
 
-_NAMED_NODES = 3
 _WIDTH = 80
 _SPELLED_OUT = 4
 _OPTION_MARKS = {ParameterOption.SINGLE: "", ParameterOption.OPTIONAL: "?", ParameterOption.VARIADIC: "..."}
-
-
-def node_names(names: Sequence[str]) -> str:
-    """Gives "5 nodes: a, b, c and 2 more"."""
-    more = f" and {len(names) - _NAMED_NODES} more" if len(names) > _NAMED_NODES else ""
-    return f"{counted(len(names), 'node')}: {', '.join(names[:_NAMED_NODES])}{more}"
 
 
 def _parameter(parameter: Parameter) -> str:
@@ -68,12 +61,6 @@ def signature_key(schema: Schema) -> Inline:
     if schema.attributes:
         parts.append(phrase("Attributes follow the ", code("*"), "."))
     return joined(parts, " ")
-
-
-def opset_range(first: int, last: int | None) -> str:
-    if last is None:
-        return f"{first}+"
-    return str(first) if first == last else f"{first} to {last}"
 
 
 def opsets_in_effect(schema: Schema) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from opdocgen.analysis.runtimes.columns import ProviderHistory
-from opdocgen.analysis.runtimes.point import ReleaseSet
+from opdocgen.changes.releases import ReleaseSet
 from opdocgen.model.release import Release
 from opdocgen.model.schema import DEFAULT_DOMAIN
 from opdocgen.sources.history import published

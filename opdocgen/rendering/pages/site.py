@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import cached_property
 
 from opdocgen.analysis.changes.history import History
-from opdocgen.analysis.changes.steps import version_entry
 from opdocgen.analysis.runtimes.builds import as_published, other_wheels
 from opdocgen.analysis.runtimes.columns import columns
 from opdocgen.analysis.search import Searchable, searchable
 from opdocgen.analysis.selection import Selection
+from opdocgen.changes.schemas import version_entry
+from opdocgen.changes.wording import Line, lines
 from opdocgen.compatibility import ModelSummary
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import Coverage, kernel_sets
@@ -43,7 +44,6 @@ from opdocgen.rendering.pages.support_table import opset_needs
 from opdocgen.rendering.pages.types import TypesPage, types_page
 from opdocgen.rendering.pages.verdicts import model_section
 from opdocgen.rendering.pages.version import VersionPage
-from opdocgen.rendering.pages.wording import Line, lines
 from opdocgen.text import Block
 from opdocgen.text.names import file_names
 

@@ -9,6 +9,7 @@ from opdocgen.analysis.runtimes.operator_support import OperatorSupport, Status,
 from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.ranges import runs
 from opdocgen.catalog.support import Reach
+from opdocgen.changes.wording import opset_range
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import Coverage, KernelSet
 from opdocgen.model.providers import short_provider
@@ -72,7 +73,7 @@ class SupportPage(Struct, frozen=True):
 
 def _ranges(opsets: Sequence[int], open_from: int | None = None) -> str:
     """Writes opsets as in "1 to 5, 7". A run that reaches `open_from` is written with no end."""
-    return ", ".join(phrases.opset_range(run[0], None if run[-1] == open_from else run[-1]) for run in runs(opsets))
+    return ", ".join(opset_range(run[0], None if run[-1] == open_from else run[-1]) for run in runs(opsets))
 
 
 def _by_opsets(said: Sequence[tuple[Coverage | Reach, Inline]], newest: int, supported: list[int]) -> Inline:

@@ -7,9 +7,9 @@ import msgspec
 
 from opdocgen.analysis.compat.checking import BatchResult
 from opdocgen.base.words import counted
+from opdocgen.changes.wording import node_names
 from opdocgen.compatibility import Compatibility, Problem, Verdict
 from opdocgen.model.providers import PROVIDERS, short_provider
-from opdocgen.rendering.pages.phrases import node_names
 from opdocgen.rendering.pages.verdicts import headline, span, standing
 from opdocgen.text import one_line
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from opdocgen.analysis.changes.steps import Step
+from opdocgen.changes import Step
+from opdocgen.changes.report import report, report_of_touching
 from opdocgen.model.schema import OperatorKey
-from opdocgen.rendering.pages.report import report, report_of_touching
 from opdocgen.rendering.reports.differences import differences
 from opdocgen.rendering.templating import Templates
 

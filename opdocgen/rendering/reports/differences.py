@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from opdocgen.analysis.changes.steps import Step
-from opdocgen.rendering.pages.wording import message, values
+from opdocgen.changes import Step
+from opdocgen.changes.wording import message, values
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,11 +6,10 @@ import pytest
 from hypothesis import given
 
 import opdocgen
-from opdocgen.analysis.changes.kinds import Kind
-from opdocgen.analysis.changes.releases import between_releases
-from opdocgen.analysis.changes.schemas import compare
-from opdocgen.analysis.changes.steps import between_opsets
-from opdocgen.rendering.pages.wording import message
+from opdocgen.changes import Kind
+from opdocgen.changes.releases import between_releases
+from opdocgen.changes.schemas import between_opsets, compare
+from opdocgen.changes.wording import message
 from tests.helpers import strategies
 from tests.helpers.support import key, schemas_by_key, write
 

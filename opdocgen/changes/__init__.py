@@ -1,7 +1,14 @@
-"""Every kind of change, with its stable id, its level, its wording and its meaning."""
+"""A change as data. Finding one and wording it are apart, and the table of kinds joins them."""
 
 from enum import StrEnum
 from typing import Self
+
+from msgspec import Struct
+
+from opdocgen.model.catalog import Operator
+from opdocgen.model.kernels import Combination
+from opdocgen.model.schema import Attribute, Parameter, Schema
+from opdocgen.notes import MeaningChange
 
 
 class Level(StrEnum):
@@ -460,3 +467,83 @@ class Kind(StrEnum):
         "loses a {role} kernel {detail}",
         "A provider has a kernel for fewer types. A function body or casts may still let the node run.",
     )
+
+
+class PlacedParameter(Struct, frozen=True):
+    """An input or output that only one of two versions has."""
+
+    side: str
+    """Either `input` or `output`."""
+    position: int
+    parameter: Parameter
+    types: tuple[str, ...]
+    """The types that it allows. It allows any if there are none."""
+
+
+class TurnedMember(Struct, frozen=True):
+    """What is an attribute in one version, and an input of the same name in the other."""
+
+    attribute: Attribute
+    input: PlacedParameter
+
+
+class KernelTypes(Struct, frozen=True):
+    """The combinations of types that gain or lose a kernel, without the variables that allow only one type."""
+
+    combinations: tuple[Combination, ...]
+    partly: bool
+    """Whether only some of the mixes in each combination are meant."""
+    opsets: tuple[int, ...] = ()
+    """The opsets that are meant, if not all those of the version."""
+
+
+Detail = Attribute | PlacedParameter | TurnedMember | KernelTypes | MeaningChange | Schema | str
+
+
+class Change(Struct, frozen=True):
+    """One difference in one operator."""
+
+    kind: Kind
+    subject: str | None = None
+    """The name of the attribute, parameter, constraint or provider that changed."""
+    old: object = None
+    """The value before the change, as plain JSON data."""
+    new: object = None
+    """The value after the change, as plain JSON data."""
+    role: str = ""
+    """The words for `{role}` in the wording: what the subject is, such as `input`, or a provider's short name."""
+    detail: Detail | None = None
+    """The thing that came or went, where that is more than a value."""
+    nested: tuple["Change", ...] = ()
+    """How a version that is added differs from the one before it."""
+    nodes: tuple[str, ...] | None = None
+    """The names of the nodes that it touches, once it is held against a model."""
+    remedy: str = ""
+    """What to do to those nodes, where they tell."""
+
+    @property
+    def level(self) -> Level:
+        return self.kind.level
+
+
+class Entry(Struct, frozen=True):
+    """The changes from one version of an operator to another, or to itself in another release."""
+
+    operator: Operator
+    old_version: int | None
+    """None for a version that is added."""
+    new_version: int | None
+    """None for a version that is removed."""
+    changes: tuple[Change, ...]
+
+
+class Step(Struct, frozen=True):
+    """All changes between two points, which are opsets or the names of releases."""
+
+    old: int | str
+    new: int | str
+    entries: tuple[Entry, ...]
+
+    @property
+    def changes(self) -> list[Change]:
+        return [change for entry in self.entries for change in entry.changes]

@@ -6,15 +6,14 @@ from string import Formatter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.changes.change import Change, KernelTypes, PlacedParameter, TurnedMember
-from opdocgen.analysis.changes.kinds import Kind, Level
-from opdocgen.analysis.changes.types import ANY
 from opdocgen.base.ranges import runs
+from opdocgen.base.words import counted
+from opdocgen.changes import Change, KernelTypes, Kind, Level, PlacedParameter, TurnedMember
+from opdocgen.changes.passages import changed_passages
+from opdocgen.changes.schemas import ANY
 from opdocgen.model import datatypes
 from opdocgen.model.schema import Attribute, ParameterOption, Schema, Verbatim, literal
 from opdocgen.notes import MeaningChange
-from opdocgen.rendering.pages.phrases import node_names, opset_range
-from opdocgen.rendering.pages.text_changes import changed_passages
 from opdocgen.text import Block, Inline, Paragraph, Span, code, joined, listing, phrase, plain, plain_blocks, strong
 from opdocgen.text.parser import link_base, parse, parse_line
 
@@ -229,3 +228,18 @@ def message(change: Change) -> str:
     line = _line(change, [change.subject])
     beneath = "; ".join(map(plain, line.details)) or plain_blocks(line.folded)
     return f"{plain(line.words)}: {beneath}" if beneath else plain(line.words)
+
+
+_NAMED_NODES = 3
+
+
+def node_names(names: Sequence[str]) -> str:
+    """Gives "5 nodes: a, b, c and 2 more"."""
+    more = f" and {len(names) - _NAMED_NODES} more" if len(names) > _NAMED_NODES else ""
+    return f"{counted(len(names), 'node')}: {', '.join(names[:_NAMED_NODES])}{more}"
+
+
+def opset_range(first: int, last: int | None) -> str:
+    if last is None:
+        return f"{first}+"
+    return str(first) if first == last else f"{first} to {last}"

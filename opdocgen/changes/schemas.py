@@ -1,17 +1,202 @@
 """The one comparison of two schemas. Nodes bind attributes by name, and inputs and outputs by position."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
 
 from msgspec import Struct
 
-from opdocgen.analysis.changes.change import Change, PlacedParameter, TurnedMember
-from opdocgen.analysis.changes.kinds import Kind
-from opdocgen.analysis.changes.pairing import Pair, pairs
-from opdocgen.analysis.changes.texts import text_changes
-from opdocgen.analysis.changes.types import type_changes
-from opdocgen.model.schema import Attribute, Default, ParameterOption, Schema, SupportLevel, finite
+from opdocgen.changes import Change, Entry, Kind, PlacedParameter, Step, TurnedMember
+from opdocgen.model.catalog import Operator, without_extensions
+from opdocgen.model.schema import (
+    Attribute,
+    Default,
+    Parameter,
+    ParameterOption,
+    Schema,
+    SupportLevel,
+    finite,
+    unused_constraints,
+)
 from opdocgen.notes.reading import built_in_facts
+
+
+class Pair(Struct, frozen=True):
+    """An input or output, as two versions have it."""
+
+    side: str
+    """Either `input` or `output`."""
+    old: Parameter
+    new: Parameter
+    old_position: int
+    new_position: int
+
+
+def match(old: Sequence[Parameter], new: Sequence[Parameter]) -> dict[int, int]:
+    """Maps old positions to new ones. What kept its name has moved, and what is left and kept its place is renamed."""
+    keys: list[Callable[[int, Parameter], object]] = [
+        lambda i, p: (i, p.name),
+        lambda _, p: p.name,
+        lambda i, _: i,
+    ]
+    matched: dict[int, int] = {}
+    for key in keys:
+        taken = set(matched.values())
+        free: dict[object, list[int]] = {}
+        for j, parameter in enumerate(new):
+            if j not in taken:
+                free.setdefault(key(j, parameter), []).append(j)
+        for i, parameter in enumerate(old):
+            if i not in matched and (candidates := free.get(key(i, parameter))):
+                matched[i] = candidates.pop(0)
+    return dict(sorted(matched.items()))
+
+
+def _loses_attribute(old: Schema, new: Schema, name: str) -> bool:
+    kept = {attribute.name for attribute in new.attributes}
+    return any(each.name.lower() == name.lower() and each.name not in kept for each in old.attributes)
+
+
+def pairs(old: Schema, new: Schema) -> list[Pair]:
+    """Gives the inputs, and then the outputs, that both versions have."""
+    found = []
+    for side, before, after in (("input", old.inputs, new.inputs), ("output", old.outputs, new.outputs)):
+        for old_position, new_position in match(before, after).items():
+            pair = Pair(side, before[old_position], after[new_position], old_position, new_position)
+            is_renamed_input = side == "input" and pair.old.name != pair.new.name
+            # An input that was an attribute, or becomes one, only happens to take the place of another.
+            if is_renamed_input and (
+                _loses_attribute(old, new, pair.new.name) or _loses_attribute(new, old, pair.old.name)
+            ):
+                continue
+            found.append(pair)
+    return found
+
+
+ANY = "any other type"
+
+
+def _beyond(these: Sequence[str], those: Sequence[str]) -> list[str]:
+    """Gives the types that the first list allows and the second does not. An empty list allows any type."""
+    if not those:
+        return []
+    if not these:
+        return [ANY]
+    return [type_ for type_ in these if type_ not in those]
+
+
+def _tie(schema: Schema, parameter: Parameter) -> str | None:
+    """Gives what the parameters that must have the same type share: a variable, or the one type that they allow."""
+    types = schema.resolve(parameter.type)
+    if len(types) == 1:
+        return types[0]
+    return parameter.type if types and parameter.homogeneous else None
+
+
+class _Tie(Struct, frozen=True):
+    """A parameter that has the type of some others in one version, and need not in the other."""
+
+    name: str
+    tied_to: list[str]
+
+
+def _new_ties(loose: Schema, tied: Schema, pairs: list[tuple[str, Parameter, Parameter]]) -> Iterator[_Tie]:
+    """Finds the ties that only `tied` has. Each of `pairs` is a name, with the parameter in `loose` and in `tied`."""
+    groups_by_variable: dict[str, dict[object, list[str]]] = {}
+    for position, (name, in_loose, in_tied) in enumerate(pairs):
+        variable = _tie(tied, in_tied)
+        # Ties to one fixed type are already told as types gained or lost.
+        if variable and len(tied.resolve(in_tied.type)) > 1:
+            groups = groups_by_variable.setdefault(variable, {})
+            group = _tie(loose, in_loose) or position  # a parameter with no tie is a group of its own
+            groups.setdefault(group, []).append(name)
+    for groups in groups_by_variable.values():
+        first, *others = groups.values()
+        for name in chain(*others):
+            yield _Tie(name, first)
+
+
+def _unused(schema: Schema) -> dict[str, list[str]]:
+    return {each.name: list(each.types) for each in unused_constraints(schema)}
+
+
+def type_changes(old: Schema, new: Schema, pairs: Sequence[Pair]) -> Iterator[Change]:
+    """Reports the types that each parameter gains or loses, and the parameters that are tied or untied."""
+    for pair in pairs:
+        before, after = old.resolve(pair.old.type), new.resolve(pair.new.type)
+        if lost := _beyond(before, after):
+            yield Change(Kind.TYPES_LOST, pair.new.name, old=lost, role=pair.side)
+        if gained := _beyond(after, before):
+            yield Change(Kind.TYPES_GAINED, pair.new.name, new=gained, role=pair.side)
+        if pair.old.type != pair.new.type and (old.constraint(pair.old.type) or new.constraint(pair.new.type)):
+            yield Change(Kind.TYPE_VARIABLE_CHANGED, pair.new.name, pair.old.type, pair.new.type, pair.side)
+
+    for tie in _new_ties(old, new, [(pair.new.name, pair.old, pair.new) for pair in pairs]):
+        yield Change(Kind.TYPES_TIED, tie.name, new=tie.tied_to)
+    for tie in _new_ties(new, old, [(pair.new.name, pair.new, pair.old) for pair in pairs]):
+        yield Change(Kind.TYPES_UNTIED, tie.name, old=tie.tied_to)
+
+    before_unused, after_unused = _unused(old), _unused(new)
+    for name in before_unused | after_unused:
+        if before_unused.get(name) != after_unused.get(name):
+            yield Change(Kind.UNUSED_CONSTRAINT_CHANGED, name, before_unused.get(name), after_unused.get(name))
+
+
+_LINK = re.compile(r"\[([^\[\]]{1,300})\]\([^\s()]{1,500}\)")
+_ADDRESS = re.compile(r"https?://\S+")
+# A sign counts as punctuation only at the end of a word. In `-1`, `0.5` or `[0, r)` it has a meaning.
+_NO_MEANING = re.compile(r"<br ?/?>|[`\"“”]|(?<!\w)'(?=\w{1,60}')|(?<=\w\w)'(?!\w)|[.,;:!?](?=\s|$|[A-Z][a-z])")
+_ARTICLES = {"a", "an", "the"}
+
+
+def _gist(text: str) -> list[str]:
+    """Gives the words that carry the meaning: no link targets, punctuation, articles or capitals of sentences."""
+    text = _ADDRESS.sub("link", _LINK.sub(r"\1", text))
+    words = []
+    for word in _NO_MEANING.sub(" ", text).split():
+        # A lone capital is a name, such as that of the input A.
+        if len(word) > 1 and word.istitle():
+            word = word.lower()
+        if word not in _ARTICLES:
+            words.append(word)
+    return words
+
+
+@lru_cache(maxsize=4096)
+def _has_same_gist(old: str, new: str) -> bool:
+    """A page, its history and the changelog each ask about the same pairs of texts."""
+    return _gist(old) == _gist(new)
+
+
+def _text(role: str, subject: str | None, old: str, new: str, schema: Schema) -> Iterator[Change]:
+    """Wrapping a text anew is no change. What a constraint allows is compared as types, so its words never matter."""
+    if old != new and old.split() != new.split():
+        is_tidied = role == "type constraint" or _has_same_gist(old, new)
+        yield Change(Kind.TEXT_TIDIED if is_tidied else Kind.TEXT_CHANGED, subject, old, new, role, schema)
+
+
+def text_changes(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Change]:
+    """Compares the description of the operator, and that of each member which both versions have."""
+    yield from _text("description", None, old.doc, new.doc, new)
+    old_descriptions = {attribute.name: attribute.description for attribute in old.attributes}
+    for attribute in new.attributes:
+        if attribute.name in old_descriptions:
+            yield from _text("attribute", attribute.name, old_descriptions[attribute.name], attribute.description, new)
+    for pair in paired:
+        yield from _text(pair.side, pair.new.name, pair.old.description, pair.new.description, new)
+
+    # A constraint's counterpart is the one that the same parameters use, whatever it is called.
+    counterparts = [(pair.old.type, pair.new.type) for pair in paired]
+    reached = {name for both in counterparts for name in both}
+    for constraint in new.type_constraints:
+        if constraint.name not in reached:
+            counterparts.append((constraint.name, constraint.name))
+    for old_name, new_name in dict.fromkeys(counterparts):
+        before, after = old.constraint(old_name), new.constraint(new_name)
+        if before and after:
+            yield from _text("type constraint", new_name, before.description, after.description, new)
+
 
 _DIFFERENTIABILITY = {True: "differentiable", False: "non-differentiable", None: "undefined"}
 _ATTRIBUTE_NAMES = re.compile(r"(?<=^<)[\w,]+(?=>)")
@@ -240,3 +425,32 @@ def compare(old: Schema, new: Schema, *, stripped: bool = False) -> list[Change]
     if not changes and old.version != new.version:
         return [Change(Kind.NO_VISIBLE_CHANGE, None, old.version, new.version)]
     return changes
+
+
+def entry_between(operator: Operator, old: Schema | None, new: Schema | None, absence: str = "is removed") -> Entry:
+    """Compares two versions, one of which may be missing. `absence` says why the new one is."""
+    if old and new:
+        return Entry(operator, old.version, new.version, tuple(compare(old, new)))
+    if new:
+        return Entry(operator, None, new.version, (Change(Kind.OPERATOR_ADDED, new=new.version, detail=new),))
+    assert old
+    return Entry(operator, old.version, None, (Change(Kind.OPERATOR_REMOVED, old=old.version, detail=absence),))
+
+
+def version_entry(operator: Operator, schema: Schema) -> Entry:
+    """Tells how a version differs from the one before. onnxruntime's extensions have a history of their own."""
+    previous = None
+    for each in operator.versions:
+        if each.version < schema.version and each.extension == schema.extension:
+            previous = each
+    return entry_between(operator, previous, schema)
+
+
+def between_opsets(operators: Iterable[Operator], old: int, new: int) -> Step:
+    """Gives the net change. onnxruntime's extensions are no part of the standard's history."""
+    entries = []
+    for operator in operators:
+        standard = without_extensions(operator)
+        if (before := standard.at(old)) is not (after := standard.at(new)):
+            entries.append(entry_between(operator, before, after, f"starts at opset {standard.versions[0].version}"))
+    return Step(old, new, tuple(entries))

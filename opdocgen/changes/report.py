@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.changes.kinds import Kind, Level
-from opdocgen.analysis.changes.steps import Entry, Step
 from opdocgen.base.words import counted
+from opdocgen.changes import Entry, Kind, Level, Step
+from opdocgen.changes.wording import Line, lines
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import OperatorKey, Schema
-from opdocgen.rendering.pages.wording import Line, lines
 from opdocgen.text import Inline, joined, listing, phrase
 
 LEVEL_TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}

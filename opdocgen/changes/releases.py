@@ -1,19 +1,190 @@
-"""The changes from one release to another."""
+"""The changes from one release to another, in schemas and in kernels."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
-from opdocgen.analysis.changes.change import Change
-from opdocgen.analysis.changes.kernels import kernel_changes
-from opdocgen.analysis.changes.kinds import Kind
-from opdocgen.analysis.changes.schemas import compare
-from opdocgen.analysis.changes.steps import Entry, entry_between
-from opdocgen.analysis.runtimes.point import ReleaseSet, first_of_each_package
 from opdocgen.base import log
+from opdocgen.base.documents import located
+from opdocgen.base.ranges import earliest_end, latest_end
+from opdocgen.changes import Change, Entry, KernelTypes, Kind
+from opdocgen.changes.schemas import compare, entry_between, pairs
 from opdocgen.model.catalog import Catalog, Operator
-from opdocgen.model.merging import operator_keys
-from opdocgen.model.release import Build, Release
-from opdocgen.model.schema import PACKAGES, OperatorKey, Schema
+from opdocgen.model.kernels import Combination, KernelSet, kernel_sets, serves, subtract
+from opdocgen.model.merging import merged_versions, operator_keys
+from opdocgen.model.providers import short_provider
+from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Release, first_runtime
+from opdocgen.model.schema import PACKAGES, OperatorKey, Parameter, Schema
+
+
+def first_of_each_package(releases: Iterable[Release]) -> list[Release]:
+    """Leaves out a later source that is another release of the same package, and so no part of the same point."""
+    versions: dict[str, str] = {}
+    return [each for each in releases if versions.setdefault(each.package, each.version) == each.version]
+
+
+class ReleaseSet:
+    """A side of a diff, a step of a history, or an installation that a model is held against."""
+
+    def __init__(self, releases: Iterable[Release], name: str = "") -> None:
+        """Where the releases differ in a schema, the first counts. `name` is for a point with no version number."""
+        self.releases = list(releases)
+        self._name = name
+
+    @property
+    def _suffix(self) -> str:
+        return LOCAL_BUILD if self.releases[0].is_local_build else ""
+
+    @property
+    def name(self) -> str:
+        """Such as `onnxruntime 1.20.0`."""
+        return self._name or self.releases[0].label + self._suffix
+
+    @property
+    def version(self) -> str:
+        """Such as `1.20.0` for onnxruntime, and the name for any other package."""
+        return self.releases[0].version + self._suffix if self.runtime else self.name
+
+    @cached_property
+    def runtime(self) -> Release | None:
+        return first_runtime(self.releases)
+
+    @property
+    def platform(self) -> str:
+        """Where onnxruntime was read, if that is known."""
+        return self.runtime.builds[0].platform if self.runtime and self.runtime.builds else ""
+
+    @cached_property
+    def kernel_sets(self) -> dict[str, list[KernelSet]]:
+        """The kernels of each provider."""
+        by_provider: dict[str, list[KernelSet]] = {}
+        for kernel_set in kernel_sets(self.releases):
+            by_provider.setdefault(kernel_set.provider, []).append(kernel_set)
+        return by_provider
+
+    def operator(self, key: OperatorKey, last_opset: int | None = None) -> Operator | None:
+        """Gives the operator with its versions up to an opset, or None if that leaves none."""
+        versions = merged_versions(self.releases, key)
+        if last_opset is not None:
+            versions = tuple(schema for schema in versions if schema.version <= last_opset)
+        return Operator(*key, versions) if versions else None
+
+    def knows(self, key: OperatorKey) -> bool:
+        """Tells whether this point has the operator, or else is known not to have it."""
+        if any(key in release.versions_by_operator for release in self.releases):
+            return True
+        covering = {release.package for release in self.releases if release.scope.covers(key)}
+        return covering == {release.package for release in self.releases}
+
+    def last_saved_opset(self, domain: str) -> int | None:
+        """Gives the opset at which the domain was cut short, if it was."""
+        ends = [each.scope.opsets.get(domain) for each in self.releases if each.scope.covers_domain(domain)]
+        return latest_end(*ends)
+
+    def has_opset(self, domain: str, opset: int) -> bool:
+        """Tells whether a model can import this opset at this point."""
+        for release in self.releases:
+            if opset <= release.newest_saved_opset(domain):
+                return True
+            if any(schema.domain == domain and schema.version >= opset for schema in release.schemas):
+                return True
+        return False
+
+    def has_domain(self, domain: str) -> bool:
+        return any(domain in release.opsets for release in self.releases)
+
+    def lacks_text(self, schema: Schema) -> bool:
+        return any(not release.has_text and release.package == schema.source for release in self.releases)
+
+    def is_borrowed(self, schema: Schema) -> bool:
+        """Tells whether the schema is only a stand-in for the release's own copy, which was not saved."""
+        if schema.defined_by != "onnx":
+            return False
+        return any(release.scope.borrowed and release.package == schema.source for release in self.releases)
+
+
+def _variable(schema: Schema, parameter: Parameter) -> str:
+    return parameter.type if schema.constraint(parameter.type) else parameter.name
+
+
+def _renamed_variables(before: Schema, after: Schema) -> dict[str, str]:
+    """Maps old variables to new ones through their parameters, since releases rename them."""
+    renamed: dict[str, str] = {}
+    for pair in pairs(before, after):
+        new_name = _variable(after, pair.new)
+        if new_name not in renamed.values():
+            renamed.setdefault(_variable(before, pair.old), new_name)
+    return renamed
+
+
+def _rows(kernel_sets: Iterable[KernelSet], schema: Schema, names: dict[str, str]) -> list[Combination]:
+    """Gives the combinations that have a kernel, with each variable under the name that `names` maps it to."""
+    rows = []
+    for kernel_set in kernel_sets:
+        for found in kernel_set.coverage(schema):
+            for row in found.combinations:
+                rows.append({name: row.get(variable, ()) for variable, name in names.items()})
+    return rows
+
+
+def _open_types(rows: Iterable[Combination], schema: Schema, partly: bool) -> KernelTypes:
+    """Keeps the variables that allow more than one type, since the others tell a reader nothing."""
+    combinations = []
+    for row in rows:
+        combinations.append({name: types for name, types in row.items() if types and len(schema.resolve(name)) > 1})
+    return KernelTypes(tuple(combinations), partly)
+
+
+def _state(kernel_sets: Iterable[KernelSet], schema: Schema) -> list[object]:
+    """Gives a value that, for one schema, is the same whenever the types with a kernel are."""
+    return [(each.kernels(schema.key), each.loads(schema.domain, schema.version)) for each in kernel_sets]
+
+
+def _terms(kernel: Kernel, schema: Schema) -> str:
+    """Words what a vendor states beside the types, as in "partial at opsets 11-21: 2-D only"."""
+    words = "partial" if kernel.partial else "whole"
+    # Only the part of the range in which this version is in effect counts.
+    first, last = max(kernel.first, schema.version), earliest_end(kernel.last, schema.until)
+    if kernel.opsets and (first, last) != (schema.version, schema.until):
+        words += f" at opsets {first}-{last or ''}"
+    if kernel.note:
+        words += f": {kernel.note}"
+    return words
+
+
+def _stated_terms(kernel_sets: Iterable[KernelSet], schema: Schema) -> str:
+    stated = set()
+    for kernel_set in kernel_sets:
+        for kernel in kernel_set.kernels(schema.key):
+            if serves(kernel, schema):
+                stated.add(_terms(kernel, schema))
+    return "; ".join(sorted(stated))
+
+
+def kernel_changes(
+    old: Sequence[KernelSet], new: Sequence[KernelSet], before: Schema, after: Schema
+) -> Iterator[Change]:
+    """Compares the kernels of one provider for one version of an operator."""
+    # The wheels of one release can differ in their schemas, and a kernel's variables are those of its own wheel.
+    before, after = old[0].own_copy(before) or before, new[0].own_copy(after) or after
+    if _state(old, before) == _state(new, after) and before == after:
+        return
+    provider = new[0].provider
+    renamed = _renamed_variables(before, after)
+    old_rows = _rows(old, before, renamed)
+    new_rows = _rows(new, after, {name: name for name in renamed.values()})
+    role = short_provider(provider)
+    old_terms, new_terms = _stated_terms(old, before), _stated_terms(new, after)
+    if old_terms and new_terms and old_terms != new_terms:
+        yield Change(Kind.KERNEL_CHANGED, provider, old_terms, new_terms, role)
+    with located(after.short_name):
+        lost, gained = subtract(old_rows, new_rows), subtract(new_rows, old_rows)
+    for rows, partly in ((lost.exact, False), (lost.partly, True)):
+        if rows:
+            yield Change(Kind.KERNEL_LOST, provider, old=rows, role=role, detail=_open_types(rows, after, partly))
+    for rows, partly in ((gained.exact, False), (gained.partly, True)):
+        if rows:
+            yield Change(Kind.KERNEL_GAINED, provider, new=rows, role=role, detail=_open_types(rows, after, partly))
 
 
 class Comparison:
