@@ -6,10 +6,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from opdocgen.analysis.runtimes.answers import last_running_opset
-from opdocgen.analysis.runtimes.operator_support import operator_support
 from opdocgen.base import unknown
 from opdocgen.base.plain_yaml import cut_texts
+from opdocgen.history.support import last_running_opset, operator_support
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import kernel_sets

@@ -17,11 +17,12 @@ from opdocgen.analysis.given import (
     resolve_pattern,
     resolve_provider,
 )
-from opdocgen.analysis.runtimes.answers import newest_running, reaches, running
-from opdocgen.analysis.runtimes.builds import kernel_releases
 from opdocgen.analysis.undefined import warn_of_undefined
 from opdocgen.base import OpdocgenError, log
 from opdocgen.base.files import expanded
+from opdocgen.history import published
+from opdocgen.history.published import kernel_releases
+from opdocgen.history.support import newest_running, reaches, running
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import KernelSet, kernel_sets
@@ -36,7 +37,6 @@ from opdocgen.model.schema import (
     takes_any_type,
 )
 from opdocgen.model.scope import Scope, is_named
-from opdocgen.sources.history import published
 from opdocgen.sources.models import ModelUsage, read_usage
 
 

@@ -7,13 +7,13 @@ import click
 from click.shell_completion import CompletionItem
 
 from opdocgen.base import OpdocgenError
+from opdocgen.history import published
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.datatypes import ELEMENT_TYPES
 from opdocgen.model.providers import PROVIDERS, short_provider
 from opdocgen.model.schema import PACKAGES
 from opdocgen.project.config import find_config
 from opdocgen.sources import Loader
-from opdocgen.sources.history import published
 from opdocgen.sources.specs import SourceKind, parse_spec
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str] | list[CompletionItem]]

@@ -10,13 +10,13 @@ from typing import Any
 
 import click
 
-from opdocgen.analysis.runtimes.answers import last_running_opset, newest_running, reaches, running
-from opdocgen.analysis.runtimes.builds import documented_kernels
 from opdocgen.analysis.search import search, searchable
 from opdocgen.base import OpdocgenError
-from opdocgen.catalog.support import Reach
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write
+from opdocgen.history import Reach
+from opdocgen.history.published import documented_kernels
+from opdocgen.history.support import last_running_opset, newest_running, reaches, running
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import Combination, Coverage, KernelSet
 from opdocgen.model.merging import narrowed

@@ -3,16 +3,15 @@
 from collections.abc import Iterable
 
 from opdocgen.analysis.given import resolve_provider
-from opdocgen.analysis.runtimes.builds import kernel_releases, warn_if_newer
 from opdocgen.analysis.selection import Selection
 from opdocgen.base.files import InputTracker
+from opdocgen.history.published import first_versions, kernel_releases, warn_if_newer
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import only_providers
 from opdocgen.model.schema import PACKAGES, OperatorKey, domain_name, is_standard
 from opdocgen.notes import Note
 from opdocgen.project.config import Options
 from opdocgen.sources import Loader
-from opdocgen.sources.history.published import first_versions
 
 
 def split_names(values: Iterable[object] | None) -> tuple[str, ...]:

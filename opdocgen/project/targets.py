@@ -8,10 +8,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from opdocgen.analysis.given import resolve_provider
-from opdocgen.analysis.runtimes.builds import other_wheels
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker, expanded, real
 from opdocgen.compatibility import ModelSummary
+from opdocgen.history.published import other_wheels
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, narrowed
 from opdocgen.model.schema import OperatorKey

@@ -11,9 +11,9 @@ from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.util import logging
 
-from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.base import OpdocgenError, cache, conversion, documents
 from opdocgen.base.files import InputTracker, expanded, relative_address
+from opdocgen.history.published import first_versions, warn_if_newer
 from opdocgen.model.catalog import Catalog
 from opdocgen.notes import Note, NoteImage
 from opdocgen.notes.applying import Notes
@@ -25,7 +25,6 @@ from opdocgen.rendering.overrides import built_in_digest, overrides_in
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
 from opdocgen.sources import Loader
-from opdocgen.sources.history.published import first_versions
 from opdocgen.sources.specs import anchor_spec
 from opdocgen.sphinx.requests import Request
 

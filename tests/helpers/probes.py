@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from functools import cache
 
-from opdocgen.catalog.support import ExecutionMode
+from opdocgen.history import ExecutionMode
 from opdocgen.model.schema import main_types
 from tools.history.nodes import known_patterns
 from tools.history.probing import VersionProbes, opsets_of

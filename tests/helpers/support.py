@@ -22,7 +22,7 @@ from cmarkgfm.cmark import Options
 
 import opdocgen
 from opdocgen import cli
-from opdocgen.sources.history import published
+from opdocgen.history import published
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from opdocgen import OpdocgenError
-from opdocgen.catalog.support import ExecutionMode
+from opdocgen.history import ExecutionMode
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.providers import CPU, CPU_PACKAGE, PROVIDERS, KernelListing, Provider, full_provider
 from opdocgen.model.release import Release

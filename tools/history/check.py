@@ -5,8 +5,8 @@ import sys
 from packaging.version import Version
 
 from opdocgen import OpdocgenError
+from opdocgen.history import published
 from opdocgen.model.providers import PROVIDERS
-from opdocgen.sources.history import published
 from tools.history.readers import published_versions
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import onnx
 
-from opdocgen.analysis.runtimes.answers import HALF, kernel_reaches
 from opdocgen.analysis.runtimes.judging import NodeChecker
 from opdocgen.base import limits
 from opdocgen.base.ranges import runs
-from opdocgen.catalog.support import Correction, ExecutionMode, reaches_of
 from opdocgen.changes.releases import ReleaseSet
+from opdocgen.history import Correction, ExecutionMode, reaches_of
+from opdocgen.history.support import HALF, kernel_reaches
 from opdocgen.model.graph import NodeSignature
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.release import Release

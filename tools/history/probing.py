@@ -6,8 +6,8 @@ from functools import cache, cached_property
 
 import onnx
 
-from opdocgen.analysis.runtimes.answers import FLOAT, HALF
-from opdocgen.catalog.support import ExecutionMode
+from opdocgen.history import ExecutionMode
+from opdocgen.history.support import FLOAT, HALF
 from opdocgen.model import datatypes
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import CPU

@@ -9,17 +9,15 @@ import msgspec
 import onnx.helper
 from packaging.version import Version
 
-from opdocgen.analysis.runtimes.answers import reaches
-from opdocgen.catalog.support import Correction, Reach, Step, runs_over
+from opdocgen.history import Correction, Reach, Step, files, published, runs_over
+from opdocgen.history.published import Findings, stored_corrections, values_in
+from opdocgen.history.support import reaches
 from opdocgen.model import datatypes
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.providers import BY_PACKAGE, CPU_PACKAGE, Provider
 from opdocgen.model.release import Release, kernel_order
 from opdocgen.model.schema import operator_order
 from opdocgen.model.scope import Scope
-from opdocgen.sources.history import files, published
-from opdocgen.sources.history.stored_support import stored_corrections
-from opdocgen.sources.history.stored_values import Findings, values_in
 
 VersionKey = tuple[str, str, int]
 Lines = Iterator[tuple[str, msgspec.Struct]]

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from opdocgen.analysis.runtimes.builds import kernel_releases
 from opdocgen.analysis.runtimes.judging import NodeChecker
 from opdocgen.changes import Change, Entry, Kind, Step
 from opdocgen.changes.releases import ReleaseSet
+from opdocgen.history.published import kernel_releases
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.graph import Model, NodeSignature
 from opdocgen.model.providers import CPU, short_provider

@@ -9,18 +9,18 @@ from msgspec import Struct
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from opdocgen.analysis.given import resolve_provider
-from opdocgen.analysis.runtimes.builds import as_published, other_wheels, warn_if_newer
 from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import parse_version, version_order
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.compatibility.sessions import INSTALLED
+from opdocgen.history import published
+from opdocgen.history.files import WheelLine
+from opdocgen.history.published import as_published, other_wheels, warn_if_newer
 from opdocgen.model.merging import merge
 from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, declared_provider, short_provider
 from opdocgen.model.release import Release
 from opdocgen.model.scope import Scope
 from opdocgen.sources import Loader
-from opdocgen.sources.history import published
-from opdocgen.sources.history.files import WheelLine
 from opdocgen.sources.specs import SourceKind, Spec, is_plugin_package, parse_spec
 
 _RANGE = re.compile(r"(onnxruntime(?:[-_][a-z]+)?)?\s*([<>~!].*|==.*[*,].*)")

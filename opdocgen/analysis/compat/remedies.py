@@ -6,12 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.analysis.compat.limits import Excess
-from opdocgen.analysis.runtimes.answers import reaches, running
 from opdocgen.analysis.runtimes.attribute_values import outcome_with_values
 from opdocgen.analysis.runtimes.judging import NodeChecker, successors
 from opdocgen.analysis.runtimes.signatures import Diagnostic, short_type, signature_obstacles
 from opdocgen.base.words import one_of
-from opdocgen.catalog.support import ExecutionMode
+from opdocgen.history import ExecutionMode
+from opdocgen.history.support import reaches, running
 from opdocgen.model import datatypes
 from opdocgen.model.datatypes import TYPE_FACTS
 from opdocgen.model.graph import Model, NodeAttribute, NodeSignature, ValueTypes, bound_values

@@ -1,44 +1,18 @@
 """Which values of an attribute the CPU of each release loads, as real sessions showed."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterator
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.analysis.runtimes.judging import NodeChecker, Outcome
 from opdocgen.analysis.runtimes.signatures import Diagnostic
 from opdocgen.base.words import one_of
-from opdocgen.catalog.support import ExecutionMode
+from opdocgen.history import ExecutionMode, published
+from opdocgen.history.published import values_in
 from opdocgen.model.graph import NodeSignature
 from opdocgen.model.providers import CPU_PACKAGE, short_provider
 from opdocgen.model.schema import PACKAGES, Schema, literal
 from opdocgen.notes.reading import built_in_facts
-from opdocgen.sources.history import published
-from opdocgen.sources.history.stored_values import Value, loading_by_release, values_in
-
-
-class ValueRun(Struct, frozen=True):
-    """Some releases in a row that load one value, or that refuse it."""
-
-    loads: bool
-    first: str
-    last: str
-
-
-def value_runs(schema: Schema, attribute: str, releases: Sequence[str]) -> dict[Value, list[ValueRun]]:
-    """Gives the runs of each candidate, and of a made-up value, over those of the releases that could be probed."""
-    candidates = built_in_facts(schema.key).candidates.get(attribute)
-    if not candidates or schema.source not in PACKAGES:
-        return {}
-    probed = loading_by_release(schema, attribute)
-    found: dict[Value, list[ValueRun]] = {}
-    for value in (*candidates, None):
-        loads_in = probed.get(value, {})
-        for loads, group in groupby(filter(loads_in.__contains__, releases), key=loads_in.__getitem__):
-            run = list(group)
-            found.setdefault(value, []).append(ValueRun(loads, run[0], run[-1]))
-    return found
 
 
 def choices(form: NodeSignature) -> tuple[tuple[str, int | str], ...]:

@@ -5,19 +5,18 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.runtimes.answers import correction
 from opdocgen.analysis.runtimes.node_kernels import NodeKernels
 from opdocgen.analysis.runtimes.signatures import Diagnostic, short_type, signature_obstacles
 from opdocgen.base.ranges import earliest_end, version_order
 from opdocgen.base.words import have_one, one_of
-from opdocgen.catalog.support import Correction, ExecutionMode
 from opdocgen.changes.releases import ReleaseSet
+from opdocgen.history import Correction, ExecutionMode, published
+from opdocgen.history.support import correction
 from opdocgen.model.graph import FixedBody, NodeSignature, variable_types
 from opdocgen.model.providers import CPU, short_provider
 from opdocgen.model.release import Kernel
 from opdocgen.model.schema import PACKAGES, OperatorKey, Schema, main_variable, short_name
 from opdocgen.notes.reading import built_in_facts
-from opdocgen.sources.history import published
 
 _UNTYPED = Diagnostic("unknown-types", None, "has values whose types could not be inferred")
 _UNSEEN_BODY = Diagnostic(

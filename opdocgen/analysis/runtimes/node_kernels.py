@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from opdocgen.analysis.runtimes.answers import FLOAT, HALF
 from opdocgen.analysis.runtimes.signatures import short_type
 from opdocgen.base.words import all_of, one_of
+from opdocgen.history.support import FLOAT, HALF
 from opdocgen.model import datatypes
 from opdocgen.model.graph import NodeSignature, ValueTypes, variable_types
 from opdocgen.model.kernels import KernelSet, kernel_types, serves

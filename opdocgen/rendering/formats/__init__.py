@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from opdocgen.analysis.runtimes.builds import warn_if_newer
 from opdocgen.base import unknown
 from opdocgen.base.files import relative_address
+from opdocgen.history.published import warn_if_newer
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.merging import with_releases
 from opdocgen.model.schema import OperatorKey

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from opdocgen.analysis.runtimes.attribute_values import ValueRun
 from opdocgen.base.ranges import version_order
+from opdocgen.history.published import Value
+from opdocgen.history.support import ValueRun
 from opdocgen.model.schema import literal
-from opdocgen.sources.history.stored_values import Value
 from opdocgen.text import Block, Inline, Paragraph, code, joined, phrase
 
 

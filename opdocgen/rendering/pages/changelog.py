@@ -5,10 +5,10 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.changes.history import History
 from opdocgen.changes import Step
 from opdocgen.changes.report import Report, report
 from opdocgen.changes.schemas import between_opsets
+from opdocgen.history.timeline import History
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.rendering.pages import legend

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from opdocgen.analysis.runtimes.answers import reaches, running
-from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.base.ranges import runs
-from opdocgen.catalog.support import Reach
 from opdocgen.changes.releases import ReleaseSet
+from opdocgen.history import Reach
+from opdocgen.history.providers import ProviderHistory
+from opdocgen.history.support import reaches, running
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import KernelSet

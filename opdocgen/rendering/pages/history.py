@@ -3,11 +3,11 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.changes.history import History
 from opdocgen.base.words import all_of
 from opdocgen.changes import Entry, Kind, Level
 from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines, most_serious_first
+from opdocgen.history.timeline import History
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import Schema
 from opdocgen.rendering.pages.support_table import gap_words

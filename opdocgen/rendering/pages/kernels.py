@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from opdocgen.analysis.runtimes.answers import reaches
-from opdocgen.catalog.support import ExecutionMode
 from opdocgen.changes.wording import opset_range
+from opdocgen.history import ExecutionMode
+from opdocgen.history.support import reaches
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import Coverage, KernelSet, last_opset
 from opdocgen.model.providers import short_provider

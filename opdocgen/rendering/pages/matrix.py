@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from opdocgen.analysis.runtimes.answers import last_running_opset, newest_running, reaches, running
-from opdocgen.catalog.support import ExecutionMode, Reach
+from opdocgen.history import ExecutionMode, Reach
+from opdocgen.history.support import last_running_opset, newest_running, reaches, running
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import ELEMENT_TYPES

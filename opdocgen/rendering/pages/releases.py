@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.changes.releases import ReleaseSet
+from opdocgen.history import published
+from opdocgen.history.providers import ProviderHistory
 from opdocgen.model.release import Release
 from opdocgen.model.schema import DEFAULT_DOMAIN
-from opdocgen.sources.history import published
 
 _OF_OPSETS = (
     "A model imports one opset of each domain that it uses. The IR version is the one that the opset came with."

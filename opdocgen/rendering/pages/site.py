@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from opdocgen.analysis.changes.history import History
-from opdocgen.analysis.runtimes.builds import as_published, other_wheels
-from opdocgen.analysis.runtimes.columns import columns
 from opdocgen.analysis.search import Searchable, searchable
 from opdocgen.analysis.selection import Selection
 from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines
 from opdocgen.compatibility import ModelSummary
+from opdocgen.history.providers import columns
+from opdocgen.history.published import as_published, other_wheels
+from opdocgen.history.timeline import History
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import Coverage, kernel_sets
 from opdocgen.model.merging import narrowed

@@ -6,9 +6,9 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.base.ranges import earliest_end
-from opdocgen.catalog.support import ExecutionMode, Run
+from opdocgen.history import ExecutionMode, Run
+from opdocgen.history.providers import ProviderHistory
 from opdocgen.model.schema import Schema
 
 NO, CANNOT_TELL = "No", "Cannot tell"

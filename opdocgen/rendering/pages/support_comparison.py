@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from opdocgen.analysis.runtimes.operator_support import Status
+from opdocgen.history.support import Status
 from opdocgen.rendering.pages.support_cells import CANNOT_TELL, NO
 from opdocgen.rendering.pages.support_page import DomainSupport, OpsetCount, SupportPage, SupportRow
 from opdocgen.text import LINE_BREAK, Inline, Table, joined, phrase

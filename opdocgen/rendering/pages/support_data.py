@@ -7,8 +7,8 @@ from typing import Literal, cast
 import msgspec
 from msgspec import Struct
 
-from opdocgen.analysis.runtimes.columns import ProviderHistory
-from opdocgen.catalog.support import Run
+from opdocgen.history import Run
+from opdocgen.history.providers import ProviderHistory
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.schema import Schema

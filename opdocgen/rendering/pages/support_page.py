@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from opdocgen.analysis.runtimes.operator_support import OperatorSupport, Status, operator_support
 from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.ranges import runs
-from opdocgen.catalog.support import Reach
 from opdocgen.changes.wording import opset_range
+from opdocgen.history import Reach
+from opdocgen.history.support import OperatorSupport, Status, operator_support
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import Coverage, KernelSet
 from opdocgen.model.providers import short_provider

@@ -2,17 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from opdocgen.analysis.changes.history import History
-from opdocgen.analysis.changes.timeline import Arrival
-from opdocgen.analysis.runtimes.columns import ProviderHistory
 from opdocgen.analysis.runtimes.signatures import short_type
 from opdocgen.base.ranges import earliest_end, version_order
 from opdocgen.base.words import all_of, one_of
-from opdocgen.catalog.support import Run
+from opdocgen.history import Run, published
+from opdocgen.history.providers import ProviderHistory
+from opdocgen.history.timeline import Arrival, History
 from opdocgen.model import datatypes
 from opdocgen.model.schema import ANY_TYPE, PACKAGES, Schema, main_types, main_variable
 from opdocgen.rendering.pages.support_cells import NO, cell, cell_at
-from opdocgen.sources.history import published
 from opdocgen.text import Block, Inline, Paragraph, Table, code, joined, phrase
 
 _MOST_LISTED = 8

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from opdocgen.base.words import counted
 from opdocgen.compatibility import Compatibility, ModelSummary, Verdict
+from opdocgen.history import published
 from opdocgen.model.providers import CPU_PACKAGE
 from opdocgen.model.schema import operator_order, short_name
-from opdocgen.sources.history import published
 from opdocgen.text import Block, ItemList, Paragraph, Table, code, phrase
 
 _VERBS = {

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from opdocgen.analysis.changes.history import History
-from opdocgen.analysis.changes.timeline import Arrival, MemberPlace
-from opdocgen.analysis.runtimes.attribute_values import value_runs
+from opdocgen.history.support import value_runs
+from opdocgen.history.timeline import Arrival, History, MemberPlace
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import holds_type_number
 from opdocgen.model.kernels import KernelSet

@@ -10,8 +10,8 @@ import pytest
 from packaging.version import Version
 
 import opdocgen
+from opdocgen.history import published
 from opdocgen.model.scope import Scope
-from opdocgen.sources.history import published
 from tests.helpers.support import (
     ROOT,
     SMALL,

@@ -8,7 +8,7 @@ import sys
 import onnxruntime
 import pytest
 
-from opdocgen.sources.history import published
+from opdocgen.history import published
 from tests.helpers.earlier_history import without_releases_from
 from tests.helpers.support import github, is_in_history, read, run, save_model, tree
 

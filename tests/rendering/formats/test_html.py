@@ -10,7 +10,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import opdocgen
-from opdocgen.sources.history import published
+from opdocgen.history import published
 from tests.helpers.support import HOSTILE, html, key, lost_from, needs_chromium, read, run, tree, write
 
 pytestmark = pytest.mark.slow

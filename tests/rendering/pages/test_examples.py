@@ -12,9 +12,9 @@ import pytest
 from packaging.version import Version
 
 import opdocgen
+from opdocgen.history.published import first_versions
 from opdocgen.notes.checks import NoteChecker, checked_notes
 from opdocgen.notes.reading import BUILT_IN, built_in_facts, built_in_note
-from opdocgen.sources.history.published import first_versions
 from tests.helpers.support import HOSTILE, ROOT, github, html, old_wheels, read, write
 
 NOTES = [built_in_note((path.parent.name, path.stem)) for path in sorted(BUILT_IN.glob("*/*.md"))]

@@ -6,13 +6,26 @@ from functools import cache
 
 import msgspec
 
+from opdocgen.base import log
 from opdocgen.base.ranges import version_order
+from opdocgen.history import Correction, Reach, Run, files
+from opdocgen.history.files import (
+    CorrectionLine,
+    KernelLine,
+    OpsetLine,
+    SchemasLine,
+    SignatureLine,
+    SupportLine,
+    ValuesLine,
+    WheelLine,
+)
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.kernels import KernelSet, kernel_sets
+from opdocgen.model.merging import with_providers
 from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, Provider
-from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Limits, Release
-from opdocgen.model.schema import OperatorKey, Schema, operator_order
+from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Limits, Release, first_runtime
+from opdocgen.model.schema import ANY_TYPE, OperatorKey, Schema, operator_order
 from opdocgen.model.scope import Scope
-from opdocgen.sources.history import files
-from opdocgen.sources.history.files import KernelLine, OpsetLine, SchemasLine, SignatureLine, WheelLine
 
 
 @cache
@@ -221,3 +234,131 @@ def identified(release: Release) -> Release:
     if release.providers == wheel.providers == (CPU,) and _is_alike(release, wheel):
         return replace(release, builds=(replace(release.builds[0], platform=PROVIDERS[CPU].platform),))
     return release
+
+
+@cache
+def _positions(package: str) -> dict[str, int]:
+    return {version: position for position, version in enumerate(versions(package))}
+
+
+def stored_runs(wheel: WheelLine, schema: Schema) -> list[Run]:
+    """Gives the runs of one version as they stood at one of the package's releases."""
+    package, up_to = wheel.distribution, wheel.version
+    position, limit = _positions(package), wheel.loadable_opsets.get(schema.domain)
+    runs = []
+    for line in files.lines_about(schema, package, SupportLine):
+        if limit and line.first_opset > limit:
+            continue  # a plugin was probed in a release that loads more opsets than this host of it
+        for wheels in line.wheels.split():
+            first, _, last = wheels.partition("-")
+            if position[first] > position[up_to]:
+                continue
+            has_ended = bool(last) and position[last] < position[up_to]
+            for type_ in files.read_types(line.types) or (ANY_TYPE,):
+                reach = Reach(type_, line.way, line.first_opset, line.last_opset, line.partial)
+                runs.append(Run(reach, first, last if has_ended else None))
+    return runs
+
+
+def stored_corrections(package: str, schema: Schema, version: str) -> list[Correction]:
+    found = []
+    for line in files.lines_about(schema, package, CorrectionLine):
+        if version in files.read_wheels(versions(package), line.wheels):
+            for type_ in files.read_types(line.types):
+                found.append(Correction(type_, line.predicted, line.real, line.first_opset, line.last_opset))
+    return found
+
+
+Value = int | str | None
+"""None stands for a made-up value, which shows whether a release looks at the attribute when it loads a model."""
+Findings = dict[str, dict[Value, bool]]
+"""Whether each value loads, by the name of its attribute. What could not be probed is missing."""
+
+
+@cache
+def _wheels(ranges: str) -> frozenset[str]:
+    return frozenset(files.read_wheels(versions(CPU_PACKAGE), ranges))
+
+
+def loading_by_release(schema: Schema, attribute: str) -> dict[Value, dict[str, bool]]:
+    """Tells of each value of one attribute whether each release that was probed loads it."""
+    found: dict[Value, dict[str, bool]] = {}
+    for line in files.lines_about(schema, CPU_PACKAGE, ValuesLine):
+        if line.attribute == attribute:
+            for value in line.values:
+                found.setdefault(value, {}).update(dict.fromkeys(_wheels(line.wheels), line.loads))
+    return found
+
+
+def values_in(schema: Schema, version: str) -> Findings:
+    """Gives what one release of onnxruntime did with the values of one version's attributes."""
+    found: Findings = {}
+    for line in files.lines_about(schema, CPU_PACKAGE, ValuesLine):
+        if version in _wheels(line.wheels):
+            found.setdefault(line.attribute, {}).update(dict.fromkeys(line.values, line.loads))
+    return found
+
+
+def _with_cpu_wheel(release: Release, wheel: Release) -> Release:
+    """Replaces the CPU kernels of the reading. Those of further builds, which the user added, stay."""
+    builds = list(wheel.builds)
+    for first in release.builds[:1]:
+        if other_providers := set(first.providers) - {CPU}:
+            builds.append(with_providers(first, other_providers))
+    builds += [build for build in release.builds[1:] if build not in builds]
+    return replace(release, builds=tuple(builds), limits=wheel.limits, opsets=wheel.opsets)
+
+
+def as_published(catalog: Catalog) -> Catalog:
+    """Gives the documented release the CPU kernels of its wheel in the history, or else marks it as a local build."""
+    runtime = first_runtime(catalog.releases)
+    same_version = [each for each in wheels() if runtime and each.version == runtime.version]
+    if not (runtime and same_version):
+        return catalog
+    candidates = releases(same_version, runtime.scope)
+    if matching_wheel(runtime, candidates) is None:
+        named = as_local(runtime)
+    else:
+        named = next((_with_cpu_wheel(runtime, each) for each in candidates if CPU in each.providers), runtime)
+    return replace(catalog, releases=tuple(named if each is runtime else each for each in catalog.releases))
+
+
+def other_wheels(catalog: Catalog) -> list[Release]:
+    """Gives the last known wheel of each provider that the documented release does not list itself.
+
+    These stay outside the catalog, since they have schemas of their own and none of their texts. A local build gets
+    none, since it may differ from them in anything.
+    """
+    runtime = first_runtime(catalog.releases)
+    if runtime is None or runtime.is_local_build:
+        return []
+    listed = {provider for each in catalog.releases if each.label == runtime.label for provider in each.providers}
+    wanted = []
+    for provider in PROVIDERS.values():
+        is_missing = provider.name not in (CPU, *listed) and runtime.scope.covers_provider(provider.name)
+        if is_missing and (wheel := wheel_beside(provider, runtime.version)):
+            wanted.append(wheel)
+    return releases(wanted, runtime.scope)
+
+
+def kernel_releases(catalog: Catalog, history: bool) -> list[Release]:
+    """Gives the releases whose kernels count, with or without the built-in history."""
+    if not history:
+        return list(catalog.releases)
+    catalog = as_published(catalog)
+    return [*catalog.releases, *other_wheels(catalog)]
+
+
+def documented_kernels(catalog: Catalog, history: bool) -> list[KernelSet]:
+    return kernel_sets(kernel_releases(catalog, history))
+
+
+def warn_if_newer(catalog: Catalog) -> None:
+    runtime = first_runtime(catalog.releases)
+    if runtime and is_newer(runtime):
+        log.warning(
+            "%s is newer than opdocgen's history, so only its CPU kernels are its own, and all else is as it was in "
+            "%s; upgrade opdocgen",
+            runtime.label,
+            versions(PROVIDERS[CPU].package)[-1],
+        )

@@ -5,18 +5,17 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from opdocgen.analysis.runtimes.answers import is_published, nearest_wheel, reaches
 from opdocgen.base.ranges import version_order
-from opdocgen.catalog.support import Run, Step, extended, up_to
+from opdocgen.history import Run, Step, extended, published, up_to
+from opdocgen.history.files import WheelLine
+from opdocgen.history.published import stored_runs
+from opdocgen.history.support import is_published, nearest_wheel, reaches
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import KernelSet, kernel_sets
 from opdocgen.model.providers import PROVIDERS, Provider, provider_order, short_provider
 from opdocgen.model.release import LOCAL_BUILD, Release, first_runtime
 from opdocgen.model.schema import PACKAGES, OperatorKey, Schema
 from opdocgen.model.scope import Scope
-from opdocgen.sources.history import published
-from opdocgen.sources.history.files import WheelLine
-from opdocgen.sources.history.stored_support import stored_runs
 
 
 class ProviderRelease(Struct, frozen=True):

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from opdocgen.base.ranges import runs
-from opdocgen.catalog.support import ExecutionMode
+from opdocgen.history import ExecutionMode
 from opdocgen.model import datatypes
 from opdocgen.model.release import Kernel
 from opdocgen.model.schema import (
@@ -31,7 +31,7 @@ from opdocgen.model.schema import (
 
 T = TypeVar("T")
 
-FOLDER = Path(__file__).parents[2] / "data" / "history"
+FOLDER = Path(__file__).parents[1] / "data" / "history"
 OPSETS = "onnx-opsets.jsonl"
 
 

@@ -4,18 +4,21 @@ Of a published wheel, that was found when the history was made. Of any other bui
 from what the last wheel before it did where a kernel does not decide.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from itertools import groupby
+
+from msgspec import Struct
 
 from opdocgen.base.ranges import earliest_end, latest_end
-from opdocgen.catalog.support import Correction, ExecutionMode, Reach, reaches_of, up_to
+from opdocgen.history import Correction, ExecutionMode, Reach, published, reaches_of, up_to
+from opdocgen.history.files import WheelLine
+from opdocgen.history.published import Value, loading_by_release, stored_corrections, stored_runs
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import PROVIDERS
-from opdocgen.model.schema import ANY_TYPE, Schema, main_types, main_variable
+from opdocgen.model.schema import ANY_TYPE, PACKAGES, Schema, main_types, main_variable
 from opdocgen.notes.reading import built_in_facts
-from opdocgen.sources.history import published
-from opdocgen.sources.history.files import WheelLine
-from opdocgen.sources.history.stored_support import stored_corrections, stored_runs
 
 HALF, FLOAT = "tensor(float16)", "tensor(float)"
 
@@ -145,3 +148,93 @@ def newest_running(kernel_set: KernelSet, operator: Operator, schema: Schema) ->
 def last_running_opset(found: Iterable[Reach]) -> int | None:
     """Gives the last opset at which any of these runs, or None if one has no end."""
     return latest_end(*(reach.last_opset for reach in running(found)))
+
+
+class Status(StrEnum):
+    """Whether some type of an operator runs, and whether every valid node of that type does."""
+
+    SUPPORTED = "supported"
+    PARTIAL = "partial"
+    UNSUPPORTED = "unsupported"
+    UNKNOWN = "cannot tell"
+
+
+class OperatorSupport(Struct, frozen=True):
+    """The opsets at which one build supports one operator."""
+
+    operator: Operator
+    """Without those of onnxruntime's extensions that the build does not run."""
+    reaches: dict[int, list[Reach]]
+    """Those of each version."""
+
+    def is_counted_at(self, opset: int) -> bool:
+        """Tells whether the domain's own definition has the operator at this opset, whatever the provider."""
+        schema = self.operator.at(opset)
+        if schema is None or (schema.until is not None and schema.until < opset):
+            return False
+        return not (schema.deprecated or schema.extension)
+
+    def runs_at(self, opset: int) -> bool:
+        return self.status_at(opset) in (Status.SUPPORTED, Status.PARTIAL)
+
+    def status_at(self, opset: int) -> Status:
+        schema = self.operator.at(opset)
+        found = [reach for reach in self.reaches[schema.version] if reach.includes(opset)] if schema else []
+        if not running(found):
+            return Status.UNKNOWN if found else Status.UNSUPPORTED
+        return Status.PARTIAL if all(reach.partial for reach in running(found)) else Status.SUPPORTED
+
+    @property
+    def all_running(self) -> list[Reach]:
+        return running(reach for found in self.reaches.values() for reach in found)
+
+    def supported_opsets(self, newest: int) -> list[int]:
+        return list(filter(self.runs_at, self._opsets(newest)))
+
+    def gaps(self, newest: int) -> list[int]:
+        """Gives the opsets after the first supported one at which a model may use it, and it does not run."""
+        unsupported = [opset for opset in self._opsets(newest) if self.status_at(opset) is Status.UNSUPPORTED]
+        return list(filter(self.is_counted_at, unsupported))
+
+    def unserved_versions(self) -> list[Schema]:
+        """Gives the versions after the first supported one that run at no opset."""
+        served = [version for version, found in self.reaches.items() if found]
+        later = [each for each in self.operator.versions if served and each.version > served[0]]
+        return [each for each in later if not (self.reaches[each.version] or each.deprecated)]
+
+    def _opsets(self, newest: int) -> range:
+        return range(min((reach.first_opset for reach in self.all_running), default=newest + 1), newest + 1)
+
+
+def operator_support(kernel_set: KernelSet, operator: Operator) -> OperatorSupport | None:
+    """Asks for all versions. It gives None where the build cannot tell, or for another's extension."""
+    versions, by_version = [], {}
+    for schema in operator.versions:
+        found = reaches(kernel_set, schema)
+        if found or (kernel_set.knows(schema) and not schema.extension):
+            versions.append(schema)
+            by_version[schema.version] = found
+    return OperatorSupport(Operator(*operator.key, tuple(versions)), by_version) if versions else None
+
+
+class ValueRun(Struct, frozen=True):
+    """Some releases in a row that load one value, or that refuse it."""
+
+    loads: bool
+    first: str
+    last: str
+
+
+def value_runs(schema: Schema, attribute: str, releases: Sequence[str]) -> dict[Value, list[ValueRun]]:
+    """Gives the runs of each candidate, and of a made-up value, over those of the releases that could be probed."""
+    candidates = built_in_facts(schema.key).candidates.get(attribute)
+    if not candidates or schema.source not in PACKAGES:
+        return {}
+    probed = loading_by_release(schema, attribute)
+    found: dict[Value, list[ValueRun]] = {}
+    for value in (*candidates, None):
+        loads_in = probed.get(value, {})
+        for loads, group in groupby(filter(loads_in.__contains__, releases), key=loads_in.__getitem__):
+            run = list(group)
+            found.setdefault(value, []).append(ValueRun(loads, run[0], run[-1]))
+    return found
