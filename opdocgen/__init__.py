@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from opdocgen.analysis.compat.checking import compat
     from opdocgen.analysis.selection import select
     from opdocgen.base import OpdocgenError
     from opdocgen.compatibility import Compatibility, Problem, Verdict
+    from opdocgen.compatibility.checking import compat
     from opdocgen.model.catalog import Catalog, Operator
     from opdocgen.model.schema import (
         Attribute,
@@ -51,7 +51,7 @@ _HOMES = {
     "Compatibility": "compatibility",
     "Problem": "compatibility",
     "Verdict": "compatibility",
-    "compat": "analysis.compat.checking",
+    "compat": "compatibility.checking",
     "Catalog": "model.catalog",
     "OpdocgenError": "base",
     "Operator": "model.catalog",

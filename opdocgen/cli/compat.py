@@ -2,15 +2,15 @@
 
 import click
 
-from opdocgen.analysis.compat.checking import Question, check_models
-from opdocgen.analysis.compat.own_sources import own_releases
 from opdocgen.base import OpdocgenError
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
+from opdocgen.compatibility.checking import Question, check_models
+from opdocgen.compatibility.report import to_json, to_text
+from opdocgen.compatibility.targets import own_releases
 from opdocgen.model.schema import PACKAGES
 from opdocgen.project.config import find_config
-from opdocgen.rendering.reports.compat import to_json, to_text
 from opdocgen.sources import Loader
 from opdocgen.sources.models import model_paths
 from opdocgen.sources.specs import is_model_path

@@ -57,8 +57,8 @@ def _summary(model: ModelUsage, options: Options, loader: Loader) -> ModelSummar
     """Gives the model's operators, and the verdict of `compat` with the user's own sources."""
     if not options.has_built_in_history:
         return ModelSummary(model.name, model.nodes, None)
-    from opdocgen.analysis.compat.checking import Question, check_model  # slow to import, and few renderings need it
-    from opdocgen.compatibility.sessions import INSTALLED
+    from opdocgen.compatibility.checking import Question, check_model  # slow to import, and few renderings need it
+    from opdocgen.sources.specs import INSTALLED
 
     # Pages of a pinned release or a snapshot must not depend on what is installed.
     is_installed = INSTALLED in map(parse_spec, options.all_sources)

@@ -146,3 +146,6 @@ def anchor_spec(text: str, folder: Path) -> str:
     if spec.kind is SourceKind.FOLDER:
         return f"{path}/"  # so that ./onnx is not taken for the package
     return with_function if spec.is_file else text
+
+
+INSTALLED = Spec(SourceKind.INSTALLED, "onnxruntime")

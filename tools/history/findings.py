@@ -5,10 +5,10 @@ from pathlib import Path
 
 import onnx
 
-from opdocgen.analysis.runtimes.judging import NodeChecker
 from opdocgen.base import limits
 from opdocgen.base.ranges import runs
 from opdocgen.changes.releases import ReleaseSet
+from opdocgen.compatibility.nodes import NodeChecker
 from opdocgen.history import Correction, ExecutionMode, reaches_of
 from opdocgen.history.support import HALF, kernel_reaches
 from opdocgen.model.graph import NodeSignature

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from opdocgen.analysis.runtimes.judging import NodeChecker
 from opdocgen.changes import Change, Entry, Kind, Step
 from opdocgen.changes.releases import ReleaseSet
+from opdocgen.compatibility.nodes import NodeChecker
 from opdocgen.history.published import kernel_releases
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.graph import Model, NodeSignature

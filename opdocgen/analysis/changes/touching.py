@@ -6,9 +6,9 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.runtimes.node_kernels import takes
 from opdocgen.changes import Change, Kind, Level
 from opdocgen.changes.schemas import compare, pairs
+from opdocgen.compatibility.nodes import takes
 from opdocgen.model.graph import NodeSignature, ValueTypes, variable_types
 from opdocgen.model.schema import Parameter, ParameterOption, Schema
 from opdocgen.notes import MeaningChange

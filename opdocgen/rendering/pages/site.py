@@ -9,6 +9,7 @@ from opdocgen.analysis.selection import Selection
 from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines
 from opdocgen.compatibility import ModelSummary
+from opdocgen.compatibility.report import model_section
 from opdocgen.history.providers import columns
 from opdocgen.history.published import as_published, other_wheels
 from opdocgen.history.timeline import History
@@ -42,7 +43,6 @@ from opdocgen.rendering.pages.support_data import support_data
 from opdocgen.rendering.pages.support_page import SupportPage, support_page
 from opdocgen.rendering.pages.support_table import opset_needs
 from opdocgen.rendering.pages.types import TypesPage, types_page
-from opdocgen.rendering.pages.verdicts import model_section
 from opdocgen.rendering.pages.version import VersionPage
 from opdocgen.text import Block
 from opdocgen.text.names import file_names

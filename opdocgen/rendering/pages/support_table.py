@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from opdocgen.analysis.runtimes.signatures import short_type
 from opdocgen.base.ranges import earliest_end, version_order
 from opdocgen.base.words import all_of, one_of
+from opdocgen.compatibility.nodes import short_type
 from opdocgen.history import Run, published
 from opdocgen.history.providers import ProviderHistory
 from opdocgen.history.timeline import Arrival, History

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from opdocgen.analysis.compat.remedies import keeps_all_values
+from opdocgen.compatibility.remedies import keeps_all_values
 from tests.helpers.oracle import error_of
 from tests.helpers.support import is_in_history, parsed, predicted
 

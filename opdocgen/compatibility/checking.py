@@ -9,28 +9,30 @@ from typing import Protocol
 
 from msgspec import Struct, field, structs
 
-from opdocgen.analysis.compat.against import (
-    RuntimeTarget,
-    as_wheel_for,
-    history,
-    installed_point,
-    named,
-    provider_of,
-    unnamed,
-)
-from opdocgen.analysis.compat.confirming import Inquiry, ask_targets
-from opdocgen.analysis.compat.own_sources import libraries, own_releases, with_own
-from opdocgen.analysis.compat.remedies import CAST
-from opdocgen.analysis.compat.verdicts import Check
-from opdocgen.analysis.runtimes.judging import NodeChecker
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import expanded
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.compatibility import Compatibility, Problem, Verdict
-from opdocgen.compatibility.sessions import INSTALLED, Sessions
+from opdocgen.compatibility.nodes import NodeChecker
+from opdocgen.compatibility.remedies import CAST
+from opdocgen.compatibility.sessions import Inquiry, Sessions, ask_targets
+from opdocgen.compatibility.targets import (
+    RuntimeTarget,
+    as_wheel_for,
+    history,
+    installed_point,
+    libraries,
+    named,
+    own_releases,
+    provider_of,
+    unnamed,
+    with_own,
+)
+from opdocgen.compatibility.verdicts import Check
 from opdocgen.model.graph import Model
 from opdocgen.sources import Loader
 from opdocgen.sources.models import read_models, read_optimized
+from opdocgen.sources.specs import INSTALLED
 
 IN_MEMORY = "<model>"
 _NO_FOLDER = Problem(

@@ -6,13 +6,10 @@ from itertools import chain
 
 from msgspec import Struct
 
-from opdocgen.analysis.compat.limits import Excess, exceeded_limits
-from opdocgen.analysis.compat.remedies import Remedies, allowing_opset
-from opdocgen.analysis.runtimes.attribute_values import choices, outcome_with_values
-from opdocgen.analysis.runtimes.judging import NodeChecker, likeness
-from opdocgen.analysis.runtimes.signatures import Diagnostic
 from opdocgen.base.ranges import version_order
 from opdocgen.compatibility import Problem, Verdict
+from opdocgen.compatibility.nodes import Diagnostic, NodeChecker, choices, likeness, outcome_with_values
+from opdocgen.compatibility.remedies import Excess, Remedies, allowing_opset, exceeded_limits
 from opdocgen.model.graph import Model, NodeSignature
 from opdocgen.model.schema import OperatorKey, Schema, short_name
 

@@ -1,22 +1,219 @@
-"""Does to one form of node what a release of onnxruntime does, with graph optimization off."""
+"""Does to one node what a release of onnxruntime does, with graph optimization off."""
 
-from collections.abc import Iterable, Iterator
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.runtimes.node_kernels import NodeKernels
-from opdocgen.analysis.runtimes.signatures import Diagnostic, short_type, signature_obstacles
 from opdocgen.base.ranges import earliest_end, version_order
-from opdocgen.base.words import have_one, one_of
+from opdocgen.base.words import all_of, have_one, one_of
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.history import Correction, ExecutionMode, published
-from opdocgen.history.support import correction
-from opdocgen.model.graph import FixedBody, NodeSignature, variable_types
-from opdocgen.model.providers import CPU, short_provider
+from opdocgen.history.published import values_in
+from opdocgen.history.support import FLOAT, HALF, correction
+from opdocgen.model import datatypes
+from opdocgen.model.graph import FixedBody, NodeSignature, ValueTypes, bound_values, variable_types
+from opdocgen.model.kernels import KernelSet, kernel_types, serves
+from opdocgen.model.providers import CPU, CPU_PACKAGE, short_provider
 from opdocgen.model.release import Kernel
-from opdocgen.model.schema import PACKAGES, OperatorKey, Schema, main_variable, short_name
+from opdocgen.model.schema import (
+    PACKAGES,
+    AttributeType,
+    OperatorKey,
+    ParameterOption,
+    Schema,
+    literal,
+    main_variable,
+    parameter_at,
+    short_name,
+)
 from opdocgen.notes.reading import built_in_facts
+
+
+class Diagnostic(Struct, frozen=True):
+    """Something that stands in the way of a node or a model."""
+
+    kind: str
+    subject: str | None
+    cause: str
+    """What follows the operator's name, as in "has no attribute softcap"."""
+    hint: str = ""
+    """A way out other than another release."""
+
+
+def short_type(type_: str) -> str:
+    """Gives `float` for `tensor(float)`, and any other type as it is."""
+    container, element = datatypes.split(type_)
+    return element if container == "tensor(*)" else type_
+
+
+def _attributes(form: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
+    known = {attribute.name: attribute for attribute in schema.attributes}
+    lists_none = not known and schema.source not in PACKAGES  # a user's entry may have no more than a name
+    takes_any = schema.any_attribute or lists_none or built_in_facts(schema.key).takes_any_attribute
+    for name, given in form.attributes.items():
+        if name in known and known[name].type not in (given.type, AttributeType.UNDEFINED):
+            yield Diagnostic("attribute-type", name, f"takes {known[name].type} for {name}, and not {given.type}")
+        elif not (name in known or takes_any or name.startswith("__")):  # onnx leaves such names to tools
+            hint = f"{name} is an input at this opset" if any(each.name == name for each in schema.inputs) else ""
+            yield Diagnostic("unknown-attribute", name, f"has no attribute {name}", hint)
+    for name, attribute in known.items():
+        if attribute.required and name not in form.attributes:
+            yield Diagnostic("missing-attribute", name, f"requires the attribute {name}")
+
+
+def _counts(form: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
+    sides = (
+        ("input", form.inputs, schema.inputs, schema.min_inputs, schema.max_inputs),
+        ("output", form.outputs, schema.outputs, schema.min_outputs, schema.max_outputs),
+    )
+    for side, given, parameters, fewest, most in sides:
+        if most is not None and len(given) > most:
+            yield Diagnostic(f"{side}-count", str(len(given)), f"has {len(given)} {side}s, and may have {most} at most")
+        elif len(given) < fewest:
+            missing = parameter_at(parameters, len(given)).name
+            yield Diagnostic(f"{side}-count", str(len(given)), f"lacks the {side} {missing}")
+        for parameter, type_ in zip(parameters, given, strict=False):
+            if type_ is None and parameter.option is ParameterOption.SINGLE:
+                yield Diagnostic(f"missing-{side}", parameter.name, f"lacks the {side} {parameter.name}")
+
+
+def _declared_outputs(form: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
+    """Reports an output that the model declares with another type than the node gives it."""
+    if schema.defined_by != "onnx":
+        return  # onnxruntime infers its own operators' types by code that it does not expose
+    for position, (inferred, declared) in enumerate(zip(form.outputs, form.declared_outputs, strict=True)):
+        if inferred and declared and inferred != declared and schema.outputs:
+            name = parameter_at(schema.outputs, position).name
+            cause = f"gives {short_type(inferred)} for {name}, which the model declares as {short_type(declared)}"
+            yield Diagnostic("output-type", name, cause, "correct the declared type")
+
+
+def _types(form: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
+    """Reports the first input whose type the schema does not allow, or else any output of the wrong type."""
+    first_of_variable: dict[str, tuple[str, str]] = {}
+    for parameter, type_ in bound_values(schema.inputs, form.inputs):
+        allowed = schema.resolve(parameter.type)
+        if not (type_ and allowed):
+            continue
+        if type_ not in allowed:
+            cause = f"does not allow {short_type(type_)} for {parameter.name}"
+            yield Diagnostic("invalid-type", parameter.name, cause, f"it allows {', '.join(map(short_type, allowed))}")
+            return
+        name, first = first_of_variable.setdefault(parameter.type, (parameter.name, type_))
+        if first != type_ and parameter.homogeneous:
+            cause = f"has {short_type(first)} for {name} and {short_type(type_)} for {parameter.name}"
+            yield Diagnostic("mixed-types", parameter.name, cause, "cast them to one type")
+            return
+    yield from _declared_outputs(form, schema)
+
+
+def signature_obstacles(form: NodeSignature, schema: Schema) -> list[Diagnostic]:
+    if not schema.parameters:  # a user's entry may have no more than a name
+        return list(_attributes(form, schema))
+    return [*_attributes(form, schema), *_counts(form, schema), *_types(form, schema)]
+
+
+def takes(listed: Mapping[str, Iterable[str]], types: Mapping[str, str]) -> bool:
+    """Tells whether the listed types of each variable include the actual one. A type that is not known fits."""
+    return all(variable not in types or types[variable] in taken for variable, taken in listed.items())
+
+
+def _as_float(types: ValueTypes) -> ValueTypes:
+    return tuple(FLOAT if type_ == HALF else type_ for type_ in types)
+
+
+def _serves_node(kernel: Kernel, schema: Schema, opset: int) -> bool:
+    """A vendor's range is one of a model's opsets, and may start or end inside a version."""
+    if kernel.opsets:
+        return kernel.first <= opset and (kernel.last is None or opset <= kernel.last)
+    return serves(kernel, schema)
+
+
+class Shortfall(Struct, frozen=True):
+    """How a provider's kernels fall short of a node. Both texts are empty if it has none for the operator."""
+
+    wanted: str = ""
+    """What no kernel takes, such as "double" or "version 22"."""
+    offered: str = ""
+    """What comes closest, such as "for float" or "up to opset 21"."""
+
+
+class NodeKernels:
+    """The kernels of one provider that serve the version which a node is of."""
+
+    def __init__(self, form: NodeSignature, schema: Schema, kernel_sets: Iterable[KernelSet]) -> None:
+        self._form = form
+        self._schema = schema
+        self._opset = form.opset or schema.version
+        self._of_any_version: list[Kernel] = []
+        self._versions = {schema.version}
+        self.refusal_notes: list[str] = []
+        """A vendor's reasons for having none."""
+        for kernel_set in kernel_sets:
+            self._of_any_version += kernel_set.kernels(form.key)
+            self._versions.update(kernel_set.release.versions_by_operator.get(form.key, ()))
+            self.refusal_notes += kernel_set.refusal_notes(schema)
+        serving = [kernel for kernel in self._of_any_version if _serves_node(kernel, schema, self._opset)]
+        self._kernels = [dataclasses.replace(kernel, types=kernel_types(kernel, schema)) for kernel in serving]
+        self._types = variable_types(schema, form.inputs, form.outputs)
+
+    def fitting(self) -> list[Kernel]:
+        return [kernel for kernel in self._kernels if takes(kernel.types, self._types)]
+
+    def has_one_after_casts(self) -> bool:
+        """On the CPU, onnxruntime casts the values of a node that reads float16 to float."""
+        if HALF not in self._form.inputs and "" not in self._form.inputs:
+            return False
+        types = variable_types(self._schema, _as_float(self._form.inputs), _as_float(self._form.outputs))
+        return any(takes(kernel.types, types) for kernel in self._kernels)
+
+    def _misfits(self, kernel: Kernel) -> list[str]:
+        return [variable for variable, taken in kernel.types.items() if not takes({variable: taken}, self._types)]
+
+    def _nearest_opsets(self) -> str:
+        vendor_ends = [each.last for each in self._of_any_version if each.opsets and each.last]
+        if earlier := [end for end in vendor_ends if end < self._opset]:
+            return f"up to opset {max(earlier)}"
+        ends = [each.last or each.first for each in self._of_any_version if each.first < self._schema.version]
+        if ends:
+            # A kernel is used until the next version of the operator takes effect.
+            following = [version for version in self._versions if version > max(ends)]
+            return f"up to opset {min(following) - 1 if following else max(ends)}"
+        return f"from opset {min(each.first for each in self._of_any_version)}"
+
+    def _has_each_type_somewhere(self) -> bool:
+        variables = {variable for kernel in self._kernels for variable in self._misfits(kernel)}
+        return all(any(each not in self._misfits(kernel) for kernel in self._kernels) for each in variables)
+
+    def _lack_of_combination(self, nearest: Kernel) -> Shortfall:
+        known = [variable for variable in nearest.types if variable in self._types]
+        misfits = self._misfits(nearest)
+        wanted = [f"{variable} = {short_type(self._types[variable])}" for variable in known]
+        offered = [f"{variable} = {one_of(list(map(short_type, nearest.types[variable])))}" for variable in misfits]
+        return Shortfall(f"{all_of(wanted)} together", f"with {all_of(offered)} instead")
+
+    def shortfall(self) -> Shortfall:
+        if not self._of_any_version:
+            return Shortfall()
+        if not self._kernels:
+            is_by_opset = any(each.opsets for each in self._of_any_version)
+            wanted_version = f"opset {self._opset}" if is_by_opset else f"version {self._schema.version}"
+            return Shortfall(wanted_version, self._nearest_opsets())
+        misfits = self._misfits(min(self._kernels, key=lambda kernel: len(self._misfits(kernel))))
+        nearest = [kernel for kernel in self._kernels if self._misfits(kernel) == misfits]
+        has_one_variable = len({variable for kernel in self._kernels for variable in kernel.types}) == 1
+        if self._has_each_type_somewhere():
+            return self._lack_of_combination(nearest[0])
+        wanted, offered = [], []
+        for variable in misfits:
+            label = "" if has_one_variable else f"{variable} = "
+            taken = datatypes.ordered(type_ for kernel in nearest for type_ in kernel.types[variable])
+            wanted.append(label + short_type(self._types[variable]))
+            offered.append(label + ", ".join(map(short_type, taken)))
+        return Shortfall(" and ".join(wanted), f"for {' and '.join(offered)}")
+
 
 _UNTYPED = Diagnostic("unknown-types", None, "has values whose types could not be inferred")
 _UNSEEN_BODY = Diagnostic(
@@ -298,3 +495,57 @@ class NodeChecker:
         return Outcome(
             tuple(problems[:1]), tuple(fallbacks[:1]), tuple(unchecked[:1]), way, tuple(dict.fromkeys(partial))
         )
+
+
+def choices(form: NodeSignature) -> tuple[tuple[str, int | str], ...]:
+    """Gives each value that a node has in an attribute which takes one of a few."""
+    found = []
+    for name in built_in_facts(form.key).candidates:
+        given = form.attributes[name].value if name in form.attributes else None
+        listed = given if isinstance(given, tuple) else (given,)
+        found += [(name, value) for value in dict.fromkeys(listed) if isinstance(value, int | str)]
+    return tuple(found)
+
+
+def _unprobed_place(judge: NodeChecker, outcome: Outcome, probed_in: str) -> str:
+    """Names where the node runs, if that is not where the values were probed."""
+    if judge.provider and outcome.stays:
+        return short_provider(judge.provider)
+    return "" if judge.point.version == probed_in else judge.point.name
+
+
+def _of_choices(judge: NodeChecker, form: NodeSignature, schema: Schema, outcome: Outcome) -> Iterator[Diagnostic]:
+    wheel = published.last_wheel(CPU_PACKAGE, judge.release.version)
+    findings = values_in(schema, wheel.version) if wheel else {}
+    defaults = {each.name: each.default for each in schema.attributes}
+    cpu = "the CPU" if wheel is None or wheel.version == judge.point.version else f"the CPU of {wheel.version}"
+    for name, value in choices(form):
+        by_value = findings.get(name, {})
+        if name not in defaults or by_value.get(value, value == defaults[name]):
+            continue
+        setting = f"{name} = {literal(value)}"
+        loading = [literal(each) for each in built_in_facts(form.key).candidates[name] if by_value.get(each)]
+        hint = f"{cpu} loads {one_of(loading)}" if loading else ""
+        if wheel is None or value not in by_value:
+            if by_value.get(None) is False:
+                hint = ", and ".join(filter(None, [hint, "refuses a made-up value"]))
+            yield Diagnostic("unknown-value", name, f"has {setting}, which was never probed", hint)
+        elif place := _unprobed_place(judge, outcome, wheel.version):
+            cause = f"has {setting}, which was never probed on {place}"
+            yield Diagnostic("unknown-value", name, cause, f"{cpu} refuses it")
+        else:
+            yield Diagnostic("attribute-value", name, f"is refused with {setting}", hint)
+
+
+def outcome_with_values(judge: NodeChecker, form: NodeSignature) -> Outcome:
+    """Adds what the values of its attributes do to a node that would otherwise run."""
+    outcome = judge.outcome(form)
+    if outcome.problems or outcome.way in (None, ExecutionMode.NOTHING) or not choices(form):
+        return outcome
+    schema = judge.schema_of(form)
+    if schema is None or schema.source not in PACKAGES:
+        return outcome
+    obstacles = list(_of_choices(judge, form, schema, outcome))
+    refusals = tuple(each for each in obstacles if each.kind == "attribute-value")
+    unprobed = tuple(each for each in obstacles if each not in refusals)
+    return replace(outcome, problems=refusals, unchecked=(*outcome.unchecked, *unprobed))

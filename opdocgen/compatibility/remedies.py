@@ -1,22 +1,61 @@
-"""What to change in a model so that one release loads it. A change of a node is judged before it is proposed."""
+"""What to change in a model so that one release loads it. A change of a node is checked before it is offered."""
 
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.analysis.compat.limits import Excess
-from opdocgen.analysis.runtimes.attribute_values import outcome_with_values
-from opdocgen.analysis.runtimes.judging import NodeChecker, successors
-from opdocgen.analysis.runtimes.signatures import Diagnostic, short_type, signature_obstacles
 from opdocgen.base.words import one_of
+from opdocgen.compatibility.nodes import (
+    Diagnostic,
+    NodeChecker,
+    outcome_with_values,
+    short_type,
+    signature_obstacles,
+    successors,
+)
 from opdocgen.history import ExecutionMode
 from opdocgen.history.support import reaches, running
 from opdocgen.model import datatypes
 from opdocgen.model.datatypes import TYPE_FACTS
-from opdocgen.model.graph import Model, NodeAttribute, NodeSignature, ValueTypes, bound_values
+from opdocgen.model.graph import Import, Model, NodeAttribute, NodeSignature, ValueTypes, bound_values
 from opdocgen.model.providers import CPU
+from opdocgen.model.release import Release
 from opdocgen.model.schema import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, parameter_at, qualified_name
+
+
+class Excess(Struct, frozen=True):
+    """A number in a model's header that is past a limit."""
+
+    number: int
+    limit: int
+    imported: Import | None = None
+    """It is None for the IR version."""
+
+    @property
+    def domain(self) -> str | None:
+        return self.imported.domain if self.imported else None
+
+
+def _newest_opset(release: Release, domain: str) -> int | None:
+    """A runtime that names its limits takes any opset of another domain, even one past its newest schema."""
+    if not release.limits.opsets:
+        return release.newest_loadable_opset(domain)
+    return release.limits.opsets.get(domain)
+
+
+def exceeded_limits(model: Model, release: Release) -> Iterator[Excess]:
+    """An import counts even if no node uses it, and even if a later one of the same domain takes its place."""
+    newest = release.limits.ir_version
+    if newest and model.ir_version > newest:
+        yield Excess(model.ir_version, newest)
+    reported = set()
+    for each in model.imports:
+        newest = _newest_opset(release, each.domain)
+        if newest and each.opset > newest and (each.domain, each.opset) not in reported:
+            reported.add((each.domain, each.opset))
+            yield Excess(each.opset, newest, each)
+
 
 CAST = "Cast"
 """The operator that a remedy adds to a model."""

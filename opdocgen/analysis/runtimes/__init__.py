@@ -1,1 +1,0 @@
-"""Does this run there? Pages, filters, listings, diffs and `compat` all ask here."""
