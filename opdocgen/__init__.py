@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from opdocgen.analysis.selection import select
     from opdocgen.base import OpdocgenError
     from opdocgen.compatibility import Compatibility, Problem, Verdict
     from opdocgen.compatibility.checking import compat
+    from opdocgen.diffs import Difference, diff
     from opdocgen.model.catalog import Catalog, Operator
     from opdocgen.model.schema import (
         Attribute,
@@ -20,9 +20,8 @@ if TYPE_CHECKING:
         SupportLevel,
         TypeConstraint,
     )
-    from opdocgen.project.comparing import diff
     from opdocgen.rendering.formats import render
-    from opdocgen.rendering.reports.differences import Difference
+    from opdocgen.selection import select
     from opdocgen.sources import load
 
 __all__ = [
@@ -55,11 +54,11 @@ _HOMES = {
     "Catalog": "model.catalog",
     "OpdocgenError": "base",
     "Operator": "model.catalog",
-    "Difference": "rendering.reports.differences",
-    "diff": "project.comparing",
+    "Difference": "diffs",
+    "diff": "diffs",
     "load": "sources",
     "render": "rendering.formats",
-    "select": "analysis.selection",
+    "select": "selection",
 }
 
 

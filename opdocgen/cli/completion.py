@@ -59,7 +59,7 @@ def providers(context: click.Context, _: click.Parameter, typed: str) -> list[st
 
 
 def rules(_context: click.Context, _: click.Parameter, typed: str) -> list[str]:
-    from opdocgen.analysis.lint import RULE_NAMES  # no other run but that of `lint` needs them
+    from opdocgen.lint import RULE_NAMES  # no other run but that of `lint` needs them
 
     return _starting_with(typed, RULE_NAMES)
 

@@ -6,20 +6,19 @@ from typing import Any
 
 import click
 
-from opdocgen.analysis.changes.diffing import opset_steps, release_steps
-from opdocgen.analysis.given import is_opset
 from opdocgen.base import OpdocgenError
 from opdocgen.changes import Level, Step
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
+from opdocgen.diffs import opset_steps, release_steps, to_json, to_markdown
+from opdocgen.diffs.gate import load_points
 from opdocgen.model.schema import PACKAGES
-from opdocgen.project.gate import load_points
 from opdocgen.project.loading import load_for, selection_of
 from opdocgen.rendering.markups import MARKDOWN
 from opdocgen.rendering.overrides import overrides_in
-from opdocgen.rendering.reports.diff import to_json, to_markdown
 from opdocgen.rendering.templating import Templates
+from opdocgen.selection import is_opset
 from opdocgen.sources import Loader
 
 

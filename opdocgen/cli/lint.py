@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from opdocgen.analysis import lint as rules
+from opdocgen import lint as rules
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write

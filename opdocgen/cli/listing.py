@@ -10,7 +10,6 @@ from typing import Any
 
 import click
 
-from opdocgen.analysis.search import search, searchable
 from opdocgen.base import OpdocgenError
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import draw, progress, write
@@ -24,6 +23,7 @@ from opdocgen.model.providers import short_provider
 from opdocgen.model.schema import Schema
 from opdocgen.model.scope import Scope
 from opdocgen.notes.applying import Notes
+from opdocgen.search import search, searchable
 from opdocgen.text import one_line, plain
 from opdocgen.text.parser import summary_of_its_own
 

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import click
 from msgspec import Struct
 
-from opdocgen.analysis.selection import Selection
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker
 from opdocgen.base.words import all_of
@@ -19,6 +18,7 @@ from opdocgen.notes import Note
 from opdocgen.notes.applying import with_notes
 from opdocgen.project.config import Config, Options, find_config
 from opdocgen.project.loading import load_for, load_history, load_notes, selection_of
+from opdocgen.selection import Selection
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import FORMS
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from opdocgen.analysis.given import check_opset
 from opdocgen.base import OpdocgenError
 from opdocgen.base.documents import located
 from opdocgen.cli import completion
@@ -24,6 +23,7 @@ from opdocgen.rendering.markups import MARKDOWN
 from opdocgen.rendering.overrides import overrides_in
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
+from opdocgen.selection import check_opset
 
 
 @click.command(cls=shared.Command, fewest_arguments=1, short_help="Print one operator.")

@@ -9,7 +9,6 @@ from pathlib import Path
 from msgspec import Struct
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from opdocgen.analysis.given import resolve_provider
 from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import parse_version, version_order
 from opdocgen.changes.releases import ReleaseSet
@@ -21,6 +20,7 @@ from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, de
 from opdocgen.model.release import Release
 from opdocgen.model.schema import PACKAGES
 from opdocgen.model.scope import Scope
+from opdocgen.selection import resolve_provider
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import INSTALLED, SourceKind, Spec, is_package, is_plugin_package, parse_spec
 

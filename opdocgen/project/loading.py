@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from opdocgen.analysis.given import resolve_provider
-from opdocgen.analysis.selection import Selection
 from opdocgen.base.files import InputTracker
 from opdocgen.history.published import first_versions, kernel_releases, warn_if_newer
 from opdocgen.model.catalog import Catalog
@@ -11,6 +9,7 @@ from opdocgen.model.merging import only_providers
 from opdocgen.model.schema import PACKAGES, OperatorKey, domain_name, is_standard
 from opdocgen.notes import Note
 from opdocgen.project.config import Options
+from opdocgen.selection import Selection, resolve_provider
 from opdocgen.sources import Loader
 
 

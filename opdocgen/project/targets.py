@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opdocgen.analysis.given import resolve_provider
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker, expanded, real
 from opdocgen.compatibility import ModelSummary
@@ -29,6 +28,7 @@ from opdocgen.project.loading import (
 from opdocgen.rendering.formats import Format, get_format
 from opdocgen.rendering.markups import HTML
 from opdocgen.rendering.pages.identity import Identity
+from opdocgen.selection import resolve_provider
 from opdocgen.sources import Loader
 from opdocgen.sources.models import ModelUsage
 from opdocgen.sources.specs import parse_spec

@@ -14,10 +14,9 @@ from sphinx.directives import ObjectDescription
 from sphinx.util.docutils import LoggingReporter, SphinxDirective
 from sphinx.util.typing import OptionSpec
 
-from opdocgen.analysis.given import is_opset
-from opdocgen.analysis.selection import Selection
 from opdocgen.base import OpdocgenError, unknown
 from opdocgen.model.schema import Schema, qualified_name
+from opdocgen.selection import Selection, is_opset
 from opdocgen.sphinx.inventory import Location, inventory_of
 from opdocgen.sphinx.library import library_of, logger
 from opdocgen.sphinx.requests import ChangelogRequest, OperatorRequest, ReleaseRequest, Request, TableRequest

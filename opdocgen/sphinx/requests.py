@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from opdocgen.analysis.given import check_opset
-from opdocgen.analysis.selection import Selection, operators_across
 from opdocgen.changes.report import report
 from opdocgen.changes.schemas import between_opsets
 from opdocgen.model.catalog import Operator, find, version_at
 from opdocgen.model.schema import Schema
 from opdocgen.rendering.pages.site import Site
 from opdocgen.rendering.templating import Templates
+from opdocgen.selection import Selection, check_opset, operators_across
 
 
 @dataclass(frozen=True, slots=True)

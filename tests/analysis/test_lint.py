@@ -4,7 +4,7 @@ import re
 import pytest
 
 import opdocgen
-from opdocgen.analysis.lint import RULES, lint
+from opdocgen.lint import RULES, lint
 from tests.helpers.support import refusal, run, write
 
 CASES = {

@@ -8,10 +8,10 @@ import subprocess
 import pytest
 
 import opdocgen
-from opdocgen.analysis.search import search
 from opdocgen.history import published
 from opdocgen.notes.applying import Notes
 from opdocgen.notes.reading import built_in_topics
+from opdocgen.search import search
 from tests.helpers.support import COMMAND, DATA, read, refusal, run, texts_of, write
 
 

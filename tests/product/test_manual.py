@@ -13,9 +13,9 @@ import onnxruntime_extensions
 import pytest
 import yaml
 
-from opdocgen.analysis.lint import RULE_NAMES
 from opdocgen.changes import Kind
 from opdocgen.cli import cli
+from opdocgen.lint import RULE_NAMES
 from opdocgen.rendering.formats import FORMATS
 from tests.helpers.support import EXAMPLE, NETWORKS, ROOT, code_blocks, git, in_this_process, read, run, tree, write
 

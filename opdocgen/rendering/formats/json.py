@@ -6,7 +6,7 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from opdocgen.analysis.given import no_kernels
+from opdocgen.selection import no_kernels
 from opdocgen.sources.snapshots import to_json
 
 if TYPE_CHECKING:

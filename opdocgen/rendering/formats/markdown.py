@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from opdocgen.analysis.given import no_kernels
 from opdocgen.base.words import all_of
 from opdocgen.rendering.pages import legend
+from opdocgen.selection import no_kernels
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from opdocgen.analysis.given import no_kernels
 from opdocgen.base import OpdocgenError
 from opdocgen.model.catalog import Operator, without_extensions
 from opdocgen.model.schema import is_standard
+from opdocgen.selection import no_kernels
 
 if TYPE_CHECKING:
     from opdocgen.rendering.pages.site import Site

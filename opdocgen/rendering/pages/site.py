@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from opdocgen.analysis.search import Searchable, searchable
-from opdocgen.analysis.selection import Selection
 from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines
 from opdocgen.compatibility import ModelSummary
@@ -44,6 +42,8 @@ from opdocgen.rendering.pages.support_page import SupportPage, support_page
 from opdocgen.rendering.pages.support_table import opset_needs
 from opdocgen.rendering.pages.types import TypesPage, types_page
 from opdocgen.rendering.pages.version import VersionPage
+from opdocgen.search import Searchable, searchable
+from opdocgen.selection import Selection
 from opdocgen.text import Block
 from opdocgen.text.names import file_names
 

@@ -1,21 +1,25 @@
-"""The steps of a diff, from each point to the next."""
+"""The steps of a diff, from each opset or release to the next, and their output."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from opdocgen.analysis.changes.for_model import ModelJudge
-from opdocgen.analysis.changes.losses import Losses
-from opdocgen.analysis.given import check_opset
-from opdocgen.analysis.selection import Selection, nothing_selected, operators_across
+import msgspec
+
 from opdocgen.base import OpdocgenError, log, unknown
 from opdocgen.changes import Step
 from opdocgen.changes.releases import between_releases
+from opdocgen.changes.report import report, report_of_touching
 from opdocgen.changes.schemas import between_opsets
+from opdocgen.changes.wording import message, values
+from opdocgen.diffs.impact import Losses, ModelJudge
 from opdocgen.model.catalog import Catalog
-from opdocgen.model.merging import merge
+from opdocgen.model.merging import merge, with_releases
 from opdocgen.model.release import Release
-from opdocgen.model.schema import DEFAULT_DOMAIN, PACKAGES, short_name
+from opdocgen.model.schema import DEFAULT_DOMAIN, PACKAGES, OperatorKey, short_name
+from opdocgen.rendering.templating import Templates
+from opdocgen.selection import Selection, check_opset, nothing_selected, operators_across
+from opdocgen.sources import load
 from opdocgen.sources.models import ModelUsage, read_moves
 
 
@@ -90,3 +94,91 @@ def release_steps(
         step = Step(old_name, new_name, tuple(between_releases(old, new, keys, selection.opsets)))
         steps.append(judge.between_releases(step, old, new) if judge else step)
     return steps
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One change of one operator."""
+
+    domain: str
+    operator: str
+    """The operator's name."""
+    old_version: int | None
+    """The operator's version before the change, if it had one."""
+    new_version: int | None
+    """The operator's version after the change, if it has one."""
+    kind: str
+    """A stable id, such as `default-changed`."""
+    level: str
+    """`breaking`, `review` or `compatible`."""
+    subject: str | None
+    """The name of the attribute, parameter, constraint or provider that changed."""
+    old: object
+    """The value before the change."""
+    new: object
+    """The value after the change."""
+    message: str
+    """The change in words, which may differ between releases of opdocgen."""
+
+
+def differences(step: Step) -> list[Difference]:
+    """Gives a record of each change of a step, in order."""
+    found = []
+    for entry in step.entries:
+        for change in entry.changes:
+            old, new = values(change)
+            difference = Difference(
+                domain=entry.operator.domain,
+                operator=entry.operator.name,
+                old_version=entry.old_version,
+                new_version=entry.new_version,
+                kind=change.kind.value,
+                level=change.level.value,
+                subject=change.subject,
+                old=old,
+                new=new,
+                message=message(change),
+            )
+            found.append(difference)
+    return found
+
+
+def diff(old: Catalog | int, new: Catalog | int, *, catalog: Catalog | None = None) -> list[Difference]:
+    """Lists what changed between two catalogs, or between two opsets of `catalog`.
+
+    Without a catalog, the opsets are those of the installed onnx and onnxruntime.
+    """
+    if isinstance(old, int) and isinstance(new, int):
+        [step] = opset_steps(catalog or load(), Selection(), [old, new])
+    elif isinstance(old, Catalog) and isinstance(new, Catalog) and catalog is None:
+        [step] = release_steps([("old", with_releases(old)), ("new", with_releases(new))], Selection(), load)
+    else:
+        raise OpdocgenError("diff takes two catalogs from `load`, or two opsets and a `catalog` that has them")
+    return differences(step)
+
+
+def to_markdown(
+    steps: Sequence[Step], nodes: Mapping[OperatorKey, int], templates: Templates, *, show_all: bool, is_terminal: bool
+) -> str:
+    """Writes the steps, the last one first. A terminal cannot fold, so it shows changed texts only with `show_all`."""
+    reports = [report_of_touching(step) if nodes and not show_all else report(step, nodes) for step in reversed(steps)]
+    changed_texts = "folded"
+    if is_terminal and any(each.has_changed_texts for each in reports):
+        changed_texts = "open" if show_all else "hidden"
+    return templates.render("markdown/diff.md.jinja", reports=reports, changed_texts=changed_texts)
+
+
+def to_json(steps: Sequence[Step], nodes: Mapping[OperatorKey, int]) -> str:
+    """Writes one record for each change. `nodes` is empty without a model."""
+    changes = []
+    for step in steps:
+        for change, difference in zip(step.changes, differences(step), strict=True):
+            fields = msgspec.to_builtins(difference)
+            record = {"domain": difference.domain, "operator": difference.operator, "from": step.old, "to": step.new}
+            record.update(fields)
+            if nodes:
+                # A limit is about no operator, and so about every node.
+                record["nodes"] = nodes.get((difference.domain, difference.operator), sum(nodes.values()))
+                record["affected"] = len(change.nodes or ())
+            changes.append(record)
+    return msgspec.json.format(msgspec.json.encode({"changes": changes})).decode() + "\n"

@@ -1,43 +1,174 @@
-"""Narrows a catalog to the operators that the selection options name."""
+"""Narrows a catalog to the operators that the selection options name, once those are checked against it."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from opdocgen.analysis.given import (
-    Names,
-    Opsets,
-    check_loadable,
-    check_opset,
-    parse_names,
-    parse_opsets,
-    parse_support_level,
-    resolve_name,
-    resolve_pattern,
-    resolve_provider,
-)
-from opdocgen.analysis.undefined import warn_of_undefined
-from opdocgen.base import OpdocgenError, log
+from opdocgen.base import OpdocgenError, log, unknown
 from opdocgen.base.files import expanded
+from opdocgen.base.words import have_one, one_of
 from opdocgen.history import published
 from opdocgen.history.published import kernel_releases
 from opdocgen.history.support import newest_running, reaches, running
 from opdocgen.model import datatypes
-from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.catalog import Catalog, Operator, unknown_operator, with_dots
 from opdocgen.model.kernels import KernelSet, kernel_sets
 from opdocgen.model.merging import narrowed, with_releases
+from opdocgen.model.providers import declared_provider, provider_order, provider_spellings, short_provider
+from opdocgen.model.release import Release
 from opdocgen.model.schema import (
     ANY_TYPE,
     DEFAULT_DOMAIN,
+    OperatorKey,
     Schema,
     SupportLevel,
     domain_name,
+    is_standard,
     qualified_name,
+    short_name,
     takes_any_type,
 )
 from opdocgen.model.scope import Scope, is_named
 from opdocgen.sources.models import ModelUsage, read_usage
+
+Names = str | Iterable[str]
+Opsets = int | str | Mapping[str, int] | Iterable[int | str] | None
+"""An opset of the default domain, opsets by domain, or texts such as `ai.onnx.ml=3`."""
+
+
+def is_opset(text: str) -> bool:
+    return text.strip().isdecimal() and len(text) < 10
+
+
+def parse_opsets(given: Opsets) -> dict[str, int]:
+    """Gives the opset of each domain that is named. A bare number is one of the default domain."""
+    if isinstance(given, Mapping):
+        given = [f"{domain}={opset}" for domain, opset in given.items()]
+    elif isinstance(given, int | str):
+        given = [given]
+    opsets: dict[str, int] = {}
+    for value in given or ():
+        domain, _, number = str(value).rpartition("=")
+        if not is_opset(number):
+            raise OpdocgenError(f"{value!r} is no opset; write a number such as 17, or ai.onnx.ml=3")
+        domain = domain_name(domain.strip())
+        if opsets.setdefault(domain, int(number)) != int(number):
+            raise OpdocgenError(f"two opsets are given for {domain}; keep one")
+    return opsets
+
+
+def parse_names(given: Names) -> tuple[str, ...]:
+    names = [given] if isinstance(given, str) else given
+    return tuple(name.strip() for name in names)
+
+
+def _spelled(given: str, spellings: Mapping[str, str]) -> str | None:
+    folded = {spelling.casefold(): name for spelling, name in spellings.items()}
+    return spellings.get(given) or folded.get(given.casefold())
+
+
+def resolve_name(what: str, given: str, spellings: Mapping[str, str]) -> str:
+    """Gives the name for which `given` is one of the spellings, in any letter case."""
+    name = _spelled(given, spellings)
+    if name is None:
+        raise unknown(what, given, spellings)
+    return name
+
+
+def parse_support_level(given: str | None) -> SupportLevel | None:
+    levels = {level.value: level.value for level in SupportLevel}
+    return SupportLevel(resolve_name("support level", given.strip(), levels)) if given else None
+
+
+def no_kernels() -> OpdocgenError:
+    return OpdocgenError("no source lists kernels; add --source onnxruntime, or a snapshot that has them")
+
+
+def _provider_spellings(providers: Iterable[str]) -> dict[str, str]:
+    return {spelling: name for name in providers for spelling in provider_spellings(name)}
+
+
+def resolve_provider(given: str, releases: Sequence[Release]) -> str:
+    """Gives the full name of a provider that one of the releases lists."""
+    listed = _provider_spellings(provider for release in releases for provider in release.providers)
+    for release in releases:
+        for spelling, provider in _provider_spellings(release.unlisted_providers).items():
+            if spelling.casefold() == given.casefold() and spelling not in listed:
+                raise OpdocgenError(
+                    f"{release.label} could not list the kernels of {provider} here; add a snapshot that has them "
+                    "with --source"
+                )
+    if not listed:
+        raise no_kernels()
+    if name := _spelled(given, listed):
+        return name
+    choices = one_of([short_provider(each) for each in sorted(set(listed.values()), key=provider_order)])
+    if name := declared_provider(given):
+        raise OpdocgenError(
+            f"no kernels of {short_provider(name)} are known for these sources; choose {choices}, or name a "
+            "published release that it serves, with the built-in history"
+        )
+    raise OpdocgenError(
+        f"unknown provider {given!r}; choose {choices}, or list its operators as typed kernels in a YAML file and "
+        "name that with --source"
+    )
+
+
+def resolve_pattern(pattern: str, catalog: Catalog) -> str:
+    """Gives the name or glob as the catalog spells it, and refuses one that matches nothing."""
+    for spelling in (pattern, with_dots(pattern)):
+        if any(is_named(operator.key, (spelling,)) for operator in catalog.operators):
+            return spelling
+    raise unknown_operator(pattern, catalog.operators)
+
+
+def check_opset(catalog: Catalog, domain: str, opset: int) -> None:
+    """Refuses an opset that the catalog knows nothing of."""
+    newest = catalog.opsets[domain]
+    if opset > newest and any(release.scope.opsets.get(domain) == newest for release in catalog.releases):
+        raise OpdocgenError(
+            f"the snapshot ends at opset {newest} of {domain}, before {opset}; save it without --opset or --model"
+        )
+    if not 1 <= opset <= newest:
+        raise OpdocgenError(f"unknown opset {opset} of {domain}; the sources have opsets 1 to {newest}")
+
+
+def check_loadable(kernels: Sequence[KernelSet], domain: str, opset: int) -> None:
+    """Refuses an opset that no build loads, at which no kernel is of any use."""
+    if not any(each.loads(domain, opset) for each in kernels):
+        release = max((each.release for each in kernels), key=lambda each: each.newest_loadable_opset(domain) or 0)
+        raise OpdocgenError(
+            f"{release.label} loads opset {release.newest_loadable_opset(domain)} of {domain} at most, so it has no "
+            f"kernel at opset {opset}; choose an earlier opset, or drop --provider"
+        )
+
+
+def _namesake_remark(key: OperatorKey, operators: Collection[Operator]) -> str:
+    domain, name = key
+    namesakes = [each for each in operators if each.name == name and each.domain != domain]
+    domains = [each.domain for each in namesakes if not each.latest.deprecated]
+    return f", and {have_one(domains)}" if domains else ""
+
+
+def warn_of_undefined(model: ModelUsage, opsets: Mapping[str, int], domains: Collection[str], catalog: Catalog) -> None:
+    """With `domains`, the operators of any other domain are of no interest."""
+    for domain, newest in catalog.opsets.items():
+        if is_standard(domain) and opsets.get(domain, 0) > newest:
+            log.warning("%s has opset %d of %s, and the sources end at %d", model.name, opsets[domain], domain, newest)
+    operators = {operator.key: operator for operator in catalog.operators}
+    undefined = []
+    for key in sorted(model.nodes.keys() - model.functions):
+        domain, operator = key[0], operators.get(key)
+        if domains and domain not in domains:
+            continue
+        if operator is None:
+            undefined.append(short_name(*key))
+        elif operator.at(opsets.get(domain)) is None:
+            start = f"it starts at opset {operator.versions[0].version}{_namesake_remark(key, catalog.operators)}"
+            log.warning("%s uses %s at opset %d, but %s", model.name, operator.short_name, opsets[domain], start)
+    if undefined:
+        log.warning("%s uses operators that no source defines: %s", model.name, ", ".join(undefined))
 
 
 @dataclass(frozen=True, slots=True)

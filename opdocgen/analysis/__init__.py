@@ -1,1 +1,0 @@
-"""What follows from a catalog: selections, search, notes, lint findings, changes, and which models load."""

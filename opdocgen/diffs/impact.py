@@ -1,0 +1,355 @@
+"""What the changes of a step do to a model's nodes, and what the runtime has to say of them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opdocgen.base import log
+from opdocgen.changes import Change, Entry, Kind, Level, Step
+from opdocgen.changes.releases import ReleaseSet
+from opdocgen.changes.schemas import compare, pairs
+from opdocgen.compatibility.nodes import NodeChecker, takes
+from opdocgen.history.published import kernel_releases
+from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.graph import Model, NodeSignature, ValueTypes, variable_types
+from opdocgen.model.providers import CPU, short_provider
+from opdocgen.model.release import Limits, Release, first_runtime
+from opdocgen.model.schema import DEFAULT_DOMAIN, Attribute, OperatorKey, Parameter, ParameterOption, Schema
+from opdocgen.notes import MeaningChange
+from opdocgen.notes.reading import built_in_facts
+
+# By what a node must do with the change's subject. A kind that is in neither touches all nodes unless it is compatible.
+_IF_GIVEN = {
+    *(Kind.ATTRIBUTE_REMOVED, Kind.REQUIRED_ATTRIBUTE_REMOVED, Kind.ATTRIBUTE_RETYPED),
+    *(Kind.INPUT_REMOVED, Kind.REQUIRED_INPUT_REMOVED, Kind.INPUT_MOVED),
+    *(Kind.OUTPUT_REMOVED, Kind.REQUIRED_OUTPUT_REMOVED, Kind.OUTPUT_MOVED),
+}
+_IF_LEFT_OUT = {
+    *(Kind.ATTRIBUTE_MADE_REQUIRED, Kind.DEFAULT_ADDED, Kind.DEFAULT_REMOVED, Kind.DEFAULT_CHANGED),
+    *(Kind.INPUT_MADE_REQUIRED, Kind.OUTPUT_MADE_REQUIRED),
+}
+_LIKELY_RANKS = range(9)
+# No signature tells what these do to a node.
+_UNGRADED_KINDS = {
+    *(Kind.TEXT_CHANGED, Kind.BODY_CHANGED, Kind.BODY_REMOVED),
+    *(Kind.NO_VISIBLE_CHANGE, Kind.DETERMINISM_CHANGED, Kind.ATTRIBUTE_ADDED),
+}
+
+
+def _values_at(parameters: tuple[Parameter, ...], position: int, types: ValueTypes) -> list[str]:
+    """Gives the types of the values that a node has for one parameter, which are several for a variadic one."""
+    end = None if parameters[position].option is ParameterOption.VARIADIC else position + 1
+    return [type_ for type_ in types[position:end] if type_ is not None]
+
+
+class NodeStep(Struct, frozen=True):
+    """A node that is valid under `old`, on its way to `new`."""
+
+    form: NodeSignature
+    old: Schema
+    new: Schema
+    passed: tuple[Schema, ...] = ()
+    """Between opsets, these two versions and all that lie between them, oldest first."""
+
+    def _old_position(self, side: str, name: str | None) -> int | None:
+        """Finds a parameter by its new name or, if the new version lacks it, by its old one."""
+        for pair in pairs(self.old, self.new):
+            if pair.side == side and pair.new.name == name:
+                return pair.old_position
+        names = [each.name for each in (self.old.inputs if side == "input" else self.old.outputs)]
+        return names.index(name) if name in names else None
+
+    def _values(self, name: str | None, role: str = "") -> list[str]:
+        """Gives the type of each value that the node has for a parameter. With no role, it may be on either side."""
+        sides = (("input", self.old.inputs, self.form.inputs), ("output", self.old.outputs, self.form.outputs))
+        for side, parameters, types in sides:
+            if role in ("", side) and (position := self._old_position(side, name)) is not None:
+                return _values_at(parameters, position, types)
+        return []
+
+    def _gives(self, name: str | None, role: str = "") -> bool:
+        """Tells whether the node sets this attribute, or has a value for this parameter."""
+        if role in ("", "attribute") and name in self.form.attributes:
+            return True
+        return bool(self._values(name, role))
+
+    def _is_last_axis(self, name: str, schema: Schema) -> bool:
+        default = next((each.default for each in schema.attributes if each.name == name), None)
+        axis = self.form.attributes[name].value if name in self.form.attributes else default
+        return axis == -1 or (self.form.rank is not None and axis == self.form.rank - 1)
+
+    def _meets(self, known: MeaningChange) -> bool:
+        """Tells whether the node meets all the conditions of a change of meaning."""
+        if known.lacks and self._gives(known.lacks):
+            return False
+        if known.gives and not self._gives(known.gives):
+            return False
+        if known.unless_rank is not None and known.unless_rank == self.form.rank:
+            return False
+        if known.unless_last_axis and all(self._is_last_axis(known.unless_last_axis, s) for s in (self.old, self.new)):
+            return False
+        given = {name: attribute.value for name, attribute in self.form.attributes.items()}
+        if any(given.get(name) in values for name, values in known.unless_values.items()):
+            return False
+        return all(given.get(name) in values for name, values in known.values.items())
+
+    def _feels_the_default(self, change: Change) -> bool:
+        """Some defaults change along with a meaning, and then matter only to the nodes which that does."""
+        if change.kind != Kind.DEFAULT_CHANGED or self.new.defined_by != "onnx":
+            return True
+        known_changes = built_in_facts(self.new.key).changes
+        explanations = [known for known in known_changes if known.explains_default_of == change.subject]
+        return not explanations or any(map(self._meets, explanations))
+
+    def _needs_attribute(self, name: str | None) -> bool:
+        return any(each.required and each.name == name for each in self.new.attributes)
+
+    def _needs_input(self, name: str | None) -> bool:
+        return any(each.fewest and each.name.lower() == str(name).lower() for each in self.new.inputs)
+
+    def _known_types(self, names: Iterable[str | None], role: str = "") -> set[str]:
+        types: set[str] = set()
+        for name in names:
+            types.update(self._values(name, role))
+        return types - {""}
+
+    def _loses_its_type(self, change: Change) -> bool:
+        allowed: set[str] = set()
+        for parameter in self.new.inputs if change.role == "input" else self.new.outputs:
+            if parameter.name == change.subject:
+                allowed.update(self.new.resolve(parameter.type))
+        return not self._known_types([change.subject], change.role) <= allowed
+
+    def _has_kernel_among(self, rows: object) -> bool:
+        assert isinstance(rows, tuple)
+        types = variable_types(self.new, self.form.inputs, self.form.outputs)
+        return any(takes({name: listed for name, listed in row.items() if listed}, types) for row in rows)
+
+    def _is_cleared(self) -> bool:
+        """Tells whether the texts of every version on the way were read, and so no change of meaning is unknown."""
+        if self.new.defined_by != "onnx" or not self.passed:
+            return False
+        cleared = built_in_facts(self.new.key).cleared
+        for before, after in pairwise(self.passed):
+            is_ungraded = any(change.kind in _UNGRADED_KINDS for change in compare(before, after))
+            if is_ungraded and after.version not in cleared:
+                return False
+        return True
+
+    def hangs_on_rank(self, change: Change) -> bool:
+        """Tells whether the rank of the node's input is not known, and some rank would leave the node untouched."""
+        if self.form.rank is not None or change.kind not in (Kind.MEANING_CHANGED, Kind.DEFAULT_CHANGED):
+            return False
+        ranked = (replace(self, form=replace(self.form, rank=rank)) for rank in _LIKELY_RANKS)
+        return not all(step.is_touched_by(change) for step in ranked)
+
+    def is_touched_by(self, change: Change) -> bool:
+        """Tells whether the change can make the node invalid, or change what it does or where it runs."""
+        subject, role = change.subject, change.role
+        if isinstance(change.detail, MeaningChange):
+            return self._meets(change.detail)
+        if change.kind in _IF_LEFT_OUT:
+            return not self._gives(subject, role or "attribute") and self._feels_the_default(change)
+        if change.kind in _IF_GIVEN:
+            return self._gives(subject, role or "attribute")
+        if change.kind in _UNGRADED_KINDS and self._is_cleared():
+            return False
+        match change.kind:
+            case Kind.ATTRIBUTE_TO_INPUT:
+                return self._gives(subject, "attribute") or self._needs_input(subject)
+            case Kind.INPUT_TO_ATTRIBUTE:
+                return self._gives(subject, "input") or self._needs_attribute(subject)
+            case Kind.ATTRIBUTE_ADDED:
+                # A release adds an attribute for the nodes that set it, and a new version may mean more by it.
+                return self.old.version != self.new.version
+            case Kind.TEXT_CHANGED:
+                # The text of an attribute or input also says what leaving it out means.
+                return role != "output" or self._gives(subject, role)
+            case Kind.TYPES_LOST:
+                return self._loses_its_type(change)
+            case Kind.TYPES_TIED:
+                assert isinstance(change.new, list)
+                return len(self._known_types([subject, *change.new])) > 1
+            case Kind.MADE_HOMOGENEOUS:
+                return len(self._known_types([subject], role)) > 1
+            case Kind.INPUT_NO_LONGER_VARIADIC | Kind.OUTPUT_NO_LONGER_VARIADIC:
+                return len(self._values(subject, role)) > 1
+            case Kind.ARITY_RAISED:
+                assert isinstance(change.new, int)
+                return len(self._values(subject, role)) < change.new
+            case Kind.KERNEL_LOST | Kind.KERNEL_GAINED:
+                return self._has_kernel_among(change.old or change.new)
+        return change.level is not Level.COMPATIBLE
+
+
+def _whole_model(domain: str) -> Operator:
+    """Stands for the model in an entry about a limit."""
+    return Operator(domain, "", ())
+
+
+def _names(forms: Sequence[NodeSignature]) -> tuple[str, ...]:
+    return tuple(name for form in forms for name in form.nodes)
+
+
+def _version(operator: Operator | None, number: int | None) -> Schema | None:
+    return operator.at(number) if operator and number else None
+
+
+def _with_nodes(change: Change, steps: Sequence[NodeStep]) -> Iterator[Change]:
+    """Sets apart the nodes that a change of meaning would spare, if their input had some rank."""
+    touched = [step for step in steps if step.is_touched_by(change)]
+    open_forms = [step.form for step in touched if step.hangs_on_rank(change)]
+    forms = [step.form for step in touched if not step.hangs_on_rank(change)]
+    remedy = ""
+    if change.kind == Kind.ATTRIBUTE_REMOVED and isinstance(lost := change.detail, Attribute) and forms:
+        is_default = all(form.attributes[lost.name].holds(lost.default) for form in forms)
+        remedy = "delete the attribute, which holds its default" if is_default else ""
+    if forms or not open_forms or change.kind != Kind.MEANING_CHANGED:
+        yield replace(change, nodes=_names(forms), remedy=remedy)
+    if open_forms and change.kind == Kind.MEANING_CHANGED:
+        yield replace(change, kind=Kind.MEANING_MAY_CHANGE, nodes=_names(open_forms))
+
+
+class ModelJudge:
+    """Marks each change of a step with the nodes of one model that it touches."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._forms: dict[OperatorKey, list[NodeSignature]] = {}
+        for form in model.forms:
+            self._forms.setdefault(form.key, []).append(form)
+        self._all_nodes = _names(model.forms)
+        if untyped := _names([form for form in model.forms if not form.is_typed]):
+            log.warning(
+                "the types of %d of the nodes of %s are not known, so no change of types counts for them",
+                len(untyped),
+                model.path,
+            )
+
+    def _judged(self, entry: Entry, old: Schema | None, new: Schema | None) -> Entry:
+        forms = self._forms.get(entry.operator.key, [])
+        passed: tuple[Schema, ...] = ()
+        if old and new and old.version != new.version:
+            first, last = sorted([old.version, new.version])
+            passed = tuple(each for each in entry.operator.versions if first <= each.version <= last)
+        changes = []
+        for change in entry.changes:
+            if change.nodes:
+                changes.append(change)
+            elif old and new:
+                changes += _with_nodes(change, [NodeStep(form, old, new, passed) for form in forms])
+            else:
+                changes.append(replace(change, nodes=_names(forms)))  # a version that comes or goes touches them all
+        return replace(entry, changes=tuple(changes))
+
+    def _exceeded_limit(self, runtime: Release, domain: str, opset: int) -> Iterator[Entry]:
+        newest = runtime.newest_loadable_opset(domain)
+        if newest and opset > newest:
+            role = f"opset of {domain}"
+            change = Change(
+                Kind.LIMIT_EXCEEDED, role, newest, opset, role=role, detail=runtime.label, nodes=self._all_nodes
+            )
+            yield Entry(_whole_model(domain), None, None, (change,))
+
+    def between_opsets(self, step: Step, catalog: Catalog) -> Step:
+        """Also reports an opset that the runtime does not load."""
+        assert isinstance(step.new, int)
+        entries: list[Entry] = []
+        if runtime := first_runtime(catalog.releases):
+            domains = dict.fromkeys(entry.operator.domain for entry in step.entries)
+            for domain in domains or [DEFAULT_DOMAIN]:
+                entries += self._exceeded_limit(runtime, domain, step.new)
+        for entry in step.entries:
+            old, new = _version(entry.operator, entry.old_version), _version(entry.operator, entry.new_version)
+            entries.append(self._judged(entry, old, new))
+        return replace(step, entries=tuple(entries))
+
+    def _moved_limit(self, domain: str, role: str, needed: int, old: int | None, new: int | None) -> Iterator[Entry]:
+        """A limit touches every node if it moves past what the model needs, and none otherwise."""
+        if not (old and new) or old == new:
+            return
+        moves_past = min(old, new) < needed <= max(old, new)
+        kind = Kind.LIMIT_RAISED if new > old else Kind.LIMIT_LOWERED
+        change = Change(kind, role, old, new, role=role, nodes=self._all_nodes if moves_past else ())
+        yield Entry(_whole_model(domain), None, None, (change,))
+
+    def _moved_limits(self, old: Limits, new: Limits) -> Iterator[Entry]:
+        model = self._model
+        yield from self._moved_limit(DEFAULT_DOMAIN, "IR version", model.ir_version, old.ir_version, new.ir_version)
+        for domain, opset in model.opsets.items():
+            role = f"opset of {domain}"
+            yield from self._moved_limit(domain, role, opset, old.opsets.get(domain), new.opsets.get(domain))
+
+    def between_releases(self, step: Step, before: Catalog, after: Catalog) -> Step:
+        """Also reports how the newest IR version and opsets that load have changed."""
+        entries: list[Entry] = []
+        old_runtime, new_runtime = first_runtime(before.releases), first_runtime(after.releases)
+        if old_runtime and new_runtime:
+            entries += self._moved_limits(old_runtime.limits, new_runtime.limits)
+        old_operators = {operator.key: operator for operator in before.operators}
+        new_operators = {operator.key: operator for operator in after.operators}
+        for entry in step.entries:
+            old = _version(old_operators.get(entry.operator.key), entry.old_version)
+            new = _version(new_operators.get(entry.operator.key), entry.new_version)
+            entries.append(self._judged(entry, old, new))
+        return replace(step, entries=tuple(entries))
+
+
+def _judge(catalog: Catalog, provider: str, history: bool) -> NodeChecker | None:
+    """Gives the judge of the release of onnxruntime that is being documented, if that knows the provider."""
+    releases = kernel_releases(catalog, history)
+    runtime = first_runtime(releases)
+    others = [each for each in releases[len(catalog.releases) :] if provider in each.providers]
+    point = ReleaseSet([*(each for each in releases if runtime and each.label == runtime.label), *others])
+    return NodeChecker(point, None if provider == CPU else provider) if provider in point.kernel_sets else None
+
+
+class Losses:
+    """Holds one model, as it would be at each of some opsets, against the documented runtime."""
+
+    def __init__(self, moved: Mapping[int, Model], catalog: Catalog, provider: str | None, history: bool) -> None:
+        self._moved = moved
+        self._provider = provider or CPU
+        self._judge = _judge(catalog, self._provider, history)
+
+    def _runs(self, judge: NodeChecker, form: NodeSignature) -> bool | None:
+        """Gives None where that cannot be told, or where another change says already that the node is refused."""
+        schema, limit = judge.schema(form.key, form.opset), judge.release.newest_loadable_opset(form.domain)
+        if schema is None or schema.deprecated or form.is_local or not form.opset or form.opset > (limit or form.opset):
+            return None
+        if not judge.release.scope.covers_version(form.domain, form.opset):
+            return None
+        # In another version the later inputs may take other places, so a kernel for the first one is enough.
+        outcomes = [judge.running(each, schema) for each in (form, replace(form, inputs=form.inputs[:1]))]
+        return any(not (outcome.problems or outcome.fallbacks) for outcome in outcomes)
+
+    def _nodes(self, judge: NodeChecker, opset: int, *, that_run: bool) -> dict[tuple[OperatorKey, str], None]:
+        forms = [form for form in self._moved[opset].forms if form.nodes and self._runs(judge, form) is that_run]
+        return {(form.key, name): None for form in forms for name in form.nodes}
+
+    def added_to(self, step: Step, operators: Sequence[Operator]) -> Step:
+        """Adds a change for each operator with such nodes. Its version may be the same, if a function body fails."""
+        assert isinstance(step.old, int) and isinstance(step.new, int)
+        if self._judge is None:
+            return step
+        ran = self._nodes(self._judge, step.old, that_run=True)
+        lost: dict[OperatorKey, list[str]] = {}
+        for key, name in self._nodes(self._judge, step.new, that_run=False):
+            if (key, name) in ran:
+                lost.setdefault(key, []).append(name)
+        role, build = short_provider(self._provider), self._judge.point.kernel_sets[self._provider][0].build.label
+        known = {entry.operator.key: entry for entry in step.entries}
+        entries = []
+        for operator in operators:
+            entry, schema = known.get(operator.key), operator.at(step.new)
+            if operator.key in lost and schema:
+                change = Change(
+                    Kind.KERNEL_MISSING, self._provider, role=role, detail=build, nodes=tuple(lost[operator.key])
+                )
+                entry = entry or Entry(operator, schema.version, schema.version, ())
+                entry = replace(entry, changes=(change, *entry.changes))
+            if entry:
+                entries.append(entry)
+        return replace(step, entries=tuple(entries))
