@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from opdocgen.compatibility import Compatibility, Problem, Verdict
     from opdocgen.compatibility.checking import compat
     from opdocgen.diffs import Difference, diff
+    from opdocgen.formats import render
     from opdocgen.model.catalog import Catalog, Operator
     from opdocgen.model.schema import (
         Attribute,
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
         SupportLevel,
         TypeConstraint,
     )
-    from opdocgen.rendering.formats import render
     from opdocgen.selection import select
     from opdocgen.sources import load
 
@@ -57,7 +57,7 @@ _HOMES = {
     "Difference": "diffs",
     "diff": "diffs",
     "load": "sources",
-    "render": "rendering.formats",
+    "render": "formats",
     "select": "selection",
 }
 

@@ -13,11 +13,11 @@ from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write, write_markdown
 from opdocgen.diffs import opset_steps, release_steps, to_json, to_markdown
 from opdocgen.diffs.gate import load_points
+from opdocgen.formats.markups import MARKDOWN
+from opdocgen.formats.overrides import overrides_in
+from opdocgen.formats.templating import Templates
 from opdocgen.model.schema import PACKAGES
 from opdocgen.project.loading import load_for, selection_of
-from opdocgen.rendering.markups import MARKDOWN
-from opdocgen.rendering.overrides import overrides_in
-from opdocgen.rendering.templating import Templates
 from opdocgen.selection import is_opset
 from opdocgen.sources import Loader
 

@@ -16,6 +16,7 @@ from opdocgen.base.words import counted
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
+from opdocgen.formats import FORMATS
 from opdocgen.model.catalog import with_dots
 from opdocgen.model.scope import is_named
 from opdocgen.output.commit import commit, locked
@@ -26,7 +27,6 @@ from opdocgen.project.kernel_metadata import with_metadata
 from opdocgen.project.loading import split_names
 from opdocgen.project.renderings import Rendering, render_target
 from opdocgen.project.targets import make_target
-from opdocgen.rendering.formats import FORMATS
 from opdocgen.sources import Loader
 from opdocgen.text import visible
 

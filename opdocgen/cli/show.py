@@ -12,17 +12,17 @@ from opdocgen.base.documents import located
 from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write_markdown
+from opdocgen.formats.markups import MARKDOWN
+from opdocgen.formats.overrides import overrides_in
+from opdocgen.formats.templating import Templates
 from opdocgen.model.catalog import find, version_at
 from opdocgen.model.merging import narrowed
 from opdocgen.model.schema import DEFAULT_DOMAIN
 from opdocgen.model.scope import Scope
 from opdocgen.notes.applying import Notes
 from opdocgen.notes.showing import Addresses
+from opdocgen.pages.site import Site
 from opdocgen.project.loading import with_chosen_providers
-from opdocgen.rendering.markups import MARKDOWN
-from opdocgen.rendering.overrides import overrides_in
-from opdocgen.rendering.pages.site import Site
-from opdocgen.rendering.templating import Templates
 from opdocgen.selection import check_opset
 
 

@@ -13,11 +13,11 @@ from opdocgen.changes.report import report, report_of_touching
 from opdocgen.changes.schemas import between_opsets
 from opdocgen.changes.wording import message, values
 from opdocgen.diffs.impact import Losses, ModelJudge
+from opdocgen.formats.templating import Templates
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, with_releases
 from opdocgen.model.release import Release
 from opdocgen.model.schema import DEFAULT_DOMAIN, PACKAGES, OperatorKey, short_name
-from opdocgen.rendering.templating import Templates
 from opdocgen.selection import Selection, check_opset, nothing_selected, operators_across
 from opdocgen.sources import load
 from opdocgen.sources.models import ModelUsage, read_moves

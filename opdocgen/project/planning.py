@@ -15,8 +15,8 @@ from opdocgen.output.file import plan_file, plan_injection
 from opdocgen.output.folder import plan_folder
 from opdocgen.output.manifest import MANIFEST
 from opdocgen.output.plan import Plan
+from opdocgen.pages import NOTICE
 from opdocgen.project.renderings import Rendering
-from opdocgen.rendering.pages import legend
 from opdocgen.sources import Loader
 from opdocgen.sources.own import is_model
 
@@ -102,7 +102,7 @@ def _plan_whole_file(rendering: Rendering, *, force: bool, check: bool) -> Plan:
     """A text that a user's templates made unlike its format ends in our notice, so that the next run knows it."""
     output, chosen = rendering.target.output, rendering.target.format
     assert output and chosen.wrote
-    wrote, text, notice = chosen.wrote, rendering.texts[chosen.file], f"<!-- {legend.NOTICE} -->"
+    wrote, text, notice = chosen.wrote, rendering.texts[chosen.file], f"<!-- {NOTICE} -->"
 
     def is_ours(old: str) -> bool:
         return check or wrote(old) or old == text or old.rstrip().endswith(notice)
@@ -125,7 +125,7 @@ def plan(rendering: Rendering, of_the_run: InputTracker, loader: Loader, *, chec
     assert target.output
     renewed = _guard_inputs(rendering, of_the_run, loader)
     if not target.format.file:
-        planned = plan_folder(target.output, rendering.files(), bool(options.force), legend.NOTICE, of_the_run)
+        planned = plan_folder(target.output, rendering.files(), bool(options.force), NOTICE, of_the_run)
     elif options.inject:
         planned = plan_injection(target.output, rendering.texts[target.format.file])
     else:

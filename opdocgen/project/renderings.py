@@ -10,15 +10,15 @@ from msgspec import Struct
 from opdocgen.base import cache, limits, log
 from opdocgen.base.documents import read_bytes
 from opdocgen.base.files import InputTracker, real
+from opdocgen.formats.inventory import INVENTORY, packed
+from opdocgen.formats.markups import HTML
+from opdocgen.formats.overrides import Overrides, built_in_digest, overrides_in
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.schema import OperatorKey
 from opdocgen.notes import Note, copied_image
+from opdocgen.pages import Identity
 from opdocgen.project.identity import static_files
 from opdocgen.project.targets import Material, Target
-from opdocgen.rendering.formats.inventory import INVENTORY, packed
-from opdocgen.rendering.markups import HTML
-from opdocgen.rendering.overrides import Overrides, built_in_digest, overrides_in
-from opdocgen.rendering.pages.identity import Identity
 from opdocgen.sources import Loader
 from opdocgen.walker import file_states
 

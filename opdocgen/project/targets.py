@@ -10,11 +10,14 @@ from msgspec import Struct
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker, expanded, real
 from opdocgen.compatibility import ModelSummary
+from opdocgen.formats import Format, get_format
+from opdocgen.formats.markups import HTML
 from opdocgen.history.published import other_wheels
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, narrowed
 from opdocgen.model.schema import OperatorKey
 from opdocgen.notes import Note
+from opdocgen.pages import Identity
 from opdocgen.project.config import Options
 from opdocgen.project.identity import identity_of
 from opdocgen.project.loading import (
@@ -25,9 +28,6 @@ from opdocgen.project.loading import (
     split_names,
     with_chosen_providers,
 )
-from opdocgen.rendering.formats import Format, get_format
-from opdocgen.rendering.markups import HTML
-from opdocgen.rendering.pages.identity import Identity
 from opdocgen.selection import resolve_provider
 from opdocgen.sources import Loader
 from opdocgen.sources.models import ModelUsage

@@ -13,17 +13,17 @@ from sphinx.util import logging
 
 from opdocgen.base import OpdocgenError, cache, conversion, documents
 from opdocgen.base.files import InputTracker, expanded, relative_address
+from opdocgen.formats.markups import RST
+from opdocgen.formats.overrides import built_in_digest, overrides_in
+from opdocgen.formats.sphinx import EARLIER, NOTES, SNAPSHOT, TYPES_LINK, page_names
+from opdocgen.formats.templating import Templates
 from opdocgen.history.published import first_versions, warn_if_newer
 from opdocgen.model.catalog import Catalog
 from opdocgen.notes import Note, NoteImage
 from opdocgen.notes.applying import Notes
 from opdocgen.notes.checks import notes_in
 from opdocgen.notes.showing import Addresses
-from opdocgen.rendering.formats.sphinx import EARLIER, NOTES, SNAPSHOT, TYPES_LINK, page_names
-from opdocgen.rendering.markups import RST
-from opdocgen.rendering.overrides import built_in_digest, overrides_in
-from opdocgen.rendering.pages.site import Site
-from opdocgen.rendering.templating import Templates
+from opdocgen.pages.site import Site
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import anchor_spec
 from opdocgen.sphinx.requests import Request

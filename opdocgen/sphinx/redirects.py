@@ -5,10 +5,10 @@ from pathlib import Path, PurePosixPath
 import msgspec
 from sphinx.application import Sphinx
 
-from opdocgen.rendering.formats.sphinx import REDIRECTS
-from opdocgen.rendering.markups import HTML
-from opdocgen.rendering.pages.redirects import Redirect
-from opdocgen.rendering.templating import Templates
+from opdocgen.formats.markups import HTML
+from opdocgen.formats.sphinx import REDIRECTS
+from opdocgen.formats.templating import Templates
+from opdocgen.pages.redirects import Redirect
 
 
 def write_redirects(app: Sphinx, error: Exception | None) -> None:

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 from opdocgen.changes.report import report
 from opdocgen.changes.schemas import between_opsets
+from opdocgen.formats.templating import Templates
 from opdocgen.model.catalog import Operator, find, version_at
 from opdocgen.model.schema import Schema
-from opdocgen.rendering.pages.site import Site
-from opdocgen.rendering.templating import Templates
+from opdocgen.pages.site import Site
 from opdocgen.selection import Selection, check_opset, operators_across
 
 

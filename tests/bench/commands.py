@@ -10,7 +10,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from opdocgen.rendering.formats import FORMATS
+from opdocgen.formats import FORMATS
 from tests.bench.large_inputs import chain_model
 from tests.bench.measuring import ENVIRONMENT, OPDOCGEN, Job, cold, compare, comparison_header, header, verdict, warm
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from opdocgen.rendering.formats import FORMATS
+from opdocgen.formats import FORMATS
 from tests.helpers.support import COMMAND, HOSTILE, SMALL, read, refusal, run, tree, write
 
 INJECT = ["render", "--source", SMALL, "--format", "summary", "-o", "README.md", "--inject"]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import onnx
 
-from opdocgen.rendering.formats import FORMATS
+from opdocgen.formats import FORMATS
 
 COMMAND = [sys.executable, "-m", "opdocgen"]
 SMALL = str(Path(__file__).resolve().parents[1] / "data" / "small.yaml")

@@ -15,8 +15,8 @@ import yaml
 
 from opdocgen.changes import Kind
 from opdocgen.cli import cli
+from opdocgen.formats import FORMATS
 from opdocgen.lint import RULE_NAMES
-from opdocgen.rendering.formats import FORMATS
 from tests.helpers.support import EXAMPLE, NETWORKS, ROOT, code_blocks, git, in_this_process, read, run, tree, write
 
 DOCS = ROOT / "docs"

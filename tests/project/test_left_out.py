@@ -2,7 +2,7 @@
 
 import pytest
 
-from opdocgen.rendering.formats import FORMATS
+from opdocgen.formats import FORMATS
 from tests.helpers.support import read, run, tree, write
 
 OPS = """domain: my

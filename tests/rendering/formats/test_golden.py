@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import opdocgen
-from opdocgen.rendering.formats import FORMATS
+from opdocgen.formats import FORMATS
 from tests.helpers.support import HOSTILE, SMALL, github, read, run, tree, write
 
 

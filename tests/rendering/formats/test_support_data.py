@@ -4,7 +4,7 @@ import json
 
 import jsonschema
 
-from opdocgen.rendering.pages.support_data import json_schema
+from opdocgen.pages.support_data import json_schema
 from tests.helpers.support import ROOT, read, run, write
 
 PUBLISHED = ROOT / "docs" / "support-data.schema.json"

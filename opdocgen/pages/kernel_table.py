@@ -8,7 +8,7 @@ from opdocgen.changes.wording import opset_range
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import Coverage, KernelSet
 from opdocgen.model.schema import Schema
-from opdocgen.rendering.pages import phrases
+from opdocgen.pages import phrases
 from opdocgen.text import LINE_BREAK, Inline, emphasised, joined, phrase, strong
 
 

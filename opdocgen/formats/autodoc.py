@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from opdocgen.rendering.pages.declarations import MODULE_NAMES, declare, identifiers
+from opdocgen.pages.declarations import MODULE_NAMES, declare, identifiers
 
 if TYPE_CHECKING:
-    from opdocgen.rendering.pages.site import Site
-    from opdocgen.rendering.templating import Templates
+    from opdocgen.formats.templating import Templates
+    from opdocgen.pages.site import Site
 
 
 def _inside_docstring(text: str) -> str:

@@ -11,13 +11,14 @@ import msgspec
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, narrowed_release, only_providers
 from opdocgen.model.scope import Scope
-from opdocgen.rendering.pages.redirects import Redirect, redirects
+from opdocgen.pages.redirects import Redirect, redirects
 from opdocgen.sources.snapshots import to_json
 from opdocgen.text import Span
 
 if TYPE_CHECKING:
-    from opdocgen.rendering.pages.site import Site
-    from opdocgen.rendering.templating import Templates
+    from opdocgen.formats.templating import Templates
+    from opdocgen.pages.site import Site
+
 
 SNAPSHOT = "opdocgen-catalog.json"
 """The directives in the generated pages read this file, and not the project's sources."""

@@ -7,17 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from opdocgen.base.words import all_of
-from opdocgen.rendering.pages import legend
+from opdocgen.pages import NOTICE
 from opdocgen.selection import no_kernels
 
 if TYPE_CHECKING:
-    from opdocgen.rendering.pages.site import Site
-    from opdocgen.rendering.templating import Templates
+    from opdocgen.formats.templating import Templates
+    from opdocgen.pages.site import Site
 
 
 def prepare(templates: Templates) -> None:
     """Imports the page model, and compiles the templates of the folder of pages."""
-    for module in ("opdocgen.rendering.pages.site", "opdocgen.base.plain_yaml"):
+    for module in ("opdocgen.pages.site", "opdocgen.base.plain_yaml"):
         import_module(module)
     sections = ("note", "attributes", "parameters", "constraints", "kernels", "bodies", "examples", "history", "matrix")
     pages = ("macros", "index", "operator", "version", "domain", "types", *(f"sections/{name}" for name in sections))
@@ -59,7 +59,7 @@ def support(site: Site, templates: Templates) -> str:
 
 def _has_title_and_notice(text: str, title: str) -> bool:
     top = text.split("\n", 5)[:5]
-    return f"<!-- {legend.NOTICE} -->" in top and any(line.startswith(title) for line in top)
+    return f"<!-- {NOTICE} -->" in top and any(line.startswith(title) for line in top)
 
 
 def is_support(text: str) -> bool:

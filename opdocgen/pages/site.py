@@ -18,30 +18,28 @@ from opdocgen.model.release import Release, first_runtime
 from opdocgen.model.schema import OperatorKey, Schema
 from opdocgen.notes.applying import Notes, with_notes
 from opdocgen.notes.showing import Addresses, PageNotes, SiteLinks
-from opdocgen.rendering.pages import indexes
-from opdocgen.rendering.pages.changelog import DomainChangelog
-from opdocgen.rendering.pages.examples import ExampleEntry, example_entries
-from opdocgen.rendering.pages.filters import Filters, filters
-from opdocgen.rendering.pages.history import (
+from opdocgen.pages import Identity, indexes
+from opdocgen.pages.changelog import DomainChangelog
+from opdocgen.pages.filters import Filters, filters
+from opdocgen.pages.indexes import ReleaseTable, TypesPage, release_tables, types_page
+from opdocgen.pages.kernel_table import KernelTable, kernel_table
+from opdocgen.pages.matrix import Matrix, matrices
+from opdocgen.pages.operator import (
+    ExampleEntry,
     HistorySection,
     ReleaseChanges,
     VersionChanges,
+    VersionPage,
+    example_entries,
+    expected_kernel_sets,
     history_section,
     release_changes,
     version_changes,
 )
-from opdocgen.rendering.pages.identity import Identity
-from opdocgen.rendering.pages.kernel_table import KernelTable, kernel_table
-from opdocgen.rendering.pages.kernels import expected_kernel_sets
-from opdocgen.rendering.pages.matrix import Matrix, matrices
-from opdocgen.rendering.pages.redirects import old_labels
-from opdocgen.rendering.pages.releases import ReleaseTable, release_tables
-from opdocgen.rendering.pages.support_comparison import DomainComparison, compared
-from opdocgen.rendering.pages.support_data import support_data
-from opdocgen.rendering.pages.support_page import SupportPage, support_page
-from opdocgen.rendering.pages.support_table import opset_needs
-from opdocgen.rendering.pages.types import TypesPage, types_page
-from opdocgen.rendering.pages.version import VersionPage
+from opdocgen.pages.redirects import old_labels
+from opdocgen.pages.support_data import support_data
+from opdocgen.pages.support_page import DomainComparison, SupportPage, compared, support_page
+from opdocgen.pages.support_table import opset_needs
 from opdocgen.search import Searchable, searchable
 from opdocgen.selection import Selection
 from opdocgen.text import Block

@@ -10,8 +10,8 @@ from opdocgen.selection import no_kernels
 from opdocgen.sources.snapshots import to_json
 
 if TYPE_CHECKING:
-    from opdocgen.rendering.pages.site import Site
-    from opdocgen.rendering.templating import Templates
+    from opdocgen.formats.templating import Templates
+    from opdocgen.pages.site import Site
 
 
 def render(site: Site, _: Templates) -> str:

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from opdocgen.model.schema import DEFAULT_DOMAIN
-from opdocgen.rendering.pages.redirects import INDEX_LABEL, old_labels
+from opdocgen.pages.redirects import INDEX_LABEL, old_labels
 from opdocgen.text import one_line
 
 if TYPE_CHECKING:
-    from opdocgen.rendering.pages.site import Site
+    from opdocgen.pages.site import Site
+
 
 INVENTORY = "objects.inv"
 _HEADER_LINES = 4

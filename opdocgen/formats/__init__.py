@@ -15,22 +15,22 @@ from msgspec import Struct
 
 from opdocgen.base import unknown
 from opdocgen.base.files import relative_address
+from opdocgen.formats import autodoc, docfx, html, json, markdown, sphinx, upstream
+from opdocgen.formats.inventory import INVENTORY
+from opdocgen.formats.markups import HTML, MARKDOWN, RST, Markup
+from opdocgen.formats.overrides import Overrides, overrides_in
 from opdocgen.history.published import warn_if_newer
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.merging import with_releases
 from opdocgen.model.schema import OperatorKey
 from opdocgen.notes import Note, NoteImage
-from opdocgen.rendering.formats import autodoc, docfx, html, json, markdown, sphinx, upstream
-from opdocgen.rendering.formats.inventory import INVENTORY
-from opdocgen.rendering.markups import HTML, MARKDOWN, RST, Markup
-from opdocgen.rendering.overrides import Overrides, overrides_in
-from opdocgen.rendering.pages.identity import Identity
+from opdocgen.pages import Identity
 from opdocgen.text import Span
 
 if TYPE_CHECKING:
     from opdocgen.compatibility import ModelSummary
-    from opdocgen.rendering.pages.site import Site
-    from opdocgen.rendering.templating import Templates
+    from opdocgen.formats.templating import Templates
+    from opdocgen.pages.site import Site
 
 
 class Format(Struct, frozen=True):
@@ -67,7 +67,7 @@ class Format(Struct, frozen=True):
         return self.types_link is not None
 
     def templates(self, overrides: Overrides | None) -> Templates:
-        from opdocgen.rendering.templating import Templates
+        from opdocgen.formats.templating import Templates
 
         return Templates(self.markup, overrides)
 
@@ -87,7 +87,7 @@ class Format(Struct, frozen=True):
         """
         from opdocgen.notes.applying import Notes
         from opdocgen.notes.showing import Addresses
-        from opdocgen.rendering.pages.site import Site
+        from opdocgen.pages.site import Site
 
         def image_target(image: NoteImage) -> str:
             if self.file:

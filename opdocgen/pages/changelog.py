@@ -11,9 +11,9 @@ from opdocgen.changes.schemas import between_opsets
 from opdocgen.history.timeline import History
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import DEFAULT_DOMAIN, Schema
-from opdocgen.rendering.pages import legend
-from opdocgen.rendering.pages.releases import ReleaseTable
-from opdocgen.rendering.pages.support_table import gap_words
+from opdocgen.pages import STANDARD_RELEASES
+from opdocgen.pages.indexes import ReleaseTable
+from opdocgen.pages.support_table import gap_words
 from opdocgen.text.names import reference
 
 
@@ -65,7 +65,7 @@ class DomainChangelog:
     @property
     def remark(self) -> str:
         has_standard = any(operator.latest.defined_by == "onnx" for operator in self._operators)
-        return legend.STANDARD_RELEASES if has_standard and self.releases else ""
+        return STANDARD_RELEASES if has_standard and self.releases else ""
 
     @cached_property
     def releases(self) -> list[Report]:

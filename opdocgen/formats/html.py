@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
 
+from opdocgen.formats.inventory import INVENTORY, inventory_text
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import spellings_of
-from opdocgen.rendering.formats.inventory import INVENTORY, inventory_text
-from opdocgen.rendering.pages.redirects import redirects
+from opdocgen.pages.redirects import redirects
 from opdocgen.text import Inline, plain
 
 if TYPE_CHECKING:
-    from opdocgen.rendering.pages.site import Site
-    from opdocgen.rendering.templating import Templates
+    from opdocgen.formats.templating import Templates
+    from opdocgen.pages.site import Site
+
 
 _DESCRIPTIONS = {
     "changelog": "What each opset and each release changed in the operators.",

@@ -11,8 +11,9 @@ from opdocgen.text import one_line
 from opdocgen.text.names import reference
 
 if TYPE_CHECKING:
-    from opdocgen.rendering.pages.site import Site
-    from opdocgen.rendering.templating import Templates
+    from opdocgen.formats.templating import Templates
+    from opdocgen.pages.site import Site
+
 
 Item = dict[str, Any]
 # DocFX shows a syntax only for the languages that its templates know.

@@ -9,11 +9,12 @@ import jinja2
 from jinja2.bccache import Bucket
 from jinja2.loaders import split_template_path
 
+from opdocgen import pages
 from opdocgen.base import OpdocgenError, cache
+from opdocgen.formats.markups import Markup
+from opdocgen.formats.overrides import Overrides, built_in_folder
 from opdocgen.model.schema import literal
-from opdocgen.rendering.markups import Markup
-from opdocgen.rendering.overrides import Overrides, built_in_folder
-from opdocgen.rendering.pages import legend, phrases
+from opdocgen.pages import phrases
 from opdocgen.text import html, markdown, one_line, rst
 from opdocgen.text.names import lower_name, reference
 from opdocgen.text.parser import prose, summary
@@ -57,7 +58,7 @@ def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environmen
         auto_reload=False,
         optimized=False,
     )
-    environment.globals["legend"] = legend
+    environment.globals["legend"] = pages
     environment.filters.update(
         text=markup.text,
         code=markup.code,

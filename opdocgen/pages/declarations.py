@@ -18,7 +18,7 @@ from opdocgen.model.schema import (
     Verbatim,
     literal,
 )
-from opdocgen.rendering.pages.node_call import python_string, value_names
+from opdocgen.pages.phrases import python_string, value_names
 
 # What the generated modules use themselves, so that no function may shadow it.
 MODULE_NAMES = frozenset(

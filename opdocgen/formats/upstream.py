@@ -11,8 +11,8 @@ from opdocgen.model.schema import is_standard
 from opdocgen.selection import no_kernels
 
 if TYPE_CHECKING:
-    from opdocgen.rendering.pages.site import Site
-    from opdocgen.rendering.templating import Templates
+    from opdocgen.formats.templating import Templates
+    from opdocgen.pages.site import Site
 
 
 def is_contrib(operator: Operator) -> bool:
