@@ -15,9 +15,9 @@ from opdocgen.cli.terminal import say
 
 _COMMANDS = {
     "render": "render.render",
-    "show": "show.show",
-    "search": "listing.search_operators",
-    "list": "listing.list_operators",
+    "show": "lookup.show",
+    "search": "lookup.search_operators",
+    "list": "lookup.list_operators",
     "compat": "compat.compat",
     "diff": "diff.diff",
     "lint": "lint.lint",

@@ -3,14 +3,14 @@
 import click
 
 from opdocgen.base import OpdocgenError
-from opdocgen.cli import completion
 from opdocgen.cli import options as shared
+from opdocgen.cli.options import providers, sources
 from opdocgen.cli.terminal import progress, write
 from opdocgen.compatibility.checking import Question, check_models
 from opdocgen.compatibility.report import to_json, to_text
 from opdocgen.compatibility.targets import own_releases
+from opdocgen.config import find_config
 from opdocgen.model.schema import PACKAGES
-from opdocgen.project.config import find_config
 from opdocgen.sources import Loader
 from opdocgen.sources.models import model_paths
 from opdocgen.sources.specs import is_model_path
@@ -22,14 +22,14 @@ from opdocgen.sources.specs import is_model_path
     "--against",
     "SPEC",
     "Only these: onnxruntime==VERSION, a range, the installed onnxruntime, or a snapshot.",
-    completion.sources,
+    sources,
 )
-@shared.many("--source", "SPEC", "Your own operators, custom-op libraries and typed kernels.", completion.sources)
+@shared.many("--source", "SPEC", "Your own operators, custom-op libraries and typed kernels.", sources)
 @shared.one(
     "--provider",
     metavar="NAME",
     help="Also name the nodes that would fall back from it to the CPU.",
-    shell_complete=completion.providers,
+    shell_complete=providers,
 )
 @click.option(
     "--fail-on",

@@ -8,16 +8,16 @@ import click
 
 from opdocgen.base import OpdocgenError
 from opdocgen.changes import Level, Step
-from opdocgen.cli import completion
 from opdocgen.cli import options as shared
+from opdocgen.cli.options import sources
 from opdocgen.cli.terminal import progress, write, write_markdown
+from opdocgen.config import load_for, selection_of
 from opdocgen.diffs import opset_steps, release_steps, to_json, to_markdown
 from opdocgen.diffs.gate import load_points
 from opdocgen.formats.markups import MARKDOWN
 from opdocgen.formats.overrides import overrides_in
 from opdocgen.formats.templating import Templates
 from opdocgen.model.schema import PACKAGES
-from opdocgen.project.loading import load_for, selection_of
 from opdocgen.selection import is_opset
 from opdocgen.sources import Loader
 
@@ -45,7 +45,7 @@ def _reaches(steps: Sequence[Step], threshold: str, *, has_model: bool) -> bool:
 @click.command(
     cls=_DiffCommand, fewest_arguments=2, short_help="Say what changed between opsets, releases or snapshots."
 )
-@click.argument("points", nargs=-1, metavar="POINT POINT...", shell_complete=completion.sources)
+@click.argument("points", nargs=-1, metavar="POINT POINT...", shell_complete=sources)
 @shared.source_options
 @shared.selection_options
 @click.option(

@@ -7,11 +7,10 @@ from typing import Any
 import click
 
 from opdocgen import lint as rules
-from opdocgen.cli import completion
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
+from opdocgen.config import split_names
 from opdocgen.model.schema import short_name
-from opdocgen.project.loading import split_names
 from opdocgen.text import one_line
 
 
@@ -28,8 +27,8 @@ def _line(finding: rules.Finding) -> str:
 @shared.source_options
 @shared.selection_options
 @shared.notes_option
-@shared.many("--ignore", "RULE", "Skip these rules.", completion.rules)
-@shared.many("--only", "RULE", "Apply only these rules.", completion.rules)
+@shared.many("--ignore", "RULE", "Skip these rules.", shared.rules)
+@shared.many("--only", "RULE", "Apply only these rules.", shared.rules)
 @shared.text_or_json_option
 def lint(ignore: tuple[str, ...], only: tuple[str, ...], output_format: str, **values: Any) -> int:
     """Report faults in every version of the selected operators, and exit 1 if there is one."""

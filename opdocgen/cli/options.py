@@ -1,26 +1,88 @@
-"""The options that commands share."""
+"""The options that commands share, and what the shell offers for their values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 from msgspec import Struct
 
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker
 from opdocgen.base.words import all_of
-from opdocgen.cli import completion
+from opdocgen.config import Config, Options, find_config, load_for, load_history, load_notes, selection_of
+from opdocgen.history import published
 from opdocgen.model.catalog import Catalog
-from opdocgen.model.providers import declared_provider
-from opdocgen.model.schema import OperatorKey, SupportLevel
+from opdocgen.model.datatypes import ELEMENT_TYPES
+from opdocgen.model.providers import PROVIDERS, declared_provider, short_provider
+from opdocgen.model.schema import PACKAGES, OperatorKey, SupportLevel
 from opdocgen.notes import Note
 from opdocgen.notes.applying import with_notes
-from opdocgen.project.config import Config, Options, find_config
-from opdocgen.project.loading import load_for, load_history, load_notes, selection_of
 from opdocgen.selection import Selection
 from opdocgen.sources import Loader
-from opdocgen.sources.specs import FORMS
+from opdocgen.sources.specs import FORMS, SourceKind, parse_spec
+
+Completer = Callable[[click.Context, click.Parameter, str], list[str] | list[CompletionItem]]
+
+
+def _starting_with(typed: str, names: Iterable[str]) -> list[str]:
+    return [name for name in dict.fromkeys(names) if name.lower().startswith(typed.lower()) and name.isprintable()]
+
+
+def _catalog(context: click.Context) -> Catalog:
+    """Reads the sources that are harmless, since pressing a key must not run anybody's code or download anything."""
+    try:
+        given = context.params.get("source") or find_config(context.params.get("config")).shared.source or PACKAGES
+        harmless = [
+            each
+            for each in given
+            if parse_spec(each).kind in (SourceKind.INSTALLED, SourceKind.DATA, SourceKind.FOLDER)
+        ]
+        return Loader().load(harmless) if harmless else Catalog()
+    except OpdocgenError:
+        return Catalog()
+
+
+def among(names: Iterable[str]) -> Completer:
+    return lambda _context, _parameter, typed: _starting_with(typed, names)
+
+
+types = among(ELEMENT_TYPES)
+
+
+def operators(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    known = _catalog(context).operators
+    names = _starting_with(typed, (each.name for each in known))
+    return names if names and "." not in typed else _starting_with(typed, (each.qualified_name for each in known))
+
+
+def domains(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    return _starting_with(typed, _catalog(context).domains)
+
+
+def providers(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    return _starting_with(typed, map(short_provider, (*PROVIDERS, *_catalog(context).providers)))
+
+
+def rules(_context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    from opdocgen.lint import RULE_NAMES  # no other run but that of `lint` needs them
+
+    return _starting_with(typed, RULE_NAMES)
+
+
+def files(_context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+    return [CompletionItem(typed, type="file")]
+
+
+def sources(context: click.Context, parameter: click.Parameter, typed: str) -> list[str] | list[CompletionItem]:
+    """Offers packages, or files where no package fits or a file fits too, since a shell takes only one kind."""
+    releases = (f"onnxruntime=={version}" for version in published.versions("onnxruntime") if "=" in typed)
+    words = _starting_with(typed, (*PACKAGES, *releases))
+    if words and not any(path.name.startswith(typed) for path in Path().iterdir()):
+        return words
+    return files(context, parameter, typed)
+
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -90,7 +152,7 @@ class Command(click.Command):
         return owners
 
 
-def many(name: str, metavar: str, help: str, complete: completion.Completer | None = None) -> Callable[[F], F]:
+def many(name: str, metavar: str, help: str, complete: Completer | None = None) -> Callable[[F], F]:
     return click.option(name, cls=Greedy, multiple=True, metavar=f"{metavar}...", help=help, shell_complete=complete)
 
 
@@ -109,41 +171,37 @@ def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 python_option = click.option("--python", metavar="PATH", help="The interpreter whose packages are read.")
 config_option = click.option(
-    "--config", metavar="FILE", shell_complete=completion.files, help="The config file. [default: the nearest one]"
+    "--config", metavar="FILE", shell_complete=files, help="The config file. [default: the nearest one]"
 )
 source_options = _together(
     click.option(
         "--source",
         multiple=True,
         metavar="SPEC",
-        shell_complete=completion.sources,
+        shell_complete=sources,
         help=f"{FORMS}. Can be repeated; the first wins. [default: onnx and onnxruntime]",
     ),
     python_option,
     config_option,
 )
-domains_option = many(
-    "--domains", "DOMAIN", "Only these domains. The default domain is called ai.onnx.", completion.domains
-)
+domains_option = many("--domains", "DOMAIN", "Only these domains. The default domain is called ai.onnx.", domains)
 version_options = _together(
     click.option("--opset", multiple=True, metavar="[DOMAIN=]N", help="The versions in effect at this opset."),
     one(
         "--model",
         metavar="FILE",
-        shell_complete=completion.files,
+        shell_complete=files,
         help="The operators that this model uses, at its own opsets.",
     ),
 )
 no_history_option = click.option(
     "--no-history", is_flag=True, help="Leave out the built-in history of onnxruntime, and the kernels that it adds."
 )
-history_option = many(
-    "--history", "SPEC", "Earlier releases, oldest first, in place of the built-in history.", completion.sources
-)
+history_option = many("--history", "SPEC", "Earlier releases, oldest first, in place of the built-in history.", sources)
 selection_options = _together(
     domains_option,
-    many("--ops", "NAME", "Only these operators: names or globs, qualified or not.", completion.operators),
-    many("--exclude", "NAME", "Not these operators.", completion.operators),
+    many("--ops", "NAME", "Only these operators: names or globs, qualified or not.", operators),
+    many("--exclude", "NAME", "Not these operators.", operators),
     one("--support-level", type=choice("common", "experimental"), help="Only this support level."),
     click.option("--no-deprecated", is_flag=True, help="Leave deprecated operators out."),
     version_options,
@@ -151,26 +209,22 @@ selection_options = _together(
         "--type",
         metavar="TYPE",
         help="Operators that allow this type, such as bfloat16.",
-        shell_complete=completion.types,
+        shell_complete=types,
     ),
     one(
         "--provider",
         metavar="NAME",
         help="Operators that run on this provider, and with --type, for that type of their main variable.",
-        shell_complete=completion.providers,
+        shell_complete=providers,
     ),
     no_history_option,
 )
-providers_option = many("--providers", "NAME", "Show the kernels of these providers only.", completion.providers)
+providers_option = many("--providers", "NAME", "Show the kernels of these providers only.", providers)
 text_or_json_option = click.option(
     "--format", "output_format", type=choice("text", "json"), default="text", show_default=True
 )
-notes_option = one(
-    "--notes", metavar="DIR", shell_complete=completion.files, help="Written notes, as DIR/<domain>/<Name>.md."
-)
-templates_option = one(
-    "--templates", metavar="DIR", shell_complete=completion.files, help="Templates that override ours by name."
-)
+notes_option = one("--notes", metavar="DIR", shell_complete=files, help="Written notes, as DIR/<domain>/<Name>.md.")
+templates_option = one("--templates", metavar="DIR", shell_complete=files, help="Templates that override ours by name.")
 
 
 def read_options(values: dict[str, Any]) -> tuple[Options, Config]:

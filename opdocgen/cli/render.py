@@ -13,18 +13,16 @@ import click
 from opdocgen.base import OpdocgenError, log
 from opdocgen.base.documents import located
 from opdocgen.base.words import counted
-from opdocgen.cli import completion
 from opdocgen.cli import options as shared
+from opdocgen.cli.options import among, files
 from opdocgen.cli.terminal import progress, write
+from opdocgen.config import ADJUSTMENTS, Config, Options, split_names
 from opdocgen.formats import FORMATS
 from opdocgen.model.catalog import with_dots
 from opdocgen.model.scope import is_named
-from opdocgen.output.commit import commit, locked
-from opdocgen.output.plan import Plan, describe
+from opdocgen.output import Plan, commit, describe, locked
 from opdocgen.project import planning
-from opdocgen.project.config import ADJUSTMENTS, Config, Options
 from opdocgen.project.kernel_metadata import with_metadata
-from opdocgen.project.loading import split_names
 from opdocgen.project.renderings import Rendering, render_target
 from opdocgen.project.targets import make_target
 from opdocgen.sources import Loader
@@ -78,7 +76,7 @@ def _check(plans: Sequence[Plan]) -> int:
     "--format",
     metavar="NAME",
     help=f"One of {', '.join(FORMATS)}. [default: markdown]",
-    shell_complete=completion.among(FORMATS),
+    shell_complete=among(FORMATS),
 )
 @click.option(
     "-o",
@@ -86,7 +84,7 @@ def _check(plans: Sequence[Plan]) -> int:
     "--output_path",
     "output",
     metavar="PATH",
-    shell_complete=completion.files,
+    shell_complete=files,
     help="Where to write. [default: docs/operators for a folder, standard output for one file]",
 )
 @shared.templates_option
@@ -94,19 +92,19 @@ def _check(plans: Sequence[Plan]) -> int:
 @shared.history_option
 @shared.providers_option
 @click.option("--title", metavar="TEXT", help="The title of a markdown, html or sphinx site. [default: ONNX operators]")
-@click.option("--logo", metavar="FILE", help="An image for the top of each html page.", shell_complete=completion.files)
+@click.option("--logo", metavar="FILE", help="An image for the top of each html page.", shell_complete=files)
 @click.option("--base-url", metavar="URL", help="Where the html site is published, for canonical links and a sitemap.")
 @click.option(
     "--redirects",
     metavar="onnx",
     help="Keep the addresses of onnx's own operator pages alive, in an html or sphinx site.",
-    shell_complete=completion.among(["onnx"]),
+    shell_complete=among(["onnx"]),
 )
 @shared.many("--plugin-ep", "NAME:PATH", "Also read the provider NAME from this plugin library.")
 @click.option(
     "--metadata_path",
     metavar="FILE",
-    shell_complete=completion.files,
+    shell_complete=files,
     help="With onnxruntime-kernels, also write versions, counts and digests as JSON.",
 )
 @click.option("--inject", is_flag=True, help="Replace only the text between the markers of an existing file.")

@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 
 from opdocgen.base import OpdocgenError, hosts_only, limits, too_large, unknown
 from opdocgen.base.files import InputTracker, expanded
+from opdocgen.config import Options
 from opdocgen.formats.overrides import STATIC_FOLDER
 from opdocgen.notes.reading import read_image, read_landings
-from opdocgen.output.folder import is_own_name
+from opdocgen.output import is_own_name
 from opdocgen.pages import DEFAULT_TITLE, Identity
-from opdocgen.project.config import Options
 
 
 def _base_url(given: str) -> str:

@@ -11,10 +11,7 @@ from opdocgen.base import OpdocgenError, documents
 from opdocgen.base.files import InputTracker, real
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.providers import short_provider
-from opdocgen.output.file import plan_file, plan_injection
-from opdocgen.output.folder import plan_folder
-from opdocgen.output.manifest import MANIFEST
-from opdocgen.output.plan import Plan
+from opdocgen.output import MANIFEST, Plan, plan_file, plan_folder, plan_injection
 from opdocgen.pages import NOTICE
 from opdocgen.project.renderings import Rendering
 from opdocgen.sources import Loader

@@ -10,6 +10,15 @@ from msgspec import Struct
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker, expanded, real
 from opdocgen.compatibility import ModelSummary
+from opdocgen.config import (
+    Options,
+    load_for,
+    load_history,
+    load_notes,
+    selection_of,
+    split_names,
+    with_chosen_providers,
+)
 from opdocgen.formats import Format, get_format
 from opdocgen.formats.markups import HTML
 from opdocgen.history.published import other_wheels
@@ -18,16 +27,7 @@ from opdocgen.model.merging import merge, narrowed
 from opdocgen.model.schema import OperatorKey
 from opdocgen.notes import Note
 from opdocgen.pages import Identity
-from opdocgen.project.config import Options
 from opdocgen.project.identity import identity_of
-from opdocgen.project.loading import (
-    load_for,
-    load_history,
-    load_notes,
-    selection_of,
-    split_names,
-    with_chosen_providers,
-)
 from opdocgen.selection import resolve_provider
 from opdocgen.sources import Loader
 from opdocgen.sources.models import ModelUsage
