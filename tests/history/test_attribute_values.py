@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from opdocgen.notes.reading import BUILT_IN, built_in_facts
-from tests.analysis.compat.test_oracle import real_errors
-from tests.analysis.compat.test_values import BITS, FUSED
+from tests.compatibility.test_oracle import real_errors
+from tests.compatibility.test_values import BITS, FUSED
 from tests.helpers.oracle import error_of
 from tests.helpers.support import github, html, is_in_history, old_wheels, read, run, save_model
 
