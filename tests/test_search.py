@@ -11,7 +11,7 @@ import opdocgen
 from opdocgen.history import published
 from opdocgen.notes.applying import Notes
 from opdocgen.notes.reading import built_in_topics
-from opdocgen.search import search
+from opdocgen.search import search, searchable
 from tests.helpers.support import COMMAND, DATA, read, refusal, run, texts_of, write
 
 
@@ -35,7 +35,7 @@ def best_three(candidates, query):
 
 @pytest.fixture(scope="module")
 def candidates():
-    return list(map(Notes().searchable, opdocgen.load().operators))
+    return [searchable(operator, Notes()) for operator in opdocgen.load().operators]
 
 
 @pytest.mark.parametrize(
