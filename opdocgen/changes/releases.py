@@ -7,7 +7,7 @@ from functools import cached_property
 from opdocgen.base import log
 from opdocgen.base.documents import located
 from opdocgen.base.ranges import earliest_end, latest_end
-from opdocgen.changes import Change, Entry, KernelTypes, Kind
+from opdocgen.changes import Change, Entry, KernelTypes
 from opdocgen.changes.schemas import compare, entry_between, pairs
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import Combination, KernelSet, kernel_sets, serves, subtract
@@ -176,15 +176,15 @@ def kernel_changes(
     role = short_provider(provider)
     old_terms, new_terms = _stated_terms(old, before), _stated_terms(new, after)
     if old_terms and new_terms and old_terms != new_terms:
-        yield Change(Kind.KERNEL_CHANGED, provider, old_terms, new_terms, role)
+        yield Change("kernel-changed", provider, old_terms, new_terms, role)
     with located(after.short_name):
         lost, gained = subtract(old_rows, new_rows), subtract(new_rows, old_rows)
     for rows, partly in ((lost.exact, False), (lost.partly, True)):
         if rows:
-            yield Change(Kind.KERNEL_LOST, provider, old=rows, role=role, detail=_open_types(rows, after, partly))
+            yield Change("kernel-lost", provider, old=rows, role=role, detail=_open_types(rows, after, partly))
     for rows, partly in ((gained.exact, False), (gained.partly, True)):
         if rows:
-            yield Change(Kind.KERNEL_GAINED, provider, new=rows, role=role, detail=_open_types(rows, after, partly))
+            yield Change("kernel-gained", provider, new=rows, role=role, detail=_open_types(rows, after, partly))
 
 
 class Comparison:
@@ -234,8 +234,8 @@ class Comparison:
             return entry_between(operator, None, schema) if is_new else entry_between(operator, schema, None)
         platforms = self._old.platform or "unknown", self._new.platform or "unknown"
         if is_new:
-            return Entry(operator, None, schema.version, (Change(Kind.PLATFORM_HAS, None, *platforms),))
-        return Entry(operator, schema.version, None, (Change(Kind.PLATFORM_LACKS, None, *platforms),))
+            return Entry(operator, None, schema.version, (Change("platform-has", None, *platforms),))
+        return Entry(operator, schema.version, None, (Change("platform-lacks", None, *platforms),))
 
     def _is_up_to_the_platform(self, schema: Schema) -> bool:
         """onnxruntime leaves operators out where the processor has no use for them, as it does nchwc's on ARM."""
@@ -284,14 +284,14 @@ class Comparison:
             differences = self._differences(replaced, schema)
         if self._old.has_opset(schema.domain, schema.version):
             # Models at that opset exist, and their nodes get the new version without asking for it.
-            changes = (Change(Kind.VERSION_ADDED, new=schema.version), *differences)
+            changes = (Change("version-added", new=schema.version), *differences)
         else:
             # A model meets the differences only once it moves to the new opset.
-            changes = (Change(Kind.VERSION_ADDED, new=schema.version, nested=differences),)
+            changes = (Change("version-added", new=schema.version, nested=differences),)
         return Entry(new, None, schema.version, changes)
 
     def _version_removed(self, old: Operator, new: Operator, schema: Schema) -> Entry:
-        changes = [Change(Kind.VERSION_REMOVED, old=schema.version)]
+        changes = [Change("version-removed", old=schema.version)]
         # Where the opset still exists, its nodes fall back to an earlier version.
         fallback = new.at(schema.version)
         if fallback and fallback.extension == schema.extension and self._new.has_opset(schema.domain, schema.version):

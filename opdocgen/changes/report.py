@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.base.words import counted
-from opdocgen.changes import Entry, Kind, Level, Step
+from opdocgen.changes import Entry, Level, Step
 from opdocgen.changes.wording import Line, lines
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import OperatorKey, Schema
@@ -15,8 +15,8 @@ from opdocgen.text import Inline, joined, listing, phrase
 
 LEVEL_TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
 _NEWS_TITLES = {
-    Kind.OPERATOR_ADDED: "New",
-    **dict.fromkeys((Kind.RUNNING_GAINED, Kind.KERNEL_GAINED, Kind.VALUE_GAINED), "Gained"),
+    "operator-added": "New",
+    **dict.fromkeys(("running-gained", "kernel-gained", "value-gained"), "Gained"),
 }
 
 
@@ -107,7 +107,7 @@ def _subject(entry: Entry, nodes: Mapping[OperatorKey, int]) -> Subject:
 def _in_fold(subject: Subject, line: Line) -> Subject:
     """Names the parameters that gain the types, unless all do, since a folded line names none."""
     schema = subject.schema
-    if line.kind != Kind.TYPES_GAINED or schema is None:
+    if line.kind != "types-gained" or schema is None:
         return subject
     open_to_types = {each.name for each in schema.parameters if len(schema.resolve(each.type)) > 1}
     if open_to_types <= set(line.subjects):
@@ -129,7 +129,7 @@ def _section(title: str, by_operator: list[OwnLines]) -> Section:
             own.append(OwnLines(each.subject, unshared))
     shared = [group for group in alike.values() if len(group.subjects) > 1]
     # New operators come first, and then what touches the most operators.
-    shared.sort(key=lambda group: (group.line.kind != Kind.OPERATOR_ADDED, -len(group.subjects)))
+    shared.sort(key=lambda group: (group.line.kind != "operator-added", -len(group.subjects)))
 
     operators = {each.subject.operator.key for each in by_operator}
     return Section(f"{title} ({counted(len(operators), 'operator')})", own, shared, by_operator[0].lines[0].level)

@@ -7,7 +7,7 @@ from itertools import chain
 
 from msgspec import Struct
 
-from opdocgen.changes import Change, Entry, Kind, PlacedParameter, Step, TurnedMember
+from opdocgen.changes import Change, Entry, PlacedParameter, Step, TurnedMember
 from opdocgen.model.catalog import Operator, without_extensions
 from opdocgen.model.schema import (
     Attribute,
@@ -126,21 +126,21 @@ def type_changes(old: Schema, new: Schema, pairs: Sequence[Pair]) -> Iterator[Ch
     for pair in pairs:
         before, after = old.resolve(pair.old.type), new.resolve(pair.new.type)
         if lost := _beyond(before, after):
-            yield Change(Kind.TYPES_LOST, pair.new.name, old=lost, role=pair.side)
+            yield Change("types-lost", pair.new.name, old=lost, role=pair.side)
         if gained := _beyond(after, before):
-            yield Change(Kind.TYPES_GAINED, pair.new.name, new=gained, role=pair.side)
+            yield Change("types-gained", pair.new.name, new=gained, role=pair.side)
         if pair.old.type != pair.new.type and (old.constraint(pair.old.type) or new.constraint(pair.new.type)):
-            yield Change(Kind.TYPE_VARIABLE_CHANGED, pair.new.name, pair.old.type, pair.new.type, pair.side)
+            yield Change("type-variable-changed", pair.new.name, pair.old.type, pair.new.type, pair.side)
 
     for tie in _new_ties(old, new, [(pair.new.name, pair.old, pair.new) for pair in pairs]):
-        yield Change(Kind.TYPES_TIED, tie.name, new=tie.tied_to)
+        yield Change("types-tied", tie.name, new=tie.tied_to)
     for tie in _new_ties(new, old, [(pair.new.name, pair.new, pair.old) for pair in pairs]):
-        yield Change(Kind.TYPES_UNTIED, tie.name, old=tie.tied_to)
+        yield Change("types-untied", tie.name, old=tie.tied_to)
 
     before_unused, after_unused = _unused(old), _unused(new)
     for name in before_unused | after_unused:
         if before_unused.get(name) != after_unused.get(name):
-            yield Change(Kind.UNUSED_CONSTRAINT_CHANGED, name, before_unused.get(name), after_unused.get(name))
+            yield Change("unused-constraint-changed", name, before_unused.get(name), after_unused.get(name))
 
 
 _LINK = re.compile(r"\[([^\[\]]{1,300})\]\([^\s()]{1,500}\)")
@@ -173,7 +173,7 @@ def _text(role: str, subject: str | None, old: str, new: str, schema: Schema) ->
     """Wrapping a text anew is no change. What a constraint allows is compared as types, so its words never matter."""
     if old != new and old.split() != new.split():
         is_tidied = role == "type constraint" or _has_same_gist(old, new)
-        yield Change(Kind.TEXT_TIDIED if is_tidied else Kind.TEXT_CHANGED, subject, old, new, role, schema)
+        yield Change("text-tidied" if is_tidied else "text-changed", subject, old, new, role, schema)
 
 
 def text_changes(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Change]:
@@ -202,69 +202,26 @@ _DIFFERENTIABILITY = {True: "differentiable", False: "non-differentiable", None:
 _ATTRIBUTE_NAMES = re.compile(r"(?<=^<)[\w,]+(?=>)")
 
 
-class _SideKinds(Struct, frozen=True):
-    """The kinds of change that inputs and outputs each have their own of."""
-
-    added: Kind
-    removed: Kind
-    required_added: Kind
-    required_removed: Kind
-    renamed: Kind
-    moved: Kind
-    made_optional: Kind
-    made_required: Kind
-    made_variadic: Kind
-    no_longer_variadic: Kind
-
-
-_SIDE_KINDS = {
-    "input": _SideKinds(
-        added=Kind.INPUT_ADDED,
-        removed=Kind.INPUT_REMOVED,
-        required_added=Kind.REQUIRED_INPUT_ADDED,
-        required_removed=Kind.REQUIRED_INPUT_REMOVED,
-        renamed=Kind.INPUT_RENAMED,
-        moved=Kind.INPUT_MOVED,
-        made_optional=Kind.INPUT_MADE_OPTIONAL,
-        made_required=Kind.INPUT_MADE_REQUIRED,
-        made_variadic=Kind.INPUT_MADE_VARIADIC,
-        no_longer_variadic=Kind.INPUT_NO_LONGER_VARIADIC,
-    ),
-    "output": _SideKinds(
-        added=Kind.OUTPUT_ADDED,
-        removed=Kind.OUTPUT_REMOVED,
-        required_added=Kind.REQUIRED_OUTPUT_ADDED,
-        required_removed=Kind.REQUIRED_OUTPUT_REMOVED,
-        renamed=Kind.OUTPUT_RENAMED,
-        moved=Kind.OUTPUT_MOVED,
-        made_optional=Kind.OUTPUT_MADE_OPTIONAL,
-        made_required=Kind.OUTPUT_MADE_REQUIRED,
-        made_variadic=Kind.OUTPUT_MADE_VARIADIC,
-        no_longer_variadic=Kind.OUTPUT_NO_LONGER_VARIADIC,
-    ),
-}
-
-
 def _json(value: Default | None) -> object:
     return list(each) if isinstance(each := finite(value), tuple) else each
 
 
 def _status(old: Schema, new: Schema) -> Iterator[Change]:
     if old.deprecated != new.deprecated:
-        kind = Kind.OPERATOR_DEPRECATED if new.deprecated else Kind.OPERATOR_RESTORED
+        kind = "operator-deprecated" if new.deprecated else "operator-restored"
         yield Change(kind, None, old.deprecated, new.deprecated)
     if old.support_level != new.support_level:
-        kind = Kind.SUPPORT_RAISED if new.support_level is SupportLevel.COMMON else Kind.SUPPORT_LOWERED
+        kind = "support-raised" if new.support_level is SupportLevel.COMMON else "support-lowered"
         yield Change(kind, None, old.support_level.value, new.support_level.value)
     if old.determinism and new.determinism and old.determinism != new.determinism:
-        yield Change(Kind.DETERMINISM_CHANGED, None, old.determinism.value, new.determinism.value)
+        yield Change("determinism-changed", None, old.determinism.value, new.determinism.value)
 
 
 def _attribute(old: Attribute, new: Attribute) -> Iterator[Change]:
     if old.type != new.type:
-        yield Change(Kind.ATTRIBUTE_RETYPED, new.name, old.type.value, new.type.value)
+        yield Change("attribute-retyped", new.name, old.type.value, new.type.value)
     if old.required != new.required:
-        kind = Kind.ATTRIBUTE_MADE_REQUIRED if new.required else Kind.ATTRIBUTE_MADE_OPTIONAL
+        kind = "attribute-made-required" if new.required else "attribute-made-optional"
         yield Change(kind, new.name, old.required, new.required)
     before, after = _json(old.default), _json(new.default)
     if repr(before) == repr(after):  # `==` would take 0.0 for -0.0
@@ -272,41 +229,41 @@ def _attribute(old: Attribute, new: Attribute) -> Iterator[Change]:
     if old.type != new.type and before == after:  # 2.0 becomes 2 only because the type changes
         return
     if before is None:
-        yield Change(Kind.DEFAULT_ADDED, new.name, before, after)
+        yield Change("default-added", new.name, before, after)
     elif after is None:
-        yield Change(Kind.DEFAULT_REMOVED, new.name, before, after)
+        yield Change("default-removed", new.name, before, after)
     else:
-        yield Change(Kind.DEFAULT_CHANGED, new.name, before, after)
+        yield Change("default-changed", new.name, before, after)
 
 
 def _option(pair: Pair) -> Iterator[Change]:
-    old, new, side, kinds = pair.old, pair.new, pair.side, _SIDE_KINDS[pair.side]
+    old, new, side = pair.old, pair.new, pair.side
     if ParameterOption.VARIADIC not in (old.option, new.option):
         if old.option != new.option:
-            kind = kinds.made_required if new.fewest else kinds.made_optional
+            kind = f"{side}-made-required" if new.fewest else f"{side}-made-optional"
             yield Change(kind, new.name, old.option.value, new.option.value, side)
         return
     if old.option != new.option:
-        kind = kinds.made_variadic if new.option is ParameterOption.VARIADIC else kinds.no_longer_variadic
+        kind = f"{side}-made-variadic" if new.option is ParameterOption.VARIADIC else f"{side}-no-longer-variadic"
         yield Change(kind, new.name, old.option.value, new.option.value, side)
     if old.fewest != new.fewest:
-        kind = Kind.ARITY_RAISED if new.fewest > old.fewest else Kind.ARITY_LOWERED
+        kind = "arity-raised" if new.fewest > old.fewest else "arity-lowered"
         yield Change(kind, new.name, old.fewest, new.fewest, side)
     if old.homogeneous != new.homogeneous:
-        kind = Kind.MADE_HOMOGENEOUS if new.homogeneous else Kind.MADE_HETEROGENEOUS
+        kind = "made-homogeneous" if new.homogeneous else "made-heterogeneous"
         yield Change(kind, new.name, old.homogeneous, new.homogeneous, side)
 
 
 def _parameter(pair: Pair) -> Iterator[Change]:
     old, new, side = pair.old, pair.new, pair.side
     if old.name != new.name:
-        yield Change(_SIDE_KINDS[side].renamed, new.name, old.name, new.name, side)
+        yield Change(f"{side}-renamed", new.name, old.name, new.name, side)
     if pair.old_position != pair.new_position:
-        yield Change(_SIDE_KINDS[side].moved, new.name, pair.old_position, pair.new_position, side)
+        yield Change(f"{side}-moved", new.name, pair.old_position, pair.new_position, side)
     yield from _option(pair)
     if old.differentiable != new.differentiable:
         values = _DIFFERENTIABILITY[old.differentiable], _DIFFERENTIABILITY[new.differentiable]
-        yield Change(Kind.DIFFERENTIABILITY_CHANGED, new.name, *values, side)
+        yield Change("differentiability-changed", new.name, *values, side)
 
 
 def _unpaired(schema: Schema, paired: set[tuple[str, int]]) -> list[PlacedParameter]:
@@ -321,21 +278,19 @@ def _unpaired(schema: Schema, paired: set[tuple[str, int]]) -> list[PlacedParame
 
 def _removed(attributes: list[Attribute], parameters: list[PlacedParameter]) -> Iterator[Change]:
     for attribute in attributes:
-        kind = Kind.REQUIRED_ATTRIBUTE_REMOVED if attribute.required else Kind.ATTRIBUTE_REMOVED
+        kind = "required-attribute-removed" if attribute.required else "attribute-removed"
         yield Change(kind, attribute.name, role="attribute", detail=attribute)
     for placed in parameters:
-        kinds = _SIDE_KINDS[placed.side]
-        kind = kinds.required_removed if placed.parameter.fewest else kinds.removed
+        kind = f"required-{placed.side}-removed" if placed.parameter.fewest else f"{placed.side}-removed"
         yield Change(kind, placed.parameter.name, role=placed.side, detail=placed)
 
 
 def _added(attributes: list[Attribute], parameters: list[PlacedParameter]) -> Iterator[Change]:
     for attribute in attributes:
-        kind = Kind.REQUIRED_ATTRIBUTE_ADDED if attribute.required else Kind.ATTRIBUTE_ADDED
+        kind = "required-attribute-added" if attribute.required else "attribute-added"
         yield Change(kind, attribute.name, role="attribute", detail=attribute)
     for placed in parameters:
-        kinds = _SIDE_KINDS[placed.side]
-        kind = kinds.required_added if placed.parameter.fewest else kinds.added
+        kind = f"required-{placed.side}-added" if placed.parameter.fewest else f"{placed.side}-added"
         yield Change(kind, placed.parameter.name, role=placed.side, detail=placed)
 
 
@@ -358,9 +313,9 @@ def _members(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Chang
     gained_parameters = _unpaired(new, {(pair.side, pair.new_position) for pair in paired})
 
     for turned in _take_turned(lost_attributes, gained_parameters):
-        yield Change(Kind.ATTRIBUTE_TO_INPUT, turned.attribute.name, role="attribute", detail=turned)
+        yield Change("attribute-to-input", turned.attribute.name, role="attribute", detail=turned)
     for turned in _take_turned(gained_attributes, lost_parameters):
-        yield Change(Kind.INPUT_TO_ATTRIBUTE, turned.input.parameter.name, role="input", detail=turned)
+        yield Change("input-to-attribute", turned.input.parameter.name, role="input", detail=turned)
     yield from _removed(lost_attributes, lost_parameters)
     yield from _added(gained_attributes, gained_parameters)
     for name, attribute in new_attributes.items():
@@ -375,7 +330,7 @@ def _meanings(old: Schema, new: Schema) -> Iterator[Change]:
         return
     for known in built_in_facts(new.key).changes:
         if min(old.version, new.version) < known.version <= max(old.version, new.version):
-            yield Change(Kind.MEANING_CHANGED, None, old.version, new.version, detail=known)
+            yield Change("meaning-changed", None, old.version, new.version, detail=known)
 
 
 def _body_texts(schema: Schema) -> list[str]:
@@ -401,11 +356,11 @@ def _bodies(old: Schema, new: Schema) -> Iterator[Change]:
     if before == after:
         return
     if not before:
-        kind = Kind.BODY_ADDED
+        kind = "body-added"
     elif not after:
-        kind = Kind.BODY_REMOVED
+        kind = "body-removed"
     else:
-        kind = Kind.BODY_CHANGED
+        kind = "body-changed"
     yield Change(kind, None, _body_texts(old), _body_texts(new))
 
 
@@ -423,7 +378,7 @@ def compare(old: Schema, new: Schema, *, stripped: bool = False) -> list[Change]
     if "onnxruntime" not in (old.source, new.source):
         changes += _bodies(old, new)
     if not changes and old.version != new.version:
-        return [Change(Kind.NO_VISIBLE_CHANGE, None, old.version, new.version)]
+        return [Change("no-visible-change", None, old.version, new.version)]
     return changes
 
 
@@ -432,9 +387,9 @@ def entry_between(operator: Operator, old: Schema | None, new: Schema | None, ab
     if old and new:
         return Entry(operator, old.version, new.version, tuple(compare(old, new)))
     if new:
-        return Entry(operator, None, new.version, (Change(Kind.OPERATOR_ADDED, new=new.version, detail=new),))
+        return Entry(operator, None, new.version, (Change("operator-added", new=new.version, detail=new),))
     assert old
-    return Entry(operator, old.version, None, (Change(Kind.OPERATOR_REMOVED, old=old.version, detail=absence),))
+    return Entry(operator, old.version, None, (Change("operator-removed", old=old.version, detail=absence),))
 
 
 def version_entry(operator: Operator, schema: Schema) -> Entry:

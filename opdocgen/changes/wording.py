@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from opdocgen.base.ranges import runs
 from opdocgen.base.words import counted
-from opdocgen.changes import Change, KernelTypes, Kind, Level, PlacedParameter, TurnedMember
+from opdocgen.changes import KINDS, Change, KernelTypes, Level, PlacedParameter, TurnedMember
 from opdocgen.changes.passages import changed_passages
 from opdocgen.changes.schemas import ANY
 from opdocgen.model import datatypes
@@ -18,32 +18,36 @@ from opdocgen.text import Block, Inline, Paragraph, Span, code, joined, listing,
 from opdocgen.text.parser import link_base, parse, parse_line
 
 _FOLDED_KINDS = {
-    Kind.TYPES_GAINED,
-    Kind.TYPES_LOST,
-    Kind.TYPES_TIED,
-    Kind.TYPES_UNTIED,
-    Kind.TYPE_VARIABLE_CHANGED,
+    "types-gained",
+    "types-lost",
+    "types-tied",
+    "types-untied",
+    "type-variable-changed",
 }
 # These say nothing about what a node does, so a reader gets one line for all of them.
-_COSMETIC_KINDS = {Kind.TEXT_TIDIED, Kind.DIFFERENTIABILITY_CHANGED}
-_TEXT_KINDS = {Kind.TEXT_CHANGED, Kind.TEXT_TIDIED}
-_DEFAULT_KINDS = {Kind.DEFAULT_ADDED, Kind.DEFAULT_CHANGED, Kind.DEFAULT_REMOVED}
+_COSMETIC_KINDS = {"text-tidied", "differentiability-changed"}
+_TEXT_KINDS = {"text-changed", "text-tidied"}
+_DEFAULT_KINDS = {"default-added", "default-changed", "default-removed"}
 _ADDED_MEMBER_KINDS = {
-    *(Kind.ATTRIBUTE_ADDED, Kind.INPUT_ADDED, Kind.OUTPUT_ADDED),
-    *(Kind.REQUIRED_ATTRIBUTE_ADDED, Kind.REQUIRED_INPUT_ADDED, Kind.REQUIRED_OUTPUT_ADDED),
+    "attribute-added",
+    "input-added",
+    "output-added",
+    "required-attribute-added",
+    "required-input-added",
+    "required-output-added",
 }
 _ONLY_COSMETIC = phrase("only wording or differentiability marks change")
 _ALSO_COSMETIC = phrase("some wording or differentiability marks change as well")
 _GISTS = {
-    Kind.TYPES_GAINED: "gains {new}",
-    Kind.TYPE_VARIABLE_CHANGED: "{old} is now written {new}",
+    "types-gained": "gains {new}",
+    "type-variable-changed": "{old} is now written {new}",
 }
 
 
 class Line(Struct, frozen=True):
     """One or more changes of one kind, in words. `details` are the items beneath it."""
 
-    kind: Kind
+    kind: str
     level: Level
     words: Inline
     gist: Inline
@@ -67,16 +71,16 @@ def _types(types: Sequence[str]) -> Inline:
     return listing([*map(datatypes.element_of, tensors), *others])
 
 
-def _value(kind: Kind, value: object) -> Inline:
+def _value(kind: str, value: object) -> Inline:
     if kind in _DEFAULT_KINDS:
         assert isinstance(value, int | float | str | Verbatim | list)
         return listing([literal(tuple(value) if isinstance(value, list) else value)])
-    if kind in (Kind.VALUE_GAINED, Kind.VALUE_LOST):
+    if kind in ("value-gained", "value-lost"):
         assert isinstance(value, list)
         return joined((code(literal(each)) for each in value), " or ")
     if not isinstance(value, list):
         return listing([] if value in (None, "") else [value])
-    return listing(value) if kind in (Kind.TYPES_TIED, Kind.TYPES_UNTIED) else _types(value)
+    return listing(value) if kind in ("types-tied", "types-untied") else _types(value)
 
 
 def _attribute(attribute: Attribute) -> Inline:
@@ -110,7 +114,7 @@ def _detail(change: Change) -> Inline:
             return _attribute(attribute)
         case PlacedParameter() as placed:
             return _parameter(placed)
-        case TurnedMember(attribute, placed) if change.kind == Kind.ATTRIBUTE_TO_INPUT:
+        case TurnedMember(attribute, placed) if change.kind == "attribute-to-input":
             need = "required" if placed.parameter.fewest else "optional"
             return phrase(f"position {placed.position}, {need}; was ", _attribute(attribute))
         case TurnedMember(attribute):
@@ -132,7 +136,7 @@ def _detail(change: Change) -> Inline:
 def values(change: Change) -> tuple[object, object]:
     """Gives the old and the new value for a program to read. A member that came or went is described in words."""
     match change.detail:
-        case TurnedMember(attribute, placed) if change.kind == Kind.ATTRIBUTE_TO_INPUT:
+        case TurnedMember(attribute, placed) if change.kind == "attribute-to-input":
             return plain(_attribute(attribute)), placed.parameter.description
         case TurnedMember(attribute, placed):
             return f"position {placed.position}", plain(_attribute(attribute))
@@ -167,7 +171,7 @@ def _fill(change: Change, wording: str, subjects: Sequence[str | None]) -> Itera
 def _changed_text(change: Change) -> tuple[Block, ...]:
     if change.kind in _TEXT_KINDS and isinstance(change.detail, Schema):
         return changed_passages(str(change.old), str(change.new), link_base(change.detail))
-    if change.kind == Kind.ATTRIBUTE_TO_INPUT and isinstance(change.detail, TurnedMember):
+    if change.kind == "attribute-to-input" and isinstance(change.detail, TurnedMember):
         # An input has no default but the one that its description states.
         return tuple(parse(change.detail.input.parameter.description))
     return ()
@@ -178,7 +182,7 @@ def _nested(change: Change) -> tuple[Inline, ...]:
 
 
 def _line(change: Change, subjects: Sequence[str | None]) -> Line:
-    words = tuple(_fill(change, change.kind.wording, subjects))
+    words = tuple(_fill(change, KINDS[change.kind].wording, subjects))
     gist = tuple(_fill(change, _GISTS[change.kind], subjects)) if change.kind in _GISTS else words
     return Line(change.kind, change.level, words, gist, _nested(change), tuple(subjects), _changed_text(change))
 
@@ -198,7 +202,7 @@ def _group_line(group: Sequence[Change], *, is_alone: bool) -> Line:
     if group[0].kind in _COSMETIC_KINDS:
         words = _ONLY_COSMETIC if is_alone else _ALSO_COSMETIC
         return Line(group[0].kind, Level.COMPATIBLE, words, words, (), subjects)
-    are_several_texts = group[0].kind == Kind.TEXT_CHANGED and len(group) > 1
+    are_several_texts = group[0].kind == "text-changed" and len(group) > 1
     line = _line_of_texts(group) if are_several_texts else _line(group[0], subjects)
     if nodes := list(dict.fromkeys(name for change in group for name in change.nodes or ())):
         touched = f" ({node_names(nodes)})"
@@ -217,7 +221,7 @@ def lines(changes: Iterable[Change]) -> list[Line]:
         key: object = position  # most changes get a line of their own
         if change.kind in _FOLDED_KINDS:
             key = change.kind, repr(change.old), repr(change.new)
-        elif change.kind in _COSMETIC_KINDS or change.kind == Kind.TEXT_CHANGED:
+        elif change.kind in _COSMETIC_KINDS or change.kind == "text-changed":
             key = change.level
         groups.setdefault(key, []).append(change)
     return most_serious_first(_group_line(group, is_alone=len(groups) == 1) for group in groups.values())

@@ -132,7 +132,7 @@ def differences(step: Step) -> list[Difference]:
                 operator=entry.operator.name,
                 old_version=entry.old_version,
                 new_version=entry.new_version,
-                kind=change.kind.value,
+                kind=change.kind,
                 level=change.level.value,
                 subject=change.subject,
                 old=old,

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.base import log
-from opdocgen.changes import Change, Entry, Kind, Level, Step
+from opdocgen.changes import Change, Entry, Level, Step
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.changes.schemas import compare, pairs
 from opdocgen.compatibility.nodes import NodeChecker, takes
@@ -22,19 +22,33 @@ from opdocgen.notes.reading import built_in_facts
 
 # By what a node must do with the change's subject. A kind that is in neither touches all nodes unless it is compatible.
 _IF_GIVEN = {
-    *(Kind.ATTRIBUTE_REMOVED, Kind.REQUIRED_ATTRIBUTE_REMOVED, Kind.ATTRIBUTE_RETYPED),
-    *(Kind.INPUT_REMOVED, Kind.REQUIRED_INPUT_REMOVED, Kind.INPUT_MOVED),
-    *(Kind.OUTPUT_REMOVED, Kind.REQUIRED_OUTPUT_REMOVED, Kind.OUTPUT_MOVED),
+    "attribute-removed",
+    "required-attribute-removed",
+    "attribute-retyped",
+    "input-removed",
+    "required-input-removed",
+    "input-moved",
+    "output-removed",
+    "required-output-removed",
+    "output-moved",
 }
 _IF_LEFT_OUT = {
-    *(Kind.ATTRIBUTE_MADE_REQUIRED, Kind.DEFAULT_ADDED, Kind.DEFAULT_REMOVED, Kind.DEFAULT_CHANGED),
-    *(Kind.INPUT_MADE_REQUIRED, Kind.OUTPUT_MADE_REQUIRED),
+    "attribute-made-required",
+    "default-added",
+    "default-removed",
+    "default-changed",
+    "input-made-required",
+    "output-made-required",
 }
 _LIKELY_RANKS = range(9)
 # No signature tells what these do to a node.
 _UNGRADED_KINDS = {
-    *(Kind.TEXT_CHANGED, Kind.BODY_CHANGED, Kind.BODY_REMOVED),
-    *(Kind.NO_VISIBLE_CHANGE, Kind.DETERMINISM_CHANGED, Kind.ATTRIBUTE_ADDED),
+    "text-changed",
+    "body-changed",
+    "body-removed",
+    "no-visible-change",
+    "determinism-changed",
+    "attribute-added",
 }
 
 
@@ -97,7 +111,7 @@ class NodeStep(Struct, frozen=True):
 
     def _feels_the_default(self, change: Change) -> bool:
         """Some defaults change along with a meaning, and then matter only to the nodes which that does."""
-        if change.kind != Kind.DEFAULT_CHANGED or self.new.defined_by != "onnx":
+        if change.kind != "default-changed" or self.new.defined_by != "onnx":
             return True
         known_changes = built_in_facts(self.new.key).changes
         explanations = [known for known in known_changes if known.explains_default_of == change.subject]
@@ -140,7 +154,7 @@ class NodeStep(Struct, frozen=True):
 
     def hangs_on_rank(self, change: Change) -> bool:
         """Tells whether the rank of the node's input is not known, and some rank would leave the node untouched."""
-        if self.form.rank is not None or change.kind not in (Kind.MEANING_CHANGED, Kind.DEFAULT_CHANGED):
+        if self.form.rank is not None or change.kind not in ("meaning-changed", "default-changed"):
             return False
         ranked = (replace(self, form=replace(self.form, rank=rank)) for rank in _LIKELY_RANKS)
         return not all(step.is_touched_by(change) for step in ranked)
@@ -157,29 +171,29 @@ class NodeStep(Struct, frozen=True):
         if change.kind in _UNGRADED_KINDS and self._is_cleared():
             return False
         match change.kind:
-            case Kind.ATTRIBUTE_TO_INPUT:
+            case "attribute-to-input":
                 return self._gives(subject, "attribute") or self._needs_input(subject)
-            case Kind.INPUT_TO_ATTRIBUTE:
+            case "input-to-attribute":
                 return self._gives(subject, "input") or self._needs_attribute(subject)
-            case Kind.ATTRIBUTE_ADDED:
+            case "attribute-added":
                 # A release adds an attribute for the nodes that set it, and a new version may mean more by it.
                 return self.old.version != self.new.version
-            case Kind.TEXT_CHANGED:
+            case "text-changed":
                 # The text of an attribute or input also says what leaving it out means.
                 return role != "output" or self._gives(subject, role)
-            case Kind.TYPES_LOST:
+            case "types-lost":
                 return self._loses_its_type(change)
-            case Kind.TYPES_TIED:
+            case "types-tied":
                 assert isinstance(change.new, list)
                 return len(self._known_types([subject, *change.new])) > 1
-            case Kind.MADE_HOMOGENEOUS:
+            case "made-homogeneous":
                 return len(self._known_types([subject], role)) > 1
-            case Kind.INPUT_NO_LONGER_VARIADIC | Kind.OUTPUT_NO_LONGER_VARIADIC:
+            case "input-no-longer-variadic" | "output-no-longer-variadic":
                 return len(self._values(subject, role)) > 1
-            case Kind.ARITY_RAISED:
+            case "arity-raised":
                 assert isinstance(change.new, int)
                 return len(self._values(subject, role)) < change.new
-            case Kind.KERNEL_LOST | Kind.KERNEL_GAINED:
+            case "kernel-lost" | "kernel-gained":
                 return self._has_kernel_among(change.old or change.new)
         return change.level is not Level.COMPATIBLE
 
@@ -203,13 +217,13 @@ def _with_nodes(change: Change, steps: Sequence[NodeStep]) -> Iterator[Change]:
     open_forms = [step.form for step in touched if step.hangs_on_rank(change)]
     forms = [step.form for step in touched if not step.hangs_on_rank(change)]
     remedy = ""
-    if change.kind == Kind.ATTRIBUTE_REMOVED and isinstance(lost := change.detail, Attribute) and forms:
+    if change.kind == "attribute-removed" and isinstance(lost := change.detail, Attribute) and forms:
         is_default = all(form.attributes[lost.name].holds(lost.default) for form in forms)
         remedy = "delete the attribute, which holds its default" if is_default else ""
-    if forms or not open_forms or change.kind != Kind.MEANING_CHANGED:
+    if forms or not open_forms or change.kind != "meaning-changed":
         yield replace(change, nodes=_names(forms), remedy=remedy)
-    if open_forms and change.kind == Kind.MEANING_CHANGED:
-        yield replace(change, kind=Kind.MEANING_MAY_CHANGE, nodes=_names(open_forms))
+    if open_forms and change.kind == "meaning-changed":
+        yield replace(change, kind="meaning-may-change", nodes=_names(open_forms))
 
 
 class ModelJudge:
@@ -249,7 +263,7 @@ class ModelJudge:
         if newest and opset > newest:
             role = f"opset of {domain}"
             change = Change(
-                Kind.LIMIT_EXCEEDED, role, newest, opset, role=role, detail=runtime.label, nodes=self._all_nodes
+                "limit-exceeded", role, newest, opset, role=role, detail=runtime.label, nodes=self._all_nodes
             )
             yield Entry(_whole_model(domain), None, None, (change,))
 
@@ -271,7 +285,7 @@ class ModelJudge:
         if not (old and new) or old == new:
             return
         moves_past = min(old, new) < needed <= max(old, new)
-        kind = Kind.LIMIT_RAISED if new > old else Kind.LIMIT_LOWERED
+        kind = "limit-raised" if new > old else "limit-lowered"
         change = Change(kind, role, old, new, role=role, nodes=self._all_nodes if moves_past else ())
         yield Entry(_whole_model(domain), None, None, (change,))
 
@@ -346,7 +360,7 @@ class Losses:
             entry, schema = known.get(operator.key), operator.at(step.new)
             if operator.key in lost and schema:
                 change = Change(
-                    Kind.KERNEL_MISSING, self._provider, role=role, detail=build, nodes=tuple(lost[operator.key])
+                    "kernel-missing", self._provider, role=role, detail=build, nodes=tuple(lost[operator.key])
                 )
                 entry = entry or Entry(operator, schema.version, schema.version, ())
                 entry = replace(entry, changes=(change, *entry.changes))

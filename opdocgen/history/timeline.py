@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import earliest_end, parse_version, version_order
-from opdocgen.changes import Change, Entry, KernelTypes, Kind, Level
+from opdocgen.changes import Change, Entry, KernelTypes, Level
 from opdocgen.changes.releases import Comparison, ReleaseSet
 from opdocgen.changes.schemas import match
 from opdocgen.history import ExecutionMode, Reach, Run, published
@@ -95,7 +95,7 @@ def _counterparts(schema: Schema, earlier: Schema) -> dict[MemberPlace, MemberPl
 def _is_in_place(entry: Entry) -> bool:
     """Tells whether a release made this change. What onnx defines changes by opset, and a platform by no release."""
     schema = entry.operator.at(entry.new_version or entry.old_version)
-    is_up_to_platform = entry.changes[0].kind in (Kind.PLATFORM_HAS, Kind.PLATFORM_LACKS)
+    is_up_to_platform = entry.changes[0].kind in ("platform-has", "platform-lacks")
     return schema is not None and schema.defined_by != "onnx" and not is_up_to_platform
 
 
@@ -283,7 +283,7 @@ def built_in_timeline(catalog: Catalog) -> Timeline | None:
     return Timeline(points, has_gap_between)
 
 
-_LOSSES = (Kind.KERNEL_LOST, Kind.RUNNING_LOST)
+_LOSSES = ("kernel-lost", "running-lost")
 
 
 def _opsets(column: ProviderHistory, schema: Schema, position: int) -> range:
@@ -300,21 +300,21 @@ def _ways(reaches: Iterable[Reach], opset: int) -> dict[str, ExecutionMode]:
     return {reach.type: reach.way for reach in reaches if reach.includes(opset)}
 
 
-def _kind(before: ExecutionMode | None, after: ExecutionMode | None) -> Kind | None:
+def _kind(before: ExecutionMode | None, after: ExecutionMode | None) -> str | None:
     if (before is ExecutionMode.KERNEL) != (after is ExecutionMode.KERNEL):
-        return Kind.KERNEL_GAINED if after is ExecutionMode.KERNEL else Kind.KERNEL_LOST
+        return "kernel-gained" if after is ExecutionMode.KERNEL else "kernel-lost"
     if (before is None) != (after is None) and ExecutionMode.UNKNOWN not in (before, after):
-        return Kind.RUNNING_GAINED if after else Kind.RUNNING_LOST
+        return "running-gained" if after else "running-lost"
     return None
 
 
 def _turns(
     column: ProviderHistory, schema: Schema, runs: Sequence[Run], position: int
-) -> dict[tuple[Kind, str], list[int]]:
+) -> dict[tuple[str, str], list[int]]:
     """Gives the opsets at which each kind of change befalls each type in one release."""
     loaded_before = _opsets(column, schema, position - 1)
     reaches_before, reaches = _reaches_in(column, runs, position - 1), _reaches_in(column, runs, position)
-    found: dict[tuple[Kind, str], list[int]] = {}
+    found: dict[tuple[str, str], list[int]] = {}
     for opset in _opsets(column, schema, position):
         # An opset that is new can lose nothing, and gains only what the one before it lacked.
         is_new = opset not in loaded_before
@@ -329,7 +329,7 @@ def _turns(
 
 def _changes(column: ProviderHistory, schema: Schema, runs: Sequence[Run], position: int) -> Iterator[Change]:
     loaded, loaded_before = list(_opsets(column, schema, position)), list(_opsets(column, schema, position - 1))
-    alike: dict[tuple[Kind, tuple[int, ...]], list[str]] = {}
+    alike: dict[tuple[str, tuple[int, ...]], list[str]] = {}
     for (kind, type_), opsets in _turns(column, schema, runs, position).items():
         is_whole = opsets == loaded or (opsets == loaded_before and kind in _LOSSES)
         alike.setdefault((kind, () if is_whole else tuple(opsets)), []).append(type_)
@@ -386,9 +386,9 @@ def value_events(operator: Operator, releases: Sequence[str]) -> Iterator[Event]
                     turns.setdefault(_Turn(after.first, after_gap, attribute.name, after.loads), []).append(value)
         for turn, values in turns.items():
             if turn.loads:
-                change = Change(Kind.VALUE_GAINED, turn.attribute, new=values)
+                change = Change("value-gained", turn.attribute, new=values)
             else:
-                change = Change(Kind.VALUE_LOST, turn.attribute, old=values)
+                change = Change("value-lost", turn.attribute, old=values)
             entry = Entry(operator, schema.version, schema.version, (change,))
             yield Event(f"onnxruntime {turn.release}", turn.release, turn.after_gap, [entry])
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from opdocgen.base.ranges import version_order
 from opdocgen.base.words import all_of, counted
-from opdocgen.changes import Entry, Kind, Level
+from opdocgen.changes import Entry, Level
 from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines, most_serious_first, opset_range
 from opdocgen.history import ExecutionMode
@@ -365,7 +365,7 @@ def release_changes(operator: Operator, history: History) -> list[ReleaseChanges
 def _breaking(entry: Entry) -> list[Line]:
     """Gives the breaking changes, without the deprecation, which the status line already states."""
     return lines(
-        [each for each in entry.changes if each.level is Level.BREAKING and each.kind != Kind.OPERATOR_DEPRECATED]
+        [each for each in entry.changes if each.level is Level.BREAKING and each.kind != "operator-deprecated"]
     )
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 import opdocgen
-from opdocgen.changes import Kind
+from opdocgen.changes import KINDS
 from opdocgen.changes.releases import between_releases
 from opdocgen.changes.schemas import between_opsets, compare
 from opdocgen.changes.wording import message
@@ -125,10 +125,10 @@ def test_kind_and_its_mirror(old, new, expected):
 
 
 def test_every_kind_has_a_mirror_and_a_row():
-    assert MIRRORS.keys() <= set(Kind)
+    assert MIRRORS.keys() <= KINDS.keys()
     covered = {name for *_, expected in ROWS for kind in expected for name in (kind, mirror(kind))}
     of_catalogs = {f"{what}-{verb}" for what in ("operator", "version") for verb in ("added", "removed")}
-    assert set(Kind) - covered == of_catalogs | {
+    assert KINDS.keys() - covered == of_catalogs | {
         *("kernel-gained", "kernel-lost", "running-gained", "running-lost"),
         *("kernel-changed", "kernel-missing", "limit-raised", "limit-lowered", "limit-exceeded"),
         *("meaning-changed", "meaning-may-change", "text-tidied", "value-gained", "value-lost"),

@@ -13,7 +13,7 @@ import onnxruntime_extensions
 import pytest
 import yaml
 
-from opdocgen.changes import Kind
+from opdocgen.changes import KINDS
 from opdocgen.cli import cli
 from opdocgen.formats import FORMATS
 from opdocgen.lint import RULE_NAMES
@@ -137,7 +137,7 @@ def test_the_page_of_kinds_is_current_and_complete():
     documented = {}
     for level, section in zip(("breaking", "review", "compatible"), page.split("\n## ")[1:], strict=True):
         documented |= dict.fromkeys(re.findall(r"(?m)^\| `([\w-]+)` \| .+\. \|$", section), level)
-    assert documented == {kind.value: kind.level for kind in Kind}
+    assert documented == {name: kind.level for name, kind in KINDS.items()}
 
 
 def test_each_task_opens_with_a_command_and_its_output():
