@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import Combination
-from opdocgen.model.schema import Attribute, Parameter, Schema
+from opdocgen.model.schema import Attribute, Parameter
 from opdocgen.notes import MeaningChange
 
 
@@ -47,13 +47,6 @@ class PlacedParameter(Struct, frozen=True):
     """The types that it allows. It allows any if there are none."""
 
 
-class TurnedMember(Struct, frozen=True):
-    """What is an attribute in one version, and an input of the same name in the other."""
-
-    attribute: Attribute
-    input: PlacedParameter
-
-
 class KernelTypes(Struct, frozen=True):
     """The combinations of types that gain or lose a kernel, without the variables that allow only one type."""
 
@@ -64,10 +57,7 @@ class KernelTypes(Struct, frozen=True):
     """The opsets that are meant, if not all those of the version."""
 
 
-Detail = Attribute | PlacedParameter | TurnedMember | KernelTypes | MeaningChange | Schema | str
-
-
-class Change(Struct, frozen=True):
+class Change(Struct, frozen=True, omit_defaults=True):
     """One difference in one operator."""
 
     kind: str
@@ -80,8 +70,15 @@ class Change(Struct, frozen=True):
     """The value after the change, as plain JSON data."""
     role: str = ""
     """The words for `{role}` in the wording: what the subject is, such as `input`, or a provider's short name."""
-    detail: Detail | None = None
-    """The thing that came or went, where that is more than a value."""
+    attribute: Attribute | None = None
+    """One that came or went. With `parameter` too, the one has turned into the other."""
+    parameter: PlacedParameter | None = None
+    kernels: KernelTypes | None = None
+    meaning: MeaningChange | None = None
+    remark: str = ""
+    """The words for `{detail}`, where none of those four gives them."""
+    link_base: str = ""
+    """Where the relative links of a changed text lead."""
     nested: tuple["Change", ...] = ()
     """How a version that is added differs from the one before it."""
     nodes: tuple[str, ...] | None = None

@@ -181,10 +181,10 @@ def kernel_changes(
         lost, gained = subtract(old_rows, new_rows), subtract(new_rows, old_rows)
     for rows, partly in ((lost.exact, False), (lost.partly, True)):
         if rows:
-            yield Change("kernel-lost", provider, old=rows, role=role, detail=_open_types(rows, after, partly))
+            yield Change("kernel-lost", provider, old=rows, role=role, kernels=_open_types(rows, after, partly))
     for rows, partly in ((gained.exact, False), (gained.partly, True)):
         if rows:
-            yield Change("kernel-gained", provider, new=rows, role=role, detail=_open_types(rows, after, partly))
+            yield Change("kernel-gained", provider, new=rows, role=role, kernels=_open_types(rows, after, partly))
 
 
 class Comparison:

@@ -7,7 +7,7 @@ from itertools import chain
 
 from msgspec import Struct
 
-from opdocgen.changes import Change, Entry, PlacedParameter, Step, TurnedMember
+from opdocgen.changes import Change, Entry, PlacedParameter, Step
 from opdocgen.model.catalog import Operator, without_extensions
 from opdocgen.model.schema import (
     Attribute,
@@ -17,6 +17,7 @@ from opdocgen.model.schema import (
     Schema,
     SupportLevel,
     finite,
+    link_base,
     unused_constraints,
 )
 from opdocgen.notes.reading import built_in_facts
@@ -173,7 +174,9 @@ def _text(role: str, subject: str | None, old: str, new: str, schema: Schema) ->
     """Wrapping a text anew is no change. What a constraint allows is compared as types, so its words never matter."""
     if old != new and old.split() != new.split():
         is_tidied = role == "type constraint" or _has_same_gist(old, new)
-        yield Change("text-tidied" if is_tidied else "text-changed", subject, old, new, role, schema)
+        yield Change(
+            "text-tidied" if is_tidied else "text-changed", subject, old, new, role, link_base=link_base(schema)
+        )
 
 
 def text_changes(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Change]:
@@ -279,29 +282,31 @@ def _unpaired(schema: Schema, paired: set[tuple[str, int]]) -> list[PlacedParame
 def _removed(attributes: list[Attribute], parameters: list[PlacedParameter]) -> Iterator[Change]:
     for attribute in attributes:
         kind = "required-attribute-removed" if attribute.required else "attribute-removed"
-        yield Change(kind, attribute.name, role="attribute", detail=attribute)
+        yield Change(kind, attribute.name, role="attribute", attribute=attribute)
     for placed in parameters:
         kind = f"required-{placed.side}-removed" if placed.parameter.fewest else f"{placed.side}-removed"
-        yield Change(kind, placed.parameter.name, role=placed.side, detail=placed)
+        yield Change(kind, placed.parameter.name, role=placed.side, parameter=placed)
 
 
 def _added(attributes: list[Attribute], parameters: list[PlacedParameter]) -> Iterator[Change]:
     for attribute in attributes:
         kind = "required-attribute-added" if attribute.required else "attribute-added"
-        yield Change(kind, attribute.name, role="attribute", detail=attribute)
+        yield Change(kind, attribute.name, role="attribute", attribute=attribute)
     for placed in parameters:
         kind = f"required-{placed.side}-added" if placed.parameter.fewest else f"{placed.side}-added"
-        yield Change(kind, placed.parameter.name, role=placed.side, detail=placed)
+        yield Change(kind, placed.parameter.name, role=placed.side, parameter=placed)
 
 
-def _take_turned(attributes: list[Attribute], parameters: list[PlacedParameter]) -> Iterator[TurnedMember]:
+def _take_turned(
+    attributes: list[Attribute], parameters: list[PlacedParameter]
+) -> Iterator[tuple[Attribute, PlacedParameter]]:
     """Removes from both lists what is an attribute on one side and an input of its name on the other."""
     inputs = {placed.parameter.name.lower(): placed for placed in parameters if placed.side == "input"}
     for attribute in list(attributes):
         if placed := inputs.pop(attribute.name.lower(), None):
             attributes.remove(attribute)
             parameters.remove(placed)
-            yield TurnedMember(attribute, placed)
+            yield attribute, placed
 
 
 def _members(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Change]:
@@ -312,10 +317,10 @@ def _members(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Chang
     lost_parameters = _unpaired(old, {(pair.side, pair.old_position) for pair in paired})
     gained_parameters = _unpaired(new, {(pair.side, pair.new_position) for pair in paired})
 
-    for turned in _take_turned(lost_attributes, gained_parameters):
-        yield Change("attribute-to-input", turned.attribute.name, role="attribute", detail=turned)
-    for turned in _take_turned(gained_attributes, lost_parameters):
-        yield Change("input-to-attribute", turned.input.parameter.name, role="input", detail=turned)
+    for attribute, placed in _take_turned(lost_attributes, gained_parameters):
+        yield Change("attribute-to-input", attribute.name, role="attribute", attribute=attribute, parameter=placed)
+    for attribute, placed in _take_turned(gained_attributes, lost_parameters):
+        yield Change("input-to-attribute", placed.parameter.name, role="input", attribute=attribute, parameter=placed)
     yield from _removed(lost_attributes, lost_parameters)
     yield from _added(gained_attributes, gained_parameters)
     for name, attribute in new_attributes.items():
@@ -330,7 +335,7 @@ def _meanings(old: Schema, new: Schema) -> Iterator[Change]:
         return
     for known in built_in_facts(new.key).changes:
         if min(old.version, new.version) < known.version <= max(old.version, new.version):
-            yield Change("meaning-changed", None, old.version, new.version, detail=known)
+            yield Change("meaning-changed", None, old.version, new.version, meaning=known)
 
 
 def _body_texts(schema: Schema) -> list[str]:
@@ -387,9 +392,10 @@ def entry_between(operator: Operator, old: Schema | None, new: Schema | None, ab
     if old and new:
         return Entry(operator, old.version, new.version, tuple(compare(old, new)))
     if new:
-        return Entry(operator, None, new.version, (Change("operator-added", new=new.version, detail=new),))
+        remark = ", already deprecated" if new.deprecated else ""
+        return Entry(operator, None, new.version, (Change("operator-added", new=new.version, remark=remark),))
     assert old
-    return Entry(operator, old.version, None, (Change("operator-removed", old=old.version, detail=absence),))
+    return Entry(operator, old.version, None, (Change("operator-removed", old=old.version, remark=absence),))
 
 
 def version_entry(operator: Operator, schema: Schema) -> Entry:

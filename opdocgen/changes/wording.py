@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Iterator, Sequence
 from string import Formatter
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.base.ranges import runs
 from opdocgen.base.words import counted
-from opdocgen.changes import KINDS, Change, KernelTypes, Level, PlacedParameter, TurnedMember
+from opdocgen.changes import KINDS, Change, KernelTypes, Level, PlacedParameter
 from opdocgen.changes.passages import changed_passages
 from opdocgen.changes.schemas import ANY
 from opdocgen.model import datatypes
-from opdocgen.model.schema import Attribute, ParameterOption, Schema, Verbatim, literal
+from opdocgen.model.schema import Attribute, Default, ParameterOption, literal
 from opdocgen.notes import MeaningChange
 from opdocgen.text import Block, Inline, Paragraph, Span, code, joined, listing, phrase, plain, plain_blocks, strong
-from opdocgen.text.parser import link_base, parse, parse_line
+from opdocgen.text.parser import parse, parse_line
 
 _FOLDED_KINDS = {
     "types-gained",
@@ -27,15 +28,6 @@ _FOLDED_KINDS = {
 # These say nothing about what a node does, so a reader gets one line for all of them.
 _COSMETIC_KINDS = {"text-tidied", "differentiability-changed"}
 _TEXT_KINDS = {"text-changed", "text-tidied"}
-_DEFAULT_KINDS = {"default-added", "default-changed", "default-removed"}
-_ADDED_MEMBER_KINDS = {
-    "attribute-added",
-    "input-added",
-    "output-added",
-    "required-attribute-added",
-    "required-input-added",
-    "required-output-added",
-}
 _ONLY_COSMETIC = phrase("only wording or differentiability marks change")
 _ALSO_COSMETIC = phrase("some wording or differentiability marks change as well")
 _GISTS = {
@@ -72,9 +64,8 @@ def _types(types: Sequence[str]) -> Inline:
 
 
 def _value(kind: str, value: object) -> Inline:
-    if kind in _DEFAULT_KINDS:
-        assert isinstance(value, int | float | str | Verbatim | list)
-        return listing([literal(tuple(value) if isinstance(value, list) else value)])
+    if kind.startswith("default-"):
+        return code(literal(msgspec.convert(value, Default)))
     if kind in ("value-gained", "value-lost"):
         assert isinstance(value, list)
         return joined((code(literal(each)) for each in value), " or ")
@@ -108,42 +99,37 @@ def _kernel_types(kernel_types: KernelTypes) -> Inline:
     return phrase(opening, joined(map(code, described), ", and for ") if described else without_variables, ending)
 
 
+def _meaning(known: MeaningChange, new_version: object) -> Inline:
+    if isinstance(new_version, int) and known.version <= new_version:
+        return phrase(f"changes its meaning at version {known.version}. ", parse_line(f"{known.what} {known.fix}"))
+    opening = f"has another meaning before version {known.version}, which brought this: "
+    return phrase(opening, parse_line(f"{known.what} {known.undo}".strip()))
+
+
 def _detail(change: Change) -> Inline:
-    match change.detail:
-        case Attribute() as attribute:
-            return _attribute(attribute)
-        case PlacedParameter() as placed:
-            return _parameter(placed)
-        case TurnedMember(attribute, placed) if change.kind == "attribute-to-input":
-            need = "required" if placed.parameter.fewest else "optional"
-            return phrase(f"position {placed.position}, {need}; was ", _attribute(attribute))
-        case TurnedMember(attribute):
-            return _attribute(attribute)
-        case KernelTypes() as kernel_types:
-            return _kernel_types(kernel_types)
-        case MeaningChange() as known if isinstance(change.new, int) and known.version <= change.new:
-            return phrase(f"changes its meaning at version {known.version}. ", parse_line(f"{known.what} {known.fix}"))
-        case MeaningChange() as known:
-            opening = f"has another meaning before version {known.version}, which brought this: "
-            return phrase(opening, parse_line(f"{known.what} {known.undo}".strip()))
-        case str() as words:
-            return phrase(words)
-        case Schema(deprecated=True):
-            return phrase(", already deprecated")
-    return ()
+    attribute, placed = change.attribute, change.parameter
+    if attribute and placed and change.kind == "attribute-to-input":
+        need = "required" if placed.parameter.fewest else "optional"
+        return phrase(f"position {placed.position}, {need}; was ", _attribute(attribute))
+    if attribute:
+        return _attribute(attribute)
+    if placed:
+        return _parameter(placed)
+    if change.kernels:
+        return _kernel_types(change.kernels)
+    return _meaning(change.meaning, change.new) if change.meaning else phrase(change.remark)
 
 
 def values(change: Change) -> tuple[object, object]:
     """Gives the old and the new value for a program to read. A member that came or went is described in words."""
-    match change.detail:
-        case TurnedMember(attribute, placed) if change.kind == "attribute-to-input":
-            return plain(_attribute(attribute)), placed.parameter.description
-        case TurnedMember(attribute, placed):
-            return f"position {placed.position}", plain(_attribute(attribute))
-        case Attribute() | PlacedParameter() if change.kind in _ADDED_MEMBER_KINDS:
-            return None, plain(_detail(change))
-        case Attribute() | PlacedParameter():
-            return plain(_detail(change)), None
+    attribute, placed = change.attribute, change.parameter
+    if attribute and placed and change.kind == "attribute-to-input":
+        return plain(_attribute(attribute)), placed.parameter.description
+    if attribute and placed:
+        return f"position {placed.position}", plain(_attribute(attribute))
+    if attribute or placed:
+        words = plain(_detail(change))
+        return (None, words) if change.kind.endswith("-added") else (words, None)
     return change.old, change.new
 
 
@@ -169,11 +155,11 @@ def _fill(change: Change, wording: str, subjects: Sequence[str | None]) -> Itera
 
 
 def _changed_text(change: Change) -> tuple[Block, ...]:
-    if change.kind in _TEXT_KINDS and isinstance(change.detail, Schema):
-        return changed_passages(str(change.old), str(change.new), link_base(change.detail))
-    if change.kind == "attribute-to-input" and isinstance(change.detail, TurnedMember):
+    if change.kind in _TEXT_KINDS:
+        return changed_passages(str(change.old), str(change.new), change.link_base)
+    if change.kind == "attribute-to-input" and change.parameter:
         # An input has no default but the one that its description states.
-        return tuple(parse(change.detail.input.parameter.description))
+        return tuple(parse(change.parameter.parameter.description))
     return ()
 
 

@@ -16,7 +16,7 @@ from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.graph import Model, NodeSignature, ValueTypes, variable_types
 from opdocgen.model.providers import CPU, short_provider
 from opdocgen.model.release import Limits, Release, first_runtime
-from opdocgen.model.schema import DEFAULT_DOMAIN, Attribute, OperatorKey, Parameter, ParameterOption, Schema
+from opdocgen.model.schema import DEFAULT_DOMAIN, OperatorKey, Parameter, ParameterOption, Schema
 from opdocgen.notes import MeaningChange
 from opdocgen.notes.reading import built_in_facts
 
@@ -162,8 +162,8 @@ class NodeStep(Struct, frozen=True):
     def is_touched_by(self, change: Change) -> bool:
         """Tells whether the change can make the node invalid, or change what it does or where it runs."""
         subject, role = change.subject, change.role
-        if isinstance(change.detail, MeaningChange):
-            return self._meets(change.detail)
+        if change.meaning:
+            return self._meets(change.meaning)
         if change.kind in _IF_LEFT_OUT:
             return not self._gives(subject, role or "attribute") and self._feels_the_default(change)
         if change.kind in _IF_GIVEN:
@@ -217,7 +217,7 @@ def _with_nodes(change: Change, steps: Sequence[NodeStep]) -> Iterator[Change]:
     open_forms = [step.form for step in touched if step.hangs_on_rank(change)]
     forms = [step.form for step in touched if not step.hangs_on_rank(change)]
     remedy = ""
-    if change.kind == "attribute-removed" and isinstance(lost := change.detail, Attribute) and forms:
+    if change.kind == "attribute-removed" and (lost := change.attribute) and forms:
         is_default = all(form.attributes[lost.name].holds(lost.default) for form in forms)
         remedy = "delete the attribute, which holds its default" if is_default else ""
     if forms or not open_forms or change.kind != "meaning-changed":
@@ -263,7 +263,7 @@ class ModelJudge:
         if newest and opset > newest:
             role = f"opset of {domain}"
             change = Change(
-                "limit-exceeded", role, newest, opset, role=role, detail=runtime.label, nodes=self._all_nodes
+                "limit-exceeded", role, newest, opset, role=role, remark=runtime.label, nodes=self._all_nodes
             )
             yield Entry(_whole_model(domain), None, None, (change,))
 
@@ -360,7 +360,7 @@ class Losses:
             entry, schema = known.get(operator.key), operator.at(step.new)
             if operator.key in lost and schema:
                 change = Change(
-                    "kernel-missing", self._provider, role=role, detail=build, nodes=tuple(lost[operator.key])
+                    "kernel-missing", self._provider, role=role, remark=build, nodes=tuple(lost[operator.key])
                 )
                 entry = entry or Entry(operator, schema.version, schema.version, ())
                 entry = replace(entry, changes=(change, *entry.changes))

@@ -336,9 +336,9 @@ def _changes(column: ProviderHistory, schema: Schema, runs: Sequence[Run], posit
     for (kind, only_at), types in alike.items():
         row = {main_variable(schema): tuple(datatypes.ordered(types))} if column.states_types else {}
         shown = (row if schema.constraint(main_variable(schema)) else {},)
-        detail = KernelTypes(shown if column.states_types else (), partly=False, opsets=only_at)
+        kernels = KernelTypes(shown if column.states_types else (), partly=False, opsets=only_at)
         old, new = ((row,), None) if kind in _LOSSES else (None, (row,))
-        yield Change(kind, column.provider, old, new, column.title, detail)
+        yield Change(kind, column.provider, old, new, column.title, kernels=kernels)
 
 
 def gains(operator: Operator, columns: Sequence[ProviderHistory], followed: Collection[str]) -> Iterator[Event]:

@@ -392,3 +392,12 @@ def main_types(schema: Schema) -> tuple[str, ...]:
     if constraint := schema.constraint(main_variable(schema)):
         return constraint.types
     return (schema.parameters[0].type if schema.parameters else ANY_TYPE,)
+
+
+# The only relative links in either package are to onnx's documents.
+_UPSTREAM_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
+
+
+def link_base(schema: Schema) -> str:
+    """Gives where the relative links of the schema's texts lead."""
+    return _UPSTREAM_DOCS if schema.source in PACKAGES else ""

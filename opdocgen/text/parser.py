@@ -11,7 +11,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline, backtick, emphasis, escape
 from markdown_it.token import Token
 
-from opdocgen.model.schema import PACKAGES, Schema
+from opdocgen.model.schema import Schema, link_base
 from opdocgen.text import (
     Anchor,
     Block,
@@ -339,15 +339,6 @@ def parse(text: str, base: str = "") -> Sequence[Block]:
 def parse_line(text: str) -> Inline:
     """Parses a few words that are to stand inside another line."""
     return _spans(_markdown().parseInline(visible(" ".join(text.split())))[0], "")
-
-
-# The only relative links in either package are to onnx's documents.
-_UPSTREAM_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
-
-
-def link_base(schema: Schema) -> str:
-    """Gives where the relative links of the schema's texts lead."""
-    return _UPSTREAM_DOCS if schema.source in PACKAGES else ""
 
 
 def prose(text: str, schema: Schema) -> Sequence[Block]:
