@@ -36,7 +36,7 @@ KINDS = {row["kind"]: msgspec.convert(row, Kind) for row in csv.DictReader(_TABL
 """Every kind of change, by its stable id."""
 
 
-class PlacedParameter(Struct, frozen=True):
+class PlacedParameter(Struct, frozen=True, array_like=True):
     """An input or output that only one of two versions has."""
 
     side: str
@@ -47,7 +47,7 @@ class PlacedParameter(Struct, frozen=True):
     """The types that it allows. It allows any if there are none."""
 
 
-class KernelTypes(Struct, frozen=True):
+class KernelTypes(Struct, frozen=True, array_like=True):
     """The combinations of types that gain or lose a kernel, without the variables that allow only one type."""
 
     combinations: tuple[Combination, ...]

@@ -165,6 +165,10 @@ def signatures_file(domain: str) -> str:
     return f"signatures/{domain}.jsonl"
 
 
+def revisions_file(domain: str) -> str:
+    return f"revisions/{domain}.jsonl"
+
+
 def package_file(package: str, domain: str, line_type: type) -> str:
     return f"{package}/{domain}.{_FILE_KINDS[line_type]}.jsonl"
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from opdocgen.base.ranges import version_order
 from opdocgen.history import Run, Step, extended, published, up_to
 from opdocgen.history.files import WheelLine
-from opdocgen.history.published import stored_runs
+from opdocgen.history.published import has_gap, stored_runs
 from opdocgen.history.support import is_published, nearest_wheel, reaches
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import KernelSet, kernel_sets
@@ -36,14 +36,6 @@ def _version(build: KernelSet) -> str:
 def _limits(release: Release) -> dict[str, int]:
     limits = {domain: release.newest_loadable_opset(domain) for domain in (*release.limits.opsets, *release.opsets)}
     return {domain: limit for domain, limit in limits.items() if limit}
-
-
-def has_gap(before: str, after: str, provider: str) -> bool:
-    """Tells whether a release may lie between two versions. Past the end of the built-in history, one always may."""
-    first, last = version_order(before), version_order(after)
-    package = PROVIDERS[provider].package if provider in PROVIDERS else "onnxruntime"
-    known = list(map(version_order, published.versions(package)))
-    return first != last and (last > known[-1] or any(first < version < last for version in known))
 
 
 class ProviderHistory:

@@ -74,6 +74,14 @@ def is_newer(release: Release) -> bool:
     return version_order(release.version) > version_order(versions(CPU_PACKAGE)[-1])
 
 
+def has_gap(before: str, after: str, provider: str) -> bool:
+    """Tells whether a release may lie between two versions. Past the end of the built-in history, one always may."""
+    first, last = version_order(before), version_order(after)
+    package = PROVIDERS[provider].package if provider in PROVIDERS else "onnxruntime"
+    known = list(map(version_order, versions(package)))
+    return first != last and (last > known[-1] or any(first < version < last for version in known))
+
+
 @cache
 def onnx_opsets() -> dict[tuple[str, int], OpsetLine]:
     return {(line.domain, line.opset): line for line in files.read_lines(files.OPSETS, OpsetLine)}
@@ -85,7 +93,7 @@ def _signature_lines(domain: str) -> dict[str, SignatureLine]:
 
 
 @cache
-def _schema(domain: str, signature: str) -> Schema:
+def schema_with_id(domain: str, signature: str) -> Schema:
     return files.to_schema(domain, _signature_lines(domain)[signature])
 
 
@@ -136,7 +144,7 @@ class _Contents:
             for package in packages:
                 holders += self._holders(package, _wheels_by_signature(domain, package).get(line.id, ""))
             for wheel in holders:
-                self.schemas[wheel].append(_schema(domain, line.id))
+                self.schemas[wheel].append(schema_with_id(domain, line.id))
 
     def add_kernels(self, domain: str, distribution: str) -> None:
         for line in _kernel_lines(domain, distribution):
@@ -201,6 +209,15 @@ def _matches(release: Release, wheel: Release) -> bool:
     build = release.builds[0] if release.builds else None
     is_the_same_build = build and wheel.builds and build.label == wheel.builds[0].label
     return not is_the_same_build or _is_alike(release, wheel)
+
+
+def wheel_of(release: Release, candidates: Iterable[WheelLine]) -> Release | None:
+    """Finds the published wheel that a reading is one of, as far as its signatures and kernels tell."""
+    if release.is_local_build:
+        return None
+    return matching_wheel(
+        release, releases([each for each in candidates if each.version == release.version], release.scope)
+    )
 
 
 def matching_wheel(release: Release, candidates: Iterable[Release]) -> Release | None:

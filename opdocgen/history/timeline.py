@@ -15,7 +15,8 @@ from opdocgen.changes.releases import Comparison, ReleaseSet
 from opdocgen.changes.schemas import match
 from opdocgen.history import ExecutionMode, Reach, Run, published
 from opdocgen.history.files import WheelLine
-from opdocgen.history.providers import ProviderHistory, has_gap
+from opdocgen.history.providers import ProviderHistory
+from opdocgen.history.published import has_gap
 from opdocgen.history.support import value_runs
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog, Operator

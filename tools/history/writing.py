@@ -4,6 +4,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 import msgspec
 import onnx.helper
@@ -11,6 +12,7 @@ from packaging.version import Version
 
 from opdocgen.history import Correction, Reach, Step, files, published, runs_over
 from opdocgen.history.published import Findings, stored_corrections, values_in
+from opdocgen.history.revisions import PublishedTimeline, Timeline, revision_line
 from opdocgen.history.support import reaches
 from opdocgen.model import datatypes
 from opdocgen.model.kernels import kernel_sets
@@ -168,14 +170,30 @@ def _package_lines(package: str, wheels: Wheels) -> Lines:
     yield from _values_lines(wheels)
 
 
+def _revision_lines() -> Lines:
+    """Compares the releases as they were just stored, which is without their texts."""
+    for cached in (*vars(files).values(), *vars(published).values()):
+        if hasattr(cached, "cache_clear"):
+            cached.cache_clear()
+    timeline = Timeline(PublishedTimeline(Scope()).releases)
+    for domain, name in timeline.keys:
+        for revision in timeline.revisions((domain, name)):
+            yield files.revisions_file(domain), revision_line(name, revision)
+
+
+def _write_lines(lines: Lines) -> None:
+    contents = defaultdict(list)
+    for name, line in lines:
+        contents[name].append(line)
+    for name, listed in contents.items():
+        (files.FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
+        (files.FOLDER / name).write_bytes(msgspec.json.Encoder().encode_lines(listed))
+
+
 def write(unsorted: Mapping[str, Wheels]) -> None:
     """Replaces the whole history."""
     packages = {name: {each: wheels[each] for each in sorted(wheels, key=Version)} for name, wheels in unsorted.items()}
-    contents = defaultdict(list)
-    for lines in (_opset_lines(), _schema_lines(packages), *map(_package_lines, packages, packages.values())):
-        for name, line in lines:
-            contents[name].append(line)
+    lines = list(chain(_opset_lines(), _schema_lines(packages), *map(_package_lines, packages, packages.values())))
     shutil.rmtree(files.FOLDER)
-    for name, lines in contents.items():
-        (files.FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
-        (files.FOLDER / name).write_bytes(msgspec.json.Encoder().encode_lines(lines))
+    _write_lines(iter(lines))
+    _write_lines(_revision_lines())

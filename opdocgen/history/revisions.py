@@ -1,0 +1,292 @@
+"""What each release of a package did to the operators that change in place, and since when each has its members."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
+from itertools import groupby
+
+from msgspec import Struct
+
+from opdocgen.base.ranges import version_order
+from opdocgen.changes import Change, Entry
+from opdocgen.changes.releases import Comparison, ReleaseSet
+from opdocgen.changes.schemas import match
+from opdocgen.history import files, published
+from opdocgen.model.catalog import Operator
+from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, KernelListing
+from opdocgen.model.release import Release
+from opdocgen.model.schema import OperatorKey, Schema, operator_order
+from opdocgen.model.scope import Scope
+
+MemberPlace = str
+"""`attributes`, `inputs` or `outputs`, and a position among them, as in `inputs 0`."""
+
+
+def version_in(release: str) -> str:
+    """Gives `1.20.0` for `onnxruntime 1.20.0`. A release of any other package goes by its whole name."""
+    return release.removeprefix("onnxruntime ")
+
+
+class Arrival(Struct, frozen=True, array_like=True, omit_defaults=True):
+    """When something came to be."""
+
+    release: str
+    """The name of the first release that is known to have it."""
+    before: str = ""
+    """That of the last release that is known to lack it. If there is none, it may be older than `release`."""
+    is_across_gap: bool = False
+    """Whether a release that was not read may lie between the two."""
+
+
+class Origin(Struct, frozen=True, array_like=True):
+    """Since when one version of an operator is there."""
+
+    version: Arrival
+    operator: Arrival
+    later_members: dict[MemberPlace, Arrival]
+    """Those that did not come with the operator. A renamed input is the same input."""
+
+
+class Revision(Struct, frozen=True):
+    """What one release did to an operator's schemas or, with a provider, to its kernels there."""
+
+    arrival: Arrival
+    provider: str
+    entries: list[Entry]
+    origins: dict[int, Origin]
+    """That of each version from then on. A revision of kernels has none."""
+
+
+class _EntryLine(Struct, array_like=True):
+    signatures: str
+    """The ids of all versions of the operator."""
+    old_version: int | None
+    new_version: int | None
+    changes: tuple[Change, ...]
+
+
+class RevisionLine(Struct, array_like=True):
+    """A revision as `make history` stores it."""
+
+    name: str
+    arrival: Arrival
+    provider: str
+    entries: list[_EntryLine]
+    origins: dict[int, Origin]
+
+
+def revision_line(name: str, revision: Revision) -> RevisionLine:
+    entries = []
+    for entry in revision.entries:
+        signatures = " ".join(files.with_id(files.signature_line(each)).id for each in entry.operator.versions)
+        entries.append(_EntryLine(signatures, entry.old_version, entry.new_version, entry.changes))
+    return RevisionLine(name, revision.arrival, revision.provider, entries, revision.origins)
+
+
+def _revision(domain: str, line: RevisionLine) -> Revision:
+    entries = []
+    for entry in line.entries:
+        versions = tuple(published.schema_with_id(domain, each) for each in entry.signatures.split())
+        entries.append(
+            Entry(Operator(domain, line.name, versions), entry.old_version, entry.new_version, entry.changes)
+        )
+    return Revision(line.arrival, line.provider, entries, line.origins)
+
+
+@cache
+def _stored_lines(domain: str) -> dict[str, list[RevisionLine]]:
+    by_name: dict[str, list[RevisionLine]] = {}
+    for line in files.read_lines(files.revisions_file(domain), RevisionLine):
+        by_name.setdefault(line.name, []).append(line)
+    return by_name
+
+
+def origins_after(revisions: Sequence[Revision]) -> dict[int, Origin]:
+    return next((each.origins for each in reversed(revisions) if not each.provider), {})
+
+
+def _origin(schema: Schema, earlier: Schema | None, known: Mapping[int, Origin], arrival: Arrival) -> Origin:
+    """`earlier` is what was in effect at the schema's version in the release before."""
+    if earlier is None or earlier.version not in known:
+        return Origin(arrival, arrival, {})
+    before = known[earlier.version]
+    names = [attribute.name for attribute in earlier.attributes]
+    counterparts = {
+        "attributes": {at: names.index(each.name) for at, each in enumerate(schema.attributes) if each.name in names},
+        "inputs": match(schema.inputs, earlier.inputs),
+        "outputs": match(schema.outputs, earlier.outputs),
+    }
+    later = {}
+    for side, positions in counterparts.items():
+        for position in range(len(getattr(schema, side))):
+            came = before.later_members.get(f"{side} {positions[position]}") if position in positions else arrival
+            if came:
+                later[f"{side} {position}"] = came
+    return Origin(before.version if earlier.version == schema.version else arrival, before.operator, later)
+
+
+def _in_place(entries: Sequence[Entry]) -> list[Entry]:
+    """Keeps what a release changed. What onnx defines changes by opset, and a platform by no release."""
+    kept = []
+    for entry in entries:
+        schema = entry.operator.at(entry.new_version or entry.old_version)
+        if schema and schema.defined_by != "onnx" and not entry.changes[0].kind.startswith("platform-"):
+            kept.append(entry)
+    return kept
+
+
+def _arrival(before: ReleaseSet | None, after: ReleaseSet, provider: str) -> Arrival:
+    if before is None:
+        return Arrival(after.name)
+    # Only of onnxruntime is it known which releases there are.
+    versions = before.releases[0].version, after.releases[0].version
+    return Arrival(after.name, before.name, bool(after.runtime) and published.has_gap(*versions, provider or CPU))
+
+
+def extended(
+    revisions: Sequence[Revision], key: OperatorKey, latest: Mapping[str, ReleaseSet], release: ReleaseSet
+) -> list[Revision]:
+    """Adds one release to an operator's past.
+
+    `latest` has the release before it under the empty string, and under each provider the last one that had that.
+    """
+    found, before = list(revisions), latest.get("")
+    old, new = before.operator(key) if before else None, release.operator(key)
+    if old != new:
+        arrival, known = _arrival(before, release, ""), origins_after(revisions)
+        origins = {
+            schema.version: _origin(schema, old.at(schema.version) if old else None, known, arrival)
+            for schema in (new.versions if new else ())
+        }
+        entries = Comparison(before, release).entries(key, with_kernels=False) if before else []
+        found.append(Revision(arrival, "", _in_place(entries), origins))
+    for provider in sorted(release.kernel_sets.keys() & latest.keys()):
+        before = latest[provider]
+        is_same_platform = len({before.platform, release.platform} - {""}) < 2  # or the kernels differ anyway
+        if is_same_platform and (entries := _in_place(Comparison(before, release).kernel_entries(key, provider))):
+            found.append(Revision(_arrival(before, release, provider), provider, entries, {}))
+    return found
+
+
+class Timeline:
+    """The releases of one package, oldest first, of which the last is the one that is being documented."""
+
+    def __init__(self, releases: Sequence[ReleaseSet] = ()) -> None:
+        self._releases = releases
+
+    @property
+    def releases(self) -> Sequence[ReleaseSet]:
+        return self._releases
+
+    @property
+    def providers(self) -> set[str]:
+        """Those whose kernels the revisions follow."""
+        return {provider for each in self.releases for provider in each.kernel_sets}
+
+    @cached_property
+    def keys(self) -> list[OperatorKey]:
+        """Every operator that the package has ever defined, among those that are being documented."""
+        readings = [reading for each in self.releases for reading in each.releases]
+        own = {schema.key for reading in readings for schema in reading.schemas if schema.defined_by != "onnx"}
+        return sorted(filter(self.releases[-1].knows, own), key=operator_order)
+
+    def revisions(self, key: OperatorKey) -> list[Revision]:
+        return self._extending([], key, self.releases)
+
+    def _extending(self, found: list[Revision], key: OperatorKey, added: Sequence[ReleaseSet]) -> list[Revision]:
+        latest: dict[str, ReleaseSet] = {}
+        for release in self.releases:
+            if release.knows(key):
+                found = extended(found, key, latest, release) if release in added else found
+                latest |= dict.fromkeys(("", *release.kernel_sets), release)
+        return found
+
+
+def _windows_package(release: Release) -> str | None:
+    provider = BY_PACKAGE.get(release.builds[0].distribution) if release.builds else None
+    return provider.package if provider and provider.listing is KernelListing.WINDOWS_WHEEL else None
+
+
+class PublishedTimeline(Timeline):
+    """The published releases of onnxruntime up to the documented one. `make history` has stored their revisions."""
+
+    def __init__(self, scope: Scope, documented: Sequence[Release] = ()) -> None:
+        """`documented` are the readings of that release. With none, the timeline has every release."""
+        self._scope = scope
+        self._documented = documented
+        # The wheels for Windows differ by their platform, so they count only if one of them is being documented.
+        own = self._windows = _windows_package(documented[0]) if documented else None
+        self._wheels = []
+        for wheel in published.wheels():
+            is_for_linux = BY_PACKAGE[wheel.distribution].listing is KernelListing.WHEEL
+            is_wanted = wheel.distribution == own or (
+                is_for_linux and wheel.version in published.versions(own or wheel.distribution)
+            )
+            if is_wanted and self._is_past(wheel.version):
+                self._wheels.append(wheel)
+
+    def _is_past(self, version: str) -> bool:
+        return not self._documented or version_order(version) <= version_order(self._documented[0].version)
+
+    @cached_property
+    def _matching(self) -> Release | None:
+        return published.wheel_of(self._documented[0], self._wheels) if self._documented else None
+
+    @cached_property
+    def _unpublished(self) -> list[ReleaseSet]:
+        """The documented release, if it is a local build or newer than the history."""
+        return [ReleaseSet(self._documented)] if self._documented and not self._matching else []
+
+    def within(self, scope: Scope) -> list[ReleaseSet]:
+        """Gives the releases with only that part of their content."""
+        first = self._windows or (
+            self._matching.builds[0].distribution if self._matching and self._matching.builds else ""
+        )
+        found = []
+        for version, group in groupby(published.releases(self._wheels, scope), key=lambda release: release.version):
+            readings = list(group)
+            if self._windows or (self._matching and version == self._matching.version):
+                # Where another wheel than the CPU's is the documented one, its schemas are those that the pages show.
+                readings.sort(key=lambda each: all(build.distribution != first for build in each.builds))
+            found.append(ReleaseSet(readings))
+        return found + self._unpublished
+
+    @cached_property
+    def releases(self) -> Sequence[ReleaseSet]:
+        return self.within(self._scope)
+
+    @cached_property
+    def providers(self) -> set[str]:
+        stored = {BY_PACKAGE[wheel.distribution].name for wheel in self._wheels}
+        return {
+            *filter(self._scope.covers_provider, stored),
+            *(name for each in self._unpublished for name in each.kernel_sets),
+        }
+
+    @cached_property
+    def _is_stored(self) -> bool:
+        """Whether the documented release has the schemas of the CPU's wheel, which are those that were followed."""
+        builds = self._matching.builds if self._matching else ()
+        return not self._windows and all(build.distribution == CPU_PACKAGE for build in builds)
+
+    def _lines(self, key: OperatorKey) -> list[RevisionLine]:
+        lines = _stored_lines(key[0]).get(key[1], []) if self._scope.covers(key) else []
+        wanted = (each for each in lines if not each.provider or self._scope.covers_provider(each.provider))
+        return [each for each in wanted if self._is_past(version_in(each.arrival.release))]
+
+    @cached_property
+    def keys(self) -> list[OperatorKey]:
+        if self._unpublished or self._scope.opsets or not self._is_stored:
+            return super().keys
+        domains = {domain for wheel in self._wheels for domain in wheel.newest_schemas}
+        keys = [
+            (domain, name) for domain in filter(self._scope.covers_domain, domains) for name in _stored_lines(domain)
+        ]
+        return sorted(filter(self._lines, keys), key=operator_order)
+
+    def revisions(self, key: OperatorKey) -> list[Revision]:
+        lines = self._lines(key)
+        is_whole = all(self._scope.covers_version(key[0], version) for line in lines for version in line.origins)
+        if not (self._is_stored and is_whole):
+            return super().revisions(key)
+        found = [_revision(key[0], line) for line in lines]
+        return self._extending(found, key, self._unpublished) if self._unpublished else found
