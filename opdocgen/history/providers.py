@@ -165,7 +165,7 @@ def _whole_history(scope: Scope) -> Iterator[ProviderHistory]:
             yield ProviderHistory(provider.name, wheels[-1])
 
 
-def columns(
+def provider_histories(
     catalog: Catalog, documented: Sequence[KernelSet], earlier: Sequence[Catalog] | None
 ) -> list[ProviderHistory]:
     """Gives a column for each documented build. `earlier` are earlier catalogs, or None for the built-in history."""

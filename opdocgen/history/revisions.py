@@ -189,6 +189,9 @@ class Timeline:
         own = {schema.key for reading in readings for schema in reading.schemas if schema.defined_by != "onnx"}
         return sorted(filter(self.releases[-1].knows, own), key=operator_order)
 
+    def has_past(self, key: OperatorKey) -> bool:
+        return any(release.knows(key) for release in self.releases[:-1])
+
     def revisions(self, key: OperatorKey) -> list[Revision]:
         return self._extending([], key, self.releases)
 

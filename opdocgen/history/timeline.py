@@ -1,7 +1,7 @@
-"""The releases of one package in order, and what each did to the operators that change in place."""
+"""The past of each operator: what each release changed in it, and since when it has its members and runs."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import groupby, pairwise
 
 from msgspec import Struct
@@ -11,33 +11,19 @@ from packaging.version import Version
 from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import earliest_end, parse_version, version_order
 from opdocgen.changes import Change, Entry, KernelTypes, Level
-from opdocgen.changes.releases import Comparison, ReleaseSet
-from opdocgen.changes.schemas import match
-from opdocgen.history import ExecutionMode, Reach, Run, published
-from opdocgen.history.files import WheelLine
-from opdocgen.history.providers import ProviderHistory
-from opdocgen.history.published import has_gap
-from opdocgen.history.support import value_runs
+from opdocgen.changes.releases import ReleaseSet
+from opdocgen.history import ExecutionMode, Reach, Run
+from opdocgen.history.providers import ProviderHistory, provider_histories
+from opdocgen.history.published import Value
+from opdocgen.history.revisions import Arrival, Origin, PublishedTimeline, Revision, Timeline, origins_after, version_in
+from opdocgen.history.support import ValueRun, value_runs
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog, Operator
-from opdocgen.model.merging import merged_versions, operator_keys
-from opdocgen.model.providers import BY_PACKAGE, CPU, KernelListing
-from opdocgen.model.release import Kernel, Release, first_runtime
+from opdocgen.model.kernels import KernelSet
+from opdocgen.model.providers import CPU
+from opdocgen.model.release import Release, first_runtime
 from opdocgen.model.schema import PACKAGES, OperatorKey, Schema, main_variable
-
-MemberPlace = tuple[str, int]
-"""`attributes`, `inputs` or `outputs`, and a position among them."""
-
-
-class Arrival(Struct, frozen=True):
-    """When something came to be."""
-
-    point: ReleaseSet
-    """The first release that is known to have it."""
-    before: ReleaseSet | None
-    """The last release that is known to lack it. If there is none, it may be older than `point`."""
-    is_across_gap: bool = False
-    """Whether a release that was not read may lie between the two."""
+from opdocgen.model.scope import Scope
 
 
 class Event(Struct, frozen=True):
@@ -50,238 +36,6 @@ class Event(Struct, frozen=True):
     after_gap: str
     """If releases are missing, the version of the last one before them. The changes may have come with any since."""
     entries: list[Entry]
-
-
-class _State(Struct, frozen=True):
-    """All that a release has of one operator. Where two releases have equal states, there is nothing to compare."""
-
-    versions: dict[int, Schema] | None
-    newest_opset: int | None
-    kernels: list[Kernel] | None = None
-
-
-def _states(point: ReleaseSet, key: OperatorKey, provider: str | None) -> list[_State]:
-    """Gives the state of the schemas or, given a provider, that of each of its builds."""
-    if provider is None:
-        having = [each for each in point.releases if key in each.versions_by_operator]
-        return [_State(each.versions_by_operator[key], each.newest_loadable_opset(key[0])) for each in having[:1]]
-    states = []
-    for each in point.kernel_sets[provider]:
-        versions, newest = each.release.versions_by_operator.get(key), each.release.newest_loadable_opset(key[0])
-        states.append(_State(versions, newest, each.build.kernels_by_operator.get(key)))
-    return states
-
-
-class _Track(Struct, frozen=True):
-    """The releases that can tell of an operator's schemas, or of its kernels in one provider."""
-
-    points: list[ReleaseSet]
-    turns: list[Arrival]
-    """The steps at which anything differs. Most releases leave most operators alone."""
-
-
-def _counterparts(schema: Schema, earlier: Schema) -> dict[MemberPlace, MemberPlace]:
-    """Finds the place that each member had in an earlier release. A renamed input is the same input."""
-    places: dict[MemberPlace, MemberPlace] = {}
-    earlier_attributes = {attribute.name: position for position, attribute in enumerate(earlier.attributes)}
-    for position, attribute in enumerate(schema.attributes):
-        if attribute.name in earlier_attributes:
-            places["attributes", position] = ("attributes", earlier_attributes[attribute.name])
-    for side, now, then in (("inputs", schema.inputs, earlier.inputs), ("outputs", schema.outputs, earlier.outputs)):
-        for position, earlier_position in match(now, then).items():
-            places[side, position] = (side, earlier_position)
-    return places
-
-
-def _is_in_place(entry: Entry) -> bool:
-    """Tells whether a release made this change. What onnx defines changes by opset, and a platform by no release."""
-    schema = entry.operator.at(entry.new_version or entry.old_version)
-    is_up_to_platform = entry.changes[0].kind in ("platform-has", "platform-lacks")
-    return schema is not None and schema.defined_by != "onnx" and not is_up_to_platform
-
-
-def _has(point: ReleaseSet, schema: Schema) -> bool:
-    return any(schema.version in each.versions_by_operator.get(schema.key, ()) for each in point.releases)
-
-
-def _are_comparable(arrival: Arrival) -> bool:
-    """Tells whether both releases were read on one platform, without which their kernels differ anyway."""
-    assert arrival.before
-    platforms = {arrival.before.platform, arrival.point.platform} - {""}
-    return len(platforms) < 2
-
-
-def _no_gap(before: ReleaseSet, after: ReleaseSet, provider: str | None) -> bool:
-    return False
-
-
-class Timeline:
-    """Tells in which release of one package something came, changed or went."""
-
-    def __init__(
-        self, points: Sequence[ReleaseSet], has_gap: Callable[[ReleaseSet, ReleaseSet, str | None], bool] = _no_gap
-    ) -> None:
-        """The points are oldest first, and the last one is the release that is being documented.
-
-        `has_gap` tells whether a release, with the provider if one is given, may lie between two points.
-        """
-        self.points = points
-        self._has_gap = cache(has_gap)
-        self._track = cache(self._find_track)
-        self.events = cache(self._find_events)
-
-    @cached_property
-    def providers(self) -> list[str]:
-        return sorted({provider for point in self.points for provider in point.kernel_sets})
-
-    @cached_property
-    def keys(self) -> list[OperatorKey]:
-        """Every operator that the package has ever had, among those that are being documented."""
-        releases = [release for point in self.points for release in point.releases]
-        return [key for key in operator_keys(releases) if self.points[-1].knows(key)]
-
-    def _find_track(self, key: OperatorKey, provider: str | None) -> _Track:
-        if provider is None:
-            points = [point for point in self.points if point.knows(key)]
-        else:
-            points = [point for point in self._track(key, None).points if provider in point.kernel_sets]
-        states = [_states(point, key, provider) for point in points]
-        turns = []
-        for position in range(1, len(points)):
-            if states[position] != states[position - 1]:
-                before, point = points[position - 1], points[position]
-                turns.append(Arrival(point, before, self._has_gap(before, point, provider)))
-        return _Track(points, turns)
-
-    def _schemas(self, key: OperatorKey) -> Iterator[Schema]:
-        """Gives every schema that the operator has had."""
-        track = self._track(key, None)
-        for point in [*track.points[:1], *(turn.point for turn in track.turns)]:
-            yield from merged_versions(point.releases, key)
-
-    def _entries(self, key: OperatorKey, turn: Arrival, provider: str | None) -> Iterator[Entry]:
-        """Gives the changes of the schemas or, given a provider, those of its kernels alone."""
-        assert turn.before
-        comparison = Comparison(turn.before, turn.point)
-        if provider is None:
-            entries = comparison.entries(key, with_kernels=False)
-        else:
-            entries = comparison.kernel_entries(key, provider) if _are_comparable(turn) else []
-        return filter(_is_in_place, entries)
-
-    def _find_events(self, key: OperatorKey) -> list[Event]:
-        """Gives the releases that changed the operator, oldest first."""
-        if all(schema.defined_by == "onnx" for schema in self._schemas(key)):
-            return []
-        # The schemas and each provider's kernels are followed apart, and what one release did to them is joined.
-        found: dict[tuple[ReleaseSet, ReleaseSet | None], dict[object, Entry]] = {}
-        for provider in (None, *self.providers):
-            for turn in self._track(key, provider).turns:
-                after_gap = turn.before if turn.is_across_gap else None
-                for entry in self._entries(key, turn, provider):
-                    by_version = found.setdefault((turn.point, after_gap), {})
-                    versions = entry.old_version, entry.new_version
-                    if versions in by_version:
-                        entry = replace(entry, changes=by_version[versions].changes + entry.changes)
-                    by_version[versions] = entry
-        events = []
-        for point, gap in sorted(found, key=lambda pair: self.points.index(pair[0])):
-            events.append(
-                Event(point.name, point.version, gap.version if gap else "", list(found[point, gap].values()))
-            )
-        return events
-
-    def arrival(self, schema: Schema) -> Arrival | None:
-        """Finds the release since which this version has been there."""
-        track = self._track(schema.key, None)
-        for turn in reversed(track.turns):
-            assert turn.before
-            if not _has(turn.before, schema):
-                return turn
-        return Arrival(track.points[0], None) if track.points else None
-
-    def last_break(self, schema: Schema) -> Event | None:
-        """Finds the last release that changed this version so that a node of the one before it is not the same."""
-        for event in reversed(self.events(schema.key)):
-            for entry in event.entries:
-                is_in_place = entry.old_version == entry.new_version == schema.version
-                if is_in_place and any(change.level is Level.BREAKING for change in entry.changes):
-                    return event
-        return None
-
-    def member_arrivals(self, schema: Schema) -> dict[MemberPlace, Arrival]:
-        """Follows each attribute, input and output back through the releases, up to one that lacks it."""
-        track = self._track(schema.key, None)
-        if len(track.points) < 2:
-            return {}
-        # For each member that has not been lost sight of, its place in the release that the walk has reached.
-        followed = _counterparts(schema, schema)
-        arrivals = {}
-        for turn in reversed(track.turns):
-            assert turn.before
-            operator = turn.before.operator(schema.key)
-            earlier = operator.at(schema.version) if operator else None
-            counterparts = _counterparts(schema, earlier) if earlier else {}
-            for member, place in list(followed.items()):
-                if place in counterparts:
-                    followed[member] = counterparts[place]
-                else:
-                    arrivals[member] = turn
-                    del followed[member]
-            schema = earlier or schema
-        return arrivals | dict.fromkeys(followed, Arrival(track.points[0], None))
-
-
-def has_gap_between(before: ReleaseSet, after: ReleaseSet, provider: str | None) -> bool:
-    return has_gap(before.releases[0].version, after.releases[0].version, provider or CPU)
-
-
-def _package(release: Release | None) -> str:
-    return release.builds[0].distribution if release and release.builds else ""
-
-
-def _windows_package(runtime: Release | None) -> str | None:
-    provider = BY_PACKAGE.get(_package(runtime))
-    return provider.package if provider and provider.listing is KernelListing.WINDOWS_WHEEL else None
-
-
-def _wheels(runtime: Release | None) -> list[WheelLine]:
-    """Leaves out the wheels for Windows, which differ by their platform, unless one of them is being documented."""
-    own = _windows_package(runtime)
-    wheels = []
-    for wheel in published.wheels():
-        is_for_linux = BY_PACKAGE[wheel.distribution].listing is KernelListing.WHEEL
-        if wheel.distribution == own or (is_for_linux and (own is None or wheel.version in published.versions(own))):
-            wheels.append(wheel)
-    return wheels
-
-
-def built_in_timeline(catalog: Catalog) -> Timeline | None:
-    """Gives the published releases up to the documented one, or all of them for onnx alone.
-
-    A user's own operators get none.
-    """
-    runtime = first_runtime(catalog.releases)
-    reading = runtime or next((release for release in catalog.releases if release.package == "onnx"), None)
-    if reading is None:
-        return None
-    wheels = _wheels(runtime)
-    if runtime:
-        wheels = [wheel for wheel in wheels if version_order(wheel.version) <= version_order(runtime.version)]
-    releases = published.releases(wheels, reading.scope)
-    documented = published.matching_wheel(runtime, releases) if runtime else None
-    windows_package = _windows_package(runtime)
-
-    def is_documented(release: Release) -> bool:
-        return release is documented or _package(release) == windows_package
-
-    points = []
-    for _, group in groupby(releases, key=lambda release: release.version):
-        # Where another wheel than the CPU's is the documented one, its schemas are those that the pages show.
-        points.append(ReleaseSet(sorted(group, key=is_documented, reverse=True)))
-    if runtime and documented is None:
-        points.append(ReleaseSet(each for each in catalog.releases if each.label == runtime.label))
-    return Timeline(points, has_gap_between)
 
 
 _LOSSES = ("kernel-lost", "running-lost")
@@ -342,10 +96,10 @@ def _changes(column: ProviderHistory, schema: Schema, runs: Sequence[Run], posit
         yield Change(kind, column.provider, old, new, column.title, kernels=kernels)
 
 
-def gains(operator: Operator, columns: Sequence[ProviderHistory], followed: Collection[str]) -> Iterator[Event]:
+def _type_events(operator: Operator, columns: Sequence[ProviderHistory], followed: Collection[str]) -> Iterator[Event]:
     """Gives an event for each version, provider and release at which the types that run, or have a kernel, differ.
 
-    Of an operator that changes in place, the timeline tells that already for the `followed` providers.
+    Of an operator that changes in place, its revisions tell that already for the `followed` providers.
     """
     for schema in operator.versions:
         for column in columns:
@@ -373,7 +127,7 @@ class _Turn(Struct, frozen=True):
     loads: bool
 
 
-def value_events(operator: Operator, releases: Sequence[str]) -> Iterator[Event]:
+def _value_events(operator: Operator, releases: Sequence[str]) -> Iterator[Event]:
     """`releases` are those that were probed, oldest first."""
     following = dict(pairwise(releases))
     for schema in operator.versions:
@@ -445,8 +199,7 @@ def _timeline(earlier: Sequence[Release], current: Release, catalog: Catalog) ->
         points.append(ReleaseSet(each for each in catalog.releases if each.label == current.label))
     else:
         points.append(ReleaseSet([current], "the current release"))
-    # Only of onnxruntime is it known which releases there are.
-    return Timeline(points, has_gap_between) if current.package == "onnxruntime" else Timeline(points)
+    return Timeline(points)
 
 
 def _given_timelines(earlier: Sequence[Catalog], current: Catalog) -> dict[str, Timeline]:
@@ -476,89 +229,132 @@ def _runtime_order(event: Event) -> tuple[Version, bool]:
     return version_order(number), bool(remark)
 
 
-def _changing_in_place(operator: Operator) -> set[str]:
-    """Gives the sources of those versions that a release may change. What onnx defines changes by opset."""
-    return {schema.source for schema in operator.versions if schema.defined_by != "onnx"}
+def _events(revisions: Iterable[Revision]) -> list[Event]:
+    """Joins what one release did to an operator's schemas and to each provider's kernels."""
+    found: dict[tuple[str, str], dict[object, Entry]] = {}
+    for revision in revisions:
+        arrival = revision.arrival
+        for entry in revision.entries:
+            by_versions = found.setdefault((arrival.release, arrival.before if arrival.is_across_gap else ""), {})
+            versions = entry.old_version, entry.new_version
+            earlier = by_versions[versions].changes if versions in by_versions else ()
+            by_versions[versions] = replace(entry, changes=earlier + entry.changes)
+    return [
+        Event(name, version_in(name), version_in(gap), list(entries.values())) for (name, gap), entries in found.items()
+    ]
+
+
+class OperatorHistory:
+    """All that the releases tell of one operator."""
+
+    def __init__(self, operator: Operator, history: "History") -> None:
+        self.operator = operator
+        self._history = history
+        # What onnx defines changes by opset, and not by release.
+        packages = sorted({schema.source for schema in operator.versions if schema.defined_by != "onnx"})
+        self._timelines = {each: history.timelines[each] for each in packages if each in history.timelines}
+
+    @cached_property
+    def _revisions(self) -> dict[str, list[Revision]]:
+        return {package: timeline.revisions(self.operator.key) for package, timeline in self._timelines.items()}
+
+    @cached_property
+    def gains(self) -> list[Event]:
+        """The releases at which other types, or other values of attributes, run."""
+        followed = self._timelines["onnxruntime"].providers if "onnxruntime" in self._timelines else ()
+        of_types = _type_events(self.operator, self._history.providers, followed)
+        return [*of_types, *_value_events(self.operator, self._history.cpu_releases)]
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """The releases that changed it, newest first."""
+        by_package = {package: _events(revisions) for package, revisions in self._revisions.items()}
+        return self._history.in_order(by_package, self.gains)
+
+    def origin(self, schema: Schema) -> Origin | None:
+        revisions = self._revisions.get(schema.source, []) if schema.defined_by != "onnx" else []
+        return origins_after(revisions).get(schema.version)
+
+    def member_arrival(self, schema: Schema, side: str, position: int) -> Arrival | None:
+        """The built-in history dates only what came after the operator, since the support table dates that."""
+        origin = self.origin(schema)
+        if origin is None:
+            return None
+        is_dated = not self._history.is_built_in and self._timelines[schema.source].has_past(schema.key)
+        return origin.later_members.get(f"{side} {position}", origin.operator if is_dated else None)
+
+    def last_break(self, schema: Schema) -> str:
+        """Names the last release that changed this version so that a node of the one before it is not the same."""
+        for revision in reversed(self._revisions.get(schema.source, [])):
+            for entry in revision.entries:
+                is_in_place = entry.old_version == entry.new_version == schema.version
+                if is_in_place and any(change.level is Level.BREAKING for change in entry.changes):
+                    return version_in(revision.arrival.release)
+        return ""
+
+    def values(self, schema: Schema, attribute: str) -> dict[Value, list[ValueRun]]:
+        return value_runs(schema, attribute, self._history.cpu_releases)
 
 
 class History:
-    """What earlier releases tell: how the operators that change in place did so, and what runs since when."""
+    """The releases of each documented package and provider."""
 
-    def __init__(self, catalog: Catalog, earlier: Sequence[Catalog] | None, columns: Sequence[ProviderHistory]) -> None:
+    def __init__(self, catalog: Catalog, earlier: Sequence[Catalog] | None, documented: Sequence[KernelSet]) -> None:
         """`earlier` is oldest first, or None for the built-in history."""
         self._catalog = catalog
-        self._gains: dict[OperatorKey, list[Event]] = {}
-        self.columns = columns
+        self._operators: dict[OperatorKey, OperatorHistory] = {}
+        self.providers = provider_histories(catalog, documented, earlier)
         self.is_built_in = earlier is None
         self.is_on = earlier is None or any(each.operators for each in earlier)
-        self._sources = {operator.key: {each.source for each in operator.versions} for operator in catalog.operators}
-        self._given = _given_timelines(earlier or (), catalog)
-
-    @cached_property
-    def runtime(self) -> Timeline | None:
-        """The releases of onnxruntime. Building them takes time, which a page of a standard operator does not need."""
-        return built_in_timeline(self._catalog) if self.is_built_in else self._given.get("onnxruntime")
-
-    @cached_property
-    def timelines(self) -> dict[str, Timeline]:
-        if self.runtime and first_runtime(self._catalog.releases):
-            return {**self._given, "onnxruntime": self.runtime}
-        return self._given
-
-    @cached_property
-    def cpu(self) -> ProviderHistory | None:
-        """The CPU in the built-in history, up to the documented release."""
-        return next(
-            (each for each in self.columns if self.is_built_in and each.provider == CPU and each.declared), None
+        self.timelines = _given_timelines(earlier or (), catalog)
+        self._published = None
+        if self.is_built_in and (runtime := first_runtime(catalog.releases)):
+            readings = [
+                runtime,
+                *(each for each in catalog.releases if each.label == runtime.label and each is not runtime),
+            ]
+            self.timelines["onnxruntime"] = self._published = PublishedTimeline(runtime.scope, readings)
+        elif self.is_built_in and (onnx := next((each for each in catalog.releases if each.package == "onnx"), None)):
+            self._published = PublishedTimeline(onnx.scope)
+        self.cpu = next(
+            (each for each in self.providers if self.is_built_in and each.provider == CPU and each.declared), None
         )
+        """The CPU in the built-in history, up to the documented release."""
+        self.cpu_releases = [entry.version for entry in self.cpu.entries] if self.cpu else []
+
+    def runtime_releases(self, *, limits_only: bool = False) -> Sequence[ReleaseSet]:
+        """Gives the releases of onnxruntime up to the documented one, or all of them for onnx alone."""
+        if self._published:
+            return self._published.within(Scope(domains=())) if limits_only else self._published.releases
+        return self.timelines["onnxruntime"].releases if "onnxruntime" in self.timelines else ()
+
+    def of(self, operator: Operator) -> OperatorHistory:
+        if operator.key not in self._operators:
+            self._operators[operator.key] = OperatorHistory(operator, self)
+        return self._operators[operator.key]
 
     @cached_property
-    def cpu_releases(self) -> list[str]:
-        """The releases in which the values of attributes were probed."""
-        return [entry.version for entry in self.cpu.entries] if self.cpu else []
+    def keys(self) -> dict[str, list[OperatorKey]]:
+        """The operators of each package's past, without those that have moved to another source."""
+        sources = {operator.key: {each.source for each in operator.versions} for operator in self._catalog.operators}
+        return {
+            package: [key for key in timeline.keys if package in sources.get(key, {package})]
+            for package, timeline in self.timelines.items()
+        }
 
-    def _keys(self, package: str) -> list[OperatorKey]:
-        """Gives the operators of a package's past, without those that have moved to another source."""
-        return [key for key in self.timelines[package].keys if package in self._sources.get(key, {package})]
-
-    def domains(self) -> list[str]:
-        """Gives the domains that have a history, among them any that no longer has an operator."""
-        return list(dict.fromkeys(domain for package in self.timelines for domain, _ in self._keys(package)))
-
-    def _gains_of(self, operator: Operator) -> list[Event]:
-        """Gives the releases at which other types or other values of attributes run. Many pages ask for the same."""
-        if operator.key not in self._gains:
-            is_followed = "onnxruntime" in _changing_in_place(operator) and "onnxruntime" in self.timelines
-            followed = self.timelines["onnxruntime"].providers if is_followed else []
-            of_types = gains(operator, self.columns, followed)
-            self._gains[operator.key] = [*of_types, *value_events(operator, self.cpu_releases)]
-        return self._gains[operator.key]
-
-    def _events(self, keys: Mapping[str, Sequence[OperatorKey]], operators: Sequence[Operator]) -> list[Event]:
-        """Gives the events of these keys of each package, and what the operators gained. The newest come first."""
-        of_runtime = [event for operator in operators for event in self._gains_of(operator)]
-        of_others: list[Event] = []
-        for package, own in keys.items():
-            timeline = self.timelines[package]
-            events = [event for key in own for event in timeline.events(key)]
-            if package == "onnxruntime":
-                of_runtime += events
-            else:
-                positions = {point.name: position for position, point in enumerate(timeline.points)}
-                of_others += sorted(_by_release(events), key=lambda event: positions[event.name], reverse=True)
-        return sorted(_by_release(of_runtime), key=_runtime_order, reverse=True) + of_others
-
-    def events(self, operator: Operator) -> list[Event]:
-        """Gives the releases that changed the operator, newest first."""
-        keys = {each: [operator.key] for each in sorted(_changing_in_place(operator)) if each in self.timelines}
-        return self._events(keys, [operator])
+    def in_order(self, by_package: Mapping[str, list[Event]], gains: Iterable[Event]) -> list[Event]:
+        """Joins the events of each release, with the newest first."""
+        found = sorted(_by_release([*gains, *by_package.get("onnxruntime", ())]), key=_runtime_order, reverse=True)
+        for package in (each for each in by_package if each != "onnxruntime"):
+            positions = {release.name: at for at, release in enumerate(self.timelines[package].releases)}
+            found += sorted(_by_release(by_package[package]), key=lambda event: positions[event.name], reverse=True)
+        return found
 
     def domain_events(self, domain: str) -> list[Event]:
-        """Gives the releases that changed any operator of the domain, newest first."""
-        keys = {package: sorted(key for key in self._keys(package) if key[0] == domain) for package in self.timelines}
-        return self._events(keys, self._catalog.domains.get(domain, []))
-
-    def member_arrivals(self, schema: Schema) -> dict[MemberPlace, Arrival]:
-        """Tells when each attribute, input and output came. Those of onnx's schemas come with an opset instead."""
-        timeline = None if schema.defined_by == "onnx" else self.timelines.get(schema.source)
-        return timeline.member_arrivals(schema) if timeline else {}
+        """Gives the releases that changed any operator of the domain, also one that is gone."""
+        by_package = {}
+        for package, keys in self.keys.items():
+            revisions = map(self.timelines[package].revisions, sorted(key for key in keys if key[0] == domain))
+            by_package[package] = [event for each in revisions for event in _events(each)]
+        operators = self._catalog.domains.get(domain, [])
+        return self.in_order(by_package, (event for each in operators for event in self.of(each).gains))

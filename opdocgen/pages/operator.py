@@ -14,8 +14,8 @@ from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines, most_serious_first, opset_range
 from opdocgen.history import ExecutionMode
 from opdocgen.history.published import Value
-from opdocgen.history.support import ValueRun, reaches, value_runs
-from opdocgen.history.timeline import Arrival, History, MemberPlace
+from opdocgen.history.support import ValueRun, reaches
+from opdocgen.history.timeline import History
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import holds_type_number
 from opdocgen.model.kernels import Coverage, KernelSet, last_opset
@@ -353,7 +353,7 @@ def _entry_lines(entry: Entry, operator: Operator) -> list[Line]:
 def release_changes(operator: Operator, history: History) -> list[ReleaseChanges]:
     """Gives what each release did to the operator, newest first."""
     releases = []
-    for event in history.events(operator):
+    for event in history.of(operator).events:
         title = f"In {event.name}"
         if event.after_gap:
             title += f" or earlier: {gap_words(event.after_gap, event.version)}"
@@ -378,7 +378,7 @@ def breaking_changes(operator: Operator, schema: Schema, history: History) -> li
         words = joined((line.words for line in found), "; ")
         blocks.append(Paragraph(phrase(opening, " ", words, "" if plain(words).endswith(".") else ".")))
     releases = []
-    for event in reversed(history.events(operator)):
+    for event in reversed(history.of(operator).events):
         if any(each.old_version == each.new_version == schema.version and _breaking(each) for each in event.entries):
             releases.append(event.name)
     if releases:
@@ -431,6 +431,7 @@ class VersionPage:
         self._bare = bare
         self._notes = notes
         self._history = history
+        self._past = history.of(bare_operator)
         self._kernel_sets = kernel_sets
         self._chosen_opset = chosen_opset
         self._is_plain = is_plain
@@ -468,7 +469,7 @@ class VersionPage:
         """The support table, under the name that templates know it by."""
         schema, opset = self._bare, self._chosen_opset
         is_in_effect = opset and schema.version <= opset <= (schema.until or opset)
-        return support_table(self._history, schema, opset if is_in_effect else None)
+        return support_table(self._history, self._past, schema, opset if is_in_effect else None)
 
     @cached_property
     def cautions(self) -> list[Block]:
@@ -518,7 +519,7 @@ class VersionPage:
             if attribute.name in own:
                 facts = phrase(facts, self._since("attributes", own[attribute.name]))
                 description[:0] = self._prose(self._bare.attributes[own[attribute.name]])
-                description += values_sentence(value_runs(self._bare, attribute.name, self._history.cpu_releases))
+                description += values_sentence(self._past.values(self._bare, attribute.name))
             entries.append(MemberEntry(attribute.name, facts, description))
         return MemberSection("Attributes", entries)
 
@@ -559,18 +560,6 @@ class VersionPage:
     def _prose(self, member: Member) -> Sequence[Block]:
         return prose(member.description, self._bare)
 
-    @cached_property
-    def _arrivals(self) -> dict[MemberPlace, Arrival]:
-        arrivals = self._history.member_arrivals(self._bare)
-        if not self._history.is_built_in:
-            return arrivals
-        # The table says when the operator came, so only what came later is marked.
-        later = {}
-        for place, arrival in arrivals.items():
-            if arrival.before and arrival.before.operator(self.schema.key, self.schema.version):
-                later[place] = arrival
-        return later
-
     def _since(self, kind: str, position: int) -> str:
-        arrival = self._arrivals.get((kind, position))
+        arrival = self._past.member_arrival(self._bare, kind, position)
         return member_since(arrival, self._history) if arrival else ""

@@ -8,7 +8,6 @@ from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines
 from opdocgen.compatibility import ModelSummary
 from opdocgen.compatibility.report import model_section
-from opdocgen.history.providers import columns
 from opdocgen.history.published import as_published, other_wheels
 from opdocgen.history.timeline import History
 from opdocgen.model.catalog import Catalog, Operator
@@ -121,7 +120,7 @@ class Site:
         bare_kernels = (
             kernel_sets([*self.bare.releases, *self._other_wheels]) if self.notes.written else self._kernel_sets
         )
-        return History(self.bare, self.earlier, columns(self.bare, bare_kernels, self.earlier))
+        return History(self.bare, self.earlier, bare_kernels)
 
     @cached_property
     def by_name(self) -> dict[str, Operator]:
@@ -193,7 +192,7 @@ class Site:
     def opset_choices(self, operator: Operator) -> dict[int, str]:
         """Gives the opsets that have the operator, newest first, each with a sentence on the release that it needs."""
         opsets = [each for each in self.filters.opsets(operator.domain) if each >= operator.versions[0].version]
-        speaking = [column for column in self._history.columns if column.has_data_for(operator.latest)]
+        speaking = [column for column in self._history.providers if column.has_data_for(operator.latest)]
         return {opset: opset_needs(speaking, operator.domain, opset) for opset in opsets}
 
     def examples(self, operator: Operator) -> list[ExampleEntry]:
@@ -250,9 +249,10 @@ class Site:
         """There are none without the built-in history, or for a user's own operators."""
         standard = {each.domain for each in self.bare.operators if each.latest.defined_by == "onnx"}
         opsets = {domain: newest for domain, newest in self.bare.opsets.items() if domain in standard}
-        runtime = self._history.runtime
         return (
-            release_tables(opsets, self._history.cpu, runtime.points if runtime else ()) if self.earlier is None else []
+            release_tables(opsets, self._history.cpu, self._history.runtime_releases(limits_only=True))
+            if self.earlier is None
+            else []
         )
 
     def model_section(self) -> list[Block]:
@@ -285,8 +285,7 @@ class Site:
 
     @cached_property
     def filters(self) -> Filters:
-        runtime = self._history.runtime
-        return filters(self.catalog, self._kernel_sets, self._history.columns, runtime.points if runtime else ())
+        return filters(self.catalog, self._kernel_sets, self._history.providers, self._history.runtime_releases())
 
     def searchable(self, operator: Operator) -> Searchable:
         return searchable(operator, self.notes)
@@ -302,7 +301,10 @@ class Site:
 
     def changelogs(self) -> list[DomainChangelog]:
         """Gives the changelog of each domain, and of any whose operators are all gone."""
-        changelogs = map(self.changelog, dict.fromkeys([*self.domains, *self._history.domains()]))
+        changelogs = map(
+            self.changelog,
+            dict.fromkeys([*self.domains, *(domain for keys in self._history.keys.values() for domain, _ in keys)]),
+        )
         return [each for each in changelogs if each.domain in self.domains or each.releases]
 
     def types_page(self) -> TypesPage:
@@ -323,10 +325,10 @@ class Site:
 
     @property
     def has_providers(self) -> bool:
-        return bool(self._history.columns)
+        return bool(self._history.providers)
 
     def support_data(self) -> str:
-        return support_data(self.bare, self._history.columns)
+        return support_data(self.bare, self._history.providers)
 
     def kernel_tables(self) -> dict[str, list[KernelTable]]:
         """Gives the tables of each provider, one for each build."""

@@ -11,7 +11,8 @@ from opdocgen.base.words import all_of, one_of
 from opdocgen.compatibility.nodes import short_type
 from opdocgen.history import ExecutionMode, Run, published
 from opdocgen.history.providers import ProviderHistory
-from opdocgen.history.timeline import Arrival, History
+from opdocgen.history.revisions import Arrival, version_in
+from opdocgen.history.timeline import History, OperatorHistory
 from opdocgen.model import datatypes
 from opdocgen.model.schema import ANY_TYPE, PACKAGES, Schema, main_types, main_variable
 from opdocgen.text import Block, Inline, Paragraph, Table, code, joined, phrase
@@ -177,11 +178,11 @@ def gap_words(before: str, after: str) -> str:
 
 def member_since(arrival: Arrival, history: History) -> str:
     """Gives what follows a member's type, such as ", since 1.20.0"."""
-    if arrival.before and arrival.is_across_gap:
-        return f", added {gap_words(arrival.before.version, arrival.point.version)}"
+    if arrival.is_across_gap:
+        return f", added {gap_words(version_in(arrival.before), version_in(arrival.release))}"
     if history.is_built_in:
-        return f", since {arrival.point.version}"
-    return f", since {arrival.point.name}" + ("" if arrival.before else " or earlier")
+        return f", since {version_in(arrival.release)}"
+    return f", since {arrival.release}" + ("" if arrival.before else " or earlier")
 
 
 def _cells(column: ProviderHistory, schema: Schema, opset: int | None) -> _Cells:
@@ -240,14 +241,14 @@ def _table(by_column: Mapping[ProviderHistory, _Cells], schema: Schema) -> Table
 
 
 def _arrival_words(arrival: Arrival) -> str:
-    if arrival.before is None:
-        return f"with {arrival.point.name} or earlier"
+    if not arrival.before:
+        return f"with {arrival.release} or earlier"
     if arrival.is_across_gap:
-        return gap_words(arrival.before.name, arrival.point.version)
-    return f"with {arrival.point.name}"
+        return gap_words(arrival.before, version_in(arrival.release))
+    return f"with {arrival.release}"
 
 
-def _origin(history: History, schema: Schema) -> list[str]:
+def _origin(past: OperatorHistory, schema: Schema) -> list[str]:
     """Tells when the version came, and for one that changes in place, since when its signature holds."""
     if schema.defined_by == "onnx":
         opset = published.onnx_opsets().get((schema.domain, schema.version))
@@ -255,10 +256,10 @@ def _origin(history: History, schema: Schema) -> list[str]:
             [f"Opset {opset.opset} came with onnx {opset.release} and IR version {opset.ir_version}."] if opset else []
         )
     sentences = []
-    if history.runtime and (arrival := history.runtime.arrival(schema)):
-        sentences.append(f"It came {_arrival_words(arrival)}.")
-    if history.runtime and (event := history.runtime.last_break(schema)):
-        sentences.append(f"The signature as shown holds from {event.version} on, and earlier releases have another.")
+    if origin := past.origin(schema):
+        sentences.append(f"It came {_arrival_words(origin.version)}.")
+    if release := past.last_break(schema):
+        sentences.append(f"The signature as shown holds from {release} on, and earlier releases have another.")
     return sentences
 
 
@@ -317,11 +318,11 @@ def _nowhere(columns: Sequence[ProviderHistory]) -> str:
     return f"No type runs on {one_of(builds)}." if builds else ""
 
 
-def support_table(history: History, schema: Schema, chosen_opset: int | None) -> list[Block]:
+def support_table(history: History, past: OperatorHistory, schema: Schema, chosen_opset: int | None) -> list[Block]:
     """Gives the table, and under it what a reader needs to use it. There is none where no provider can tell."""
     is_in_effect = chosen_opset and schema.version <= chosen_opset <= (schema.until or chosen_opset)
     opset = chosen_opset if is_in_effect else None
-    columns = [column for column in history.columns if column.has_data_for(schema)]
+    columns = [column for column in history.providers if column.has_data_for(schema)]
     shown = {column: _cells(column, schema, opset) for column in columns}
     empty = [column for column in columns[1:] if not shown[column]] if len(columns) > _FEW_COLUMNS else []
     for column in empty:
@@ -334,7 +335,7 @@ def support_table(history: History, schema: Schema, chosen_opset: int | None) ->
     if schema.bodies and any(each.builds and each.builds[-1].release.package != "onnxruntime" for each in columns):
         sentences.append("A list of kernels does not tell whether its runtime expands the function body instead.")
     if schema.source in PACKAGES and history.is_on:
-        sentences += _origin(history, schema)
+        sentences += _origin(past, schema)
     blocks: list[Block] = [_table(shown, schema)] if shown else []
     if any(sentences):
         blocks.append(Paragraph(phrase(" ".join(filter(None, sentences)))))
