@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from opdocgen.changes import Step
 from opdocgen.changes.report import Report, report
 from opdocgen.changes.schemas import between_opsets
-from opdocgen.history.timeline import History
+from opdocgen.history.operators import History
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.pages import STANDARD_RELEASES

@@ -13,9 +13,9 @@ from opdocgen.changes import Entry, Level
 from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines, most_serious_first, opset_range
 from opdocgen.history import ExecutionMode
+from opdocgen.history.operators import History
 from opdocgen.history.published import Value
 from opdocgen.history.support import ValueRun, reaches
-from opdocgen.history.timeline import History
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import holds_type_number
 from opdocgen.model.kernels import Coverage, KernelSet, last_opset

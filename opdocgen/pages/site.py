@@ -8,8 +8,8 @@ from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines
 from opdocgen.compatibility import ModelSummary
 from opdocgen.compatibility.report import model_section
+from opdocgen.history.operators import History
 from opdocgen.history.published import as_published, other_wheels
-from opdocgen.history.timeline import History
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import Coverage, kernel_sets
 from opdocgen.model.merging import narrowed

@@ -10,9 +10,9 @@ from opdocgen.base.ranges import earliest_end, version_order
 from opdocgen.base.words import all_of, one_of
 from opdocgen.compatibility.nodes import short_type
 from opdocgen.history import ExecutionMode, Run, published
+from opdocgen.history.operators import History, OperatorHistory
 from opdocgen.history.providers import ProviderHistory
 from opdocgen.history.revisions import Arrival, version_in
-from opdocgen.history.timeline import History, OperatorHistory
 from opdocgen.model import datatypes
 from opdocgen.model.schema import ANY_TYPE, PACKAGES, Schema, main_types, main_variable
 from opdocgen.text import Block, Inline, Paragraph, Table, code, joined, phrase
