@@ -10,7 +10,7 @@ from opdocgen.base.files import expanded
 from opdocgen.base.words import have_one, one_of
 from opdocgen.history import published
 from opdocgen.history.published import kernel_releases
-from opdocgen.history.support import newest_running, reaches, running
+from opdocgen.history.support import newest_running, running, supported_types
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog, Operator, unknown_operator, with_dots
 from opdocgen.model.kernels import KernelSet, kernel_sets
@@ -307,9 +307,9 @@ class Selection:
         opset = self.opsets.get(operator.domain)
         for kernel_set in kernels:
             version = schema if opset else newest_running(kernel_set, operator, schema)
-            for reach in running(reaches(kernel_set, version)) if version else ():
-                has_type = reach.type == ANY_TYPE or self._wants_one_of([reach.type])
-                if has_type and (opset is None or reach.includes(opset)):
+            for support in running(supported_types(kernel_set, version)) if version else ():
+                has_type = support.type == ANY_TYPE or self._wants_one_of([support.type])
+                if has_type and (opset is None or support.includes(opset)):
                     return True
         return False
 

@@ -11,7 +11,7 @@ from opdocgen.base import OpdocgenError
 _RANGE = re.compile(r"(\d{1,10})(?:-(\d{1,10}))?", re.ASCII)
 
 
-def runs(numbers: Iterable[int]) -> list[list[int]]:
+def consecutive(numbers: Iterable[int]) -> list[list[int]]:
     """Groups the numbers that follow each other."""
     found: list[list[int]] = []
     for number in sorted(set(numbers)):
@@ -23,7 +23,7 @@ def runs(numbers: Iterable[int]) -> list[list[int]]:
 
 
 def write_ranges(numbers: Iterable[int]) -> str:
-    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs(numbers))
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in consecutive(numbers))
 
 
 def read_ranges(text: str) -> list[range]:

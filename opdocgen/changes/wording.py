@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.base.ranges import runs
+from opdocgen.base.ranges import consecutive
 from opdocgen.base.words import counted
 from opdocgen.changes import KINDS, Change, KernelTypes, Level, PlacedParameter
 from opdocgen.changes.passages import changed_passages
@@ -93,7 +93,7 @@ def _kernel_types(kernel_types: KernelTypes) -> Inline:
         if variables:
             described.append(", ".join(variables))
     opening = "for some of " if kernel_types.partly else "for "
-    ranges = ", ".join(opset_range(run[0], run[-1]) for run in runs(kernel_types.opsets))
+    ranges = ", ".join(opset_range(run[0], run[-1]) for run in consecutive(kernel_types.opsets))
     ending = f" at opset{'s' * (len(kernel_types.opsets) > 1)} {ranges}" if ranges else ""
     without_variables = "its fixed types" if kernel_types.combinations else "types that are not stated"
     return phrase(opening, joined(map(code, described), ", and for ") if described else without_variables, ending)

@@ -21,9 +21,9 @@ from opdocgen.config import with_chosen_providers
 from opdocgen.formats.markups import MARKDOWN
 from opdocgen.formats.overrides import overrides_in
 from opdocgen.formats.templating import Templates
-from opdocgen.history import Reach
+from opdocgen.history import TypeSupport
 from opdocgen.history.published import documented_kernels
-from opdocgen.history.support import last_running_opset, newest_running, reaches, running
+from opdocgen.history.support import last_running_opset, newest_running, running, supported_types
 from opdocgen.model.catalog import Catalog, Operator, find, version_at
 from opdocgen.model.kernels import Combination, Coverage, KernelSet
 from opdocgen.model.merging import narrowed
@@ -153,10 +153,10 @@ def _providers(operator: Operator, kernels: Sequence[KernelSet], opset: int | No
     """Names the providers that run the operator, and the last opset of any that ends before the version shown."""
     names = []
     for provider, group in groupby(kernels, lambda kernel_set: kernel_set.provider):
-        found: list[Reach] = []
+        found: list[TypeSupport] = []
         for kernel_set in group:
             if schema := newest_running(kernel_set, operator, operator.latest):
-                found += running(reaches(kernel_set, schema))
+                found += running(supported_types(kernel_set, schema))
         if not found:
             continue
         name, last = short_provider(provider), last_running_opset(found)

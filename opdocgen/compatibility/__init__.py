@@ -7,7 +7,7 @@ from opdocgen.model.schema import OperatorKey
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """One obstacle, and all the nodes that meet it."""
+    """One diagnostic, and all the nodes that meet it."""
 
     kind: str
     """A stable id, such as `unknown-attribute`."""
@@ -18,7 +18,7 @@ class Problem:
     """The attribute, input, type or number that is in the way."""
     nodes: tuple[str, ...]
     message: str
-    """The cause and the way out, in words that may differ between releases of opdocgen."""
+    """The cause and the remedy, in words that may differ between releases of opdocgen."""
     remedy: str | None = None
     """A sentence on what to change in the model, if anything is known to help."""
 

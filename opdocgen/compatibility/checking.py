@@ -75,17 +75,17 @@ def _result(path: Path, verdicts: Sequence[Verdict]) -> Compatibility:
 
 
 def _predictions(
-    model: Model, optimized: Model | None, judges: Sequence[NodeChecker], known: Sequence[NodeChecker]
+    model: Model, optimized: Model | None, checkers: Sequence[NodeChecker], known: Sequence[NodeChecker]
 ) -> list[Verdict]:
     """The problems are those of the user's own nodes, but a provider is offered what the optimizer leaves."""
-    verdicts = list(map(Check(model, known).verdict, judges))
+    verdicts = list(map(Check(model, known).verdict, checkers))
     if optimized is None:
         return verdicts
     return [
         replace(
             own, fallbacks=left.fallbacks, partial=left.partial, staying=left.staying, falling_back=left.falling_back
         )
-        for own, left in zip(verdicts, map(Check(optimized, ()).verdict, judges), strict=True)
+        for own, left in zip(verdicts, map(Check(optimized, ()).verdict, checkers), strict=True)
     ]
 
 
@@ -116,7 +116,7 @@ class _Batch:
     def _releases(self, models: Iterable[Model]) -> tuple[list[ReleaseSet], list[RuntimeTarget]]:
         """Gives the published releases, as far as the models need them, and the targets."""
         question = self._question
-        known = history({CAST, *(form.name for model in models for form in model.forms)})
+        known = history({CAST, *(signature.name for model in models for signature in model.signatures)})
         targets = named(question.against, known, question.python, question.provider, self._installed)
         targets = targets or unnamed(known, self._installed)
         return (
@@ -154,8 +154,10 @@ class _Batch:
         return inquiries
 
     def verdicts(self) -> dict[Path, list[Verdict] | OpdocgenError]:
-        judges = {each: NodeChecker(each, self.provider) for each in (*self._known, *(t.point for t in self._targets))}
-        chosen, known = [judges[each.point] for each in self._targets], [judges[each] for each in self._known]
+        checkers = {
+            each: NodeChecker(each, self.provider) for each in (*self._known, *(t.point for t in self._targets))
+        }
+        chosen, known = [checkers[each.point] for each in self._targets], [checkers[each] for each in self._known]
         predicted = {
             path: _predictions(model, self._optimized.get(model.path), chosen, known)
             for path, model in self._models.items()

@@ -39,7 +39,7 @@ class Diagnostic(Struct, frozen=True):
     cause: str
     """What follows the operator's name, as in "has no attribute softcap"."""
     hint: str = ""
-    """A way out other than another release."""
+    """A remedy other than another release."""
 
 
 def short_type(type_: str) -> str:
@@ -48,25 +48,25 @@ def short_type(type_: str) -> str:
     return element if container == "tensor(*)" else type_
 
 
-def _attributes(form: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
+def _attributes(signature: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
     known = {attribute.name: attribute for attribute in schema.attributes}
     lists_none = not known and schema.source not in PACKAGES  # a user's entry may have no more than a name
     takes_any = schema.any_attribute or lists_none or built_in_facts(schema.key).takes_any_attribute
-    for name, given in form.attributes.items():
+    for name, given in signature.attributes.items():
         if name in known and known[name].type not in (given.type, AttributeType.UNDEFINED):
             yield Diagnostic("attribute-type", name, f"takes {known[name].type} for {name}, and not {given.type}")
         elif not (name in known or takes_any or name.startswith("__")):  # onnx leaves such names to tools
             hint = f"{name} is an input at this opset" if any(each.name == name for each in schema.inputs) else ""
             yield Diagnostic("unknown-attribute", name, f"has no attribute {name}", hint)
     for name, attribute in known.items():
-        if attribute.required and name not in form.attributes:
+        if attribute.required and name not in signature.attributes:
             yield Diagnostic("missing-attribute", name, f"requires the attribute {name}")
 
 
-def _counts(form: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
+def _counts(signature: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
     sides = (
-        ("input", form.inputs, schema.inputs, schema.min_inputs, schema.max_inputs),
-        ("output", form.outputs, schema.outputs, schema.min_outputs, schema.max_outputs),
+        ("input", signature.inputs, schema.inputs, schema.min_inputs, schema.max_inputs),
+        ("output", signature.outputs, schema.outputs, schema.min_outputs, schema.max_outputs),
     )
     for side, given, parameters, fewest, most in sides:
         if most is not None and len(given) > most:
@@ -79,21 +79,21 @@ def _counts(form: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
                 yield Diagnostic(f"missing-{side}", parameter.name, f"lacks the {side} {parameter.name}")
 
 
-def _declared_outputs(form: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
+def _declared_outputs(signature: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
     """Reports an output that the model declares with another type than the node gives it."""
     if schema.defined_by != "onnx":
         return  # onnxruntime infers its own operators' types by code that it does not expose
-    for position, (inferred, declared) in enumerate(zip(form.outputs, form.declared_outputs, strict=True)):
+    for position, (inferred, declared) in enumerate(zip(signature.outputs, signature.declared_outputs, strict=True)):
         if inferred and declared and inferred != declared and schema.outputs:
             name = parameter_at(schema.outputs, position).name
             cause = f"gives {short_type(inferred)} for {name}, which the model declares as {short_type(declared)}"
             yield Diagnostic("output-type", name, cause, "correct the declared type")
 
 
-def _types(form: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
+def _types(signature: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
     """Reports the first input whose type the schema does not allow, or else any output of the wrong type."""
     first_of_variable: dict[str, tuple[str, str]] = {}
-    for parameter, type_ in bound_values(schema.inputs, form.inputs):
+    for parameter, type_ in bound_values(schema.inputs, signature.inputs):
         allowed = schema.resolve(parameter.type)
         if not (type_ and allowed):
             continue
@@ -106,13 +106,13 @@ def _types(form: NodeSignature, schema: Schema) -> Iterator[Diagnostic]:
             cause = f"has {short_type(first)} for {name} and {short_type(type_)} for {parameter.name}"
             yield Diagnostic("mixed-types", parameter.name, cause, "cast them to one type")
             return
-    yield from _declared_outputs(form, schema)
+    yield from _declared_outputs(signature, schema)
 
 
-def signature_obstacles(form: NodeSignature, schema: Schema) -> list[Diagnostic]:
+def signature_obstacles(signature: NodeSignature, schema: Schema) -> list[Diagnostic]:
     if not schema.parameters:  # a user's entry may have no more than a name
-        return list(_attributes(form, schema))
-    return [*_attributes(form, schema), *_counts(form, schema), *_types(form, schema)]
+        return list(_attributes(signature, schema))
+    return [*_attributes(signature, schema), *_counts(signature, schema), *_types(signature, schema)]
 
 
 def takes(listed: Mapping[str, Iterable[str]], types: Mapping[str, str]) -> bool:
@@ -143,21 +143,21 @@ class Shortfall(Struct, frozen=True):
 class NodeKernels:
     """The kernels of one provider that serve the version which a node is of."""
 
-    def __init__(self, form: NodeSignature, schema: Schema, kernel_sets: Iterable[KernelSet]) -> None:
-        self._form = form
+    def __init__(self, signature: NodeSignature, schema: Schema, kernel_sets: Iterable[KernelSet]) -> None:
+        self._form = signature
         self._schema = schema
-        self._opset = form.opset or schema.version
+        self._opset = signature.opset or schema.version
         self._of_any_version: list[Kernel] = []
         self._versions = {schema.version}
         self.refusal_notes: list[str] = []
         """A vendor's reasons for having none."""
         for kernel_set in kernel_sets:
-            self._of_any_version += kernel_set.kernels(form.key)
-            self._versions.update(kernel_set.release.versions_by_operator.get(form.key, ()))
+            self._of_any_version += kernel_set.kernels(signature.key)
+            self._versions.update(kernel_set.release.versions_by_operator.get(signature.key, ()))
             self.refusal_notes += kernel_set.refusal_notes(schema)
         serving = [kernel for kernel in self._of_any_version if _serves_node(kernel, schema, self._opset)]
         self._kernels = [dataclasses.replace(kernel, types=kernel_types(kernel, schema)) for kernel in serving]
-        self._types = variable_types(schema, form.inputs, form.outputs)
+        self._types = variable_types(schema, signature.inputs, signature.outputs)
 
     def fitting(self) -> list[Kernel]:
         return [kernel for kernel in self._kernels if takes(kernel.types, self._types)]
@@ -223,7 +223,7 @@ _NOT_SAVED = Diagnostic("not-saved", None, "is outside of what the snapshot save
 
 
 class Outcome(Struct, frozen=True):
-    """What one release does with one form of node."""
+    """What one release does with one node signature."""
 
     problems: tuple[Diagnostic, ...] = ()
     """Why it refuses the model."""
@@ -231,7 +231,7 @@ class Outcome(Struct, frozen=True):
     """Why it leaves the node to the CPU."""
     unchecked: tuple[Diagnostic, ...] = ()
     """Why it cannot be told."""
-    way: ExecutionMode | None = None
+    mode: ExecutionMode | None = None
     """How the node runs, on the provider or else on the CPU."""
     partial: tuple[Diagnostic, ...] = ()
     """What a vendor says of a kernel that takes the node's types, and refuses some valid nodes."""
@@ -239,14 +239,23 @@ class Outcome(Struct, frozen=True):
     @property
     def stays(self) -> bool:
         """Whether the node runs, and wholly on the provider."""
-        return self.way in (ExecutionMode.KERNEL, ExecutionMode.FUNCTION) and not self.fallbacks
+        return self.mode in (ExecutionMode.KERNEL, ExecutionMode.FUNCTION) and not self.fallbacks
 
 
-def likeness(form: NodeSignature) -> object:
+def likeness(signature: NodeSignature) -> object:
     """Gives a value that is the same for forms which fare the same: those that differ only in attributes' values."""
-    attributes = tuple((name, attribute.type) for name, attribute in form.attributes.items())
-    types = form.inputs, form.outputs, form.declared_outputs
-    return form.key, form.opset, form.version, attributes, types, form.is_local, form.has_body, form.body
+    attributes = tuple((name, attribute.type) for name, attribute in signature.attributes.items())
+    types = signature.inputs, signature.outputs, signature.declared_outputs
+    return (
+        signature.key,
+        signature.opset,
+        signature.version,
+        attributes,
+        types,
+        signature.is_local,
+        signature.has_body,
+        signature.body,
+    )
 
 
 def successors(key: OperatorKey) -> list[str]:
@@ -260,20 +269,22 @@ def _deprecation(schema: Schema) -> Diagnostic:
     return Diagnostic("deprecated-operator", None, f"is deprecated from opset {schema.version}", hint)
 
 
-def _in_body(inner: NodeSignature, obstacles: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
-    """Words the obstacles of a node in a function body as those of the node that has the body."""
-    for obstacle in obstacles:
-        hint = obstacle.hint if obstacle.kind == "partial-kernel" else ""  # any other is for a node that can be changed
-        yield replace(obstacle, cause=f"in its function body {short_name(*inner.key)} {obstacle.cause}", hint=hint)
+def _in_body(inner: NodeSignature, diagnostics: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+    """Words the diagnostics of a node in a function body as those of the node that has the body."""
+    for diagnostic in diagnostics:
+        hint = (
+            diagnostic.hint if diagnostic.kind == "partial-kernel" else ""
+        )  # any other is for a node that can be changed
+        yield replace(diagnostic, cause=f"in its function body {short_name(*inner.key)} {diagnostic.cause}", hint=hint)
 
 
-def _untyped(form: NodeSignature) -> tuple[Diagnostic, ...]:
-    return () if form.is_typed else (_UNTYPED,)
+def _untyped(signature: NodeSignature) -> tuple[Diagnostic, ...]:
+    return () if signature.is_typed else (_UNTYPED,)
 
 
-def _is_like_probe(form: NodeSignature, schema: Schema, probed: Correction) -> bool:
+def _is_like_probe(signature: NodeSignature, schema: Schema, probed: Correction) -> bool:
     """The probe that loaded had one mix of types, which need not be this node's."""
-    return set(variable_types(schema, form.inputs, form.outputs).values()) == {probed.type}
+    return set(variable_types(schema, signature.inputs, signature.outputs).values()) == {probed.type}
 
 
 def _partial(fitting: list[Kernel]) -> tuple[Diagnostic, ...]:
@@ -284,14 +295,16 @@ def _partial(fitting: list[Kernel]) -> tuple[Diagnostic, ...]:
     return (Diagnostic("partial-kernel", None, cause, "; ".join(notes)),)
 
 
-def _may_have_unseen_body(form: NodeSignature, schema: Schema) -> bool:
+def _may_have_unseen_body(signature: NodeSignature, schema: Schema) -> bool:
     # The installed onnx may be older than the release, and not know this version.
-    is_unknown_to_onnx = schema.defined_by == "onnx" and (form.has_body is None or form.version != schema.version)
-    return form.has_body or is_unknown_to_onnx or built_in_facts(form.key).has_hidden_body
+    is_unknown_to_onnx = schema.defined_by == "onnx" and (
+        signature.has_body is None or signature.version != schema.version
+    )
+    return signature.has_body or is_unknown_to_onnx or built_in_facts(signature.key).has_hidden_body
 
 
 class NodeChecker:
-    """Tells what one release does with each form of node, and works each out once."""
+    """Tells what one release does with each node signature, and works each out once."""
 
     def __init__(self, point: ReleaseSet, provider: str | None, *, by_rules_alone: bool = False) -> None:
         """`provider` is tried before the CPU. The history is made by comparing the rules alone with probes."""
@@ -301,10 +314,10 @@ class NodeChecker:
         self.provider = provider
         self._outcomes: dict[object, Outcome] = {}
 
-    def outcome(self, form: NodeSignature) -> Outcome:
-        key = likeness(form)
+    def outcome(self, signature: NodeSignature) -> Outcome:
+        key = likeness(signature)
         if key not in self._outcomes:
-            self._outcomes[key] = self._judge(form)
+            self._outcomes[key] = self._checker(signature)
         return self._outcomes[key]
 
     def schema(self, key: OperatorKey, opset: int | None) -> Schema | None:
@@ -315,49 +328,49 @@ class NodeChecker:
                 return versions[max(numbers)]
         return None
 
-    def _opset_of(self, form: NodeSignature) -> int | None:
-        """Past the limit, which is a problem of its own, what would remain is judged at the last opset that loads."""
-        return earliest_end(form.opset or None, self.release.newest_loadable_opset(form.domain))
+    def _opset_of(self, signature: NodeSignature) -> int | None:
+        """Past the limit, which is a problem of its own, what would remain is checked at the last opset that loads."""
+        return earliest_end(signature.opset or None, self.release.newest_loadable_opset(signature.domain))
 
-    def schema_of(self, form: NodeSignature) -> Schema | None:
-        return self.schema(form.key, self._opset_of(form))
+    def schema_of(self, signature: NodeSignature) -> Schema | None:
+        return self.schema(signature.key, self._opset_of(signature))
 
-    def _judge(self, form: NodeSignature) -> Outcome:
+    def _checker(self, signature: NodeSignature) -> Outcome:
         release = self.release
-        if form.is_local:
+        if signature.is_local:
             return Outcome()
-        limit, opset = release.newest_loadable_opset(form.domain), self._opset_of(form)
-        is_saved = release.scope.covers(form.key) and release.scope.covers_version(form.domain, opset or 1)
-        schema = self.schema(form.key, opset)
+        limit, opset = release.newest_loadable_opset(signature.domain), self._opset_of(signature)
+        is_saved = release.scope.covers(signature.key) and release.scope.covers_version(signature.domain, opset or 1)
+        schema = self.schema(signature.key, opset)
         if not is_saved and (schema is None or schema.source in PACKAGES):
             return Outcome(unchecked=(_NOT_SAVED,))
         if schema is None:
-            return Outcome((self._unknown(form),))
-        node_version = form.version or form.opset
-        if form.opset and limit and node_version and node_version > limit:
+            return Outcome((self._unknown(signature),))
+        node_version = signature.version or signature.opset
+        if signature.opset and limit and node_version and node_version > limit:
             return Outcome()  # the opset is reported already, and an earlier version's rules are not this node's
         if schema.deprecated:
             return Outcome((_deprecation(schema),))
-        outcome = self.running(form, schema)
-        if not built_in_facts(form.key).needs_kernel:
+        outcome = self.running(signature, schema)
+        if not built_in_facts(signature.key).needs_kernel:
             return outcome
-        obstacles = signature_obstacles(form, schema)
-        if any(each.kind in ("invalid-type", "mixed-types") for each in obstacles):
-            return Outcome(tuple(obstacles))  # that no kernel takes such types goes without saying
-        return replace(outcome, problems=(*obstacles, *outcome.problems))
+        diagnostics = signature_obstacles(signature, schema)
+        if any(each.kind in ("invalid-type", "mixed-types") for each in diagnostics):
+            return Outcome(tuple(diagnostics))  # that no kernel takes such types goes without saying
+        return replace(outcome, problems=(*diagnostics, *outcome.problems))
 
-    def _unknown(self, form: NodeSignature) -> Diagnostic:
+    def _unknown(self, signature: NodeSignature) -> Diagnostic:
         """Words the lack of the node's operator, with the opset or the domain in which there is one."""
         operators = self.release.versions_by_operator
-        start = min(operators.get(form.key, ()), default=published.first_versions().get(form.key))
+        start = min(operators.get(signature.key, ()), default=published.first_versions().get(signature.key))
         cause, hints = "is not an operator", []
-        if start and form.opset:
-            cause += f" at opset {form.opset}"
-            if start > form.opset:
-                hints.append(f"{form.name} starts at opset {start}")
+        if start and signature.opset:
+            cause += f" at opset {signature.opset}"
+            if start > signature.opset:
+                hints.append(f"{signature.name} starts at opset {start}")
         other_domains = []
         for (domain, name), versions in operators.items():
-            if name == form.name and domain != form.domain and not versions[max(versions)].deprecated:
+            if name == signature.name and domain != signature.domain and not versions[max(versions)].deprecated:
                 other_domains.append(domain)
         if other_domains:
             hints.append(have_one(other_domains))
@@ -375,94 +388,96 @@ class NodeChecker:
         hint = "; ".join([*kernels.refusal_notes, f"{owner} has a kernel {shortfall.offered}"])
         return Diagnostic(kind, shortfall.wanted, f"{cause} for {shortfall.wanted}", hint)
 
-    def running(self, form: NodeSignature, schema: Schema) -> Outcome:
+    def running(self, signature: NodeSignature, schema: Schema) -> Outcome:
         """Tells how a node with a valid signature runs. Where a real session has contradicted the rules, it wins."""
-        outcome = self._kernels(form, schema)
+        outcome = self._kernels(signature, schema)
         if self._by_rules_alone:
             return outcome
         if self.provider:
-            outcome = self._as_probed_on_provider(self.provider, form, schema, outcome)
+            outcome = self._as_probed_on_provider(self.provider, signature, schema, outcome)
         if (self.provider and outcome.stays) or CPU not in self.point.kernel_sets:
             return outcome
-        return self._as_probed_on_cpu(form, schema, outcome)
+        return self._as_probed_on_cpu(signature, schema, outcome)
 
     def _correction(
-        self, provider: str, form: NodeSignature, schema: Schema, predicted: ExecutionMode | None
+        self, provider: str, signature: NodeSignature, schema: Schema, predicted: ExecutionMode | None
     ) -> Correction | None:
-        main_type = variable_types(schema, form.inputs, form.outputs).get(main_variable(schema), "")
+        main_type = variable_types(schema, signature.inputs, signature.outputs).get(main_variable(schema), "")
         kernel_set = self.point.kernel_sets[provider][0]
-        return correction(kernel_set, schema, form.opset or schema.version, main_type, predicted)
+        return correction(kernel_set, schema, signature.opset or schema.version, main_type, predicted)
 
-    def _as_probed_on_provider(self, provider: str, form: NodeSignature, schema: Schema, outcome: Outcome) -> Outcome:
-        probed = self._correction(provider, form, schema, None if outcome.fallbacks else outcome.way)
+    def _as_probed_on_provider(
+        self, provider: str, signature: NodeSignature, schema: Schema, outcome: Outcome
+    ) -> Outcome:
+        probed = self._correction(provider, signature, schema, None if outcome.fallbacks else outcome.mode)
         if probed is None:
             return outcome
         if probed.real is not None:
-            return Outcome(way=probed.real) if _is_like_probe(form, schema, probed) else outcome
+            return Outcome(mode=probed.real) if _is_like_probe(signature, schema, probed) else outcome
         cause = f"is not taken by {short_provider(provider)} for {short_type(probed.type)}"
-        hint = f"a probe was left to the CPU at opset {form.opset or schema.version}"
+        hint = f"a probe was left to the CPU at opset {signature.opset or schema.version}"
         fallbacks = (Diagnostic("fallback", short_type(probed.type), cause, hint),)
-        on_cpu = self._on_cpu(form, schema, fallbacks)
+        on_cpu = self._on_cpu(signature, schema, fallbacks)
         return on_cpu if on_cpu.problems else replace(on_cpu, fallbacks=fallbacks)
 
-    def _as_probed_on_cpu(self, form: NodeSignature, schema: Schema, outcome: Outcome) -> Outcome:
-        probed = self._correction(CPU, form, schema, outcome.way)
+    def _as_probed_on_cpu(self, signature: NodeSignature, schema: Schema, outcome: Outcome) -> Outcome:
+        probed = self._correction(CPU, signature, schema, outcome.mode)
         if probed is None:
             return outcome
         if probed.real is None:
             cause = f"does not run on the CPU for {short_type(probed.type)}"
-            hint = f"a probe was refused at opset {form.opset or schema.version}"
+            hint = f"a probe was refused at opset {signature.opset or schema.version}"
             return Outcome((Diagnostic("no-kernel", short_type(probed.type), cause, hint),))
-        if outcome.way is None and not _is_like_probe(form, schema, probed):
-            return Outcome(unchecked=(_UNSEEN_BODY,), way=ExecutionMode.UNKNOWN)
-        return Outcome(fallbacks=outcome.fallbacks, way=probed.real)
+        if outcome.mode is None and not _is_like_probe(signature, schema, probed):
+            return Outcome(unchecked=(_UNSEEN_BODY,), mode=ExecutionMode.UNKNOWN)
+        return Outcome(fallbacks=outcome.fallbacks, mode=probed.real)
 
-    def _kernels(self, form: NodeSignature, schema: Schema) -> Outcome:
+    def _kernels(self, signature: NodeSignature, schema: Schema) -> Outcome:
         """Tries what onnxruntime tries, in its order: the provider, the CPU, the function body, and casts to float."""
-        if not built_in_facts(form.key).needs_kernel:
-            return Outcome(way=ExecutionMode.NOTHING)
+        if not built_in_facts(signature.key).needs_kernel:
+            return Outcome(mode=ExecutionMode.NOTHING)
         kernel_sets = self.point.kernel_sets
-        has_rows = any(each.rows(form.key) for listed in kernel_sets.values() for each in listed)
+        has_rows = any(each.rows(signature.key) for listed in kernel_sets.values() for each in listed)
         if not (has_rows or schema.source in PACKAGES):
             cause = f"is defined by {schema.source}, which lists no kernel for it"
-            return Outcome(unchecked=(Diagnostic("unknown-kernels", None, cause),), way=ExecutionMode.UNKNOWN)
+            return Outcome(unchecked=(Diagnostic("unknown-kernels", None, cause),), mode=ExecutionMode.UNKNOWN)
         if not self.provider:
-            return self._on_cpu(form, schema, ())
-        preferred = NodeKernels(form, schema, kernel_sets[self.provider])
+            return self._on_cpu(signature, schema, ())
+        preferred = NodeKernels(signature, schema, kernel_sets[self.provider])
         if fitting := preferred.fitting():
-            return Outcome(unchecked=_untyped(form), way=ExecutionMode.KERNEL, partial=_partial(fitting))
-        return self._on_cpu(form, schema, (self._no_kernel("fallback", preferred, self.provider),))
+            return Outcome(unchecked=_untyped(signature), mode=ExecutionMode.KERNEL, partial=_partial(fitting))
+        return self._on_cpu(signature, schema, (self._no_kernel("fallback", preferred, self.provider),))
 
-    def _on_cpu(self, form: NodeSignature, schema: Schema, fallbacks: tuple[Diagnostic, ...]) -> Outcome:
-        kernel_sets, unchecked = self.point.kernel_sets, _untyped(form)
+    def _on_cpu(self, signature: NodeSignature, schema: Schema, fallbacks: tuple[Diagnostic, ...]) -> Outcome:
+        kernel_sets, unchecked = self.point.kernel_sets, _untyped(signature)
         if CPU not in kernel_sets:
-            return Outcome(unchecked=(_NOT_SAVED,), way=ExecutionMode.UNKNOWN)
-        on_cpu = NodeKernels(form, schema, kernel_sets[CPU])
+            return Outcome(unchecked=(_NOT_SAVED,), mode=ExecutionMode.UNKNOWN)
+        on_cpu = NodeKernels(signature, schema, kernel_sets[CPU])
         if fitting := on_cpu.fitting():
             return Outcome(
-                fallbacks=fallbacks, unchecked=unchecked, way=ExecutionMode.KERNEL, partial=_partial(fitting)
+                fallbacks=fallbacks, unchecked=unchecked, mode=ExecutionMode.KERNEL, partial=_partial(fitting)
             )
-        expanded = self._expanded(form, schema)
+        expanded = self._expanded(signature, schema)
         if expanded and not expanded.problems:
             return expanded
         if on_cpu.has_one_after_casts():
-            return Outcome(fallbacks=fallbacks, unchecked=unchecked, way=ExecutionMode.CAST)
-        obstacle = self._no_kernel("no-kernel", on_cpu, CPU)
+            return Outcome(fallbacks=fallbacks, unchecked=unchecked, mode=ExecutionMode.CAST)
+        diagnostic = self._no_kernel("no-kernel", on_cpu, CPU)
         if fallbacks:
-            obstacle = replace(obstacle, cause=f"{fallbacks[0].cause}, and {obstacle.cause}")
+            diagnostic = replace(diagnostic, cause=f"{fallbacks[0].cause}, and {diagnostic.cause}")
         if expanded:
-            obstacle = replace(obstacle, cause=f"{obstacle.cause}, and {expanded.problems[0].cause}")
-        if able := [short_provider(each) for each in kernel_sets if self._can_run(each, form, schema)]:
-            obstacle = replace(
-                obstacle, hint=", and ".join(filter(None, [obstacle.hint, f"{one_of(able)} can run it"]))
+            diagnostic = replace(diagnostic, cause=f"{diagnostic.cause}, and {expanded.problems[0].cause}")
+        if able := [short_provider(each) for each in kernel_sets if self._can_run(each, signature, schema)]:
+            diagnostic = replace(
+                diagnostic, hint=", and ".join(filter(None, [diagnostic.hint, f"{one_of(able)} can run it"]))
             )
-        return Outcome((obstacle,))
+        return Outcome((diagnostic,))
 
-    def _can_run(self, provider: str, form: NodeSignature, schema: Schema) -> bool:
+    def _can_run(self, provider: str, signature: NodeSignature, schema: Schema) -> bool:
         kernel_sets = self.point.kernel_sets[provider]
-        if not (kernel_sets[0].states_types and NodeKernels(form, schema, kernel_sets).fitting()):
+        if not (kernel_sets[0].states_types and NodeKernels(signature, schema, kernel_sets).fitting()):
             return False
-        return self._correction(provider, form, schema, ExecutionMode.KERNEL) is None
+        return self._correction(provider, signature, schema, ExecutionMode.KERNEL) is None
 
     def _takes(self, body: FixedBody, schema: Schema) -> bool:
         """Up to 1.16, onnxruntime chose the body by the operator's version. Now it is by the model's opset."""
@@ -470,82 +485,86 @@ class NodeChecker:
             return body.opset <= schema.version
         return not body.is_outdated
 
-    def _expanded(self, form: NodeSignature, schema: Schema) -> Outcome | None:
+    def _expanded(self, signature: NodeSignature, schema: Schema) -> Outcome | None:
         """Gives what becomes of the node's function body, or None if it has none."""
-        if form.body is None:
+        if signature.body is None:
             return (
-                Outcome(unchecked=(_UNSEEN_BODY,), way=ExecutionMode.UNKNOWN)
-                if _may_have_unseen_body(form, schema)
+                Outcome(unchecked=(_UNSEEN_BODY,), mode=ExecutionMode.UNKNOWN)
+                if _may_have_unseen_body(signature, schema)
                 else None
             )
-        if form.fixed_body and not self._takes(form.fixed_body, schema):
+        if signature.fixed_body and not self._takes(signature.fixed_body, schema):
             return None
         problems: list[Diagnostic] = []
         fallbacks: list[Diagnostic] = []
         unchecked: list[Diagnostic] = []
         partial: list[Diagnostic] = []
-        for inner in form.body:
+        for inner in signature.body:
             outcome = self.outcome(inner)
             problems += _in_body(inner, outcome.problems)
             fallbacks += _in_body(inner, outcome.fallbacks)
             unchecked += _in_body(inner, outcome.unchecked)
             partial += _in_body(inner, outcome.partial)
         # A reader cannot mend the body, so one example of each is enough.
-        way = ExecutionMode.UNKNOWN if any(each.kind != _UNTYPED.kind for each in unchecked) else ExecutionMode.FUNCTION
+        mode = (
+            ExecutionMode.UNKNOWN if any(each.kind != _UNTYPED.kind for each in unchecked) else ExecutionMode.FUNCTION
+        )
         return Outcome(
-            tuple(problems[:1]), tuple(fallbacks[:1]), tuple(unchecked[:1]), way, tuple(dict.fromkeys(partial))
+            tuple(problems[:1]), tuple(fallbacks[:1]), tuple(unchecked[:1]), mode, tuple(dict.fromkeys(partial))
         )
 
 
-def choices(form: NodeSignature) -> tuple[tuple[str, int | str], ...]:
+def choices(signature: NodeSignature) -> tuple[tuple[str, int | str], ...]:
     """Gives each value that a node has in an attribute which takes one of a few."""
     found = []
-    for name in built_in_facts(form.key).candidates:
-        given = form.attributes[name].value if name in form.attributes else None
+    for name in built_in_facts(signature.key).candidates:
+        given = signature.attributes[name].value if name in signature.attributes else None
         listed = given if isinstance(given, tuple) else (given,)
         found += [(name, value) for value in dict.fromkeys(listed) if isinstance(value, int | str)]
     return tuple(found)
 
 
-def _unprobed_place(judge: NodeChecker, outcome: Outcome, probed_in: str) -> str:
+def _unprobed_place(checker: NodeChecker, outcome: Outcome, probed_in: str) -> str:
     """Names where the node runs, if that is not where the values were probed."""
-    if judge.provider and outcome.stays:
-        return short_provider(judge.provider)
-    return "" if judge.point.version == probed_in else judge.point.name
+    if checker.provider and outcome.stays:
+        return short_provider(checker.provider)
+    return "" if checker.point.version == probed_in else checker.point.name
 
 
-def _of_choices(judge: NodeChecker, form: NodeSignature, schema: Schema, outcome: Outcome) -> Iterator[Diagnostic]:
-    wheel = published.last_wheel(CPU_PACKAGE, judge.release.version)
+def _of_choices(
+    checker: NodeChecker, signature: NodeSignature, schema: Schema, outcome: Outcome
+) -> Iterator[Diagnostic]:
+    wheel = published.last_wheel(CPU_PACKAGE, checker.release.version)
     findings = values_in(schema, wheel.version) if wheel else {}
     defaults = {each.name: each.default for each in schema.attributes}
-    cpu = "the CPU" if wheel is None or wheel.version == judge.point.version else f"the CPU of {wheel.version}"
-    for name, value in choices(form):
+    cpu = "the CPU" if wheel is None or wheel.version == checker.point.version else f"the CPU of {wheel.version}"
+    for name, value in choices(signature):
         by_value = findings.get(name, {})
         if name not in defaults or by_value.get(value, value == defaults[name]):
             continue
         setting = f"{name} = {literal(value)}"
-        loading = [literal(each) for each in built_in_facts(form.key).candidates[name] if by_value.get(each)]
+        loading = [literal(each) for each in built_in_facts(signature.key).candidates[name] if by_value.get(each)]
         hint = f"{cpu} loads {one_of(loading)}" if loading else ""
         if wheel is None or value not in by_value:
             if by_value.get(None) is False:
                 hint = ", and ".join(filter(None, [hint, "refuses a made-up value"]))
             yield Diagnostic("unknown-value", name, f"has {setting}, which was never probed", hint)
-        elif place := _unprobed_place(judge, outcome, wheel.version):
+        elif place := _unprobed_place(checker, outcome, wheel.version):
             cause = f"has {setting}, which was never probed on {place}"
             yield Diagnostic("unknown-value", name, cause, f"{cpu} refuses it")
         else:
             yield Diagnostic("attribute-value", name, f"is refused with {setting}", hint)
 
 
-def outcome_with_values(judge: NodeChecker, form: NodeSignature) -> Outcome:
+def outcome_with_values(checker: NodeChecker, signature: NodeSignature) -> Outcome:
     """Adds what the values of its attributes do to a node that would otherwise run."""
-    outcome = judge.outcome(form)
-    if outcome.problems or outcome.way in (None, ExecutionMode.NOTHING) or not choices(form):
+    outcome = checker.outcome(signature)
+    if outcome.problems or outcome.mode in (None, ExecutionMode.NOTHING) or not choices(signature):
         return outcome
-    schema = judge.schema_of(form)
+    schema = checker.schema_of(signature)
     if schema is None or schema.source not in PACKAGES:
         return outcome
-    obstacles = list(_of_choices(judge, form, schema, outcome))
-    refusals = tuple(each for each in obstacles if each.kind == "attribute-value")
-    unprobed = tuple(each for each in obstacles if each not in refusals)
+    diagnostics = list(_of_choices(checker, signature, schema, outcome))
+    refusals = tuple(each for each in diagnostics if each.kind == "attribute-value")
+    unprobed = tuple(each for each in diagnostics if each not in refusals)
     return replace(outcome, problems=refusals, unchecked=(*outcome.unchecked, *unprobed))

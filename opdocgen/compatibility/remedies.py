@@ -15,7 +15,7 @@ from opdocgen.compatibility.nodes import (
     successors,
 )
 from opdocgen.history import ExecutionMode
-from opdocgen.history.support import reaches, running
+from opdocgen.history.support import running, supported_types
 from opdocgen.model import datatypes
 from opdocgen.model.datatypes import TYPE_FACTS
 from opdocgen.model.graph import Import, Model, NodeAttribute, NodeSignature, ValueTypes, bound_values
@@ -61,7 +61,7 @@ CAST = "Cast"
 """The operator that a remedy adds to a model."""
 _CAST_TARGETS = ("int32", "int64", "float", "double")
 _TYPE_KINDS = ("invalid-type", "mixed-types", "no-kernel")
-# `{0}` stands for the subject. These are said where no change could be judged to help.
+# `{0}` stands for the subject. These are said where no change could be shown to help.
 _PLAIN = {
     "unknown-attribute": "Make the model without the attribute {0}.",
     "missing-attribute": "Set the attribute {0}.",
@@ -96,15 +96,15 @@ def _retyped(parameters: Sequence[Parameter], types: ValueTypes, variable: str, 
     return tuple(new if type_ and own == variable else type_ for type_, own in zip(types, variables, strict=False))
 
 
-def allowing_opset(form: NodeSignature, obstacle: Diagnostic, schemas: Sequence[Schema]) -> int | None:
+def allowing_opset(signature: NodeSignature, diagnostic: Diagnostic, schemas: Sequence[Schema]) -> int | None:
     """Finds the first later opset whose signature has the attribute or the type, whether or not it runs there."""
-    if obstacle.kind not in ("unknown-attribute", "invalid-type") or not form.opset:
+    if diagnostic.kind not in ("unknown-attribute", "invalid-type") or not signature.opset:
         return None
     for schema in schemas:
-        remaining = {(each.kind, each.subject) for each in signature_obstacles(form, schema)}
-        is_type_refused = obstacle.kind == "invalid-type" and any(kind == obstacle.kind for kind, _ in remaining)
-        is_met = is_type_refused or (obstacle.kind, obstacle.subject) in remaining
-        if schema.version > form.opset and not (schema.deprecated or is_met):
+        remaining = {(each.kind, each.subject) for each in signature_obstacles(signature, schema)}
+        is_type_refused = diagnostic.kind == "invalid-type" and any(kind == diagnostic.kind for kind, _ in remaining)
+        is_met = is_type_refused or (diagnostic.kind, diagnostic.subject) in remaining
+        if schema.version > signature.opset and not (schema.deprecated or is_met):
             return schema.version
     return None
 
@@ -112,17 +112,17 @@ def allowing_opset(form: NodeSignature, obstacle: Diagnostic, schemas: Sequence[
 class Remedies:
     """The remedies for one model in one release."""
 
-    def __init__(self, model: Model, forms: Sequence[NodeSignature], judge: NodeChecker) -> None:
-        """`forms` has one of each group of nodes that fare alike."""
+    def __init__(self, model: Model, signatures: Sequence[NodeSignature], checker: NodeChecker) -> None:
+        """`signatures` has one of each group of nodes that have the same support."""
         self._model = model
-        self._forms = [form for form in forms if not form.is_local]
-        self._judge = judge
+        self._signatures = [signature for signature in signatures if not signature.is_local]
+        self._checker = checker
 
     def _move(self, domain: str, opset: int) -> str:
         """An edit of the header is enough if each node keeps the version of its operator."""
-        for form in (each for each in self._forms if each.domain == domain):
-            moved = self._judge.schema(form.key, opset)
-            if moved is None or moved.version != form.version:
+        for signature in (each for each in self._signatures if each.domain == domain):
+            moved = self._checker.schema(signature.key, opset)
+            if moved is None or moved.version != signature.version:
                 return f"move the model to opset {opset} of {domain}, for which `opdocgen diff {opset} --model` helps"
         return f"set the import of {domain} to opset {opset}"
 
@@ -130,7 +130,7 @@ class Remedies:
         imported = excess.imported
         if imported is None:
             return f"Set the model's IR version to {excess.limit}."
-        domain, is_used = imported.domain, any(form.domain == imported.domain for form in self._forms)
+        domain, is_used = imported.domain, any(signature.domain == imported.domain for signature in self._signatures)
         own = self._model.opsets.get(domain)
         if imported.function:
             opset = min(own or excess.limit, excess.limit)
@@ -141,34 +141,36 @@ class Remedies:
             return f"Drop the import of {domain}, which no node uses."
         return _sentence([self._move(domain, excess.limit)])
 
-    def _runs(self, form: NodeSignature) -> bool:
+    def _runs(self, signature: NodeSignature) -> bool:
         """Tells whether a changed node runs. Its body is not known, so the history's probes stand in for that."""
-        outcome = outcome_with_values(self._judge, replace(form, body=None, has_body=False, version=None))
-        if outcome.problems or outcome.way is not ExecutionMode.UNKNOWN:
-            return not outcome.problems and outcome.way in (ExecutionMode.KERNEL, ExecutionMode.CAST)
-        schema, kernel_sets = self._judge.schema_of(form), self._judge.point.kernel_sets.get(CPU)
-        if not (schema and kernel_sets and form.opset):
+        outcome = outcome_with_values(self._checker, replace(signature, body=None, has_body=False, version=None))
+        if outcome.problems or outcome.mode is not ExecutionMode.UNKNOWN:
+            return not outcome.problems and outcome.mode in (ExecutionMode.KERNEL, ExecutionMode.CAST)
+        schema, kernel_sets = self._checker.schema_of(signature), self._checker.point.kernel_sets.get(CPU)
+        if not (schema and kernel_sets and signature.opset):
             return False
-        probed = {each.type for each in running(reaches(kernel_sets[0], schema)) if each.includes(form.opset)}
-        types = set(filter(None, form.inputs))
+        probed = {
+            each.type for each in running(supported_types(kernel_sets[0], schema)) if each.includes(signature.opset)
+        }
+        types = set(filter(None, signature.inputs))
         return len(types) == 1 and types <= probed
 
-    def _deletion(self, forms: Sequence[NodeSignature], name: str, schemas: Sequence[Schema]) -> Iterator[str]:
+    def _deletion(self, signatures: Sequence[NodeSignature], name: str, schemas: Sequence[Schema]) -> Iterator[str]:
         defaults = [each.default for schema in schemas for each in schema.attributes if each.name == name]
-        if defaults and all(form.attributes[name].holds(each) for form in forms for each in defaults):
+        if defaults and all(signature.attributes[name].holds(each) for signature in signatures for each in defaults):
             yield f"delete the attribute {name}, which holds its default"
 
-    def _other_opset(self, form: NodeSignature) -> Iterator[str]:
+    def _other_opset(self, signature: NodeSignature) -> Iterator[str]:
         """Prefers the first later opset at which the node runs to the last earlier one."""
-        newest = self._judge.release.newest_loadable_opset(form.domain)
-        if not (form.opset and newest) or form.opset > newest:
+        newest = self._checker.release.newest_loadable_opset(signature.domain)
+        if not (signature.opset and newest) or signature.opset > newest:
             return
-        starts = sorted(self._judge.release.versions_by_operator.get(form.key, ()))
-        later = [start for start in starts if form.opset < start <= newest]
-        earlier = [start - 1 for start in reversed(starts[1:]) if start <= form.opset]
+        starts = sorted(self._checker.release.versions_by_operator.get(signature.key, ()))
+        later = [start for start in starts if signature.opset < start <= newest]
+        earlier = [start - 1 for start in reversed(starts[1:]) if start <= signature.opset]
         for opset in (*later, *earlier):
-            if self._runs(replace(form, opset=opset)):
-                yield self._move(form.domain, opset)
+            if self._runs(replace(signature, opset=opset)):
+                yield self._move(signature.domain, opset)
                 return
 
     def _can_cast(self, source: str, target: str) -> bool:
@@ -177,19 +179,19 @@ class Remedies:
         cast = NodeSignature(DEFAULT_DOMAIN, CAST, opset, attributes, (source,), (target,), declared_outputs=("",))
         return source == target or self._runs(cast)
 
-    def _casts(self, form: NodeSignature, schema: Schema) -> Iterator[_Cast]:
+    def _casts(self, signature: NodeSignature, schema: Schema) -> Iterator[_Cast]:
         """Gives each cast of one variable's values after which the node runs."""
         for variable in dict.fromkeys(each.type for each in schema.inputs):
-            bound = bound_values(schema.inputs, form.inputs)
+            bound = bound_values(schema.inputs, signature.inputs)
             present = list(dict.fromkeys(type_ for each, type_ in bound if type_ and each.type == variable))
             elements = list(map(short_type, present))
             if not all(each in datatypes.ELEMENT_TYPES and each != "string" for each in elements):
                 continue
             for target in dict.fromkeys((*elements, *_CAST_TARGETS) if present else ()):
                 new = f"tensor({target})"
-                outputs = _retyped(schema.outputs, form.outputs, variable, new)
-                inputs = _retyped(schema.inputs, form.inputs, variable, new)
-                changed = replace(form, inputs=inputs, outputs=outputs, declared_outputs=("",) * len(outputs))
+                outputs = _retyped(schema.outputs, signature.outputs, variable, new)
+                inputs = _retyped(schema.inputs, signature.inputs, variable, new)
+                changed = replace(signature, inputs=inputs, outputs=outputs, declared_outputs=("",) * len(outputs))
                 if not (self._runs(changed) and all(self._can_cast(each, new) for each in present)):
                     continue
                 sources = [each for each in elements if each != target]
@@ -197,36 +199,38 @@ class Remedies:
                 is_truncating = not TYPE_FACTS[target].layout and any(TYPE_FACTS[each].layout for each in sources)
                 if sources and not is_truncating:
                     words = f"cast the node's {one_of(sources)} inputs to {target}"
-                    words += " and its outputs back" if outputs != form.outputs else ""
+                    words += " and its outputs back" if outputs != signature.outputs else ""
                     yield _Cast(words + (", which may change values" if is_lossy else ""), is_lossy)
 
-    def _other_operator(self, form: NodeSignature, obstacle: Diagnostic) -> Iterator[str]:
-        if obstacle.kind == "deprecated-operator":
-            if names := successors(form.key):
+    def _other_operator(self, signature: NodeSignature, diagnostic: Diagnostic) -> Iterator[str]:
+        if diagnostic.kind == "deprecated-operator":
+            if names := successors(signature.key):
                 yield f"replace the node with one of {one_of(names)}"
             return
-        for domain, name in self._judge.release.versions_by_operator:
-            is_namesake = name == form.name and domain != form.domain
-            if is_namesake and self._runs(replace(form, domain=domain, opset=self._model.opsets.get(domain))):
+        for domain, name in self._checker.release.versions_by_operator:
+            is_namesake = name == signature.name and domain != signature.domain
+            if is_namesake and self._runs(replace(signature, domain=domain, opset=self._model.opsets.get(domain))):
                 yield f"use {qualified_name(domain, name)} in its place"
 
-    def for_nodes(self, forms: Sequence[NodeSignature], obstacle: Diagnostic, schemas: Sequence[Schema]) -> str | None:
-        """`forms` are all that meet the obstacle, and `schemas` the operator's versions in the newest release too."""
-        form = forms[0]
-        ways: list[str] = []
-        if obstacle.kind == "unknown-attribute" and obstacle.subject:
-            ways += self._deletion(forms, obstacle.subject, schemas)
-        if obstacle.kind in _TYPE_KINDS and (schema := self._judge.schema_of(form)):
-            casts = sorted(self._casts(form, schema), key=lambda cast: cast.is_lossy)
-            ways += [cast.words for cast in casts[:1]]
-        if obstacle.kind in ("unknown-operator", "deprecated-operator"):
-            ways += self._other_operator(form, obstacle)
-        ways += self._other_opset(form)
-        if ways:
-            return _sentence(ways)
-        return _PLAIN[obstacle.kind].format(obstacle.subject) if obstacle.kind in _PLAIN else None
+    def for_nodes(
+        self, signatures: Sequence[NodeSignature], diagnostic: Diagnostic, schemas: Sequence[Schema]
+    ) -> str | None:
+        """`signatures` all have the diagnostic, and `schemas` include the operator's versions in the newest release."""
+        signature = signatures[0]
+        modes: list[str] = []
+        if diagnostic.kind == "unknown-attribute" and diagnostic.subject:
+            modes += self._deletion(signatures, diagnostic.subject, schemas)
+        if diagnostic.kind in _TYPE_KINDS and (schema := self._checker.schema_of(signature)):
+            casts = sorted(self._casts(signature, schema), key=lambda cast: cast.is_lossy)
+            modes += [cast.words for cast in casts[:1]]
+        if diagnostic.kind in ("unknown-operator", "deprecated-operator"):
+            modes += self._other_operator(signature, diagnostic)
+        modes += self._other_opset(signature)
+        if modes:
+            return _sentence(modes)
+        return _PLAIN[diagnostic.kind].format(diagnostic.subject) if diagnostic.kind in _PLAIN else None
 
 
-def _sentence(ways: Sequence[str]) -> str:
-    text = "; or ".join(ways)
+def _sentence(modes: Sequence[str]) -> str:
+    text = "; or ".join(modes)
     return f"{text[0].upper()}{text[1:]}."

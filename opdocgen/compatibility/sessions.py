@@ -182,7 +182,7 @@ class Inquiry:
         self.error: OpdocgenError | None = None
         self._path = path
         self._predicted = predicted
-        self._schemas_only = {form.name for form in model.forms if form.name in schemas_only}
+        self._schemas_only = {signature.name for signature in model.signatures if signature.name in schemas_only}
         self._sessions: dict[int, Session] = {}
         self._stand_in: tuple[Verdict, Session] | None = None
 

@@ -58,7 +58,7 @@ def history(names: Collection[str]) -> list[ReleaseSet]:
         # It has all that it will be asked about, so what it lacks does not exist.
         wheels.setdefault(release.version, []).append(replace(release, scope=Scope()))
     points = map(ReleaseSet, wheels.values())
-    return [each for each in points if CPU in each.kernel_sets]  # a version with only a GPU wheel cannot be judged
+    return [each for each in points if CPU in each.kernel_sets]  # a version with only a GPU wheel cannot be checked
 
 
 def as_wheel_for(provider: str, point: ReleaseSet) -> ReleaseSet:
@@ -70,7 +70,7 @@ def as_wheel_for(provider: str, point: ReleaseSet) -> ReleaseSet:
 
 
 def _point(readings: list[Release]) -> ReleaseSet:
-    """A build is judged by its own kernels. The history only supplies those of providers that it does not list."""
+    """A build is checked by its own kernels. The history only supplies those of providers that it does not list."""
     catalog = as_published(merge(readings))
     warn_if_newer(catalog)
     release = catalog.releases[0]
@@ -98,7 +98,7 @@ def _read(spec: str, loader: Loader, python: str | None) -> list[ReleaseSet]:
 
 
 def _nearest_release(provider: str, point: ReleaseSet, known: Sequence[ReleaseSet]) -> str:
-    """Prefers another patch of the same release, since those fare alike. Else it is the next one, or the last."""
+    """Prefers another patch of the same release, which has the same support, and else the next release or the last."""
     has_own_wheel = provider in PROVIDERS and PROVIDERS[provider].has_schemas
     package = PROVIDERS[provider].package if has_own_wheel else CPU_PACKAGE
     hosts = tuple(each.releases[0].version for each in known if provider in each.kernel_sets)

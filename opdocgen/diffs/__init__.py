@@ -12,7 +12,7 @@ from opdocgen.changes.releases import between_releases
 from opdocgen.changes.report import report, report_of_touching
 from opdocgen.changes.schemas import between_opsets
 from opdocgen.changes.wording import message, values
-from opdocgen.diffs.impact import Losses, ModelJudge
+from opdocgen.diffs.impact import Losses, ModelImpact
 from opdocgen.formats.templating import Templates
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, with_releases
@@ -55,8 +55,8 @@ def opset_steps(catalog: Catalog, selection: Selection, opsets: Sequence[int]) -
         return steps
     domains = list(dict.fromkeys(operator.domain for operator in operators))
     model, moved = read_moves(checked.model.path, domains, opsets)
-    judge, losses = ModelJudge(model), Losses(moved, catalog, checked.provider, checked.history)
-    return [judge.between_opsets(losses.added_to(step, operators), catalog) for step in steps]
+    checker, losses = ModelImpact(model), Losses(moved, catalog, checked.provider, checked.history)
+    return [checker.between_opsets(losses.added_to(step, operators), catalog) for step in steps]
 
 
 def _with_definitions(catalogs: Sequence[Catalog], definitions: Callable[[], Catalog]) -> Sequence[Catalog]:
@@ -88,11 +88,11 @@ def release_steps(
     keys = {operator.key for catalog in catalogs for operator in selection.matching(catalog)}
     if not keys:
         raise nothing_selected()
-    judge = ModelJudge(read_moves(selection.model.path, [], [])[0]) if selection.model else None
+    checker = ModelImpact(read_moves(selection.model.path, [], [])[0]) if selection.model else None
     steps = []
     for (old_name, old), (new_name, new) in pairwise(zip((name for name, _ in points), catalogs, strict=True)):
         step = Step(old_name, new_name, tuple(between_releases(old, new, keys, selection.opsets)))
-        steps.append(judge.between_releases(step, old, new) if judge else step)
+        steps.append(checker.between_releases(step, old, new) if checker else step)
     return steps
 
 

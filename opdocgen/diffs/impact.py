@@ -61,7 +61,7 @@ def _values_at(parameters: tuple[Parameter, ...], position: int, types: ValueTyp
 class NodeStep(Struct, frozen=True):
     """A node that is valid under `old`, on its way to `new`."""
 
-    form: NodeSignature
+    signature: NodeSignature
     old: Schema
     new: Schema
     passed: tuple[Schema, ...] = ()
@@ -77,7 +77,10 @@ class NodeStep(Struct, frozen=True):
 
     def _values(self, name: str | None, role: str = "") -> list[str]:
         """Gives the type of each value that the node has for a parameter. With no role, it may be on either side."""
-        sides = (("input", self.old.inputs, self.form.inputs), ("output", self.old.outputs, self.form.outputs))
+        sides = (
+            ("input", self.old.inputs, self.signature.inputs),
+            ("output", self.old.outputs, self.signature.outputs),
+        )
         for side, parameters, types in sides:
             if role in ("", side) and (position := self._old_position(side, name)) is not None:
                 return _values_at(parameters, position, types)
@@ -85,14 +88,14 @@ class NodeStep(Struct, frozen=True):
 
     def _gives(self, name: str | None, role: str = "") -> bool:
         """Tells whether the node sets this attribute, or has a value for this parameter."""
-        if role in ("", "attribute") and name in self.form.attributes:
+        if role in ("", "attribute") and name in self.signature.attributes:
             return True
         return bool(self._values(name, role))
 
     def _is_last_axis(self, name: str, schema: Schema) -> bool:
         default = next((each.default for each in schema.attributes if each.name == name), None)
-        axis = self.form.attributes[name].value if name in self.form.attributes else default
-        return axis == -1 or (self.form.rank is not None and axis == self.form.rank - 1)
+        axis = self.signature.attributes[name].value if name in self.signature.attributes else default
+        return axis == -1 or (self.signature.rank is not None and axis == self.signature.rank - 1)
 
     def _meets(self, known: MeaningChange) -> bool:
         """Tells whether the node meets all the conditions of a change of meaning."""
@@ -100,11 +103,11 @@ class NodeStep(Struct, frozen=True):
             return False
         if known.gives and not self._gives(known.gives):
             return False
-        if known.unless_rank is not None and known.unless_rank == self.form.rank:
+        if known.unless_rank is not None and known.unless_rank == self.signature.rank:
             return False
         if known.unless_last_axis and all(self._is_last_axis(known.unless_last_axis, s) for s in (self.old, self.new)):
             return False
-        given = {name: attribute.value for name, attribute in self.form.attributes.items()}
+        given = {name: attribute.value for name, attribute in self.signature.attributes.items()}
         if any(given.get(name) in values for name, values in known.unless_values.items()):
             return False
         return all(given.get(name) in values for name, values in known.values.items())
@@ -138,7 +141,7 @@ class NodeStep(Struct, frozen=True):
 
     def _has_kernel_among(self, rows: object) -> bool:
         assert isinstance(rows, tuple)
-        types = variable_types(self.new, self.form.inputs, self.form.outputs)
+        types = variable_types(self.new, self.signature.inputs, self.signature.outputs)
         return any(takes({name: listed for name, listed in row.items() if listed}, types) for row in rows)
 
     def _is_cleared(self) -> bool:
@@ -154,9 +157,9 @@ class NodeStep(Struct, frozen=True):
 
     def hangs_on_rank(self, change: Change) -> bool:
         """Tells whether the rank of the node's input is not known, and some rank would leave the node untouched."""
-        if self.form.rank is not None or change.kind not in ("meaning-changed", "default-changed"):
+        if self.signature.rank is not None or change.kind not in ("meaning-changed", "default-changed"):
             return False
-        ranked = (replace(self, form=replace(self.form, rank=rank)) for rank in _LIKELY_RANKS)
+        ranked = (replace(self, signature=replace(self.signature, rank=rank)) for rank in _LIKELY_RANKS)
         return not all(step.is_touched_by(change) for step in ranked)
 
     def is_touched_by(self, change: Change) -> bool:
@@ -203,8 +206,8 @@ def _whole_model(domain: str) -> Operator:
     return Operator(domain, "", ())
 
 
-def _names(forms: Sequence[NodeSignature]) -> tuple[str, ...]:
-    return tuple(name for form in forms for name in form.nodes)
+def _names(signatures: Sequence[NodeSignature]) -> tuple[str, ...]:
+    return tuple(name for signature in signatures for name in signature.nodes)
 
 
 def _version(operator: Operator | None, number: int | None) -> Schema | None:
@@ -214,36 +217,36 @@ def _version(operator: Operator | None, number: int | None) -> Schema | None:
 def _with_nodes(change: Change, steps: Sequence[NodeStep]) -> Iterator[Change]:
     """Sets apart the nodes that a change of meaning would spare, if their input had some rank."""
     touched = [step for step in steps if step.is_touched_by(change)]
-    open_forms = [step.form for step in touched if step.hangs_on_rank(change)]
-    forms = [step.form for step in touched if not step.hangs_on_rank(change)]
+    open_signatures = [step.signature for step in touched if step.hangs_on_rank(change)]
+    signatures = [step.signature for step in touched if not step.hangs_on_rank(change)]
     remedy = ""
-    if change.kind == "attribute-removed" and (lost := change.attribute) and forms:
-        is_default = all(form.attributes[lost.name].holds(lost.default) for form in forms)
+    if change.kind == "attribute-removed" and (lost := change.attribute) and signatures:
+        is_default = all(signature.attributes[lost.name].holds(lost.default) for signature in signatures)
         remedy = "delete the attribute, which holds its default" if is_default else ""
-    if forms or not open_forms or change.kind != "meaning-changed":
-        yield replace(change, nodes=_names(forms), remedy=remedy)
-    if open_forms and change.kind == "meaning-changed":
-        yield replace(change, kind="meaning-may-change", nodes=_names(open_forms))
+    if signatures or not open_signatures or change.kind != "meaning-changed":
+        yield replace(change, nodes=_names(signatures), remedy=remedy)
+    if open_signatures and change.kind == "meaning-changed":
+        yield replace(change, kind="meaning-may-change", nodes=_names(open_signatures))
 
 
-class ModelJudge:
+class ModelImpact:
     """Marks each change of a step with the nodes of one model that it touches."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._forms: dict[OperatorKey, list[NodeSignature]] = {}
-        for form in model.forms:
-            self._forms.setdefault(form.key, []).append(form)
-        self._all_nodes = _names(model.forms)
-        if untyped := _names([form for form in model.forms if not form.is_typed]):
+        self._signatures: dict[OperatorKey, list[NodeSignature]] = {}
+        for signature in model.signatures:
+            self._signatures.setdefault(signature.key, []).append(signature)
+        self._all_nodes = _names(model.signatures)
+        if untyped := _names([signature for signature in model.signatures if not signature.is_typed]):
             log.warning(
                 "the types of %d of the nodes of %s are not known, so no change of types counts for them",
                 len(untyped),
                 model.path,
             )
 
-    def _judged(self, entry: Entry, old: Schema | None, new: Schema | None) -> Entry:
-        forms = self._forms.get(entry.operator.key, [])
+    def _marked(self, entry: Entry, old: Schema | None, new: Schema | None) -> Entry:
+        signatures = self._signatures.get(entry.operator.key, [])
         passed: tuple[Schema, ...] = ()
         if old and new and old.version != new.version:
             first, last = sorted([old.version, new.version])
@@ -253,9 +256,11 @@ class ModelJudge:
             if change.nodes:
                 changes.append(change)
             elif old and new:
-                changes += _with_nodes(change, [NodeStep(form, old, new, passed) for form in forms])
+                changes += _with_nodes(change, [NodeStep(signature, old, new, passed) for signature in signatures])
             else:
-                changes.append(replace(change, nodes=_names(forms)))  # a version that comes or goes touches them all
+                changes.append(
+                    replace(change, nodes=_names(signatures))
+                )  # a version that comes or goes touches them all
         return replace(entry, changes=tuple(changes))
 
     def _exceeded_limit(self, runtime: Release, domain: str, opset: int) -> Iterator[Entry]:
@@ -277,7 +282,7 @@ class ModelJudge:
                 entries += self._exceeded_limit(runtime, domain, step.new)
         for entry in step.entries:
             old, new = _version(entry.operator, entry.old_version), _version(entry.operator, entry.new_version)
-            entries.append(self._judged(entry, old, new))
+            entries.append(self._marked(entry, old, new))
         return replace(step, entries=tuple(entries))
 
     def _moved_limit(self, domain: str, role: str, needed: int, old: int | None, new: int | None) -> Iterator[Entry]:
@@ -307,12 +312,12 @@ class ModelJudge:
         for entry in step.entries:
             old = _version(old_operators.get(entry.operator.key), entry.old_version)
             new = _version(new_operators.get(entry.operator.key), entry.new_version)
-            entries.append(self._judged(entry, old, new))
+            entries.append(self._marked(entry, old, new))
         return replace(step, entries=tuple(entries))
 
 
-def _judge(catalog: Catalog, provider: str, history: bool) -> NodeChecker | None:
-    """Gives the judge of the release of onnxruntime that is being documented, if that knows the provider."""
+def _checker(catalog: Catalog, provider: str, history: bool) -> NodeChecker | None:
+    """Gives the checker of the release of onnxruntime that is being documented, if that knows the provider."""
     releases = kernel_releases(catalog, history)
     runtime = first_runtime(releases)
     others = [each for each in releases[len(catalog.releases) :] if provider in each.providers]
@@ -326,34 +331,49 @@ class Losses:
     def __init__(self, moved: Mapping[int, Model], catalog: Catalog, provider: str | None, history: bool) -> None:
         self._moved = moved
         self._provider = provider or CPU
-        self._judge = _judge(catalog, self._provider, history)
+        self._checker = _checker(catalog, self._provider, history)
 
-    def _runs(self, judge: NodeChecker, form: NodeSignature) -> bool | None:
+    def _runs(self, checker: NodeChecker, signature: NodeSignature) -> bool | None:
         """Gives None where that cannot be told, or where another change says already that the node is refused."""
-        schema, limit = judge.schema(form.key, form.opset), judge.release.newest_loadable_opset(form.domain)
-        if schema is None or schema.deprecated or form.is_local or not form.opset or form.opset > (limit or form.opset):
+        schema, limit = (
+            checker.schema(signature.key, signature.opset),
+            checker.release.newest_loadable_opset(signature.domain),
+        )
+        if (
+            schema is None
+            or schema.deprecated
+            or signature.is_local
+            or not signature.opset
+            or signature.opset > (limit or signature.opset)
+        ):
             return None
-        if not judge.release.scope.covers_version(form.domain, form.opset):
+        if not checker.release.scope.covers_version(signature.domain, signature.opset):
             return None
         # In another version the later inputs may take other places, so a kernel for the first one is enough.
-        outcomes = [judge.running(each, schema) for each in (form, replace(form, inputs=form.inputs[:1]))]
+        outcomes = [
+            checker.running(each, schema) for each in (signature, replace(signature, inputs=signature.inputs[:1]))
+        ]
         return any(not (outcome.problems or outcome.fallbacks) for outcome in outcomes)
 
-    def _nodes(self, judge: NodeChecker, opset: int, *, that_run: bool) -> dict[tuple[OperatorKey, str], None]:
-        forms = [form for form in self._moved[opset].forms if form.nodes and self._runs(judge, form) is that_run]
-        return {(form.key, name): None for form in forms for name in form.nodes}
+    def _nodes(self, checker: NodeChecker, opset: int, *, that_run: bool) -> dict[tuple[OperatorKey, str], None]:
+        signatures = [
+            signature
+            for signature in self._moved[opset].signatures
+            if signature.nodes and self._runs(checker, signature) is that_run
+        ]
+        return {(signature.key, name): None for signature in signatures for name in signature.nodes}
 
     def added_to(self, step: Step, operators: Sequence[Operator]) -> Step:
         """Adds a change for each operator with such nodes. Its version may be the same, if a function body fails."""
         assert isinstance(step.old, int) and isinstance(step.new, int)
-        if self._judge is None:
+        if self._checker is None:
             return step
-        ran = self._nodes(self._judge, step.old, that_run=True)
+        ran = self._nodes(self._checker, step.old, that_run=True)
         lost: dict[OperatorKey, list[str]] = {}
-        for key, name in self._nodes(self._judge, step.new, that_run=False):
+        for key, name in self._nodes(self._checker, step.new, that_run=False):
             if (key, name) in ran:
                 lost.setdefault(key, []).append(name)
-        role, build = short_provider(self._provider), self._judge.point.kernel_sets[self._provider][0].build.label
+        role, build = short_provider(self._provider), self._checker.point.kernel_sets[self._provider][0].build.label
         known = {entry.operator.key: entry for entry in step.entries}
         entries = []
         for operator in operators:

@@ -1,4 +1,4 @@
-"""How a type runs, at which opsets and in which releases. A type is always one of the operator's main variable."""
+"""What each release has and runs. This module has the support statements, whose type is that of the main variable."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
@@ -7,11 +7,11 @@ from itertools import product
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.base.ranges import earliest_end, runs
+from opdocgen.base.ranges import consecutive, earliest_end
 
 
 class ExecutionMode(StrEnum):
-    """How a runtime runs a node. Where it does not, there is no way."""
+    """How a runtime runs a node. One that it refuses has no mode."""
 
     KERNEL = "kernel"
     FUNCTION = "function"
@@ -21,11 +21,11 @@ class ExecutionMode(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Reach(Struct, frozen=True):
-    """The opsets at which one build runs one type of one version, in one way."""
+class TypeSupport(Struct, frozen=True):
+    """The opsets at which one build runs one type of one version, in one mode."""
 
     type: str
-    way: ExecutionMode
+    mode: ExecutionMode
     first_opset: int
     last_opset: int | None
     """None if no end is known."""
@@ -34,23 +34,23 @@ class Reach(Struct, frozen=True):
 
     @property
     def runs(self) -> bool:
-        return self.way is not ExecutionMode.UNKNOWN
+        return self.mode is not ExecutionMode.UNKNOWN
 
     @property
     def terms(self) -> tuple[ExecutionMode, int, int | None, bool]:
-        """All but the type, by which the types that fare alike are grouped."""
-        return self.way, self.first_opset, self.last_opset, self.partial
+        """All but the type, by which the types that have the same support are grouped."""
+        return self.mode, self.first_opset, self.last_opset, self.partial
 
     def includes(self, opset: int) -> bool:
         return self.first_opset <= opset and (self.last_opset is None or opset <= self.last_opset)
 
 
-class Run(Struct, frozen=True):
-    """Releases in a row that have one reach. The newest opset that each release loads applies on top of it."""
+class SupportStatement(Struct, frozen=True):
+    """Releases in a row that have the same support for a type. The opset limit of each applies on top of it."""
 
-    reach: Reach
-    first: str
-    last: str | None = None
+    support: TypeSupport
+    version_added: str
+    version_last: str | None = None
     """None if it goes on to the last release that is known."""
 
 
@@ -64,49 +64,53 @@ class Correction(Struct, frozen=True):
     last_opset: int
 
 
-def reaches_of(type_: str, ways: Mapping[int, ExecutionMode | None], partial_at: Collection[int] = ()) -> list[Reach]:
-    """Joins the opsets that follow each other and have the same way."""
+def joined_supports(
+    type_: str, modes: Mapping[int, ExecutionMode | None], partial_at: Collection[int] = ()
+) -> list[TypeSupport]:
+    """Joins the opsets that follow each other and have the same mode."""
     found = []
-    for way, partial in product(ExecutionMode, (False, True)):
-        for opsets in runs(each for each in ways if ways[each] is way and (each in partial_at) == partial):
-            found.append(Reach(type_, way, opsets[0], opsets[-1], partial))
-    return sorted(found, key=lambda reach: reach.first_opset)
+    for mode, partial in product(ExecutionMode, (False, True)):
+        for opsets in consecutive(each for each in modes if modes[each] is mode and (each in partial_at) == partial):
+            found.append(TypeSupport(type_, mode, opsets[0], opsets[-1], partial))
+    return sorted(found, key=lambda support: support.first_opset)
 
 
-def up_to(reach: Reach, last_opset: int | None) -> Reach:
-    end = earliest_end(reach.last_opset, last_opset)
-    return reach if end == reach.last_opset else replace(reach, last_opset=end)
+def up_to(support: TypeSupport, last_opset: int | None) -> TypeSupport:
+    end = earliest_end(support.last_opset, last_opset)
+    return support if end == support.last_opset else replace(support, last_opset=end)
 
 
-class Step(Struct, frozen=True):
-    """One release, as the runs of one version of an operator see it."""
+class ReleaseSupport(Struct, frozen=True):
+    """One release, as the statements of one version of an operator see it."""
 
     release: str
     limit: int | None
     """The newest opset that it loads."""
-    reaches: Sequence[Reach]
+    supports: Sequence[TypeSupport]
 
 
-def extended(earlier: Iterable[Run], previous: Step | None, step: Step) -> list[Run]:
-    """Adds a release to the runs that end with `previous`. A run goes on if it only gains the opsets that are new."""
+def extended(
+    earlier: Iterable[SupportStatement], previous: ReleaseSupport | None, step: ReleaseSupport
+) -> list[SupportStatement]:
+    """Adds a release to the statements that end with `previous`. One goes on if it only gains new opsets."""
     known_limit = previous.limit if previous else None
-    # A reach that ends only where the release does is left open, so that a later opset rewrites nothing.
-    reaches = [replace(each, last_opset=None) if each.last_opset == step.limit else each for each in step.reaches]
-    unmatched = {up_to(reach, known_limit): reach for reach in reaches}
+    # Support that ends only where the release does is left open, so a later opset rewrites nothing.
+    supports = [replace(each, last_opset=None) if each.last_opset == step.limit else each for each in step.supports]
+    unmatched = {up_to(support, known_limit): support for support in supports}
     found = []
-    for run in earlier:
-        if run.last is not None or previous is None:
-            found.append(run)
-        elif reach := unmatched.pop(up_to(run.reach, known_limit), None):
-            found.append(Run(reach, run.first))
+    for statement in earlier:
+        if statement.version_last is not None or previous is None:
+            found.append(statement)
+        elif support := unmatched.pop(up_to(statement.support, known_limit), None):
+            found.append(SupportStatement(support, statement.version_added))
         else:
-            found.append(Run(run.reach, run.first, previous.release))
-    return found + [Run(reach, step.release) for reach in unmatched.values()]
+            found.append(SupportStatement(statement.support, statement.version_added, previous.release))
+    return found + [SupportStatement(support, step.release) for support in unmatched.values()]
 
 
-def runs_over(steps: Iterable[Step]) -> list[Run]:
-    """Turns what each release runs, oldest first, into runs of releases."""
-    found: list[Run] = []
+def statements_over(steps: Iterable[ReleaseSupport]) -> list[SupportStatement]:
+    """Turns what each release runs, oldest first, into statements."""
+    found: list[SupportStatement] = []
     previous = None
     for step in steps:
         found, previous = extended(found, previous, step), step

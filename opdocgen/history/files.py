@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from opdocgen.base.ranges import runs
+from opdocgen.base.ranges import consecutive
 from opdocgen.history import ExecutionMode
 from opdocgen.model import datatypes
 from opdocgen.model.release import Kernel
@@ -111,12 +111,12 @@ class KernelLine(msgspec.Struct, array_like=True):
 
 
 class SupportLine(msgspec.Struct, array_like=True, omit_defaults=True):
-    """Some types of one version that run in one way. Each range of its wheels is one run of releases."""
+    """Some types of one version that run in one mode. Each range of its wheels is one support statement."""
 
     name: str
     version: int
     types: str
-    way: ExecutionMode
+    mode: ExecutionMode
     first_opset: int
     last_opset: int | None
     wheels: str
@@ -194,7 +194,7 @@ def read_types(text: str) -> tuple[str, ...]:
 def write_wheels(versions: Sequence[str], having: set[str]) -> str:
     """Writes some of the versions as ranges. `versions` are all those of one distribution, oldest first."""
     written = []
-    for run in runs(position for position, version in enumerate(versions) if version in having):
+    for run in consecutive(position for position, version in enumerate(versions) if version in having):
         first, last = versions[run[0]], versions[run[-1]]
         written.append(f"{first}-" if last == versions[-1] else f"{first}-{last}")
     return " ".join(written)

@@ -12,11 +12,11 @@ from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import earliest_end, parse_version, version_order
 from opdocgen.changes import Change, Entry, KernelTypes, Level
 from opdocgen.changes.releases import ReleaseSet
-from opdocgen.history import ExecutionMode, Reach, Run
+from opdocgen.history import ExecutionMode, SupportStatement, TypeSupport
 from opdocgen.history.providers import ProviderHistory, provider_histories
 from opdocgen.history.published import Value
 from opdocgen.history.revisions import Arrival, Origin, PublishedTimeline, Revision, Timeline, origins_after, version_in
-from opdocgen.history.support import ValueRun, value_runs
+from opdocgen.history.support import ValueRange, value_ranges
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import KernelSet
@@ -41,18 +41,18 @@ class Event(Struct, frozen=True):
 _LOSSES = ("kernel-lost", "running-lost")
 
 
-def _opsets(column: ProviderHistory, schema: Schema, position: int) -> range:
+def _opsets(history: ProviderHistory, schema: Schema, position: int) -> range:
     """Gives the opsets of a version that one release loads."""
-    end = earliest_end(schema.until, column.entries[position].limits.get(schema.domain))
+    end = earliest_end(schema.until, history.entries[position].limits.get(schema.domain))
     return range(schema.version, (end or schema.version) + 1)
 
 
-def _reaches_in(column: ProviderHistory, runs: Sequence[Run], position: int) -> list[Reach]:
-    return [run.reach for run in runs if position in column.span(run)]
+def _supports_in(history: ProviderHistory, statements: Sequence[SupportStatement], position: int) -> list[TypeSupport]:
+    return [statement.support for statement in statements if position in history.span(statement)]
 
 
-def _ways(reaches: Iterable[Reach], opset: int) -> dict[str, ExecutionMode]:
-    return {reach.type: reach.way for reach in reaches if reach.includes(opset)}
+def _modes(supports: Iterable[TypeSupport], opset: int) -> dict[str, ExecutionMode]:
+    return {support.type: support.mode for support in supports if support.includes(opset)}
 
 
 def _kind(before: ExecutionMode | None, after: ExecutionMode | None) -> str | None:
@@ -64,17 +64,20 @@ def _kind(before: ExecutionMode | None, after: ExecutionMode | None) -> str | No
 
 
 def _turns(
-    column: ProviderHistory, schema: Schema, runs: Sequence[Run], position: int
+    history: ProviderHistory, schema: Schema, statements: Sequence[SupportStatement], position: int
 ) -> dict[tuple[str, str], list[int]]:
     """Gives the opsets at which each kind of change befalls each type in one release."""
-    loaded_before = _opsets(column, schema, position - 1)
-    reaches_before, reaches = _reaches_in(column, runs, position - 1), _reaches_in(column, runs, position)
+    loaded_before = _opsets(history, schema, position - 1)
+    supports_before, supports = (
+        _supports_in(history, statements, position - 1),
+        _supports_in(history, statements, position),
+    )
     found: dict[tuple[str, str], list[int]] = {}
-    for opset in _opsets(column, schema, position):
+    for opset in _opsets(history, schema, position):
         # An opset that is new can lose nothing, and gains only what the one before it lacked.
         is_new = opset not in loaded_before
-        before = _ways(reaches_before, min(opset, loaded_before[-1])) if loaded_before else {}
-        after = _ways(reaches, opset)
+        before = _modes(supports_before, min(opset, loaded_before[-1])) if loaded_before else {}
+        after = _modes(supports, opset)
         for type_ in datatypes.ordered([*before, *after]):
             kind = _kind(before.get(type_), after.get(type_))
             if kind and not (is_new and kind in _LOSSES):
@@ -82,39 +85,43 @@ def _turns(
     return found
 
 
-def _changes(column: ProviderHistory, schema: Schema, runs: Sequence[Run], position: int) -> Iterator[Change]:
-    loaded, loaded_before = list(_opsets(column, schema, position)), list(_opsets(column, schema, position - 1))
+def _changes(
+    history: ProviderHistory, schema: Schema, statements: Sequence[SupportStatement], position: int
+) -> Iterator[Change]:
+    loaded, loaded_before = list(_opsets(history, schema, position)), list(_opsets(history, schema, position - 1))
     alike: dict[tuple[str, tuple[int, ...]], list[str]] = {}
-    for (kind, type_), opsets in _turns(column, schema, runs, position).items():
+    for (kind, type_), opsets in _turns(history, schema, statements, position).items():
         is_whole = opsets == loaded or (opsets == loaded_before and kind in _LOSSES)
         alike.setdefault((kind, () if is_whole else tuple(opsets)), []).append(type_)
     for (kind, only_at), types in alike.items():
-        row = {main_variable(schema): tuple(datatypes.ordered(types))} if column.states_types else {}
+        row = {main_variable(schema): tuple(datatypes.ordered(types))} if history.states_types else {}
         shown = (row if schema.constraint(main_variable(schema)) else {},)
-        kernels = KernelTypes(shown if column.states_types else (), partly=False, opsets=only_at)
+        kernels = KernelTypes(shown if history.states_types else (), partly=False, opsets=only_at)
         old, new = ((row,), None) if kind in _LOSSES else (None, (row,))
-        yield Change(kind, column.provider, old, new, column.title, kernels=kernels)
+        yield Change(kind, history.provider, old, new, history.title, kernels=kernels)
 
 
-def _type_events(operator: Operator, columns: Sequence[ProviderHistory], followed: Collection[str]) -> Iterator[Event]:
+def _type_events(
+    operator: Operator, providers: Sequence[ProviderHistory], followed: Collection[str]
+) -> Iterator[Event]:
     """Gives an event for each version, provider and release at which the types that run, or have a kernel, differ.
 
     Of an operator that changes in place, its revisions tell that already for the `followed` providers.
     """
     for schema in operator.versions:
-        for column in columns:
-            is_told = schema.defined_by != "onnx" and column.provider in followed
-            if is_told or not (column.has_history and column.has_data_for(schema)):
+        for history in providers:
+            is_told = schema.defined_by != "onnx" and history.provider in followed
+            if is_told or not (history.has_history and history.has_data_for(schema)):
                 continue
-            runs = column.runs(schema)
-            spans = set(map(column.span, runs))
+            statements = history.statements(schema)
+            spans = set(map(history.span, statements))
             turns = {position for span in spans for position in (span.start, span.stop)}
-            for position in sorted(turns - {0, len(column.entries)}):
-                if changes := tuple(_changes(column, schema, runs, position)):
-                    release = column.entries[position]
-                    after_gap = column.entries[position - 1].version if release.follows_gap else ""
+            for position in sorted(turns - {0, len(history.entries)}):
+                if changes := tuple(_changes(history, schema, statements, position)):
+                    release = history.entries[position]
+                    after_gap = history.entries[position - 1].version if release.follows_gap else ""
                     entry = Entry(operator, schema.version, schema.version, changes)
-                    package = column.package if column.declared and column.declared.is_plugin else "onnxruntime"
+                    package = history.package if history.declared and history.declared.is_plugin else "onnxruntime"
                     yield Event(f"{package} {release.version}", release.version, after_gap, [entry])
 
 
@@ -133,10 +140,10 @@ def _value_events(operator: Operator, releases: Sequence[str]) -> Iterator[Event
     for schema in operator.versions:
         turns: dict[_Turn, list[int | str]] = {}
         for attribute in schema.attributes:
-            for value, runs in value_runs(schema, attribute.name, releases).items():
+            for value, ranges in value_ranges(schema, attribute.name, releases).items():
                 if value is None:
                     continue
-                for before, after in pairwise(runs):
+                for before, after in pairwise(ranges):
                     after_gap = "" if following[before.last] == after.first else before.last
                     turns.setdefault(_Turn(after.first, after_gap, attribute.name, after.loads), []).append(value)
         for turn, values in turns.items():
@@ -292,8 +299,8 @@ class OperatorHistory:
                     return version_in(revision.arrival.release)
         return ""
 
-    def values(self, schema: Schema, attribute: str) -> dict[Value, list[ValueRun]]:
-        return value_runs(schema, attribute, self._history.cpu_releases)
+    def values(self, schema: Schema, attribute: str) -> dict[Value, list[ValueRange]]:
+        return value_ranges(schema, attribute, self._history.cpu_releases)
 
 
 class History:

@@ -1,4 +1,4 @@
-"""Each provider through its releases, as a column of a support table has it."""
+"""Each provider through its releases."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -6,10 +6,10 @@ from functools import cached_property
 from msgspec import Struct
 
 from opdocgen.base.ranges import version_order
-from opdocgen.history import Run, Step, extended, published, up_to
+from opdocgen.history import ReleaseSupport, SupportStatement, extended, published, up_to
 from opdocgen.history.files import WheelLine
-from opdocgen.history.published import has_gap, stored_runs
-from opdocgen.history.support import is_published, nearest_wheel, reaches
+from opdocgen.history.published import has_gap, stored_statements
+from opdocgen.history.support import is_published, nearest_wheel, supported_types
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import KernelSet, kernel_sets
 from opdocgen.model.providers import PROVIDERS, Provider, provider_order, short_provider
@@ -19,7 +19,7 @@ from opdocgen.model.scope import Scope
 
 
 class ProviderRelease(Struct, frozen=True):
-    """One release in a column."""
+    """One release of a provider's package."""
 
     version: str
     """It is empty for a build with no version number."""
@@ -46,7 +46,7 @@ class ProviderHistory:
         self.title = short_provider(provider)
         self._stored_up_to = stored_up_to
         self.builds = builds
-        self._runs: dict[tuple[OperatorKey, int, int | None], list[Run]] = {}
+        self._runs: dict[tuple[OperatorKey, int, int | None], list[SupportStatement]] = {}
 
     @property
     def has_history(self) -> bool:
@@ -54,7 +54,7 @@ class ProviderHistory:
 
     @cached_property
     def declared(self) -> Provider | None:
-        """The provider as the history declares it, if the column is of its published package."""
+        """The provider as the history declares it, if this is its published package."""
         provider = PROVIDERS.get(self.provider)
         return provider if provider and provider.package == self.package else None
 
@@ -91,9 +91,12 @@ class ProviderHistory:
     def _positions(self) -> dict[str, int]:
         return {entry.version: position for position, entry in enumerate(self.entries)}
 
-    def span(self, run: Run) -> range:
+    def span(self, statement: SupportStatement) -> range:
         """Gives the positions among `entries` of a run's releases."""
-        return range(self._positions[run.first], self._positions[run.last] + 1 if run.last else len(self.entries))
+        return range(
+            self._positions[statement.version_added],
+            self._positions[statement.version_last] + 1 if statement.version_last else len(self.entries),
+        )
 
     def position_beside(self, runtime_version: str) -> int | None:
         """Finds the entry that goes with a release of onnxruntime: that of its number, or a plugin's newest."""
@@ -108,33 +111,36 @@ class ProviderHistory:
         return next(loading, None)
 
     def has_data_for(self, schema: Schema) -> bool:
-        """Tells whether an absence from this column means that a version does not run."""
+        """Tells whether an absence from here means that a version does not run."""
         newest = self.builds[-1] if self.builds else None
         if newest and not newest.knows(schema):
             return False
         return schema.source in PACKAGES or bool(newest and newest.rows(schema.key))
 
-    def runs(self, schema: Schema) -> list[Run]:
-        """Gives every run of releases in which some type of this version runs, or in which that cannot be told."""
+    def statements(self, schema: Schema) -> list[SupportStatement]:
+        """Tells in which releases each type of this version runs, or in which that cannot be told."""
         version = schema.key, schema.version, schema.until
         if version not in self._runs:
-            self._runs[version] = self._find_runs(schema)
+            self._runs[version] = self._find_statements(schema)
         return self._runs[version]
 
-    def _find_runs(self, schema: Schema) -> list[Run]:
-        found: list[Run] = []
+    def _find_statements(self, schema: Schema) -> list[SupportStatement]:
+        found: list[SupportStatement] = []
         previous = None
         if wheel := self._stored_up_to:
-            found = stored_runs(wheel, schema)
-            previous = Step(wheel.version, wheel.loadable_opsets.get(schema.domain), ())
+            found = stored_statements(wheel, schema)
+            previous = ReleaseSupport(wheel.version, wheel.loadable_opsets.get(schema.domain), ())
         for build in self.builds:
             if build.knows(schema):
                 limit = build.release.newest_loadable_opset(schema.domain)
-                step = Step(_version(build), limit, reaches(build, schema))
+                step = ReleaseSupport(_version(build), limit, supported_types(build, schema))
                 found, previous = extended(found, previous, step), step
         if schema.until is None:
             return found
-        return [Run(up_to(run.reach, schema.until), run.first, run.last) for run in found]
+        return [
+            SupportStatement(up_to(statement.support, schema.until), statement.version_added, statement.version_last)
+            for statement in found
+        ]
 
 
 def _built_in(documented: KernelSet) -> ProviderHistory:
@@ -168,7 +174,7 @@ def _whole_history(scope: Scope) -> Iterator[ProviderHistory]:
 def provider_histories(
     catalog: Catalog, documented: Sequence[KernelSet], earlier: Sequence[Catalog] | None
 ) -> list[ProviderHistory]:
-    """Gives a column for each documented build. `earlier` are earlier catalogs, or None for the built-in history."""
+    """Gives one for each documented build. `earlier` are earlier catalogs, or None for the built-in history."""
     found: list[ProviderHistory] = []
     standard = next((release for release in catalog.releases if release.package == "onnx"), None)
     if earlier is None and standard and not first_runtime(catalog.releases):
@@ -180,8 +186,8 @@ def provider_histories(
         else:
             with_history.add(kernel_set.provider)
             found.append(_built_in(kernel_set) if earlier is None else _given(kernel_set, earlier))
-    providers = [column.provider for column in found]
-    for column in found:
-        if providers.count(column.provider) > 1 and not column.has_history:
-            column.title += f" in {column.builds[-1].build.label}"
-    return sorted(found, key=lambda column: provider_order(column.provider))
+    providers = [history.provider for history in found]
+    for history in found:
+        if providers.count(history.provider) > 1 and not history.has_history:
+            history.title += f" in {history.builds[-1].build.label}"
+    return sorted(found, key=lambda history: provider_order(history.provider))

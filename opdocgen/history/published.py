@@ -8,7 +8,7 @@ import msgspec
 
 from opdocgen.base import log
 from opdocgen.base.ranges import version_order
-from opdocgen.history import Correction, Reach, Run, files
+from opdocgen.history import Correction, SupportStatement, TypeSupport, files
 from opdocgen.history.files import (
     CorrectionLine,
     KernelLine,
@@ -258,11 +258,11 @@ def _positions(package: str) -> dict[str, int]:
     return {version: position for position, version in enumerate(versions(package))}
 
 
-def stored_runs(wheel: WheelLine, schema: Schema) -> list[Run]:
+def stored_statements(wheel: WheelLine, schema: Schema) -> list[SupportStatement]:
     """Gives the runs of one version as they stood at one of the package's releases."""
     package, up_to = wheel.distribution, wheel.version
     position, limit = _positions(package), wheel.loadable_opsets.get(schema.domain)
-    runs = []
+    statements = []
     for line in files.lines_about(schema, package, SupportLine):
         if limit and line.first_opset > limit:
             continue  # a plugin was probed in a release that loads more opsets than this host of it
@@ -272,9 +272,9 @@ def stored_runs(wheel: WheelLine, schema: Schema) -> list[Run]:
                 continue
             has_ended = bool(last) and position[last] < position[up_to]
             for type_ in files.read_types(line.types) or (ANY_TYPE,):
-                reach = Reach(type_, line.way, line.first_opset, line.last_opset, line.partial)
-                runs.append(Run(reach, first, last if has_ended else None))
-    return runs
+                support = TypeSupport(type_, line.mode, line.first_opset, line.last_opset, line.partial)
+                statements.append(SupportStatement(support, first, last if has_ended else None))
+    return statements
 
 
 def stored_corrections(package: str, schema: Schema, version: str) -> list[Correction]:

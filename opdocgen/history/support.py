@@ -11,9 +11,9 @@ from itertools import groupby
 from msgspec import Struct
 
 from opdocgen.base.ranges import earliest_end, latest_end
-from opdocgen.history import Correction, ExecutionMode, Reach, published, reaches_of, up_to
+from opdocgen.history import Correction, ExecutionMode, TypeSupport, joined_supports, published, up_to
 from opdocgen.history.files import WheelLine
-from opdocgen.history.published import Value, loading_by_release, stored_corrections, stored_runs
+from opdocgen.history.published import Value, loading_by_release, stored_corrections, stored_statements
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import PROVIDERS
@@ -53,7 +53,7 @@ def correction(
     return None
 
 
-def kernel_reaches(kernel_set: KernelSet, schema: Schema) -> list[Reach]:
+def kernel_supports(kernel_set: KernelSet, schema: Schema) -> list[TypeSupport]:
     """Gives what the registered kernels take, and nothing else."""
     found = []
     for coverage in kernel_set.coverage(schema):
@@ -61,15 +61,17 @@ def kernel_reaches(kernel_set: KernelSet, schema: Schema) -> list[Reach]:
         for row in coverage.combinations:
             for type_ in row.get(variable, (ANY_TYPE,)):
                 found.append(
-                    Reach(type_, ExecutionMode.KERNEL, coverage.first_opset, coverage.last_opset, coverage.partial)
+                    TypeSupport(
+                        type_, ExecutionMode.KERNEL, coverage.first_opset, coverage.last_opset, coverage.partial
+                    )
                 )
     return list(dict.fromkeys(found))
 
 
-def _stored(wheel: WheelLine, schema: Schema) -> list[Reach]:
+def _stored(wheel: WheelLine, schema: Schema) -> list[TypeSupport]:
     end = earliest_end(schema.until, wheel.loadable_opsets.get(schema.domain))
-    current = [run.reach for run in stored_runs(wheel, schema) if run.last is None]
-    return [up_to(reach, end) for reach in current if end is None or reach.first_opset <= end]
+    current = [statement.support for statement in stored_statements(wheel, schema) if statement.version_last is None]
+    return [up_to(support, end) for support in current if end is None or support.first_opset <= end]
 
 
 def _may_have_body(schema: Schema) -> bool:
@@ -83,7 +85,7 @@ class _Prediction:
     def __init__(self, kernel_set: KernelSet, schema: Schema) -> None:
         self._kernel_set = kernel_set
         self._schema = schema
-        self._with_kernel = {reach.type for reach in kernel_reaches(kernel_set, schema)}
+        self._with_kernel = {support.type for support in kernel_supports(kernel_set, schema)}
         wheel = nearest_wheel(kernel_set)
         self._before = _stored(wheel, schema) if wheel else []
         self._known_up_to = wheel.loadable_opsets.get(schema.domain, schema.version) if wheel else 0
@@ -91,10 +93,10 @@ class _Prediction:
     def _before_at(self, type_: str, opset: int) -> ExecutionMode | None:
         """At a new opset, the last known one stands in. A body is then made of other versions, which may not run."""
         known = min(opset, self._known_up_to)
-        way = next((each.way for each in self._before if each.type == type_ and each.includes(known)), None)
-        return ExecutionMode.UNKNOWN if way is ExecutionMode.FUNCTION and known < opset else way
+        mode = next((each.mode for each in self._before if each.type == type_ and each.includes(known)), None)
+        return ExecutionMode.UNKNOWN if mode is ExecutionMode.FUNCTION and known < opset else mode
 
-    def way(self, type_: str, opset: int) -> ExecutionMode | None:
+    def mode(self, type_: str, opset: int) -> ExecutionMode | None:
         if not built_in_facts(self._schema.key).needs_kernel and not self._before:
             return ExecutionMode.NOTHING
         before, provider = self._before_at(type_, opset), self._kernel_set.known_provider
@@ -112,10 +114,10 @@ class _Prediction:
         return corrected.real if corrected else predicted
 
 
-def reaches(kernel_set: KernelSet, schema: Schema) -> list[Reach]:
+def supported_types(kernel_set: KernelSet, schema: Schema) -> list[TypeSupport]:
     """Tells what a build does with each type of a version. A type that has no item at an opset does not run there."""
     if kernel_set.release.package != "onnxruntime":
-        return kernel_reaches(kernel_set, schema)  # a vendor's table says all that there is to say
+        return kernel_supports(kernel_set, schema)  # a vendor's table says all that there is to say
     own = kernel_set.own_copy(schema)
     if own is None or not kernel_set.loads(schema.domain, schema.version):
         return []
@@ -127,12 +129,12 @@ def reaches(kernel_set: KernelSet, schema: Schema) -> list[Reach]:
     prediction, opsets = _Prediction(kernel_set, schema), range(schema.version, end + 1)
     found = []
     for type_ in main_types(own) if kernel_set.states_types else (ANY_TYPE,):
-        found += reaches_of(type_, {opset: prediction.way(type_, opset) for opset in opsets})
+        found += joined_supports(type_, {opset: prediction.mode(type_, opset) for opset in opsets})
     return found
 
 
-def running(found: Iterable[Reach]) -> list[Reach]:
-    return [reach for reach in found if reach.runs]
+def running(found: Iterable[TypeSupport]) -> list[TypeSupport]:
+    return [support for support in found if support.runs]
 
 
 def newest_running(kernel_set: KernelSet, operator: Operator, schema: Schema) -> Schema | None:
@@ -140,14 +142,14 @@ def newest_running(kernel_set: KernelSet, operator: Operator, schema: Schema) ->
     if kernel_set.release.package != "onnxruntime" and not kernel_set.kernels(operator.key):
         return None
     for candidate in reversed(operator.versions):
-        if candidate.version <= schema.version and running(reaches(kernel_set, candidate)):
+        if candidate.version <= schema.version and running(supported_types(kernel_set, candidate)):
             return candidate
     return None
 
 
-def last_running_opset(found: Iterable[Reach]) -> int | None:
+def last_running_opset(found: Iterable[TypeSupport]) -> int | None:
     """Gives the last opset at which any of these runs, or None if one has no end."""
-    return latest_end(*(reach.last_opset for reach in running(found)))
+    return latest_end(*(support.last_opset for support in running(found)))
 
 
 class Status(StrEnum):
@@ -164,7 +166,7 @@ class OperatorSupport(Struct, frozen=True):
 
     operator: Operator
     """Without those of onnxruntime's extensions that the build does not run."""
-    reaches: dict[int, list[Reach]]
+    supports: dict[int, list[TypeSupport]]
     """Those of each version."""
 
     def is_counted_at(self, opset: int) -> bool:
@@ -179,14 +181,14 @@ class OperatorSupport(Struct, frozen=True):
 
     def status_at(self, opset: int) -> Status:
         schema = self.operator.at(opset)
-        found = [reach for reach in self.reaches[schema.version] if reach.includes(opset)] if schema else []
+        found = [support for support in self.supports[schema.version] if support.includes(opset)] if schema else []
         if not running(found):
             return Status.UNKNOWN if found else Status.UNSUPPORTED
-        return Status.PARTIAL if all(reach.partial for reach in running(found)) else Status.SUPPORTED
+        return Status.PARTIAL if all(support.partial for support in running(found)) else Status.SUPPORTED
 
     @property
-    def all_running(self) -> list[Reach]:
-        return running(reach for found in self.reaches.values() for reach in found)
+    def all_running(self) -> list[TypeSupport]:
+        return running(support for found in self.supports.values() for support in found)
 
     def supported_opsets(self, newest: int) -> list[int]:
         return list(filter(self.runs_at, self._opsets(newest)))
@@ -198,26 +200,26 @@ class OperatorSupport(Struct, frozen=True):
 
     def unserved_versions(self) -> list[Schema]:
         """Gives the versions after the first supported one that run at no opset."""
-        served = [version for version, found in self.reaches.items() if found]
+        served = [version for version, found in self.supports.items() if found]
         later = [each for each in self.operator.versions if served and each.version > served[0]]
-        return [each for each in later if not (self.reaches[each.version] or each.deprecated)]
+        return [each for each in later if not (self.supports[each.version] or each.deprecated)]
 
     def _opsets(self, newest: int) -> range:
-        return range(min((reach.first_opset for reach in self.all_running), default=newest + 1), newest + 1)
+        return range(min((support.first_opset for support in self.all_running), default=newest + 1), newest + 1)
 
 
 def operator_support(kernel_set: KernelSet, operator: Operator) -> OperatorSupport | None:
     """Asks for all versions. It gives None where the build cannot tell, or for another's extension."""
     versions, by_version = [], {}
     for schema in operator.versions:
-        found = reaches(kernel_set, schema)
+        found = supported_types(kernel_set, schema)
         if found or (kernel_set.knows(schema) and not schema.extension):
             versions.append(schema)
             by_version[schema.version] = found
     return OperatorSupport(Operator(*operator.key, tuple(versions)), by_version) if versions else None
 
 
-class ValueRun(Struct, frozen=True):
+class ValueRange(Struct, frozen=True):
     """Some releases in a row that load one value, or that refuse it."""
 
     loads: bool
@@ -225,16 +227,16 @@ class ValueRun(Struct, frozen=True):
     last: str
 
 
-def value_runs(schema: Schema, attribute: str, releases: Sequence[str]) -> dict[Value, list[ValueRun]]:
+def value_ranges(schema: Schema, attribute: str, releases: Sequence[str]) -> dict[Value, list[ValueRange]]:
     """Gives the runs of each candidate, and of a made-up value, over those of the releases that could be probed."""
     candidates = built_in_facts(schema.key).candidates.get(attribute)
     if not candidates or schema.source not in PACKAGES:
         return {}
     probed = loading_by_release(schema, attribute)
-    found: dict[Value, list[ValueRun]] = {}
+    found: dict[Value, list[ValueRange]] = {}
     for value in (*candidates, None):
         loads_in = probed.get(value, {})
         for loads, group in groupby(filter(loads_in.__contains__, releases), key=loads_in.__getitem__):
             run = list(group)
-            found.setdefault(value, []).append(ValueRun(loads, run[0], run[-1]))
+            found.setdefault(value, []).append(ValueRange(loads, run[0], run[-1]))
     return found

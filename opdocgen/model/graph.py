@@ -91,7 +91,7 @@ class Model(Struct, frozen=True):
     """Of the file itself or, if that is text, of a copy that onnxruntime can read."""
     ir_version: int
     opsets: dict[str, int]
-    forms: tuple[NodeSignature, ...]
+    signatures: tuple[NodeSignature, ...]
     """The forms of all its nodes, and of those in onnx's function bodies for them."""
     imports: tuple[Import, ...] = ()
     """All of them. Where a domain has several, the model's last is the one in `opsets`."""

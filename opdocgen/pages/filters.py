@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from opdocgen.base.ranges import runs
+from opdocgen.base.ranges import consecutive
 from opdocgen.changes.releases import ReleaseSet
-from opdocgen.history import Reach
+from opdocgen.history import TypeSupport
 from opdocgen.history.providers import ProviderHistory
-from opdocgen.history.support import reaches, running
+from opdocgen.history.support import running, supported_types
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import KernelSet
@@ -59,10 +59,10 @@ def _allowed(schema: Schema) -> tuple[str, ...] | None:
     return None if takes_any_type(schema) else _elements(schema.types)
 
 
-def _running_facts(provider: str, schema: Schema, found: Iterable[Reach]) -> Iterable[Fact]:
+def _running_facts(provider: str, schema: Schema, found: Iterable[TypeSupport]) -> Iterable[Fact]:
     by_opsets: dict[tuple[int, int | None], list[str]] = {}
-    for reach in running(found):
-        by_opsets.setdefault((reach.first_opset, reach.last_opset), []).append(reach.type)
+    for support in running(found):
+        by_opsets.setdefault((support.first_opset, support.last_opset), []).append(support.type)
     for opsets, types in by_opsets.items():
         yield Fact(short_provider(provider), schema.version, *opsets, None if ANY_TYPE in types else _elements(types))
 
@@ -71,7 +71,7 @@ def _documented_facts(operator: Operator, kernel_sets: Sequence[KernelSet]) -> I
     for schema in operator.versions:
         yield Fact("", schema.version, schema.version, schema.until, _allowed(schema))
         for kernel_set in kernel_sets:
-            yield from _running_facts(kernel_set.provider, schema, reaches(kernel_set, schema))
+            yield from _running_facts(kernel_set.provider, schema, supported_types(kernel_set, schema))
 
 
 class _ReleaseFacts:
@@ -111,9 +111,9 @@ class _ReleaseFacts:
 
     def running(self, schema: Schema) -> Iterable[tuple[Fact, int]]:
         for column in self._columns:
-            by_span: dict[range, list[Reach]] = {}
-            for run in column.runs(schema):
-                by_span.setdefault(column.span(run), []).append(run.reach)
+            by_span: dict[range, list[TypeSupport]] = {}
+            for statement in column.statements(schema):
+                by_span.setdefault(column.span(statement), []).append(statement.support)
             for span, found in by_span.items():
                 for fact in _running_facts(column.provider, schema, found):
                     yield from ((fact, number) for number in self._within(column, span))
@@ -143,7 +143,7 @@ def filters(
         rows = []
         for fact, numbers in _holding_releases(operator, kernel_sets, in_releases).items():
             type_list = type_lists.setdefault(fact.types, len(type_lists))
-            release_ranges = [(run[0], run[-1]) for run in runs(numbers)]
+            release_ranges = [(run[0], run[-1]) for run in consecutive(numbers)]
             rows.append([fact.provider, fact.first_opset, fact.last_opset, type_list, release_ranges, fact.version])
             providers.add(fact.provider)
         by_operator[operator.qualified_name] = rows

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from opdocgen.history import ExecutionMode, Reach
-from opdocgen.history.support import last_running_opset, newest_running, reaches, running
+from opdocgen.history import ExecutionMode, TypeSupport
+from opdocgen.history.support import last_running_opset, newest_running, running, supported_types
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import ELEMENT_TYPES
@@ -76,21 +76,21 @@ def _column_order(name: str) -> tuple[int, str]:
     return order.index(name) if name in order else len(order), name
 
 
-def _shown(kernel_set: KernelSet, operator: Operator, opset: int | None) -> tuple[Schema, list[Reach]]:
+def _shown(kernel_set: KernelSet, operator: Operator, opset: int | None) -> tuple[Schema, list[TypeSupport]]:
     """Gives the version to show, with what runs of it: at the chosen opset, or else in the last that runs at all."""
     if opset:
-        return operator.latest, [each for each in reaches(kernel_set, operator.latest) if each.includes(opset)]
+        return operator.latest, [each for each in supported_types(kernel_set, operator.latest) if each.includes(opset)]
     if schema := newest_running(kernel_set, operator, operator.latest):
-        return schema, reaches(kernel_set, schema)
-    return operator.latest, [reach for each in operator.versions for reach in reaches(kernel_set, each)]
+        return schema, supported_types(kernel_set, schema)
+    return operator.latest, [support for each in operator.versions for support in supported_types(kernel_set, each)]
 
 
-def _rows(kernel_set: KernelSet, operator: Operator, schema: Schema, found: list[Reach]) -> list[MatrixRow]:
+def _rows(kernel_set: KernelSet, operator: Operator, schema: Schema, found: list[TypeSupport]) -> list[MatrixRow]:
     own = kernel_set.own_copy(schema) or schema
     remark = "" if schema is operator.latest else f" (up to opset {last_running_opset(found)})"
     marks = dict.fromkeys(map(datatypes.element_of, main_types(own)), MISSING)
-    for way, mark in _MARKS.items():
-        marks |= {datatypes.element_of(reach.type): mark for reach in found if reach.way is way}
+    for mode, mark in _MARKS.items():
+        marks |= {datatypes.element_of(support.type): mark for support in found if support.mode is mode}
     marks.pop(ANY_TYPE, None)
     rows = [MatrixRow(operator, remark, main_variable(own), marks)]
     coverage = kernel_set.coverage(schema)

@@ -15,7 +15,7 @@ from opdocgen.changes.wording import Line, lines, most_serious_first, opset_rang
 from opdocgen.history import ExecutionMode
 from opdocgen.history.operators import History
 from opdocgen.history.published import Value
-from opdocgen.history.support import ValueRun, reaches
+from opdocgen.history.support import ValueRange, supported_types
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import holds_type_number
 from opdocgen.model.kernels import Coverage, KernelSet, last_opset
@@ -133,7 +133,7 @@ def counted_title(title: str, parameters: Sequence[Parameter], fewest: int, most
     return f"{title} ({fewest} - {'∞' if most is None else most})"
 
 
-def _listed(runs: Mapping[int | str, Sequence[ValueRun]]) -> Inline:
+def _listed(runs: Mapping[int | str, Sequence[ValueRange]]) -> Inline:
     """A value is dated only if an earlier release did the opposite."""
     parts = [
         phrase(code(literal(value)), f" (since {own[-1].first})" if own[1:] else "") for value, own in runs.items()
@@ -141,7 +141,7 @@ def _listed(runs: Mapping[int | str, Sequence[ValueRun]]) -> Inline:
     return phrase(joined(parts[:-1]), " and ", parts[-1]) if parts[1:] else parts[0]
 
 
-def values_sentence(runs: Mapping[Value, Sequence[ValueRun]]) -> list[Block]:
+def values_sentence(runs: Mapping[Value, Sequence[ValueRange]]) -> list[Block]:
     """Speaks of the last release that was probed. A flag whose two values have always loaded needs no word."""
     if not runs:
         return []
@@ -198,8 +198,8 @@ def _without_kernel(kernel_set: KernelSet, operator: Operator, schema: Schema) -
         return phrase(f"{provider}: not supported in {build} ({'; '.join(notes)}).")
     if not earlier:
         return phrase(f"{provider}: no kernel registered in {build}" + ("." if loads else f", which {limit}."))
-    reach = f": has a kernel up to opset {last_opset(earlier)} (version {earlier[0].schema.version}), in {build}."
-    return phrase(strong(provider), reach, " This version has none there." if loads else f" That release {limit}.")
+    support = f": has a kernel up to opset {last_opset(earlier)} (version {earlier[0].schema.version}), in {build}."
+    return phrase(strong(provider), support, " This version has none there." if loads else f" That release {limit}.")
 
 
 def kernel_section(kernel_sets: Sequence[KernelSet], operator: Operator, schema: Schema) -> list[Block]:
@@ -212,7 +212,7 @@ def kernel_section(kernel_sets: Sequence[KernelSet], operator: Operator, schema:
                 claims += _claim(found, kernel_set.states_types)
             if coverage[-1].missing:
                 claims.append(_missing_types(coverage[-1]))
-        elif any(reach.way is ExecutionMode.NOTHING for reach in reaches(kernel_set, schema)):
+        elif any(support.mode is ExecutionMode.NOTHING for support in supported_types(kernel_set, schema)):
             remarks.append(
                 phrase(f"{short_provider(kernel_set.provider)}: needs no kernel in {kernel_set.build.label}.")
             )

@@ -7,7 +7,7 @@ from typing import Literal, cast
 import msgspec
 from msgspec import Struct
 
-from opdocgen.history import Run
+from opdocgen.history import SupportStatement
 from opdocgen.history.providers import ProviderHistory
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog
@@ -70,22 +70,37 @@ class SupportData(Struct):
     operators: list[OperatorVersion]
 
 
-def _in_order(runs: Sequence[Run], column: ProviderHistory) -> list[Run]:
-    ranks = {type_: rank for rank, type_ in enumerate(datatypes.ordered(run.reach.type for run in runs))}
-    return sorted(runs, key=lambda run: (ranks[run.reach.type], column.span(run).start, run.reach.first_opset))
+def _in_order(statements: Sequence[SupportStatement], column: ProviderHistory) -> list[SupportStatement]:
+    ranks = {
+        type_: rank for rank, type_ in enumerate(datatypes.ordered(statement.support.type for statement in statements))
+    }
+    return sorted(
+        statements,
+        key=lambda statement: (
+            ranks[statement.support.type],
+            column.span(statement).start,
+            statement.support.first_opset,
+        ),
+    )
 
 
 def _version(schema: Schema, columns: Sequence[ProviderHistory]) -> OperatorVersion:
     entry = OperatorVersion(schema.domain, schema.name, schema.version, [])
     for column in columns:
-        for run in _in_order(column.runs(schema), column) if column.has_data_for(schema) else ():
-            reach = run.reach
-            type_, opsets, first = reach.type or None, (reach.first_opset, reach.last_opset), run.first or None
-            if reach.runs:
-                way = cast(By, reach.way.value)
-                entry.support.append(Support(column.provider, type_, way, opsets, first, run.last, reach.partial))
+        for statement in _in_order(column.statements(schema), column) if column.has_data_for(schema) else ():
+            support = statement.support
+            type_, opsets, first = (
+                support.type or None,
+                (support.first_opset, support.last_opset),
+                statement.version_added or None,
+            )
+            if support.runs:
+                mode = cast(By, support.mode.value)
+                entry.support.append(
+                    Support(column.provider, type_, mode, opsets, first, statement.version_last, support.partial)
+                )
             else:
-                entry.unknown.append(Unknown(column.provider, type_, opsets, first, run.last))
+                entry.unknown.append(Unknown(column.provider, type_, opsets, first, statement.version_last))
     return entry
 
 

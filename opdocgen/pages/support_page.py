@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from opdocgen.base import OpdocgenError, limits
-from opdocgen.base.ranges import runs
+from opdocgen.base.ranges import consecutive
 from opdocgen.changes.wording import opset_range
-from opdocgen.history import Reach
+from opdocgen.history import TypeSupport
 from opdocgen.history.support import OperatorSupport, Status, operator_support
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import Coverage, KernelSet
 from opdocgen.model.providers import short_provider
 from opdocgen.model.schema import ANY_TYPE, main_variable
 from opdocgen.pages import phrases
-from opdocgen.pages.support_table import CANNOT_TELL, NO, WAYS
+from opdocgen.pages.support_table import CANNOT_TELL, MODES, NO
 from opdocgen.text import LINE_BREAK, Inline, Table, joined, phrase
 from opdocgen.text.parser import parse_line
 
@@ -73,10 +73,10 @@ class SupportPage(Struct, frozen=True):
 
 def _ranges(opsets: Sequence[int], open_from: int | None = None) -> str:
     """Writes opsets as in "1 to 5, 7". A run that reaches `open_from` is written with no end."""
-    return ", ".join(opset_range(run[0], None if run[-1] == open_from else run[-1]) for run in runs(opsets))
+    return ", ".join(opset_range(run[0], None if run[-1] == open_from else run[-1]) for run in consecutive(opsets))
 
 
-def _by_opsets(said: Sequence[tuple[Coverage | Reach, Inline]], newest: int, supported: list[int]) -> Inline:
+def _by_opsets(said: Sequence[tuple[Coverage | TypeSupport, Inline]], newest: int, supported: list[int]) -> Inline:
     """Gives each distinct text once. One that holds at only some of the supported opsets names those."""
     opsets: dict[Inline, set[int]] = {}
     for found, words in said:
@@ -93,17 +93,17 @@ def _note(found: Coverage) -> Inline:
     return parse_line(found.note) or phrase("Partial" if found.partial else "")
 
 
-def _without_kernels(support: OperatorSupport) -> list[tuple[Reach, Inline]]:
+def _without_kernels(support: OperatorSupport) -> list[tuple[TypeSupport, Inline]]:
     """Words the types that run in another way than by a kernel."""
     said = []
     for schema in support.operator.versions:
-        alike: dict[object, list[Reach]] = {}
-        for reach in support.reaches[schema.version]:
-            if reach.way in WAYS and reach.type != ANY_TYPE:
-                alike.setdefault(reach.terms, []).append(reach)
+        alike: dict[object, list[TypeSupport]] = {}
+        for supported in support.supports[schema.version]:
+            if supported.mode in MODES and supported.type != ANY_TYPE:
+                alike.setdefault(supported.terms, []).append(supported)
         for group in alike.values():
             types = phrases.combination({main_variable(schema): tuple(each.type for each in group)}, schema)
-            said.append((group[0], phrase(types, f", {WAYS[group[0].way]}")))
+            said.append((group[0], phrase(types, f", {MODES[group[0].mode]}")))
     return said
 
 
@@ -122,7 +122,7 @@ def _row(support: OperatorSupport, kernel_set: KernelSet, newest: int, chosen_op
         notes.append(phrase(f"Deprecated from opset {schema.version}"))
     if schema.extension:
         notes.append(phrase("An onnxruntime extension"))
-    is_open = any(reach.last_opset is None for reach in support.all_running)
+    is_open = any(supported.last_opset is None for supported in support.all_running)
     return SupportRow(
         name=schema.name,
         status=status,
@@ -161,7 +161,7 @@ def support_page(kernel_set: KernelSet, catalog: Catalog) -> SupportPage:
     for domain, operators in catalog.domains.items():
         supports = list(filter(None, (operator_support(kernel_set, operator) for operator in operators)))
         has_rows = kernel_set.known_provider is None and any(kernel_set.rows(each.key) for each in operators)
-        if has_rows or any(found for support in supports for found in support.reaches.values()):
+        if has_rows or any(found for support in supports for found in support.supports.values()):
             domains.append(_domain(domain, supports, kernel_set, catalog))
         elif supports:
             without.append(domain)

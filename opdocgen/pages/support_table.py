@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from opdocgen.base.ranges import earliest_end, version_order
 from opdocgen.base.words import all_of, one_of
 from opdocgen.compatibility.nodes import short_type
-from opdocgen.history import ExecutionMode, Run, published
+from opdocgen.history import ExecutionMode, SupportStatement, published
 from opdocgen.history.operators import History, OperatorHistory
 from opdocgen.history.providers import ProviderHistory
 from opdocgen.history.revisions import Arrival, version_in
@@ -18,7 +18,7 @@ from opdocgen.model.schema import ANY_TYPE, PACKAGES, Schema, main_types, main_v
 from opdocgen.text import Block, Inline, Paragraph, Table, code, joined, phrase
 
 NO, CANNOT_TELL = "No", "Cannot tell"
-WAYS = {
+MODES = {
     ExecutionMode.FUNCTION: "through its body",
     ExecutionMode.CAST: "through casts",
     ExecutionMode.NOTHING: "with no kernel",
@@ -32,7 +32,7 @@ class _Streak(Struct, frozen=True):
     """The position of the first one in its column."""
     first_opset: int
     last_opset: int | None
-    current: tuple[Run, ...]
+    current: tuple[SupportStatement, ...]
     """How it runs in the newest."""
     began_otherwise: bool = False
     """Whether it ran in another way at the start."""
@@ -47,44 +47,48 @@ def _release(column: ProviderHistory, position: int) -> str:
     return entry.version if position else f"{entry.version} or earlier"
 
 
-def _pieces(current: Run, runs: Sequence[Run]) -> list[Run]:
-    """Splits a run at each opset at which any other starts or ends, since the pieces may have different pasts."""
-    reach = current.reach
-    bounds = {run.reach.first_opset for run in runs} | {
-        run.reach.last_opset + 1 for run in runs if run.reach.last_opset
+def _pieces(current: SupportStatement, statements: Sequence[SupportStatement]) -> list[SupportStatement]:
+    """Splits a statement at each opset at which any other starts or ends, since the pieces may have different pasts."""
+    support = current.support
+    bounds = {statement.support.first_opset for statement in statements} | {
+        statement.support.last_opset + 1 for statement in statements if statement.support.last_opset
     }
     pieces = []
-    for first, following in pairwise([*sorted(filter(reach.includes, bounds)), None]):
+    for first, following in pairwise([*sorted(filter(support.includes, bounds)), None]):
         assert first is not None
-        last = following - 1 if following else reach.last_opset
-        pieces.append(replace(current, reach=replace(reach, first_opset=first, last_opset=last)))
+        last = following - 1 if following else support.last_opset
+        pieces.append(replace(current, support=replace(support, first_opset=first, last_opset=last)))
     return pieces
 
 
-def _streak(column: ProviderHistory, domain: str, current: Run, runs: Sequence[Run]) -> _Streak:
-    """Follows a run back through those that it took over from."""
-    first, opset = current, current.reach.first_opset
+def _streak(
+    column: ProviderHistory, domain: str, current: SupportStatement, statements: Sequence[SupportStatement]
+) -> _Streak:
+    """Follows a statement back through those that it took over from."""
+    first, opset = current, current.support.first_opset
     while True:
         start = column.span(first).start
         before = [
-            run for run in runs if run.reach.runs and run.reach.includes(opset) and column.span(run).stop == start
+            statement
+            for statement in statements
+            if statement.support.runs and statement.support.includes(opset) and column.span(statement).stop == start
         ]
         if not before:
             break
         first = before[0]
     start = max(start, column.first_to_load(domain, opset) or 0)
-    began_otherwise = first.reach.way is not current.reach.way and start < column.span(current).start
-    return _Streak(start, opset, current.reach.last_opset, (current,), began_otherwise)
+    began_otherwise = first.support.mode is not current.support.mode and start < column.span(current).start
+    return _Streak(start, opset, current.support.last_opset, (current,), began_otherwise)
 
 
 def _continues(column: ProviderHistory, domain: str, streak: _Streak, following: _Streak) -> bool:
     """Tells whether later opsets have run for as long as the earlier ones, as far as the releases loaded them."""
     if streak.last_opset is None or following.first_opset != streak.last_opset + 1:
         return False
-    is_same_sort = (streak.current[0].reach.way is ExecutionMode.KERNEL) == (
-        following.current[0].reach.way is ExecutionMode.KERNEL
+    is_same_sort = (streak.current[0].support.mode is ExecutionMode.KERNEL) == (
+        following.current[0].support.mode is ExecutionMode.KERNEL
     )
-    is_as_whole = streak.current[0].reach.partial == following.current[0].reach.partial
+    is_as_whole = streak.current[0].support.partial == following.current[0].support.partial
     loading = column.first_to_load(domain, following.first_opset) or 0
     return is_same_sort and is_as_whole and following.start == max(streak.start, loading)
 
@@ -113,18 +117,26 @@ def _opsets(first: int, last: int | None, schema: Schema, end: int | None) -> st
 
 def _streak_words(column: ProviderHistory, streak: _Streak, schema: Schema, end: int | None) -> str:
     newest = streak.current[0]
-    ways = dict.fromkeys(WAYS[run.reach.way] for run in streak.current if run.reach.way in WAYS)
-    way = " or ".join(ways).replace(" or through", " or")
-    parts = [_release(column, streak.start), way]
-    if newest.reach.way is ExecutionMode.KERNEL and streak.began_otherwise:
-        parts[1] = f"with a kernel since {newest.first}"
-    parts += "partly" if newest.reach.partial else "", _opsets(streak.first_opset, streak.last_opset, schema, end)
+    modes = dict.fromkeys(
+        MODES[statement.support.mode] for statement in streak.current if statement.support.mode in MODES
+    )
+    mode = " or ".join(modes).replace(" or through", " or")
+    parts = [_release(column, streak.start), mode]
+    if newest.support.mode is ExecutionMode.KERNEL and streak.began_otherwise:
+        parts[1] = f"with a kernel since {newest.version_added}"
+    parts += "partly" if newest.support.partial else "", _opsets(streak.first_opset, streak.last_opset, schema, end)
     return ", ".join(filter(None, parts))
 
 
-def _past(column: ProviderHistory, runs: Sequence[Run], before: int) -> str:
+def _past(column: ProviderHistory, statements: Sequence[SupportStatement], before: int) -> str:
     """Names the releases before a position in which the type ran."""
-    positions = {position for run in runs if run.reach.runs for position in column.span(run) if position < before}
+    positions = {
+        position
+        for statement in statements
+        if statement.support.runs
+        for position in column.span(statement)
+        if position < before
+    }
     spans = []
     for has_run, group in groupby(range(before), positions.__contains__):
         if has_run:
@@ -135,32 +147,43 @@ def _past(column: ProviderHistory, runs: Sequence[Run], before: int) -> str:
     return " and ".join(spans)
 
 
-def cell_at(column: ProviderHistory, schema: Schema, runs: Sequence[Run], opset: int) -> str:
-    """Words the runs of one type for a model of one opset."""
+def cell_at(column: ProviderHistory, schema: Schema, statements: Sequence[SupportStatement], opset: int) -> str:
+    """Words the statements of one type for a model of one opset."""
     loading = column.first_to_load(schema.domain, opset)
     if loading is None:
         return NO
     narrowed = []
-    for run in runs:
-        if run.reach.includes(opset) and loading < column.span(run).stop:
-            first = column.entries[max(column.span(run).start, loading)].version
-            narrowed.append(Run(replace(run.reach, first_opset=schema.version, last_opset=None), first, run.last))
+    for statement in statements:
+        if statement.support.includes(opset) and loading < column.span(statement).stop:
+            first = column.entries[max(column.span(statement).start, loading)].version
+            narrowed.append(
+                SupportStatement(
+                    replace(statement.support, first_opset=schema.version, last_opset=None),
+                    first,
+                    statement.version_last,
+                )
+            )
     return cell(column, schema, narrowed)
 
 
-def cell(column: ProviderHistory, schema: Schema, runs: Sequence[Run]) -> str:
-    """Words the runs of one type."""
+def cell(column: ProviderHistory, schema: Schema, statements: Sequence[SupportStatement]) -> str:
+    """Words the statements of one type."""
     end = earliest_end(schema.until, column.entries[-1].limits.get(schema.domain))
-    current = sorted((run for run in runs if run.last is None), key=lambda run: run.reach.first_opset)
-    pieces = [piece for run in current if run.reach.runs for piece in _pieces(run, runs)]
+    current = sorted(
+        (statement for statement in statements if statement.version_last is None),
+        key=lambda statement: statement.support.first_opset,
+    )
+    pieces = [piece for statement in current if statement.support.runs for piece in _pieces(statement, statements)]
     streaks = [
-        _streak(column, schema.domain, each, runs) for each in pieces if not end or each.reach.first_opset <= end
+        _streak(column, schema.domain, each, statements)
+        for each in pieces
+        if not end or each.support.first_opset <= end
     ]
     parts = [_streak_words(column, each, schema, end) for each in _joined(column, schema.domain, streaks)]
-    for reach in (run.reach for run in current if not run.reach.runs):
-        opsets = _opsets(reach.first_opset, reach.last_opset, schema, end)
+    for support in (statement.support for statement in current if not statement.support.runs):
+        opsets = _opsets(support.first_opset, support.last_opset, schema, end)
         parts.append(f"{CANNOT_TELL.lower() if parts else CANNOT_TELL} {opsets}".strip())
-    past = _past(column, runs, min((each.start for each in streaks), default=len(column.entries)))
+    past = _past(column, statements, min((each.start for each in streaks), default=len(column.entries)))
     if past:
         parts.append(f"also in {past}" if parts else f"Ended: ran in {past}")
     return "; ".join(parts) or NO
@@ -186,16 +209,16 @@ def member_since(arrival: Arrival, history: History) -> str:
 
 
 def _cells(column: ProviderHistory, schema: Schema, opset: int | None) -> _Cells:
-    """Words each type that has any run. Most types fare alike, so each kind of cell is worded once."""
-    by_type: dict[str, list[Run]] = {}
-    for run in column.runs(schema):
-        by_type.setdefault(run.reach.type, []).append(run)
+    """Words each type that has any statement. Most types have the same support, so each kind of cell is worded once."""
+    by_type: dict[str, list[SupportStatement]] = {}
+    for statement in column.statements(schema):
+        by_type.setdefault(statement.support.type, []).append(statement)
     worded: dict[object, str] = {}
     cells = {}
-    for type_, runs in by_type.items():
-        fate = tuple((each.first, each.last, *each.reach.terms) for each in runs)
+    for type_, statements in by_type.items():
+        fate = tuple((each.version_added, each.version_last, *each.support.terms) for each in statements)
         if fate not in worded:
-            worded[fate] = cell_at(column, schema, runs, opset) if opset else cell(column, schema, runs)
+            worded[fate] = cell_at(column, schema, statements, opset) if opset else cell(column, schema, statements)
         if worded[fate] != NO:
             cells[type_] = worded[fate]
     return cells

@@ -101,14 +101,14 @@ def _types(listed: list[str | None]) -> ValueTypes:
 
 
 def to_model(path: Path, record: Record) -> Model:
-    forms: list[NodeSignature] = []
+    signatures: list[NodeSignature] = []
     for each in record["forms"]:
         attributes = {}
         for attribute in each["attributes"]:
             value = tuple(attribute["value"]) if isinstance(attribute["value"], list) else attribute["value"]
             type_ = AttributeType.numbered(attribute["type"])
             attributes[attribute["name"]] = NodeAttribute(type_, value)
-        form = NodeSignature(
+        signature = NodeSignature(
             domain=domain_name(each["domain"]),
             name=each["name"],
             opset=each["opset"],
@@ -122,14 +122,14 @@ def to_model(path: Path, record: Record) -> Model:
             is_local=each.get("is_local", False),
             has_body=each.get("has_body"),
             # The forms of a body are always complete before that of its node.
-            body=tuple(forms[position] for position in dict.fromkeys(each["body"])) if "body" in each else None,
+            body=tuple(signatures[position] for position in dict.fromkeys(each["body"])) if "body" in each else None,
             fixed_body=FixedBody(*each["fixed_body"]) if "fixed_body" in each else None,
         )
-        forms.append(form)
+        signatures.append(signature)
     opsets = {domain_name(domain): opset for domain, opset in record["opsets"]}
     imports = tuple(Import(domain_name(domain), *rest) for domain, *rest in record["imports"])
     weights = record["external_values"], record["transforms_weights"]
-    return Model(record.get("binary", str(path)), record["ir_version"], opsets, tuple(forms), imports, *weights)
+    return Model(record.get("binary", str(path)), record["ir_version"], opsets, tuple(signatures), imports, *weights)
 
 
 def _walk(subject: str, job: str, *arguments: object) -> Record:

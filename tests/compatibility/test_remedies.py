@@ -105,16 +105,16 @@ def test_a_remedy_makes_the_model_load(text, edit):
     assert error_of(path)
     assert path.read_bytes() == before
 
-    ways = [way[0].upper() + way[1:] for way in problem.remedy.split("; or ")]
+    modes = [mode[0].upper() + mode[1:] for mode in problem.remedy.split("; or ")]
     used = []
-    for way in ways:
-        [(match, apply)] = [(match, each) for words, each in EDITS.items() if (match := re.match(words, way))]
+    for mode in modes:
+        [(match, apply)] = [(match, each) for words, each in EDITS.items() if (match := re.match(words, mode))]
         edited = parsed(text)
         apply(edited, *match.groups())
         onnx.save(edited, path)
-        assert error_of(path) == "", way
+        assert error_of(path) == "", mode
         used.append(apply)
-    assert edit in used, ways
+    assert edit in used, modes
 
 
 def test_a_cast_that_loses_digits_says_so():

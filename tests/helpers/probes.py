@@ -28,7 +28,7 @@ class Answers:
         is_in_run = release in self.releases[self.releases.index(item["first"]) : end]
         return is_in_run and item["type"] in (type_, None) and first <= opset <= (last or opset)
 
-    def way(self, key, type_, opset, release):
+    def mode(self, key, type_, opset, release):
         entry = self.versions[key]
         items = [item for item in entry["support"] + entry.get("unknown", []) if item["provider"] == self.provider]
         found = [item for item in items if self._holds(item, type_, opset, release)]
@@ -55,16 +55,16 @@ def compare(text, kernel_set, opsets):
         key = schema.domain, schema.name, schema.version
         if key not in answers.versions:
             counts["of a version that has left"] += 1
-        elif result.way is ExecutionMode.UNKNOWN:
+        elif result.mode is ExecutionMode.UNKNOWN:
             counts["with no valid node"] += 1
-        elif (said := answers.way(key, type_, opset, kernel_set.version)) == "unknown":
+        elif (said := answers.mode(key, type_, opset, kernel_set.version)) == "unknown":
             counts["cannot tell"] += 1
         else:
             counts["compared"] += 1
-            counts["running"] += result.way is not None
+            counts["running"] += result.mode is not None
             counts["not probed by make history"] += not was_probed
-            if said != result.way:
-                wrong.append((*key, type_, opset, said, result.way))
+            if said != result.mode:
+                wrong.append((*key, type_, opset, said, result.mode))
     print(f"\n{kernel_set.build.name} in {kernel_set.release.version} at {opsets}: {dict(counts)}")
     print(f"{len(wrong)} disagree: {wrong}")
     assert counts["compared"] > 3000

@@ -57,11 +57,12 @@ def _results(release: Release, known: Patterns) -> Results:
     [kernel_set] = kernel_sets([release])
     with sessions_of(kernel_set) as sessions:
         results = probe(kernel_set, sessions, known)
-    ways = Counter(
-        each.way for by_type in results.values() for by_opset in by_type.values() for each in by_opset.values()
+    modes = Counter(
+        each.mode for by_type in results.values() for by_opset in by_type.values() for each in by_opset.values()
     )
     print(
-        f"{kernel_set.build.name}: {ways.total()} probes, {ways[ExecutionMode.UNKNOWN]} with no valid node", flush=True
+        f"{kernel_set.build.name}: {modes.total()} probes, {modes[ExecutionMode.UNKNOWN]} with no valid node",
+        flush=True,
     )
     return results
 

@@ -38,7 +38,7 @@ def _is_refusal(error: str, schema: Schema, pattern: Pattern) -> bool:
 class Result:
     """What a release did with one type of one version at one opset."""
 
-    way: ExecutionMode | None
+    mode: ExecutionMode | None
     """None for a refusal, and unknown if no valid node was found."""
     models: tuple[bytes, ...] = ()
     """The model that loaded, or all that were refused."""
@@ -141,10 +141,10 @@ class VersionProbes:
         # A provider that changes the layout of tensors is not used at all below opset 7.
         opset = self._opsets[0] if self._is_cpu else self._opsets[-1]
         for pattern in self.patterns:
-            way = self._try(pattern, likeliest, opset).way
-            if way is not ExecutionMode.UNKNOWN and (way is not None or not self.with_kernel):
+            mode = self._try(pattern, likeliest, opset).mode
+            if mode is not ExecutionMode.UNKNOWN and (mode is not None or not self.with_kernel):
                 return pattern
-            if way is None and not self._is_cpu:
+            if mode is None and not self._is_cpu:
                 refused.append(pattern)  # a node is left to the CPU only once it was found valid
         self.patterns = refused[:_FURTHER_PATTERNS] or self.patterns  # the rest would be refused for each type again
         return next(iter(refused), None)
@@ -157,10 +157,10 @@ class VersionProbes:
 
     def depends_on_opset(self, type_: str, first: Result) -> bool:
         """A kernel serves its whole version. A body and the casts are made of operators that have versions too."""
-        if first.way is ExecutionMode.KERNEL:
+        if first.mode is ExecutionMode.KERNEL:
             return False
-        is_refused_despite_kernel = first.way is None and type_ in self.with_kernel and not self._is_cpu
-        is_made_of_others = first.way in (ExecutionMode.FUNCTION, ExecutionMode.CAST) or (
+        is_refused_despite_kernel = first.mode is None and type_ in self.with_kernel and not self._is_cpu
+        is_made_of_others = first.mode in (ExecutionMode.FUNCTION, ExecutionMode.CAST) or (
             type_ == HALF and self._is_cpu
         )
         may_hide_a_body = self._is_cpu and self._schema.extension
@@ -172,28 +172,28 @@ class VersionProbes:
         inputs = dict.fromkeys(range(len(self._schema.inputs))) | dict(self._valid.inputs)
         if inputs == self._valid.inputs:
             return False
-        return self._try(replace(self._valid, inputs=inputs), type_, opset).way is None
+        return self._try(replace(self._valid, inputs=inputs), type_, opset).mode is None
 
     def result(self, type_: str, opset: int) -> Result:
         result = self._result(type_, opset)
-        is_partial = result.way is ExecutionMode.FUNCTION and self._is_refused_with_all_inputs(type_, opset)
+        is_partial = result.mode is ExecutionMode.FUNCTION and self._is_refused_with_all_inputs(type_, opset)
         return replace(result, partial=is_partial)
 
     def _result(self, type_: str, opset: int) -> Result:
         if self._valid is None:
             return Result(ExecutionMode.UNKNOWN)
         first = self._try(self._valid, type_, opset)
-        if first.way is None and type_ not in self.with_kernel:
+        if first.mode is None and type_ not in self.with_kernel:
             # A body may be built only for a node whose shapes are known.
             shaped = [each for each in self.patterns if each.inputs and None not in each.inputs.values()]
             others = shaped[:_FURTHER_PATTERNS] if has_body(*self._schema.key, self._schema.version) else []
         else:
-            others = self.patterns if first.way in (None, ExecutionMode.UNKNOWN) else []
+            others = self.patterns if first.mode in (None, ExecutionMode.UNKNOWN) else []
         for pattern in others:
             other = self._try(pattern, type_, opset)
-            if other.way not in (None, ExecutionMode.UNKNOWN):
+            if other.mode not in (None, ExecutionMode.UNKNOWN):
                 return other
-            if other.way is None and first.way is ExecutionMode.UNKNOWN and type_ not in self.with_kernel:
+            if other.mode is None and first.mode is ExecutionMode.UNKNOWN and type_ not in self.with_kernel:
                 first = other
         return first
 

@@ -10,10 +10,10 @@ import msgspec
 import onnx.helper
 from packaging.version import Version
 
-from opdocgen.history import Correction, Reach, Step, files, published, runs_over
+from opdocgen.history import Correction, ReleaseSupport, TypeSupport, files, published, statements_over
 from opdocgen.history.published import Findings, stored_corrections, values_in
 from opdocgen.history.revisions import PublishedTimeline, Timeline, revision_line
-from opdocgen.history.support import reaches
+from opdocgen.history.support import supported_types
 from opdocgen.model import datatypes
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.providers import BY_PACKAGE, CPU_PACKAGE, Provider
@@ -33,7 +33,7 @@ class Wheel:
     """One wheel, with what runs in it."""
 
     release: Release
-    reaches: dict[VersionKey, list[Reach]] = field(default_factory=dict)
+    supports: dict[VersionKey, list[TypeSupport]] = field(default_factory=dict)
     corrections: dict[VersionKey, list[Correction]] = field(default_factory=dict)
     values: dict[VersionKey, Findings] = field(default_factory=dict)
     """These are probed on the CPU alone."""
@@ -54,7 +54,7 @@ def stored() -> History:
         [kernel_set] = kernel_sets([release])
         for schema in release.schemas:
             key = schema.domain, schema.name, schema.version
-            wheel.reaches[key] = reaches(kernel_set, schema)
+            wheel.supports[key] = supported_types(kernel_set, schema)
             wheel.corrections[key] = stored_corrections(line.distribution, schema, line.version)
     for version, wheel in history[CPU_PACKAGE].items():
         wheel.values = {(*each.key, each.version): values_in(each, version) for each in wheel.release.schemas}
@@ -108,14 +108,18 @@ def _kernel_lines(package: str, wheels: Wheels) -> Lines:
 
 
 def _support_lines(package: str, wheels: Wheels) -> Lines:
-    for key in sorted({key for wheel in wheels.values() for key in wheel.reaches}, key=_version_order):
+    for key in sorted({key for wheel in wheels.values() for key in wheel.supports}, key=_version_order):
         domain, name, number = key
         steps = []
         for version, wheel in wheels.items():
-            steps.append(Step(version, wheel.release.newest_loadable_opset(domain), wheel.reaches.get(key, ())))
+            steps.append(
+                ReleaseSupport(version, wheel.release.newest_loadable_opset(domain), wheel.supports.get(key, ()))
+            )
         types = defaultdict(list)
-        for run in runs_over(steps):
-            types[run.first, run.last, run.reach.terms].append(run.reach.type)
+        for statement in statements_over(steps):
+            types[statement.version_added, statement.version_last, statement.support.terms].append(
+                statement.support.type
+            )
         for group in sorted(types, key=lambda each: (Version(each[0]), each[2][1], str(each))):
             first, last, (*facts, partial) = group
             listed = files.write_types(datatypes.ordered(filter(None, types[group])))
