@@ -57,7 +57,7 @@ class KernelTypes(Struct, frozen=True, array_like=True):
     """The opsets that are meant, if not all those of the version."""
 
 
-class Change(Struct, frozen=True, omit_defaults=True):
+class Change(Struct, frozen=True, array_like=True):
     """One difference in one operator."""
 
     kind: str

@@ -1,8 +1,9 @@
 """The files of the built-in release history: what the published wheels of onnxruntime hold, without any text.
 
-Each line is one JSON array. `signatures/` has each signature once, under an id. All else lies in the folder of one
-provider's package, and ends in the wheels that it holds for, as in
-`1.16.0-1.19.2 1.21.0-`. An open range includes the newest wheel, so a new release changes only the lines that differ.
+Each line is one JSON array, without its last fields if those have their default. `signatures/` has each signature
+once, under an id, and `revisions/` what follows from comparing the releases. All else lies in the folder of one
+provider's package, and ends in the wheels that it holds for, as in `1.16.0-1.19.2 1.21.0-`. An open range includes the
+newest wheel, so a new release changes only the lines that differ.
 """
 
 import hashlib
@@ -35,7 +36,7 @@ FOLDER = Path(__file__).parents[1] / "data" / "history"
 OPSETS = "onnx-opsets.jsonl"
 
 
-class WheelLine(msgspec.Struct, array_like=True, omit_defaults=True):
+class WheelLine(msgspec.Struct, array_like=True):
     """One published release of a provider's package, with its limits."""
 
     distribution: str
@@ -65,8 +66,8 @@ class _Attribute(msgspec.Struct, array_like=True):
 
     name: str
     type: AttributeType
-    default: Default | None
-    required: bool
+    default: Default | None = None
+    required: bool = False
 
 
 class _Parameter(msgspec.Struct, array_like=True):
@@ -75,8 +76,8 @@ class _Parameter(msgspec.Struct, array_like=True):
     name: str
     type: str
     option: ParameterOption
-    min_arity: int
-    homogeneous: bool
+    min_arity: int = 1
+    homogeneous: bool = True
 
 
 class SignatureLine(msgspec.Struct, array_like=True):
@@ -110,7 +111,7 @@ class KernelLine(msgspec.Struct, array_like=True):
     wheels: str
 
 
-class SupportLine(msgspec.Struct, array_like=True, omit_defaults=True):
+class SupportLine(msgspec.Struct, array_like=True):
     """Some types of one version that run in one mode. Each range of its wheels is one support statement."""
 
     name: str

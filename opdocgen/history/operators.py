@@ -15,7 +15,7 @@ from opdocgen.changes.releases import ReleaseSet
 from opdocgen.history import ExecutionMode, SupportStatement, TypeSupport
 from opdocgen.history.providers import ProviderHistory, provider_histories
 from opdocgen.history.published import Value
-from opdocgen.history.revisions import Arrival, Origin, PublishedTimeline, Revision, Timeline, origins_after, version_in
+from opdocgen.history.revisions import Arrival, Origin, PublishedTimeline, Revision, Timeline, origins, version_in
 from opdocgen.history.support import ValueRange, value_ranges
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog, Operator
@@ -278,9 +278,12 @@ class OperatorHistory:
         by_package = {package: _events(revisions) for package, revisions in self._revisions.items()}
         return self._history.in_order(by_package, self.gains)
 
+    @cached_property
+    def _origins(self) -> dict[str, dict[int, Origin]]:
+        return {package: origins(revisions) for package, revisions in self._revisions.items()}
+
     def origin(self, schema: Schema) -> Origin | None:
-        revisions = self._revisions.get(schema.source, []) if schema.defined_by != "onnx" else []
-        return origins_after(revisions).get(schema.version)
+        return self._origins.get(schema.source, {}).get(schema.version) if schema.defined_by != "onnx" else None
 
     def member_arrival(self, schema: Schema, side: str, position: int) -> Arrival | None:
         """The built-in history dates only what came after the operator, since the support table dates that."""

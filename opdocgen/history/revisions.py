@@ -26,7 +26,7 @@ def version_in(release: str) -> str:
     return release.removeprefix("onnxruntime ")
 
 
-class Arrival(Struct, frozen=True, array_like=True, omit_defaults=True):
+class Arrival(Struct, frozen=True):
     """When something came to be."""
 
     release: str
@@ -37,7 +37,7 @@ class Arrival(Struct, frozen=True, array_like=True, omit_defaults=True):
     """Whether a release that was not read may lie between the two."""
 
 
-class Origin(Struct, frozen=True, array_like=True):
+class Origin(Struct, frozen=True):
     """Since when one version of an operator is there."""
 
     version: Arrival
@@ -52,44 +52,28 @@ class Revision(Struct, frozen=True):
     arrival: Arrival
     provider: str
     entries: list[Entry]
-    origins: dict[int, Origin]
-    """That of each version from then on. A revision of kernels has none."""
-
-
-class _EntryLine(Struct, array_like=True):
-    signatures: str
-    """The ids of all versions of the operator."""
-    old_version: int | None
-    new_version: int | None
-    changes: tuple[Change, ...]
+    operator: Operator | None = None
+    """What it has been since, unless it is gone or this is about kernels."""
 
 
 class RevisionLine(Struct, array_like=True):
-    """A revision as `make history` stores it."""
+    """A revision as `make history` stores it. An operator is written as the ids of its versions' signatures."""
 
     name: str
-    arrival: Arrival
+    release: str
+    before: str
     provider: str
-    entries: list[_EntryLine]
-    origins: dict[int, Origin]
-
-
-def revision_line(name: str, revision: Revision) -> RevisionLine:
-    entries = []
-    for entry in revision.entries:
-        signatures = " ".join(files.with_id(files.signature_line(each)).id for each in entry.operator.versions)
-        entries.append(_EntryLine(signatures, entry.old_version, entry.new_version, entry.changes))
-    return RevisionLine(name, revision.arrival, revision.provider, entries, revision.origins)
+    operator: str
+    entries: list[tuple[str, int | None, int | None, tuple[Change, ...]]]
 
 
 def _revision(domain: str, line: RevisionLine) -> Revision:
-    entries = []
-    for entry in line.entries:
-        versions = tuple(published.schema_with_id(domain, each) for each in entry.signatures.split())
-        entries.append(
-            Entry(Operator(domain, line.name, versions), entry.old_version, entry.new_version, entry.changes)
-        )
-    return Revision(line.arrival, line.provider, entries, line.origins)
+    def operator(ids: str) -> Operator:
+        return Operator(domain, line.name, tuple(published.schema_with_id(domain, each) for each in ids.split()))
+
+    arrival = Arrival(f"onnxruntime {line.release}", line.before and f"onnxruntime {line.before}")
+    entries = [Entry(operator(ids), old, new, changes) for ids, old, new, changes in line.entries]
+    return Revision(arrival, line.provider, entries, operator(line.operator) if line.operator else None)
 
 
 @cache
@@ -100,13 +84,9 @@ def _stored_lines(domain: str) -> dict[str, list[RevisionLine]]:
     return by_name
 
 
-def origins_after(revisions: Sequence[Revision]) -> dict[int, Origin]:
-    return next((each.origins for each in reversed(revisions) if not each.provider), {})
-
-
 def _origin(schema: Schema, earlier: Schema | None, known: Mapping[int, Origin], arrival: Arrival) -> Origin:
     """`earlier` is what was in effect at the schema's version in the release before."""
-    if earlier is None or earlier.version not in known:
+    if earlier is None:
         return Origin(arrival, arrival, {})
     before = known[earlier.version]
     names = [attribute.name for attribute in earlier.attributes]
@@ -122,6 +102,19 @@ def _origin(schema: Schema, earlier: Schema | None, known: Mapping[int, Origin],
             if came:
                 later[f"{side} {position}"] = came
     return Origin(before.version if earlier.version == schema.version else arrival, before.operator, later)
+
+
+def origins(revisions: Sequence[Revision]) -> dict[int, Origin]:
+    """Follows each version of an operator, and each of its members, up to the last revision."""
+    known: dict[int, Origin] = {}
+    old = None
+    for revision in (each for each in revisions if not each.provider):
+        known = {
+            schema.version: _origin(schema, old.at(schema.version) if old else None, known, revision.arrival)
+            for schema in (revision.operator.versions if revision.operator else ())
+        }
+        old = revision.operator
+    return known
 
 
 def _in_place(entries: Sequence[Entry]) -> list[Entry]:
@@ -152,18 +145,13 @@ def extended(
     found, before = list(revisions), latest.get("")
     old, new = before.operator(key) if before else None, release.operator(key)
     if old != new:
-        arrival, known = _arrival(before, release, ""), origins_after(revisions)
-        origins = {
-            schema.version: _origin(schema, old.at(schema.version) if old else None, known, arrival)
-            for schema in (new.versions if new else ())
-        }
         entries = Comparison(before, release).entries(key, with_kernels=False) if before else []
-        found.append(Revision(arrival, "", _in_place(entries), origins))
+        found.append(Revision(_arrival(before, release, ""), "", _in_place(entries), new))
     for provider in sorted(release.kernel_sets.keys() & latest.keys()):
         before = latest[provider]
         is_same_platform = len({before.platform, release.platform} - {""}) < 2  # or the kernels differ anyway
         if is_same_platform and (entries := _in_place(Comparison(before, release).kernel_entries(key, provider))):
-            found.append(Revision(_arrival(before, release, provider), provider, entries, {}))
+            found.append(Revision(_arrival(before, release, provider), provider, entries))
     return found
 
 
@@ -274,7 +262,7 @@ class PublishedTimeline(Timeline):
     def _lines(self, key: OperatorKey) -> list[RevisionLine]:
         lines = _stored_lines(key[0]).get(key[1], []) if self._scope.covers(key) else []
         wanted = (each for each in lines if not each.provider or self._scope.covers_provider(each.provider))
-        return [each for each in wanted if self._is_past(version_in(each.arrival.release))]
+        return [each for each in wanted if self._is_past(each.release)]
 
     @cached_property
     def keys(self) -> list[OperatorKey]:
@@ -287,9 +275,8 @@ class PublishedTimeline(Timeline):
         return sorted(filter(self._lines, keys), key=operator_order)
 
     def revisions(self, key: OperatorKey) -> list[Revision]:
-        lines = self._lines(key)
-        is_whole = all(self._scope.covers_version(key[0], version) for line in lines for version in line.origins)
-        if not (self._is_stored and is_whole):
+        found = [_revision(key[0], line) for line in self._lines(key)]
+        newest = max((each.operator.latest.version for each in found if each.operator), default=0)
+        if not (self._is_stored and self._scope.covers_version(key[0], newest)):
             return super().revisions(key)
-        found = [_revision(key[0], line) for line in lines]
         return self._extending(found, key, self._unpublished) if self._unpublished else found

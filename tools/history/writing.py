@@ -3,23 +3,27 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import msgspec
 import onnx.helper
+from msgspec import structs
 from packaging.version import Version
 
+from opdocgen.changes import Change
 from opdocgen.history import Correction, ReleaseSupport, TypeSupport, files, published, statements_over
 from opdocgen.history.published import Findings, stored_corrections, values_in
-from opdocgen.history.revisions import PublishedTimeline, Timeline, revision_line
+from opdocgen.history.revisions import PublishedTimeline, RevisionLine, Timeline, version_in
 from opdocgen.history.support import supported_types
 from opdocgen.model import datatypes
+from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.providers import BY_PACKAGE, CPU_PACKAGE, Provider
 from opdocgen.model.release import Release, kernel_order
-from opdocgen.model.schema import operator_order
+from opdocgen.model.schema import finite, operator_order
 from opdocgen.model.scope import Scope
+from opdocgen.sources.snapshots import to_plain
 
 VersionKey = tuple[str, str, int]
 Lines = Iterator[tuple[str, msgspec.Struct]]
@@ -174,6 +178,17 @@ def _package_lines(package: str, wheels: Wheels) -> Lines:
     yield from _values_lines(wheels)
 
 
+def _ids(operator: Operator | None) -> str:
+    return " ".join(files.with_id(files.signature_line(each)).id for each in (operator.versions if operator else ()))
+
+
+def _short(change: Change) -> Change:
+    """Leaves out the fields of a member that have their default."""
+    attribute = change.attribute and to_plain(replace(change.attribute, default=finite(change.attribute.default)))
+    placed = change.parameter and structs.replace(change.parameter, parameter=to_plain(change.parameter.parameter))
+    return structs.replace(change, attribute=attribute, parameter=placed, nested=tuple(map(_short, change.nested)))
+
+
 def _revision_lines() -> Lines:
     """Compares the releases as they were just stored, which is without their texts."""
     for cached in (*vars(files).values(), *vars(published).values()):
@@ -182,13 +197,30 @@ def _revision_lines() -> Lines:
     timeline = Timeline(PublishedTimeline(Scope()).releases)
     for domain, name in timeline.keys:
         for revision in timeline.revisions((domain, name)):
-            yield files.revisions_file(domain), revision_line(name, revision)
+            releases = version_in(revision.arrival.release), version_in(revision.arrival.before)
+            entries = [
+                (_ids(each.operator), each.old_version, each.new_version, tuple(map(_short, each.changes)))
+                for each in revision.entries
+            ]
+            line = RevisionLine(name, *releases, revision.provider, _ids(revision.operator), entries)
+            yield files.revisions_file(domain), line
+
+
+def _trimmed(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return list(map(_trimmed, value))
+    if not isinstance(value, msgspec.Struct):
+        return value
+    fields = list(structs.fields(value))
+    while getattr(value, fields[-1].name) == fields[-1].default:
+        fields.pop()
+    return [_trimmed(getattr(value, each.name)) for each in fields]
 
 
 def _write_lines(lines: Lines) -> None:
     contents = defaultdict(list)
     for name, line in lines:
-        contents[name].append(line)
+        contents[name].append(_trimmed(line))
     for name, listed in contents.items():
         (files.FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
         (files.FOLDER / name).write_bytes(msgspec.json.Encoder().encode_lines(listed))
