@@ -12,7 +12,7 @@ export ORT_DISABLE_TELEMETRY := 1
 # Without bytecode, each of the many child processes of the tests would compile opdocgen again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-windows test-slow test-matrix test-lowest history history-check lint docs bench
+.PHONY: run test test-windows test-slow test-matrix test-lowest history history-check notes lint docs bench
 
 run: $(VENV)/.ready
 	$(BIN)/opdocgen render --domains com.microsoft
@@ -47,6 +47,10 @@ history: $(VENV)/.ready
 # Names the published releases that the built-in history lacks.
 history-check: $(VENV)/.ready
 	$(BIN)/python -m tools.history.check
+
+# Compiles the built-in notes into the file that the package reads.
+notes: $(VENV)/.ready
+	$(BIN)/python -m tools.compile_notes
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check .

@@ -20,7 +20,7 @@ from opdocgen.model.schema import (
     link_base,
     unused_constraints,
 )
-from opdocgen.notes.reading import built_in_facts
+from opdocgen.notes import built_in_facts
 
 
 class Pair(Struct, frozen=True):

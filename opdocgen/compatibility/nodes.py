@@ -28,7 +28,7 @@ from opdocgen.model.schema import (
     parameter_at,
     short_name,
 )
-from opdocgen.notes.reading import built_in_facts
+from opdocgen.notes import built_in_facts
 
 
 class Diagnostic(Struct, frozen=True):

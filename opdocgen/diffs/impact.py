@@ -17,8 +17,7 @@ from opdocgen.model.graph import Model, NodeSignature, ValueTypes, variable_type
 from opdocgen.model.providers import CPU, short_provider
 from opdocgen.model.release import Limits, Release, first_runtime
 from opdocgen.model.schema import DEFAULT_DOMAIN, OperatorKey, Parameter, ParameterOption, Schema
-from opdocgen.notes import MeaningChange
-from opdocgen.notes.reading import built_in_facts
+from opdocgen.notes import MeaningChange, built_in_facts
 
 # By what a node must do with the change's subject. A kind that is in neither touches all nodes unless it is compatible.
 _IF_GIVEN = {

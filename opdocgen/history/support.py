@@ -18,7 +18,7 @@ from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import PROVIDERS
 from opdocgen.model.schema import ANY_TYPE, PACKAGES, Schema, main_types, main_variable
-from opdocgen.notes.reading import built_in_facts
+from opdocgen.notes import built_in_facts
 
 HALF, FLOAT = "tensor(float16)", "tensor(float)"
 

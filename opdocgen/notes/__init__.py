@@ -1,9 +1,14 @@
-"""What people write about an operator, beside its schema."""
+"""What people write about an operator beside its schema, and the package's own notes."""
 
 import posixpath
 import re
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from urllib.parse import unquote
+
+import msgspec
+from msgspec import Struct
 
 from opdocgen.model.schema import AttributeType, Default, OperatorKey, ParameterOption, Scalar
 
@@ -185,3 +190,38 @@ class Note:
         """Gives the site's own page that a link means, as in `types` or `com.example/index`."""
         match = _SITE_PAGE.fullmatch(self.path_of(address) or "")
         return match and (match["page"].lower() if match["page"] else f"{match['folder'] or ''}index")
+
+
+COMPILED = Path(__file__).parents[1] / "data" / "notes.json"
+"""The package's own notes, as `make notes` has read and checked them."""
+
+
+@dataclass(frozen=True, slots=True)
+class _BuiltInNote(Note):
+    facts: BuiltInFacts
+
+
+class _Compiled(Struct):
+    notes: list[_BuiltInNote]
+    topics: dict[str, FrontMatter]
+
+
+@cache
+def _compiled() -> _Compiled:
+    return msgspec.json.decode(COMPILED.read_bytes(), type=_Compiled)
+
+
+@cache
+def built_in_notes() -> dict[OperatorKey, Note]:
+    return {note.key: note for note in _compiled().notes}
+
+
+def built_in_topics() -> dict[str, FrontMatter]:
+    """Gives the category and the aliases by the bare name of each operator."""
+    return _compiled().topics
+
+
+def built_in_facts(key: OperatorKey) -> BuiltInFacts:
+    """Gives what is known of an operator beyond its schema, which for most is nothing."""
+    note = built_in_notes().get(key)
+    return note.facts if isinstance(note, _BuiltInNote) else BuiltInFacts()

@@ -14,8 +14,7 @@ from opdocgen.model.schema import (
     is_unnamed,
     sorted_attributes,
 )
-from opdocgen.notes import AttributeNote, FrontMatter, MemberNote, Note
-from opdocgen.notes.reading import built_in_note, built_in_topics
+from opdocgen.notes import AttributeNote, FrontMatter, MemberNote, Note, built_in_notes, built_in_topics
 
 SIDES = ("inputs", "outputs")
 
@@ -30,7 +29,7 @@ class Notes:
 
     def on(self, schema: Schema) -> list[Note]:
         """Gives the package's own note first. That one is not about a user's operator of the same name."""
-        built_in = built_in_note(schema.key) if self.with_built_in and schema.source in PACKAGES else None
+        built_in = built_in_notes().get(schema.key) if self.with_built_in and schema.source in PACKAGES else None
         return [note for note in (built_in, self.written.get(schema.key)) if note]
 
     def topics(self, schema: Schema) -> list[FrontMatter]:

@@ -2,10 +2,8 @@
 
 import io
 import re
-import tomllib
 from collections.abc import Collection
 from dataclasses import fields, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -14,10 +12,8 @@ from opdocgen.base import OpdocgenError, conversion, documents, limits, log, too
 from opdocgen.base.cache import digest
 from opdocgen.base.conversion import entries_of, truths_as_numbers
 from opdocgen.base.files import InputTracker, expanded
-from opdocgen.model.schema import OperatorKey
 from opdocgen.notes import (
     AttributeNote,
-    BuiltInFacts,
     FrontMatter,
     MemberNote,
     Note,
@@ -26,7 +22,6 @@ from opdocgen.notes import (
     local_path,
 )
 
-BUILT_IN = Path(__file__).parents[1] / "data" / "notes"
 _NOTE_SUFFIXES = (".md", ".markdown")
 _IMAGE_SUFFIXES = (".avif", ".gif", ".jpeg", ".jpg", ".png", ".svg", ".webp")
 # A browser shows any of these bitmaps, whichever suffix it has.
@@ -118,8 +113,7 @@ def _with_text(note: Note, text: str, inputs: InputTracker) -> Note:
     texts = [each for each in (text, *(member.description for member in members)) if each.strip()]
     if not texts:
         return note
-    # The parser is slow to import, and most built-in notes have no text.
-    from opdocgen.notes.markdown import mentions, split_examples, without_comments
+    from opdocgen.notes.markdown import mentions, split_examples, without_comments  # the parser is slow to import
 
     def shown(described: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(replace(each, description=without_comments(each.description)) for each in described)
@@ -197,34 +191,3 @@ def read_notes(given: str | Path, inputs: InputTracker) -> list[Note]:
         raise too_large(folder, limits.FOLDER_BYTES)
     _warn_of_misnamed(folder)
     return notes
-
-
-@cache
-def _built_in_paths() -> dict[OperatorKey, Path]:
-    return {(path.parent.name, path.stem): path for path in BUILT_IN.glob("*/*.md")}
-
-
-@cache
-def built_in_note(key: OperatorKey) -> Note | None:
-    """Reads the package's own note on an operator of onnx or onnxruntime."""
-    path = _built_in_paths().get(key)
-    return read_note(path, InputTracker(), BuiltInFacts) if path else None
-
-
-def built_in_facts(key: OperatorKey) -> BuiltInFacts:
-    """Gives what is known of an operator beyond its schema, which for most is nothing."""
-    note = built_in_note(key)
-    return note.facts if note and isinstance(note.facts, BuiltInFacts) else BuiltInFacts()
-
-
-_FILE = Path(__file__).parents[1] / "data" / "topics.toml"
-
-
-@cache
-def built_in_topics() -> dict[str, FrontMatter]:
-    """Gives the category and the aliases by the bare name of each operator."""
-    topics = {}
-    for category, operators in tomllib.loads(_FILE.read_text(encoding="utf-8")).items():
-        for name, aliases in operators.items():
-            topics[name] = FrontMatter(category, aliases=tuple(aliases))
-    return topics

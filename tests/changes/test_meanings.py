@@ -9,7 +9,7 @@ import onnxruntime
 import pytest
 from onnx.reference import ReferenceEvaluator
 
-from opdocgen.notes.reading import BUILT_IN, built_in_facts
+from opdocgen.notes import built_in_facts, built_in_notes
 from tests.helpers.support import key, parse_model, run, save_model
 
 BOX = "<float[1,4] box = {0, 0, 2, 2}, int64[1] batch = {0}>"
@@ -133,7 +133,7 @@ def breaking(old, new, shape, constants, nodes):
 
 
 def test_every_change_has_a_case():
-    noted = [(path.parent.name, path.stem) for path in BUILT_IN.glob("*/*.md")]
+    noted = list(built_in_notes())
     known = {(each[1], change.version) for each in noted for change in built_in_facts(each).changes}
     assert known == {(case[0], case[2]) for case in AFFECTED + MOVED} | {("Cast", 24), ("HammingWindow", 29)}
 
@@ -186,9 +186,9 @@ def test_a_text_that_nobody_has_cleared_stays_at_review():
 
 def test_only_versions_that_exist_are_cleared(live_onnx):
     versions = {key(schema) for schema in live_onnx}
-    for path in BUILT_IN.glob("*/*.md"):
-        for version in built_in_facts((path.parent.name, path.stem)).cleared:
-            assert (path.parent.name, path.stem, version) in versions or version > onnx.defs.onnx_opset_version()
+    for noted in built_in_notes():
+        for version in built_in_facts(noted).cleared:
+            assert (*noted, version) in versions or version > onnx.defs.onnx_opset_version()
 
 
 @pytest.mark.slow

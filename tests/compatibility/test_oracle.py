@@ -14,7 +14,7 @@ import pytest
 from onnx import helper
 from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
 
-from opdocgen.notes.reading import BUILT_IN, built_in_facts
+from opdocgen.notes import built_in_facts, built_in_notes
 from tests.helpers.support import ROOT, old_wheels, read
 
 OLD_RELEASES = ["1.16.3", "1.20.1", "1.23.2"]
@@ -157,7 +157,7 @@ def test_the_built_in_facts_about_every_contrib_operator(checked_schemas):
     assert ("com.microsoft", "QuickGelu") in ran_unseen & with_a_body
     if f"onnxruntime {onnxruntime.__version__}" in read(ROOT / "docs" / "index.md"):
         assert with_a_body <= ran_unseen
-        assert {(path.parent.name, path.stem) for path in BUILT_IN.glob("com.*/*.md")} <= set(keys.values())
+        assert {key for key in built_in_notes() if key[0].startswith("com.")} <= set(keys.values())
 
 
 @pytest.mark.slow

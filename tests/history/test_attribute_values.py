@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from opdocgen.notes.reading import BUILT_IN, built_in_facts
+from opdocgen.notes import built_in_facts, built_in_notes
 from tests.compatibility.test_oracle import real_errors
 from tests.compatibility.test_values import BITS, FUSED
 from tests.helpers.oracle import error_of
@@ -21,7 +21,7 @@ def sentence(operator, value):
 def test_candidates_are_for_attributes_that_exist(live_onnx, live_ort):
     attributes = {(e.domain or "ai.onnx", e.name, name) for e in (*live_onnx, *live_ort) for name in e.attributes}
     operators = {each[:2] for each in attributes}
-    for key in {(path.parent.name, path.stem) for path in BUILT_IN.glob("*/*.md")} & operators:
+    for key in built_in_notes().keys() & operators:
         for name, values in built_in_facts(key).candidates.items():
             assert (*key, name) in attributes
             assert len(set(values)) == len(values)

@@ -13,11 +13,11 @@ from packaging.version import Version
 
 import opdocgen
 from opdocgen.history.published import first_versions
+from opdocgen.notes import built_in_facts, built_in_notes
 from opdocgen.notes.checks import NoteChecker, checked_notes
-from opdocgen.notes.reading import BUILT_IN, built_in_facts, built_in_note
 from tests.helpers.support import HOSTILE, ROOT, github, html, old_wheels, read, write
 
-NOTES = [built_in_note((path.parent.name, path.stem)) for path in sorted(BUILT_IN.glob("*/*.md"))]
+NOTES = list(built_in_notes().values())
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from opdocgen.model.graph import NodeSignature
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.release import Release
 from opdocgen.model.schema import ANY_TYPE, Schema, main_types
-from opdocgen.notes.reading import built_in_facts
+from opdocgen.notes import built_in_facts
 from opdocgen.sources.models import to_model
 from opdocgen.walker.nodes import model_record
 from tools.history.probing import Result, Results, has_body, opsets_of

@@ -29,7 +29,7 @@ from opdocgen.model.schema import (
     main_variable,
     parameter_at,
 )
-from opdocgen.notes.reading import BUILT_IN, built_in_note
+from opdocgen.notes import built_in_notes
 
 Shape = tuple[int, ...] | None
 _PLAIN_VALUES = {
@@ -75,8 +75,8 @@ def pattern_of(graph: onnx.GraphProto) -> tuple[OperatorKey, Pattern]:
 
 
 def _example_graphs() -> Iterator[onnx.GraphProto]:
-    for path in sorted(BUILT_IN.glob("*/*.md")):
-        for example in built_in_note((path.parent.name, path.stem)).examples:
+    for note in built_in_notes().values():
+        for example in note.examples:
             names: dict[str, object] = {}
             code = example.text.partition("```python\n")[2].partition("session = ")[0]
             with contextlib.redirect_stdout(io.StringIO()):

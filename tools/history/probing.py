@@ -12,7 +12,7 @@ from opdocgen.model import datatypes
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import CPU
 from opdocgen.model.schema import DEFAULT_DOMAIN, Schema, main_types, main_variable
-from opdocgen.notes.reading import built_in_facts
+from opdocgen.notes import built_in_facts
 from tools.history.nodes import Pattern, Patterns, build, patterns_for
 from tools.history.sessions import CRASH, Sessions
 

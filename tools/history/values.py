@@ -14,7 +14,7 @@ from opdocgen.history.published import Findings
 from opdocgen.model.graph import variable_types
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.schema import Attribute, AttributeType, Schema
-from opdocgen.notes.reading import built_in_facts
+from opdocgen.notes import built_in_facts
 from opdocgen.walker.schemas import type_text
 from tools.history.nodes import Pattern, Patterns, build, fitted, pattern_of
 from tools.history.probing import VersionProbes, has_body, opsets_of
