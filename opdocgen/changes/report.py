@@ -1,161 +1,119 @@
-"""Arranges the changes of one step for reading: by level, with what many operators share folded."""
+"""Arranges changes for reading: those of one operator as a list, and those of a step by level."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.base.words import counted
-from opdocgen.changes import Entry, Level, Step
+from opdocgen.changes import Entry, Level
 from opdocgen.changes.wording import Line, lines
 from opdocgen.model.catalog import Operator
-from opdocgen.model.schema import OperatorKey, Schema
-from opdocgen.text import Inline, joined, listing, phrase
+from opdocgen.model.schema import OperatorKey
+from opdocgen.text import Block, Details, Inline, Outline, OutlineItem, Section, joined, label, listing, phrase, strong
 
 LEVEL_TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
-_NEWS_TITLES = {
-    "operator-added": "New",
-    **dict.fromkeys(("running-gained", "kernel-gained", "value-gained"), "Gained"),
-}
+_NEWS_TITLES = {"operator-added": "New", **dict.fromkeys(("running-gained", "kernel-gained", "value-gained"), "Gained")}
+
+Texts = Literal["folded", "open", "hidden"]
+"""How the texts that changed are shown."""
+Link = Callable[[Operator, str, int | None], Inline]
+"""Gives a label that leads to a version of an operator, as far as the page can link."""
 
 
-class Subject(Struct, frozen=True):
-    """An operator as a report names it."""
+def no_link(operator: Operator, words: str, version: int | None) -> Inline:
+    return label(words)
 
-    operator: Operator
+
+def _item(line: Line, words: Inline, texts: Texts, level: str = "") -> OutlineItem:
+    blocks = line.folded if texts != "hidden" else ()
+    if blocks and texts == "folded":
+        blocks = (Details("Show the text", blocks, style="text-change"),)
+    return OutlineItem(words, tuple(map(OutlineItem, line.details)), blocks, level)
+
+
+def change_list(found: Iterable[Line], texts: Texts) -> list[Block]:
+    items = tuple(_item(line, line.words, texts, line.level) for line in found)
+    return [Outline(items)] if items else []
+
+
+class _Subject(Struct, frozen=True):
+    """An operator as a report names it, with its changes of one level."""
+
+    entry: Entry
     label: str
-    versions: str
-    """The step between versions, as in " 11 → 13", or nothing where the version stays."""
+    link: Inline
     nodes: str
-    """How often a model uses it, as in " (2 nodes)", or nothing without a model."""
-    schema: Schema | None
-    """The version after the change."""
-    only_for: Inline = ()
-    """The parameters that a folded line is about, where it is not about all."""
-
-
-class OwnLines(Struct, frozen=True):
-    """The changes of one operator."""
-
-    subject: Subject
+    """How often a model uses it, as in " (2 nodes)"."""
     lines: list[Line]
 
-    @property
-    def as_one_line(self) -> Line | None:
-        """All changes on one line, unless one is breaking or has items beneath it."""
-        if len(self.lines) == 1:
-            return self.lines[0]
-        if any(line.details or line.level is Level.BREAKING for line in self.lines):
-            return None
-        folded = tuple(block for line in self.lines for block in line.folded)
-        return replace(self.lines[0], words=joined((line.words for line in self.lines), "; "), folded=folded)
+    def own_item(self, found: Sequence[Line], texts: Texts) -> OutlineItem:
+        """Has all changes on one line, unless one is breaking or has items beneath it."""
+        old, new = self.entry.old_version, self.entry.new_version
+        name = phrase(strong(self.link), f" {old} → {new}" if old and new and old != new else "", self.nodes)
+        if len(found) > 1 and any(line.details or line.level is Level.BREAKING for line in found):
+            return OutlineItem(name, tuple(_item(line, line.words, texts) for line in found))
+        whole = replace(found[0], folded=tuple(block for line in found for block in line.folded))
+        return _item(whole, phrase(name, ": ", joined((line.words for line in found), "; ")), texts)
+
+    def among_others(self, line: Line) -> Inline:
+        """Names the parameters that gain the types, unless all do, since a shared line names none."""
+        operator, only_for = self.entry.operator, phrase()
+        if line.kind == "types-gained" and (schema := operator.at(self.entry.new_version)):
+            generic = {each.name for each in schema.parameters if len(schema.resolve(each.type)) > 1}
+            only_for = () if generic <= set(line.subjects) else phrase(" (for ", listing(line.subjects), ")")
+        return phrase(self.link, only_for, self.nodes)
 
 
-class SharedLine(Struct, frozen=True):
-    """One change, and the operators that have it, by their labels."""
-
-    line: Line
-    subjects: dict[str, Subject]
-
-
-class Section(Struct, frozen=True):
-    """The changes of one level."""
-
-    title: str
-    own: list[OwnLines]
-    shared: list[SharedLine]
-    level: Level = Level.COMPATIBLE
-
-
-class Report(Struct, frozen=True):
-    """The changes from the opset or release `old` to `new`."""
-
-    old: int | str
-    new: int | str
-    sections: list[Section]
-    remark: str = ""
-    """A sentence that stands before the changes."""
-    rest: str = ""
-    """A sentence on the changes that are left out."""
-
-    @property
-    def title(self) -> str:
-        prefix = "Opset " if isinstance(self.old, int) else ""
-        return f"{prefix}{self.old} → {self.new}"
-
-    @property
-    def has_changed_texts(self) -> bool:
-        own = (line for section in self.sections for each in section.own for line in each.lines)
-        shared = (each.line for section in self.sections for each in section.shared)
-        return any(line.folded for line in (*own, *shared))
-
-
-def _subject(entry: Entry, nodes: Mapping[OperatorKey, int]) -> Subject:
-    operator, old, new = entry.operator, entry.old_version, entry.new_version
+def _subject(entry: Entry, found: list[Line], link: Link, nodes: Mapping[OperatorKey, int]) -> _Subject:
+    operator, new = entry.operator, entry.new_version
     if not operator.versions:
-        return Subject(operator, "The model", "", "", None)
-    label, versions = operator.short_name, ""
-    if old == new and len(operator.versions) > 1:
-        label += f"-{new}"
-    elif old and new and old != new:
-        versions = f" {old} → {new}"
-    count = nodes.get(operator.key)
-    return Subject(operator, label, versions, f" ({counted(count, 'node')})" if count else "", operator.at(new))
+        return _Subject(entry, "The model", phrase("The model"), "", found)
+    name = operator.short_name + (f"-{new}" if entry.old_version == new and len(operator.versions) > 1 else "")
+    schema, count = operator.at(new), nodes.get(operator.key)
+    linked = link(operator, name or '""', schema.version if schema else None)
+    return _Subject(entry, name, linked, f" ({counted(count, 'node')})" if count else "", found)
 
 
-def _in_fold(subject: Subject, line: Line) -> Subject:
-    """Names the parameters that gain the types, unless all do, since a folded line names none."""
-    schema = subject.schema
-    if line.kind != "types-gained" or schema is None:
-        return subject
-    open_to_types = {each.name for each in schema.parameters if len(schema.resolve(each.type)) > 1}
-    if open_to_types <= set(line.subjects):
-        return subject
-    return replace(subject, only_for=phrase("for ", listing(line.subjects)))
-
-
-def _section(title: str, by_operator: list[OwnLines]) -> Section:
-    alike: dict[object, SharedLine] = {}
-    for each in by_operator:
-        for line in each.lines:
-            group = alike.setdefault((line.gist, line.details, line.folded), SharedLine(line, {}))
-            group.subjects[each.subject.label] = _in_fold(each.subject, line)
-
-    own = []
-    for each in by_operator:
-        unshared = [line for line in each.lines if len(alike[line.gist, line.details, line.folded].subjects) == 1]
-        if unshared:
-            own.append(OwnLines(each.subject, unshared))
-    shared = [group for group in alike.values() if len(group.subjects) > 1]
+def _section(title: str, subjects: list[_Subject], texts: Texts) -> Section:
+    """What several operators have in common stands once, after what each has alone."""
+    alike: dict[object, tuple[Line, dict[str, Inline]]] = {}
+    for subject in subjects:
+        for line in subject.lines:
+            _, names = alike.setdefault((line.gist, line.details, line.folded), (line, {}))
+            names[subject.label] = subject.among_others(line)
+    items = []
+    for subject in subjects:
+        if own := [line for line in subject.lines if len(alike[line.gist, line.details, line.folded][1]) == 1]:
+            items.append(subject.own_item(own, texts))
     # New operators come first, and then what touches the most operators.
-    shared.sort(key=lambda group: (group.line.kind != "operator-added", -len(group.subjects)))
+    for line, names in sorted(alike.values(), key=lambda each: (each[0].kind != "operator-added", -len(each[1]))):
+        if len(names) > 1:
+            items.append(_item(line, phrase(line.gist, ": ", joined(names.values())), texts))
+    count = counted(len({subject.entry.operator.key for subject in subjects}), "operator")
+    return Section(f"{title} ({count})", (Outline(tuple(items)),), style=subjects[0].lines[0].level)
 
-    operators = {each.subject.operator.key for each in by_operator}
-    return Section(f"{title} ({counted(len(operators), 'operator')})", own, shared, by_operator[0].lines[0].level)
 
-
-def report(step: Step, nodes: Mapping[OperatorKey, int] | None = None, *, news_first: bool = False) -> Report:
-    """Arranges the changes of a step. `nodes` has the number of nodes of each operator in a model.
+def report(
+    entries: Iterable[Entry],
+    link: Link = no_link,
+    *,
+    nodes: Mapping[OperatorKey, int] | None = None,
+    news_first: bool = False,
+    texts: Texts = "folded",
+) -> list[Section]:
+    """Gives a section for each level. `nodes` has the number of nodes of each operator in a model.
 
     A changelog has the `news_first`: the new operators, and what runs that did not.
     """
     first = _NEWS_TITLES if news_first else {}
-    by_title: dict[str, list[OwnLines]] = {title: [] for title in (*first.values(), *LEVEL_TITLES.values())}
-    for entry in step.entries:
-        subject, titled = _subject(entry, nodes or {}), defaultdict(list)
+    by_title: dict[str, list[_Subject]] = {title: [] for title in (*first.values(), *LEVEL_TITLES.values())}
+    for entry in entries:
+        titled = defaultdict(list)
         for line in lines(entry.changes):
             titled[first.get(line.kind, LEVEL_TITLES[line.level])].append(line)
         for title, found in titled.items():
-            by_title[title].append(OwnLines(subject, found))
-    return Report(step.old, step.new, [_section(title, listed) for title, listed in by_title.items() if listed])
-
-
-def report_of_touching(step: Step) -> Report:
-    """Shows only the changes that touch a node of the model, and counts the others."""
-    entries = [replace(each, changes=tuple(change for change in each.changes if change.nodes)) for each in step.entries]
-    others = sum(not change.nodes for change in step.changes)
-    touching = report(replace(step, entries=tuple(entries)))
-    if not others:
-        return touching
-    return replace(touching, rest=f"No node is touched by {counted(others, 'other change')}, which --all shows.")
+            by_title[title].append(_subject(entry, found, link, nodes or {}))
+    return [_section(title, subjects, texts) for title, subjects in by_title.items() if subjects]

@@ -15,7 +15,7 @@ from opdocgen.changes.schemas import ANY
 from opdocgen.model import datatypes
 from opdocgen.model.schema import Attribute, Default, ParameterOption, literal
 from opdocgen.notes import MeaningChange
-from opdocgen.text import Block, Inline, Paragraph, Span, code, joined, listing, phrase, plain, plain_blocks, strong
+from opdocgen.text import Block, Inline, Paragraph, Span, code, joined, listing, phrase, plain, plain_blocks
 from opdocgen.text.parser import parse, parse_line
 
 _FOLDED_KINDS = {
@@ -48,11 +48,6 @@ class Line(Struct, frozen=True):
     subjects: tuple[str | None, ...]
     folded: tuple[Block, ...] = ()
     """The texts that changed, for a reader to open."""
-
-    @property
-    def grade(self) -> Inline:
-        """The level, as it stands at the start of the line."""
-        return strong("Breaking") if self.level is Level.BREAKING else phrase(self.level.capitalize())
 
 
 def _types(types: Sequence[str]) -> Inline:

@@ -12,14 +12,14 @@ from opdocgen.cli import options as shared
 from opdocgen.cli.options import sources
 from opdocgen.cli.terminal import progress, write, write_markdown
 from opdocgen.config import load_for, selection_of
-from opdocgen.diffs import opset_steps, release_steps, to_json, to_markdown
+from opdocgen.diffs import diff_blocks, opset_steps, release_steps, to_json
 from opdocgen.diffs.gate import load_points
-from opdocgen.formats.markups import MARKDOWN
 from opdocgen.formats.overrides import overrides_in
 from opdocgen.formats.templating import Templates
 from opdocgen.model.schema import PACKAGES
 from opdocgen.selection import is_opset
 from opdocgen.sources import Loader
+from opdocgen.text import markdown
 
 
 class _DiffCommand(shared.Command):
@@ -84,7 +84,7 @@ def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, show_
     if output_format == "json":
         write(to_json(steps, nodes))
     else:
-        templates = Templates(MARKDOWN, overrides)
-        write_markdown(to_markdown(steps, nodes, templates, show_all=show_all, is_terminal=sys.stdout.isatty()))
+        blocks = diff_blocks(steps, nodes, show_all=show_all, is_terminal=sys.stdout.isatty())
+        write_markdown(Templates(markdown, overrides).render("markdown/diff.md.jinja", changes=blocks))
     threshold = fail_on or config.fail_on
     return int(threshold is not None and _reaches(steps, threshold, has_model=selection.model is not None))

@@ -18,7 +18,6 @@ from opdocgen.cli import options as shared
 from opdocgen.cli.options import operators
 from opdocgen.cli.terminal import draw, progress, write, write_markdown
 from opdocgen.config import with_chosen_providers
-from opdocgen.formats.markups import MARKDOWN
 from opdocgen.formats.overrides import overrides_in
 from opdocgen.formats.templating import Templates
 from opdocgen.history import TypeSupport
@@ -35,7 +34,7 @@ from opdocgen.notes.showing import Addresses
 from opdocgen.pages.site import Site
 from opdocgen.search import search, searchable
 from opdocgen.selection import check_opset
-from opdocgen.text import one_line, plain
+from opdocgen.text import markdown, one_line, plain
 from opdocgen.text.parser import summary_of_its_own
 
 
@@ -91,7 +90,7 @@ def show(name: str, show_all: bool, **values: Any) -> int:
     site = Site(catalog, loaded.history, Notes(loaded.notes), addresses, asked_opsets, is_plain=True)
     operator = site.by_name[operator.qualified_name]
     variables = {"site": site, "operator": operator, "schema": version_at(operator, opset), "namesakes": namesakes}
-    write_markdown(Templates(MARKDOWN, overrides).render("markdown/show.md.jinja", **variables, show_all=show_all))
+    write_markdown(Templates(markdown, overrides).render("markdown/show.md.jinja", **variables, show_all=show_all))
     return 0
 
 

@@ -59,8 +59,10 @@ def _verdict_blocks(result: Compatibility) -> Iterator[Block]:
         yield ItemList(tuple((Paragraph(phrase(item)),) for item in items))
 
 
-def model_section(model: ModelSummary) -> list[Block]:
+def model_section(model: ModelSummary | None) -> list[Block]:
     """Names a model, with its verdict and its nodes. The operators with the most nodes come first."""
+    if model is None:
+        return []
     keys = sorted(model.nodes, key=lambda key: (-model.nodes[key], operator_order(key)))
     size = f" has {counted(sum(model.nodes.values()), 'node')} of {counted(len(keys), 'operator')}."
     rows = [(code(short_name(*key)), phrase(str(model.nodes[key]))) for key in keys]

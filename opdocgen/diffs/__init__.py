@@ -3,17 +3,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from operator import attrgetter
 
 import msgspec
+from msgspec import structs
 
 from opdocgen.base import OpdocgenError, log, unknown
+from opdocgen.base.words import counted
 from opdocgen.changes import Step
 from opdocgen.changes.releases import between_releases
-from opdocgen.changes.report import report, report_of_touching
+from opdocgen.changes.report import Texts, report
 from opdocgen.changes.schemas import between_opsets
 from opdocgen.changes.wording import message, values
 from opdocgen.diffs.impact import Losses, ModelImpact
-from opdocgen.formats.templating import Templates
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, with_releases
 from opdocgen.model.release import Release
@@ -21,6 +23,7 @@ from opdocgen.model.schema import DEFAULT_DOMAIN, PACKAGES, OperatorKey, short_n
 from opdocgen.selection import Selection, check_opset, nothing_selected, operators_across
 from opdocgen.sources import load
 from opdocgen.sources.models import ModelUsage, read_moves
+from opdocgen.text import Block, Section, paragraph
 
 
 def _compared_domain(catalog: Catalog, selection: Selection) -> str:
@@ -157,15 +160,31 @@ def diff(old: Catalog | int, new: Catalog | int, *, catalog: Catalog | None = No
     return differences(step)
 
 
-def to_markdown(
-    steps: Sequence[Step], nodes: Mapping[OperatorKey, int], templates: Templates, *, show_all: bool, is_terminal: bool
-) -> str:
-    """Writes the steps, the last one first. A terminal cannot fold, so it shows changed texts only with `show_all`."""
-    reports = [report_of_touching(step) if nodes and not show_all else report(step, nodes) for step in reversed(steps)]
-    changed_texts = "folded"
-    if is_terminal and any(each.has_changed_texts for each in reports):
-        changed_texts = "open" if show_all else "hidden"
-    return templates.render("markdown/diff.md.jinja", reports=reports, changed_texts=changed_texts)
+def _step_section(step: Step, nodes: Mapping[OperatorKey, int], texts: Texts, show_all: bool) -> Section:
+    """With a model, it shows only the changes that touch a node unless `show_all`, and counts the others."""
+    entries, others = list(step.entries), 0
+    if nodes and not show_all:
+        entries = [structs.replace(each, changes=tuple(filter(attrgetter("nodes"), each.changes))) for each in entries]
+        nodes, others = {}, sum(not change.nodes for change in step.changes)
+    blocks: list[Block] = [*report(entries, nodes=nodes, texts=texts)]
+    blocks = blocks or paragraph("No change touches the model." if others else "No changes.")
+    if others:
+        blocks += paragraph(f"No node is touched by {counted(others, 'other change')}, which --all shows.")
+    return Section(f"{'Opset ' if isinstance(step.old, int) else ''}{step.old} → {step.new}", tuple(blocks))
+
+
+def diff_blocks(
+    steps: Sequence[Step], nodes: Mapping[OperatorKey, int], *, show_all: bool, is_terminal: bool
+) -> list[Block]:
+    """The last step comes first. A terminal cannot fold, so it shows changed texts only with `show_all`."""
+
+    def sections(texts: Texts) -> list[Block]:
+        return [_step_section(step, nodes, texts, show_all) for step in reversed(steps)]
+
+    if show_all or not is_terminal:
+        return sections("open" if is_terminal else "folded")
+    shown = sections("hidden")
+    return shown if shown == sections("open") else [*shown, *paragraph("To read how the texts changed, add --all.")]
 
 
 def to_json(steps: Sequence[Step], nodes: Mapping[OperatorKey, int]) -> str:

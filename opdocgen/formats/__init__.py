@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,6 @@ from opdocgen.base import unknown
 from opdocgen.base.files import relative_address
 from opdocgen.formats import autodoc, docfx, html, json, markdown, sphinx, upstream
 from opdocgen.formats.inventory import INVENTORY
-from opdocgen.formats.markups import HTML, MARKDOWN, RST, Markup
 from opdocgen.formats.overrides import Overrides, overrides_in
 from opdocgen.history.published import warn_if_newer
 from opdocgen.model.catalog import Catalog, Operator
@@ -39,7 +39,7 @@ class Format(Struct, frozen=True):
     name: str
     render: Callable[[Site, Templates], str | Iterable[tuple[str, str]]]
     """Gives the text of the one file, or the path and the text of each file of the folder."""
-    markup: Markup
+    markup: str
     """What the filters of its templates write."""
     file: str = ""
     """The usual name of a one-file format's file. It is empty for a folder."""
@@ -69,7 +69,7 @@ class Format(Struct, frozen=True):
     def templates(self, overrides: Overrides | None) -> Templates:
         from opdocgen.formats.templating import Templates
 
-        return Templates(self.markup, overrides)
+        return Templates(import_module(f"opdocgen.text.{self.markup}"), overrides)
 
     def run(
         self,
@@ -97,8 +97,9 @@ class Format(Struct, frozen=True):
         if history is None and not self.shows_built_in_data:
             history = ()
         shown = Notes(notes or {}, with_built_in=self.shows_built_in_data)
-        has_roles = self.is_site and self.markup is RST
-        addresses = Addresses(image_target, self.page_address, has_roles, self.types_link)
+        has_roles = self.is_site and self.markup == "rst"
+        suffix = {"markdown": ".md", "html": ".html", "docfx": ".yml"}.get(self.name, "")
+        addresses = Addresses(image_target, self.page_address, has_roles, self.types_link, suffix)
         site = Site(catalog, history, shown, addresses, model=model, identity=identity)
         result = self.render(site, templates)
         return {self.file: result} if isinstance(result, str) else dict(result)
@@ -108,7 +109,7 @@ _ALL = (
     Format(
         "markdown",
         markdown.render,
-        MARKDOWN,
+        "markdown",
         shows_built_in_data=True,
         types_link=Span("link", sphinx.TYPES_LINK.text, "../types.md"),
         page_address="../{}.md".format,
@@ -117,23 +118,27 @@ _ALL = (
     Format(
         "html",
         html.render,
-        HTML,
+        "html",
         shows_built_in_data=True,
         types_link=Span("link", sphinx.TYPES_LINK.text, "../types.html"),
         page_address="../{}.html".format,
     ),
-    Format("changelog", markdown.changelog, MARKDOWN, "CHANGELOG.md", markdown.is_changelog, shows_built_in_data=True),
-    Format("summary", markdown.summary, MARKDOWN, "SUMMARY.md", markdown.is_summary),
-    Format("support", markdown.support, MARKDOWN, "SUPPORT.md", markdown.is_support, shows_built_in_data=True),
-    Format("json", json.render, MARKDOWN, "operators.json", json.is_snapshot),  # with no template, any markup will do
-    Format("support-data", json.support_data, MARKDOWN, "support.json", json.is_support_data, shows_built_in_data=True),
-    Format("sphinx", sphinx.render, RST, shows_built_in_data=True, types_link=sphinx.TYPES_LINK),
-    Format("autodoc", autodoc.render, RST, shows_built_in_data=True, way_to_top=""),
-    Format("docfx", docfx.render, MARKDOWN, shows_built_in_data=True, page_address=docfx.page_address),
+    Format(
+        "changelog", markdown.changelog, "markdown", "CHANGELOG.md", markdown.is_changelog, shows_built_in_data=True
+    ),
+    Format("summary", markdown.summary, "markdown", "SUMMARY.md", markdown.is_summary),
+    Format("support", markdown.support, "markdown", "SUPPORT.md", markdown.is_support, shows_built_in_data=True),
+    Format("json", json.render, "markdown", "operators.json", json.is_snapshot),  # with no template, any markup will do
+    Format(
+        "support-data", json.support_data, "markdown", "support.json", json.is_support_data, shows_built_in_data=True
+    ),
+    Format("sphinx", sphinx.render, "rst", shows_built_in_data=True, types_link=sphinx.TYPES_LINK),
+    Format("autodoc", autodoc.render, "rst", shows_built_in_data=True, way_to_top=""),
+    Format("docfx", docfx.render, "markdown", shows_built_in_data=True, page_address=docfx.page_address),
     Format(
         "onnxruntime-contrib",
         upstream.contrib,
-        MARKDOWN,
+        "markdown",
         "ContribOperators.md",
         upstream.is_contrib_file,
         upstream.is_contrib,
@@ -141,7 +146,7 @@ _ALL = (
     Format(
         "onnxruntime-kernels",
         upstream.kernels,
-        MARKDOWN,
+        "markdown",
         "OperatorKernels.md",
         upstream.is_kernels_file,
         takes_named_wheels=True,
@@ -150,7 +155,7 @@ _ALL = (
     Format(
         "onnx-operators",
         upstream.operators,
-        MARKDOWN,
+        "markdown",
         "Operators.md",
         upstream.is_operators_file,
         upstream.is_in_onnx_docs,
@@ -158,7 +163,7 @@ _ALL = (
     Format(
         "onnx-changelog",
         upstream.changelog,
-        MARKDOWN,
+        "markdown",
         "Changelog.md",
         upstream.is_changelog_file,
         upstream.is_in_onnx_docs,

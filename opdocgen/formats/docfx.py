@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import Attribute, Parameter, literal
-from opdocgen.text import one_line
+from opdocgen.pages import phrases
+from opdocgen.pages.operator import VersionPage, definitions
+from opdocgen.text import Definition, DefinitionList, Paragraph, markdown, one_line, phrase, tidied
 from opdocgen.text.names import reference
 
 if TYPE_CHECKING:
@@ -60,28 +62,29 @@ def _type_of(member: Attribute | Parameter) -> str:
 
 def _page(site: Site, templates: Templates, operator: Operator) -> Item:
     schema = operator.latest
-    page = site.version_page(operator, schema)
+    page = VersionPage(site, operator, schema)
 
-    def text(part: str, **variables: object) -> str:
-        name = f"docfx/{part}.md.jinja"
-        return templates.render(name, site=site, operator=operator, schema=schema, page=page, **variables).strip()
+    def described(role: str, member: Attribute | Parameter, entry: Definition) -> Item:
+        description = (
+            markdown.write([Paragraph(phrase(f"{role}: ", entry.facts, "."))]) + f"\n\n{markdown.write(entry.blocks)}"
+        )
+        return {"id": one_line(member.name), "type": _type_of(member), "description": tidied(description).strip()}
 
-    parameters: list[Item] = []
-    for parameter, entry in zip(schema.inputs, page.inputs.members, strict=True):
-        description = text("member", role="Input", member=entry)
-        parameters.append({"id": one_line(parameter.name), "type": _type_of(parameter), "description": description})
-    for attribute, entry in zip(schema.attributes, page.attributes.members, strict=True):
-        description = text("member", role="Attribute", member=entry)
-        parameters.append({"id": one_line(attribute.name), "type": _type_of(attribute), "description": description})
+    parameters = [described("Input", *each) for each in zip(schema.inputs, definitions(page.inputs), strict=True)]
+    for attribute, entry in zip(schema.attributes, definitions(page.attributes), strict=True):
+        parameters.append(described("Attribute", attribute, entry))
         if attribute.default is not None:
             parameters[-1]["defaultValue"] = literal(attribute.default)
-    syntax: Item = {"content": page.signature, "parameters": parameters}
+    syntax: Item = {"content": phrases.signature(schema), "parameters": parameters}
     members: list[Attribute | Parameter] = [*schema.parameters, *schema.attributes]
     types = {_type_of(member): one_line(member.type) or "any" for member in members}
     if schema.outputs:
         returned = ", ".join(one_line(each.type) or "any" for each in schema.outputs)
         types[reference(returned)] = returned
-        syntax["return"] = {"type": reference(returned), "description": text("outputs")}
+        syntax["return"] = {
+            "type": reference(returned),
+            "description": tidied(markdown.write([DefinitionList(definitions(page.outputs))])).strip(),
+        }
     namespace = _namespace(site, operator.domain)
     item = {
         **_operator(site, operator),
@@ -90,8 +93,8 @@ def _page(site: Site, templates: Templates, operator: Operator) -> Item:
         "namespace": namespace["uid"],
         "langs": _LANGUAGES,
         "type": "Class",
-        "summary": text("summary"),
-        "remarks": text("remarks"),
+        "summary": markdown.inline(site.summary(operator)).strip(),
+        "remarks": templates.render("docfx/remarks.md.jinja", site=site, operator=operator, page=page).strip(),
         "syntax": syntax,
     }
     references = [{"uid": uid, "name": name, "fullName": name, "isExternal": True} for uid, name in types.items()]

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
 
+from opdocgen.compatibility.report import model_section
 from opdocgen.formats.inventory import INVENTORY, inventory_text
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import spellings_of
+from opdocgen.pages import indexes
+from opdocgen.pages.filters import Filters, filters
 from opdocgen.pages.redirects import redirects
+from opdocgen.pages.support_data import support_json
+from opdocgen.pages.support_table import opset_needs
+from opdocgen.search import searchable
 from opdocgen.text import Inline, plain
 
 if TYPE_CHECKING:
@@ -35,9 +42,9 @@ def _words(summary: Inline) -> str:
 
 
 def _operator_entries(site: Site) -> Iterator[dict[str, object]]:
-    for row in site.operator_rows(site.catalog.operators):
-        shown = {"label": row.operator.short_name, "path": f"{site.path(row.operator)}.html"}
-        yield {**shown, "summary": _words(row.summary), **asdict(site.searchable(row.operator))}
+    for operator in site.catalog.operators:
+        shown = {"label": operator.short_name, "path": f"{site.path(operator)}.html"}
+        yield {**shown, "summary": _words(site.summary(operator)), **asdict(searchable(operator, site.notes))}
 
 
 def _place(label: str, reason: str, path: str, summary: str, *other_names: str) -> dict[str, object]:
@@ -46,7 +53,7 @@ def _place(label: str, reason: str, path: str, summary: str, *other_names: str) 
 
 def _place_entries(site: Site) -> Iterator[dict[str, object]]:
     """Gives what is found besides the operators."""
-    for each in site.types_page().rows:
+    for each in indexes.type_rows(site.catalog):
         yield _place(each.name, "a data type", f"types.html#{each.name}", each.explanation, *spellings_of(each.name))
     for table in site.release_tables:
         for row in table.rows:
@@ -56,40 +63,53 @@ def _place_entries(site: Site) -> Iterator[dict[str, object]]:
             yield _place(row.name, reason, f"releases.html#{row.anchor}", row.facts, *names)
 
 
-def _neighbours(site: Site, operators: Sequence[Operator]) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    for group in site.operator_groups(operators):
-        yield group.title, [(row.operator.name, f"{site.stem(row.operator)}.html") for row in group.rows]
+def _opset_choices(site: Site, choices: Filters, operator: Operator) -> dict[int, str]:
+    """Gives the opsets that have the operator, newest first, each with a sentence on the release that it needs."""
+    opsets = [each for each in choices.opsets(operator.domain) if each >= operator.versions[0].version]
+    providers = [each for each in site.history.providers if each.has_data_for(operator.latest)]
+    return {opset: opset_needs(providers, operator.domain, opset) for opset in opsets}
 
 
-def _pages(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
+def _pages(site: Site, templates: Templates, choices: Filters) -> Iterator[tuple[str, str]]:
     def page(path: str, template: str, description: str, **variables: object) -> tuple[str, str]:
         place = {"top": "../" * path.count("/"), "path": path, "description": description}
-        return path, templates.render(f"html/{template}.html.jinja", site=site, **place, **variables)
+        return path, templates.render(f"html/{template}.html.jinja", site=site, filters=choices, **place, **variables)
 
-    yield page("index.html", "index", site.introduction.partition(". ")[0].removesuffix(".") + ".")
+    groups = {domain: indexes.operator_groups(site, operators) for domain, operators in site.domains.items()}
+    description = indexes.introduction(site).partition(". ")[0].removesuffix(".") + "."
+    categories = {title for each in groups.values() for title in each}
+    yield page(
+        "index.html", "index", description, groups=groups, categories=categories, model=model_section(site.model)
+    )
     for name, description in _DESCRIPTIONS.items():
         if name != "releases" or site.release_tables:
             yield page(f"{name}.html", name, description)
     for domain, operators in site.domains.items():
         description = f"The operators of the domain {domain}, and which of them run where."
-        yield page(f"{site.folder(domain)}/index.html", "domain", description, domain=domain, operators=operators)
-        for row in site.operator_rows(operators):
-            description = f"The ONNX operator {row.operator.short_name}. {_words(row.summary)}".strip()
-            yield page(f"{site.path(row.operator)}.html", "operator", description, operator=row.operator)
+        path = f"{site.folder(domain)}/index.html"
+        yield page(path, "domain", description, domain=domain, operators=operators, groups=groups[domain])
+        row = [None, *chain.from_iterable(groups[domain].values()), None]
+        neighbours = {each.key: (row[at - 1], row[at + 1]) for at, each in enumerate(row) if each}
+        for operator in operators:
+            description = f"The ONNX operator {operator.short_name}. {_words(site.summary(operator))}".strip()
+            around = {"opsets": _opset_choices(site, choices, operator), "neighbours": neighbours[operator.key]}
+            yield page(f"{site.path(operator)}.html", "operator", description, operator=operator, **around)
 
 
 def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
-    pages = dict(_pages(site, templates))
+    choices = filters(site.catalog, site.kernel_sets, site.history.providers, site.history.runtime_releases())
+    pages = dict(_pages(site, templates, choices))
     yield from pages.items()
     for name in ("opdocgen.css", "opdocgen.js"):
         yield name, templates.render(f"html/{name}.jinja", site=site, top="")
     for domain, operators in site.domains.items():
-        neighbours = list(_neighbours(site, operators))
+        groups = indexes.operator_groups(site, operators).items()
+        neighbours = [(title, [(each.name, f"{site.stem(each)}.html") for each in group]) for title, group in groups]
         yield f"{site.folder(domain)}/opdocgen-neighbours.js", _script("opdocgenNeighbours", neighbours)
-    yield "support.json", site.support_data()
+    yield "support.json", support_json(site.bare, site.history.providers)
     search = _script("opdocgenSearch", list(_operator_entries(site)))
     yield "opdocgen-search.js", search + _script("opdocgenPlaces", list(_place_entries(site)))
-    yield "opdocgen-filters.js", _script("opdocgenFilters", site.filters.data)
+    yield "opdocgen-filters.js", _script("opdocgenFilters", choices.data)
     yield INVENTORY, inventory_text(site)
     if site.identity.base_url:
         yield "sitemap.xml", templates.render("html/sitemap.xml.jinja", site=site, paths=pages)

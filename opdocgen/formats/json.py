@@ -6,6 +6,7 @@ import json
 import re
 from typing import TYPE_CHECKING
 
+from opdocgen.pages.support_data import support_json
 from opdocgen.selection import no_kernels
 from opdocgen.sources.snapshots import to_json
 
@@ -19,9 +20,9 @@ def render(site: Site, _: Templates) -> str:
 
 
 def support_data(site: Site, _: Templates) -> str:
-    if not site.has_providers:
+    if not site.history.providers:
         raise no_kernels()
-    return site.support_data()
+    return support_json(site.bare, site.history.providers)
 
 
 def is_support_data(text: str) -> bool:

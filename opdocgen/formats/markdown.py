@@ -7,7 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from opdocgen.base.words import all_of
+from opdocgen.compatibility.report import model_section
 from opdocgen.pages import NOTICE
+from opdocgen.pages.support_page import compared, support_page
 from opdocgen.selection import no_kernels
 
 if TYPE_CHECKING:
@@ -17,16 +19,15 @@ if TYPE_CHECKING:
 
 def prepare(templates: Templates) -> None:
     """Imports the page model, and compiles the templates of the folder of pages."""
-    for module in ("opdocgen.pages.site", "opdocgen.base.plain_yaml"):
+    for module in ("opdocgen.pages.site",):
         import_module(module)
-    sections = ("note", "attributes", "parameters", "constraints", "kernels", "bodies", "examples", "history", "matrix")
-    pages = ("macros", "index", "operator", "version", "domain", "types", *(f"sections/{name}" for name in sections))
-    for name in pages:
+    sections = (f"sections/{name}" for name in ("attributes", "parameters", "constraints"))
+    for name in ("index", "operator", "version", "domain", "types", *sections):
         templates.compile_ahead(f"markdown/{name}.md.jinja")
 
 
 def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
-    yield "README.md", templates.render("markdown/index.md.jinja", site=site)
+    yield "README.md", templates.render("markdown/index.md.jinja", site=site, model=model_section(site.model))
     for domain, operators in site.domains.items():
         for operator in operators:
             page = templates.render("markdown/operator.md.jinja", site=site, operator=operator)
@@ -47,13 +48,15 @@ def summary(site: Site, templates: Templates) -> str:
 
 
 def support(site: Site, templates: Templates) -> str:
-    pages = site.support_pages()
+    pages = [support_page(kernel_set, site.catalog) for kernel_set in site.kernel_sets]
     providers = list(dict.fromkeys(page.provider for page in pages))
     if not providers:
         raise no_kernels()
     if len(providers) > 1:
         name = "markdown/support-comparison.md.jinja"
-        return templates.render(name, site=site, pages=pages, providers=all_of(providers))
+        return templates.render(
+            name, site=site, pages=pages, providers=all_of(providers), domains=compared(pages, site.domains)
+        )
     return templates.render("markdown/support.md.jinja", site=site, pages=pages)
 
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from opdocgen.compatibility.report import model_section
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, narrowed_release, only_providers
 from opdocgen.model.scope import Scope
-from opdocgen.pages.redirects import Redirect, redirects
+from opdocgen.pages.redirects import Redirect, old_labels, redirects
 from opdocgen.sources.snapshots import to_json
 from opdocgen.text import Span
 
@@ -44,12 +45,16 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
     if site.identity.keeps_onnx_addresses:
         yield REDIRECTS, "[\n" + ",\n".join(msgspec.json.encode(each).decode() for each in _redirects(site)) + "\n]\n"
     for name in (*_TOP_PAGES, *(["releases"] if site.release_tables else [])):
-        yield f"{name}.rst", templates.render(f"sphinx/pages/{name}.rst.jinja", site=site)
+        yield (
+            f"{name}.rst",
+            templates.render(f"sphinx/pages/{name}.rst.jinja", site=site, model=model_section(site.model)),
+        )
     for domain, operators in site.domains.items():
         index = templates.render("sphinx/pages/domain.rst.jinja", site=site, domain=domain, operators=operators)
         yield f"{site.folder(domain)}/index.rst", index
         for operator in operators:
-            page = templates.render("sphinx/pages/operator.rst.jinja", site=site, operator=operator)
+            labels = old_labels(operator) if site.identity.keeps_onnx_addresses else {}
+            page = templates.render("sphinx/pages/operator.rst.jinja", site=site, operator=operator, labels=labels)
             yield f"{site.path(operator)}.rst", page
     yield SNAPSHOT, to_json(site.bare)
     if notes := [note for key, note in site.notes.written.items() if key in site.documented_keys]:

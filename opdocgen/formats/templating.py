@@ -2,8 +2,10 @@
 
 import sys
 import traceback
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 
 import jinja2
 from jinja2.bccache import Bucket
@@ -11,13 +13,16 @@ from jinja2.loaders import split_template_path
 
 from opdocgen import pages
 from opdocgen.base import OpdocgenError, cache
-from opdocgen.formats.markups import Markup
 from opdocgen.formats.overrides import Overrides, built_in_folder
 from opdocgen.model.schema import literal
-from opdocgen.pages import phrases
-from opdocgen.text import html, markdown, one_line, rst
+from opdocgen.pages import indexes, matrix, phrases
+from opdocgen.pages.changelog import changelogs
+from opdocgen.pages.operator import VersionPage, definitions
+from opdocgen.text import Block, html, markdown, one_line, rst, tidied
 from opdocgen.text.names import lower_name, reference
 from opdocgen.text.parser import prose, summary
+
+Writer = Callable[[Sequence[Block], int], str]
 
 
 class _CompiledTemplates(jinja2.BytecodeCache):
@@ -47,10 +52,10 @@ class _OverrideLoader(jinja2.BaseLoader):
         return content.decode("utf-8-sig"), str(path), None
 
 
-def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environment:
+def _environment(markup: ModuleType, write: Writer, loader: jinja2.BaseLoader) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader,
-        bytecode_cache=_CompiledTemplates(markup.name),
+        bytecode_cache=_CompiledTemplates(markup.__name__),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -58,15 +63,25 @@ def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environmen
         auto_reload=False,
         optimized=False,
     )
-    environment.globals["legend"] = pages
+    environment.globals.update(
+        legend=pages,
+        indexes=indexes,
+        matrix=matrix,
+        VersionPage=VersionPage,
+        changelogs=changelogs,
+        definitions=definitions,
+        heading=html.heading,
+        alias=html.alias,
+    )
     environment.filters.update(
         text=markup.text,
         code=markup.code,
         code_block=markup.code_block,
         inline=markup.inline,
-        blocks=markup.blocks,
+        blocks=markup.write,
+        part=lambda blocks, marks="##": f"\n{write(blocks, len(marks))}\n" if blocks else "",
         link=markup.link,
-        prose=lambda text, schema: markup.blocks(prose(text, schema)),
+        prose=lambda text, schema: markup.write(prose(text, schema)),
         summary=lambda schema: markup.inline(summary(schema)),
         cell=markdown.cell,
         role_text=rst.role_text,
@@ -86,14 +101,15 @@ def _environment(markup: Markup, loader: jinja2.BaseLoader) -> jinja2.Environmen
 class Templates:
     """The built-in templates under a user's overrides, all writing one markup."""
 
-    def __init__(self, markup: Markup, overrides: Overrides | None = None) -> None:
+    def __init__(self, markup: ModuleType, overrides: Overrides | None = None, write: Writer | None = None) -> None:
+        """`markup` is one of the writers in `text`. `write` takes its place for the parts of a page."""
         built_in = jinja2.FileSystemLoader(built_in_folder())
         loaders: list[jinja2.BaseLoader] = [jinja2.PrefixLoader({"default": built_in}), built_in]
         self._folders = [str(built_in_folder())]
         if overrides:
             loaders.insert(0, _OverrideLoader(overrides))
             self._folders.insert(0, str(overrides.folder))
-        self._environment = _environment(markup, jinja2.ChoiceLoader(loaders))
+        self._environment = _environment(markup, write or markup.write, jinja2.ChoiceLoader(loaders))
 
     def compile_ahead(self, name: str) -> None:
         """Compiles a template before it is needed. A fault in it is told when it is rendered."""
@@ -101,14 +117,14 @@ class Templates:
             self._environment.get_template(name)
 
     def render(self, name: str, /, **variables: object) -> str:
-        """Renders a template, with no space at the end of a line and one line end at its own, as hooks want it."""
+        """Renders a template. A fault in it becomes a message that names its line."""
         try:
             text = self._environment.get_template(name).render(variables)
         except OpdocgenError:
             raise  # a page found a fault in its input
         except Exception as error:  # a template can raise anything that Python can
             raise OpdocgenError(self._describe(error, name)) from None
-        return "\n".join(map(str.rstrip, text.split("\n"))).strip("\n") + "\n"
+        return tidied(text)
 
     def _describe(self, error: Exception, name: str) -> str:
         """Words an error, with the last line that it passed through in a user's template, or else in one of ours."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from opdocgen.base import OpdocgenError
 from opdocgen.model.catalog import Operator, without_extensions
 from opdocgen.model.schema import is_standard
+from opdocgen.pages.kernel_table import KernelTable, kernel_table
 from opdocgen.selection import no_kernels
 
 if TYPE_CHECKING:
@@ -41,7 +42,10 @@ def contrib(site: Site, templates: Templates) -> str:
 def kernels(site: Site, templates: Templates) -> str:
     if not site.catalog.providers:
         raise no_kernels()
-    return templates.render("upstream/kernels.md.jinja", site=site)
+    tables: dict[str, list[KernelTable]] = {}
+    for kernel_set in site.kernel_sets:
+        tables.setdefault(kernel_set.provider, []).append(kernel_table(kernel_set, site.catalog.operators))
+    return templates.render("upstream/kernels.md.jinja", site=site, tables=tables)
 
 
 def operators(site: Site, templates: Templates) -> str:

@@ -11,7 +11,7 @@ from opdocgen.model.schema import DEFAULT_DOMAIN, OperatorKey, Scalar, Schema, f
 from opdocgen.notes import BuiltInFacts, Note, NoteExample, NoteImage, footnote_anchor, heading_anchor
 from opdocgen.notes.applying import parameter_notes
 from opdocgen.notes.markdown import parse_markdown
-from opdocgen.text import Anchor, Block, Inline, Paragraph, Span, summarise
+from opdocgen.text import Anchor, Block, Inline, Paragraph, Span, code, joined, phrase, summarise
 from opdocgen.text.names import fingerprint
 from opdocgen.text.parser import summary, summary_of_its_own
 
@@ -30,6 +30,8 @@ class Addresses(Struct, frozen=True):
     """Whether our Sphinx extension reads the pages, and finds an operator wherever the project documents it."""
     types: Span | None = None
     """The link from an operator's page to that of the data types, if there is one."""
+    suffix: str = ""
+    """That of the file of an operator's page, if it has one."""
     top: str = "../"
     """The way from the page to the top of the site."""
 
@@ -41,6 +43,7 @@ class Addresses(Struct, frozen=True):
             (lambda path: page(path).removeprefix("../")) if page else None,
             self.has_roles,
             self.types,
+            self.suffix,
             top="",
         )
 
@@ -89,6 +92,15 @@ class SiteLinks:
         address = re.sub(r"(?<![^/])index\.md$", "README.md", addresses.page(path))
         has_it = not address.endswith("changelog.md")  # in Markdown, that is a format of its own
         return Span("link", label, address + fragment) if has_it else Span("text", label)
+
+    def to_version(self, operator: Operator, words: str, version: int | None = None, top: str | None = "../") -> Inline:
+        """Links to an operator's page from `top`, which is None within its own folder."""
+        if self.addresses.has_roles:
+            return (Span("operator", words, operator.qualified_name + (f"-{version}" if version else "")),)
+        if not (self.addresses.suffix and operator.qualified_name in self.by_name):
+            return (Span("label", words),)
+        path = self._path_of(operator) + self.addresses.suffix + (f"#version-{version}" if version else "")
+        return (Span("reference", words, path.partition("/")[2] if top is None else top + path),)
 
     def to_operator(self, label: str, key: OperatorKey, anchor: str) -> Span:
         """Links to another operator. Where that has no page, the label is left as text."""
@@ -146,21 +158,6 @@ _OUR_MARK = Paragraph(
 )
 
 
-class RelatedLink(Struct, frozen=True):
-    """A link to a web address or to an operator's page. It leads nowhere if that operator has no page here."""
-
-    label: str
-    operator: Operator | None = None
-    address: str = ""
-
-
-class Related(Struct, frozen=True):
-    """The links under one title, such as "See also"."""
-
-    title: str
-    links: list[RelatedLink]
-
-
 class PageNotes:
     """The notes on one operator."""
 
@@ -180,9 +177,9 @@ class PageNotes:
                 blocks.append(_OUR_MARK)
         return blocks
 
-    def example(self, note: Note, example: NoteExample) -> list[Block]:
+    def example(self, note: Note, example: NoteExample) -> tuple[Block, ...]:
         anchor = NoteLinks(note, self._links).anchor(heading_anchor(example.title))
-        return [*([Anchor(anchor)] if anchor else []), *self._parsed(note, example.text)]
+        return *([Anchor(anchor)] if anchor else []), *self._parsed(note, example.text)
 
     def summary(self, bare: Schema) -> Inline:
         """Gives the first sentence of the schema's text or else of the notes, for any page to show."""
@@ -215,11 +212,6 @@ class PageNotes:
                 blocks += self._parsed(note, member.description)
         return blocks
 
-    def _link(self, target: str) -> RelatedLink:
-        if "://" in target:
-            return RelatedLink(target, address=target)
-        return RelatedLink(target.removeprefix(f"{DEFAULT_DOMAIN}."), self._links.by_name.get(target))
-
     @property
     def successors(self) -> list[Inline]:
         """Links to what replaces the operator."""
@@ -233,12 +225,21 @@ class PageNotes:
             )
         return links
 
-    @property
-    def types_link(self) -> Span | None:
-        return self._links.addresses.types
+    def _link(self, target: str) -> Inline:
+        if "://" in target:
+            return (Span("reference", target, target),)
+        words, operator = target.removeprefix(f"{DEFAULT_DOMAIN}."), self._links.by_name.get(target)
+        addresses = self._links.addresses
+        return (
+            self._links.to_version(operator, words)
+            if operator and (addresses.suffix or addresses.has_roles)
+            else code(words)
+        )
 
-    def related(self, *, with_successors: bool) -> list[Related]:
+    def related(self, *, with_successors: bool) -> list[Block]:
         replaced_by = dict.fromkeys(target for note in self.notes for target in note.facts.replaced_by)
         see_also = dict.fromkeys(target for note in self.notes for target in note.facts.see_also)
-        titled = {"Replaced by": replaced_by if with_successors else {}, "See also": see_also}
-        return [Related(title, list(map(self._link, targets))) for title, targets in titled.items() if targets]
+        titled = {"Replaced by: ": replaced_by if with_successors else {}, "See also: ": see_also}
+        return [
+            Paragraph(phrase(title, joined(map(self._link, names)), ".")) for title, names in titled.items() if names
+        ]

@@ -1,24 +1,24 @@
 """What a changelog says about one domain: its releases, and then its opsets."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from opdocgen.changes import Step
-from opdocgen.changes.report import Report, report
+from opdocgen import pages
+from opdocgen.changes.report import report
 from opdocgen.changes.schemas import between_opsets
-from opdocgen.history.operators import History
+from opdocgen.history.operators import Event
+from opdocgen.history.revisions import version_in
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import DEFAULT_DOMAIN, Schema
-from opdocgen.pages import STANDARD_RELEASES
-from opdocgen.pages.indexes import ReleaseTable
+from opdocgen.pages.site import Site
 from opdocgen.pages.support_table import gap_words
+from opdocgen.text import Block, paragraph
 from opdocgen.text.names import reference
 
 
-class Heading(Struct, frozen=True):
-    """The heading of one opset or one release."""
+class Chapter(Struct, frozen=True):
+    """One opset, or one release."""
 
     step: int | str
     """The opset's number, or a name such as "onnxruntime 1.22.0"."""
@@ -30,52 +30,28 @@ class Heading(Struct, frozen=True):
     anchor: str
     facts: str
     """When the opset came, or what the release loads."""
+    event: Event | None
 
 
 class DomainChangelog:
     """The changelog of one domain. Every list has the newest first."""
 
-    def __init__(self, domain: str, operators: list[Operator], history: History, tables: list[ReleaseTable]) -> None:
+    def __init__(self, site: Site, domain: str) -> None:
         self.domain = domain
-        self._operators = operators
-        self._history = history
-        self._facts = {row.cells[0]: row.facts for each in tables if each.domain in (domain, "") for row in each.rows}
-
-    def heading(self, step: int | str) -> Heading:
-        number = str(step).removeprefix("onnxruntime ")
-        if isinstance(step, int):
-            title = short_title = f"Opset {step}"
-            unique_title = title if self.domain == DEFAULT_DOMAIN else f"{title} of {self.domain}"
-            anchor = f"opset-{step}"
-        else:
-            title, short_title = step, number
-            unique_title = f"{step} for {self.domain}"
-            anchor = step.replace(" ", "-")
-        anchor = f"{reference(self.domain)}-{anchor}"
-        return Heading(step, title, unique_title, short_title, anchor, self._facts.get(number, ""))
-
-    @property
-    def release_headings(self) -> list[Heading]:
-        return [self.heading(name) for name in dict.fromkeys(each.new for each in self.releases)]
-
-    @property
-    def opset_headings(self) -> list[Heading]:
-        return [self.heading(opset) for opset in self.new_versions]
-
-    @property
-    def remark(self) -> str:
-        has_standard = any(operator.latest.defined_by == "onnx" for operator in self._operators)
-        return STANDARD_RELEASES if has_standard and self.releases else ""
+        self._site = site
+        self._operators = site.bare.domains.get(domain, [])
+        tables = [each for each in site.release_tables if each.domain in (domain, "")]
+        self._facts = {row.cells[0]: row.facts for table in tables for row in table.rows}
 
     @cached_property
-    def releases(self) -> list[Report]:
-        reports = []
-        for event in self._history.domain_events(self.domain):
-            remark = ""
-            if event.after_gap:
-                remark = f"These changes came {gap_words(event.after_gap, event.version)}."
-            reports.append(replace(report(Step("", event.name, tuple(event.entries)), news_first=True), remark=remark))
-        return reports
+    def releases(self) -> list[Chapter]:
+        """A release has two chapters if only some of its changes are known to have come with it."""
+        chapters = []
+        for event in self._site.history.domain_events(self.domain):
+            name, number = event.name, version_in(event.name)
+            anchor, facts = f"{reference(self.domain)}-{name.replace(' ', '-')}", self._facts.get(number, "")
+            chapters.append(Chapter(name, name, f"{name} for {self.domain}", number, anchor, facts, event))
+        return chapters
 
     @cached_property
     def new_versions(self) -> dict[int, list[tuple[Operator, Schema]]]:
@@ -87,8 +63,38 @@ class DomainChangelog:
                     by_opset.setdefault(schema.version, []).append((operator, schema))
         return {opset: by_opset[opset] for opset in sorted(by_opset, reverse=True)}
 
-    @cached_property
-    def opsets(self) -> list[Report]:
-        return [
-            report(between_opsets(self._operators, opset - 1, opset), news_first=True) for opset in self.new_versions
-        ]
+    @property
+    def opsets(self) -> list[Chapter]:
+        chapters = []
+        for opset in self.new_versions:
+            title, anchor = f"Opset {opset}", f"{reference(self.domain)}-opset-{opset}"
+            unique_title = title if self.domain == DEFAULT_DOMAIN else f"{title} of {self.domain}"
+            chapters.append(Chapter(opset, title, unique_title, title, anchor, self._facts.get(str(opset), ""), None))
+        return chapters
+
+    @property
+    def remark(self) -> str:
+        has_standard = any(operator.latest.defined_by == "onnx" for operator in self._operators)
+        return pages.STANDARD_RELEASES if has_standard and self.releases else ""
+
+    def blocks(self, chapter: Chapter) -> list[Block]:
+        event, remark = chapter.event, ""
+        if event and event.after_gap:
+            remark = f"These changes came {gap_words(event.after_gap, event.version)}."
+        opset = 0 if event else int(chapter.step)
+        entries = event.entries if event else between_opsets(self._operators, opset - 1, opset).entries
+        sections = report(entries, partial(self._site.link, top=""), news_first=True)
+        return [*paragraph(remark), *(sections or paragraph("No changes."))]
+
+
+@lru_cache(maxsize=1)
+def domain_changelog(site: Site, domain: str) -> DomainChangelog:
+    """Sphinx asks for each release of a domain in turn."""
+    return DomainChangelog(site, domain)
+
+
+def changelogs(site: Site) -> list[DomainChangelog]:
+    """Gives the changelog of each domain, and of any whose operators are all gone."""
+    domains = dict.fromkeys([*site.domains, *(domain for keys in site.history.keys.values() for domain, _ in keys)])
+    found = (DomainChangelog(site, domain) for domain in domains)
+    return [each for each in found if each.domain in site.domains or each.releases]

@@ -1,67 +1,32 @@
-"""The pages that list: domains, operators, sources, data types, opsets and releases."""
+"""The pages that list: domains, operators, sources and data types."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
+import csv
+from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
+from opdocgen import pages
 from opdocgen.base.words import all_of, one_of
-from opdocgen.changes.releases import ReleaseSet
-from opdocgen.history import published
-from opdocgen.history.providers import ProviderHistory
 from opdocgen.model import datatypes
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.datatypes import ELEMENT_TYPES, TYPE_FACTS, ElementType, FloatLayout, TypeFacts
 from opdocgen.model.release import Release
-from opdocgen.model.schema import DEFAULT_DOMAIN, SupportLevel, operator_order
-from opdocgen.text import Inline
+from opdocgen.model.schema import DEFAULT_DOMAIN, Schema, SupportLevel, operator_order
+from opdocgen.pages.site import Site
+from opdocgen.text import Block, Details, Paragraph, Section, Table, code, joined, paragraph, phrase
 
 _CONTRIB = "the contrib operators, which are onnxruntime's own"
 _FAMILIES = {DEFAULT_DOMAIN: "the ONNX standard", "com.microsoft": _CONTRIB, "com.ms": _CONTRIB}
 
 
-class DomainRow(Struct, frozen=True):
-    """One line of the list of domains."""
-
-    name: str
-    count: int
-    """The number of its operators."""
-    newest_version: int
-
-
-class OperatorRow(Struct, frozen=True):
-    """One line of a list of operators."""
-
-    operator: Operator
-    marks: str
-    """What follows the name, such as " (deprecated)"."""
-    versions: str
-    summary: Inline
-
-
-class OperatorGroup(Struct, frozen=True):
-    """The operators of one category."""
-
-    title: str
-    """The category. It is empty where no operator has one."""
-    rows: list[OperatorRow]
-
-
-class SourceRow(Struct, frozen=True):
-    """One line of the list of what was read."""
-
-    name: str
-    description: str
-    """The name, the providers whose kernels the source lists, and its limits."""
-
-
-def introduction(domains: Iterable[str], has_runtimes: bool) -> str:
+def introduction(site: Site) -> str:
     """Says in two sentences what a site is, and what its domains are."""
     subject = "what each ONNX operator takes, how it has changed, and where it runs"
-    if not has_runtimes:
+    if not site.history.providers:
         subject = "what each ONNX operator takes, and how it has changed"
     families: dict[str, list[str]] = {}
-    for domain in domains:
+    for domain in site.domains:
         family = next((name for name in _FAMILIES if f"{domain}.".startswith(f"{name}.")), "")
         families.setdefault(_FAMILIES.get(family, ""), []).append(domain)
     clauses = []
@@ -72,32 +37,46 @@ def introduction(domains: Iterable[str], has_runtimes: bool) -> str:
     return f"These pages tell {subject}. {grouping}{': ' if clauses else ''}{', and '.join(clauses)}."
 
 
-def domain_row(domain: str, operators: list[Operator]) -> DomainRow:
-    return DomainRow(domain, len(operators), max(operator.latest.version for operator in operators))
+def marks(schema: Schema) -> str:
+    """Gives what follows the name in a list, such as " (deprecated)"."""
+    holding = {
+        "deprecated": schema.deprecated,
+        "experimental": schema.support_level is SupportLevel.EXPERIMENTAL,
+        "onnxruntime extension": schema.extension,
+    }
+    return "".join(f" ({mark})" for mark, holds in holding.items() if holds)
 
 
-def operator_row(operator: Operator, summary: Inline) -> OperatorRow:
-    schema = operator.latest
-    marks = ""
-    if schema.deprecated:
-        marks += " (deprecated)"
-    if schema.support_level is SupportLevel.EXPERIMENTAL:
-        marks += " (experimental)"
-    if schema.extension:
-        marks += " (onnxruntime extension)"
-    versions = ", ".join(str(each.version) for each in reversed(operator.versions))
-    return OperatorRow(operator, marks, versions, summary)
+def version_numbers(operator: Operator) -> str:
+    return ", ".join(str(each.version) for each in reversed(operator.versions))
 
 
-def operator_groups(by_category: Mapping[str, list[OperatorRow]]) -> list[OperatorGroup]:
-    """Sorts the categories, and joins those that differ only in letter case."""
-    groups: dict[str, OperatorGroup] = {}
-    for category in sorted(by_category, key=lambda category: (not category, category.casefold(), category)):
-        title = category or ("Other" if groups else "")
-        groups.setdefault(title.casefold(), OperatorGroup(title, [])).rows.extend(by_category[category])
-    for group in groups.values():
-        group.rows.sort(key=lambda row: operator_order(row.operator.key))
-    return list(groups.values())
+def operator_groups(site: Site, operators: Sequence[Operator]) -> dict[str, list[Operator]]:
+    """Groups by category, in any letter case. The one title is empty if no operator has a category."""
+    categories = {operator.key: site.notes.category(operator.latest) for operator in operators}
+    titles: dict[str, str] = {}
+    for category in sorted(set(categories.values()), key=lambda each: (not each, each.casefold(), each)):
+        title = category or ("Other" if titles else "")
+        titles[category] = next((each for each in titles.values() if each.casefold() == title.casefold()), title)
+    groups: dict[str, list[Operator]] = {title: [] for title in titles.values()}
+    for operator in sorted(operators, key=lambda each: operator_order(each.key)):
+        groups[titles[categories[operator.key]]].append(operator)
+    return groups
+
+
+def operator_tables(site: Site, operators: Sequence[Operator]) -> list[Block]:
+    blocks: list[Block] = []
+    has_one_domain = len({operator.domain for operator in operators}) == 1
+    for title, group in operator_groups(site, operators).items():
+        rows = [(phrase("Operator"), phrase("Versions"), phrase("Summary"))]
+        for operator in group:
+            name = site.link(operator, operator.name if has_one_domain else operator.short_name, top=None)
+            rows.append(
+                (phrase(name, marks(operator.latest)), phrase(version_numbers(operator)), site.summary(operator))
+            )
+        table = Table(tuple(rows), "operators")
+        blocks.append(Section(title, (table,)) if title else table)
+    return blocks
 
 
 def _source_description(readings: list[Release]) -> str:
@@ -118,11 +97,12 @@ def _source_description(readings: list[Release]) -> str:
     return description
 
 
-def source_rows(releases: Iterable[Release]) -> list[SourceRow]:
+def sources(site: Site) -> dict[str, str]:
+    """Describes what was read, by the name of each release."""
     by_label: dict[str, list[Release]] = {}
-    for release in releases:
+    for release in (*site.bare.releases, *site.other_wheels):
         by_label.setdefault(release.label, []).append(release)
-    return [SourceRow(label, _source_description(readings)) for label, readings in by_label.items()]
+    return {name: _source_description(readings) for name, readings in by_label.items()}
 
 
 class TypeRow(Struct, frozen=True):
@@ -137,14 +117,6 @@ class TypeRow(Struct, frozen=True):
     """Those whose version in effect takes the type as an input."""
     number: int
     explanation: str
-
-
-class TypesPage(Struct, frozen=True):
-    """The element types, and what they promote to."""
-
-    rows: list[TypeRow]
-    promotion: dict[str, dict[str, str]]
-    """For each pair of NumPy's own numeric types, the type that NumPy promotes them to, in ONNX's names."""
 
 
 def _figure(value: float) -> str:
@@ -190,7 +162,7 @@ def _explanation(element: ElementType, facts: TypeFacts) -> str:
     )
 
 
-def _rows(catalog: Catalog) -> list[TypeRow]:
+def type_rows(catalog: Catalog) -> list[TypeRow]:
     rows = {}
     for name, element in ELEMENT_TYPES.items():
         numpy_name = element.numpy if element.in_numpy else f"ml_dtypes.{element.numpy}"
@@ -205,107 +177,28 @@ def _rows(catalog: Catalog) -> list[TypeRow]:
     return list(rows.values())
 
 
-def _holds(wide: ElementType, narrow: ElementType) -> bool:
-    """Tells whether NumPy calls the cast from `narrow` to `wide` safe. It takes a double to hold any integer."""
-    assert wide.bits and narrow.bits
-    if narrow.group in (wide.group, "boolean"):
-        return wide.bits >= narrow.bits
-    if wide.group == "signed integer":
-        return narrow.group == "unsigned integer" and wide.bits > narrow.bits
-    if wide.group not in ("floating", "complex") or narrow.group == "complex":
-        return False
-    real_bits = wide.bits // 2 if wide.group == "complex" else wide.bits
-    if narrow.group == "floating":
-        return real_bits >= narrow.bits
-    return real_bits >= min(2 * narrow.bits, 64)
+def promotion() -> dict[str, dict[str, str]]:
+    """Gives the type that NumPy promotes each pair to. It is stored, since importing NumPy takes a tenth of a run."""
+    text = (Path(__file__).parents[1] / "data" / "promotion.csv").read_text(encoding="utf-8")
+    return {row.pop(""): row for row in csv.DictReader(text.splitlines())}
 
 
-def _promotion() -> dict[str, dict[str, str]]:
-    """Gives, for each two types, the first that holds both. Importing NumPy for this would take a tenth of a run."""
-    types = [each for each in ELEMENT_TYPES.values() if each.in_numpy and each.bits]
-    ranked = sorted(types, key=lambda each: (each.group in ("floating", "complex"), each.group == "complex", each.bits))
-    table: dict[str, dict[str, str]] = {first.name: {} for first in types}
-    for first, second in product(types, types):
-        table[first.name][second.name] = next(
-            each.name for each in ranked if _holds(each, first) and _holds(each, second)
+def type_blocks(site: Site) -> list[Block]:
+    """The whole page of data types, as the directive shows it."""
+    types, promoted = type_rows(site.catalog), promotion()
+    rows = [tuple(map(phrase, ("ONNX type", "Number", "NumPy name", "Bits", "Group")))]
+    each_type = paragraph(pages.TYPE_USERS)
+    for each in types:
+        rows.append(
+            (code(each.name), phrase(str(each.number)), code(each.numpy), phrase(each.bits), phrase(each.group))
         )
-    return table
-
-
-def types_page(catalog: Catalog) -> TypesPage:
-    return TypesPage(_rows(catalog), _promotion())
-
-
-_OF_OPSETS = (
-    "A model imports one opset of each domain that it uses. The IR version is the one that the opset came with."
-)
-_OF_RELEASES = "A release refuses a model whose IR version or opset is past these, whatever its nodes are."
-
-
-class ReleaseRow(Struct, frozen=True):
-    """One opset, or one release of onnxruntime."""
-
-    name: str
-    """As in "Opset 17" and "onnxruntime 1.22.1"."""
-    anchor: str
-    cells: list[str]
-    facts: str
-    """The cells as a sentence."""
-
-
-class ReleaseTable(Struct, frozen=True):
-    title: str
-    anchor: str
-    introduction: str
-    columns: list[str]
-    rows: list[ReleaseRow]
-    """Newest first."""
-    domain: str = ""
-    """That of the opsets. It is empty for the releases."""
-
-
-def _first_runtime(cpu: ProviderHistory, domain: str, opset: int) -> str:
-    position = cpu.first_to_load(domain, opset)
-    if position is None:
-        return f"none up to {cpu.entries[-1].version}"
-    return cpu.entries[position].version + ("" if position else " or earlier")
-
-
-def _opset_table(domain: str, newest: int, cpu: ProviderHistory | None) -> ReleaseTable:
-    rows = []
-    prefix, suffix = ("", "") if domain == DEFAULT_DOMAIN else (f"{domain}-", f" of {domain}")
-    for line in reversed(published.onnx_opsets().values()):
-        if line.domain != domain or line.opset > newest:
-            continue
-        cells = [str(line.opset), line.release, str(line.ir_version)]
-        facts = f"It came with onnx {line.release} and IR version {line.ir_version}."
-        if cpu:
-            cells.append(_first_runtime(cpu, domain, line.opset))
-            facts += f" The first onnxruntime to load it: {cells[-1]}."
-        rows.append(ReleaseRow(f"Opset {line.opset}{suffix}", f"{prefix}opset-{line.opset}", cells, facts))
-    columns = ["Opset", "onnx", "IR version", *(["First onnxruntime"] if cpu else [])]
-    return ReleaseTable(f"Opsets of {domain}", f"opsets-{domain}", _OF_OPSETS, columns, rows, domain)
-
-
-def _release_row(release: Release, domains: Sequence[str]) -> ReleaseRow:
-    limits = release.limits
-    cells = [release.version, str(limits.ir_version), *(str(limits.opsets.get(domain, "")) for domain in domains)]
-    facts = f"It loads up to IR version {limits.ir_version} and opset {limits.opsets.get(DEFAULT_DOMAIN)}."
-    return ReleaseRow(f"onnxruntime {release.version}", f"onnxruntime-{release.version}", cells, facts)
-
-
-def release_tables(
-    opsets: Mapping[str, int], cpu: ProviderHistory | None, points: Sequence[ReleaseSet]
-) -> list[ReleaseTable]:
-    """`opsets` are the newest of each documented domain, and `points` the releases up to the documented one."""
-    if cpu:
-        # A model of contrib operators imports ai.onnx too.
-        opsets = {DEFAULT_DOMAIN: cpu.entries[-1].limits[DEFAULT_DOMAIN], **opsets}
-    tables = [table for domain, newest in opsets.items() if (table := _opset_table(domain, newest, cpu)).rows]
-    if cpu:
-        known = {entry.version for entry in cpu.entries}
-        domains = [table.domain for table in tables if table.domain in cpu.entries[-1].limits]
-        rows = [_release_row(each.releases[0], domains) for each in reversed(points) if each.version in known]
-        columns = ["onnxruntime", "IR version", *(f"Opset of {domain}" for domain in domains)]
-        tables.append(ReleaseTable("Releases of onnxruntime", "onnxruntime", _OF_RELEASES, columns, rows))
-    return tables
+        each_type += paragraph(code(each.name), ": ", each.explanation)
+        if links := joined(site.link(operator, operator.short_name) for operator in each.operators):
+            each_type.append(Details(f"{each.name} ({len(each.operators)})", (Paragraph(phrase(links, ".")),)))
+    cells = [["", *promoted], *([name, *row.values()] for name, row in promoted.items())]
+    table = Table(tuple(tuple(map(phrase, row)) for row in cells), "promotion")
+    return [
+        Table(tuple(rows)),
+        Section("Promotion", (Paragraph(phrase(pages.PROMOTION)), table)),
+        Section("Each type", tuple(each_type)),
+    ]

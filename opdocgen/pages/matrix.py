@@ -1,6 +1,7 @@
 """The table of operators against the types that run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 from msgspec import Struct
 
@@ -12,6 +13,8 @@ from opdocgen.model.datatypes import ELEMENT_TYPES
 from opdocgen.model.kernels import KernelSet, variables
 from opdocgen.model.providers import short_provider
 from opdocgen.model.schema import ANY_TYPE, Schema, main_types, main_variable
+from opdocgen.pages.site import Site
+from opdocgen.text import WRAP, Block, Details, Inline, Paragraph, Section, Table, joined, label, paragraph, phrase
 
 REGISTERED, MISSING, UNKNOWN = "✓", "·", "?"
 # Where a type runs in several ways, at different opsets or in different containers, the last of these is shown.
@@ -128,15 +131,42 @@ def _matrix(title: str, kernel_set: KernelSet, operators: Sequence[Operator], op
     return Matrix(title, kernel_set.build.label, rows, without, by_type, types, unknown, untyped, kernel_set.caveat)
 
 
-def matrices(
-    kernel_sets: Sequence[KernelSet], operators: Sequence[Operator], opsets: Mapping[str, int]
-) -> list[Matrix]:
+def has_matrices(site: Site, operators: Sequence[Operator]) -> bool:
+    return any(each.knows(operator.versions[0]) for each in site.kernel_sets_for(operators) for operator in operators)
+
+
+def matrices(site: Site, operators: Sequence[Operator]) -> list[Matrix]:
     """Gives a matrix for each provider of each build that can tell of these operators."""
+    kernel_sets = site.kernel_sets_for(operators)
     providers = [each.provider for each in kernel_sets]
     found = []
     for kernel_set in kernel_sets:
         title = short_provider(kernel_set.provider)
         if providers.count(kernel_set.provider) > 1:
             title += f" in {kernel_set.build.label}"
-        found.append(_matrix(title, kernel_set, operators, opsets))
+        found.append(_matrix(title, kernel_set, operators, site.opsets))
     return [matrix for matrix in found if matrix.rows or matrix.lists]
+
+
+def _section(site: Site, matrix: Matrix, with_lists_by_type: bool) -> Section:
+    def links(operators: Iterable[Operator]) -> Inline:
+        return joined((site.link(each, each.name, top=None) for each in operators), phrase(",", WRAP))
+
+    blocks = paragraph("The build is ", label(matrix.build), ".", matrix.caveat and f" {matrix.caveat}")
+    for name, having in matrix.by_type.items() if with_lists_by_type else ():
+        blocks.append(Details(f"{name}: {len(having)} running", (Paragraph(links(having)),), style="links"))
+    cell = cache(phrase)  # Sphinx pickles a page, in which each mark then stands once
+    rows = [tuple(map(phrase, ("Operator", "Variable", *matrix.types)))]
+    for row in matrix.rows:
+        first = phrase(links([row.operator] if row.operator else []), row.remark)
+        rows.append((first, cell(row.variable), *map(cell, matrix.marks_of(row))))
+    if matrix.rows:
+        blocks.append(Table(tuple(rows), "matrix"))
+    for title, operators in matrix.lists.items():
+        blocks += paragraph(f"{title}:", WRAP, links(operators), ".")
+    return Section(matrix.title, tuple(blocks))
+
+
+def matrix_blocks(site: Site, operators: Sequence[Operator], *, with_lists_by_type: bool = False) -> list[Block]:
+    """A page with no script to filter by type needs the lists by type."""
+    return [_section(site, matrix, with_lists_by_type) for matrix in matrices(site, operators)]

@@ -1,33 +1,31 @@
 """What a page says about one operator, and about each of its versions."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.base.ranges import version_order
 from opdocgen.base.words import all_of, counted
 from opdocgen.changes import Entry, Level
+from opdocgen.changes.report import Texts, change_list
 from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines, most_serious_first, opset_range
 from opdocgen.history import ExecutionMode
-from opdocgen.history.operators import History
 from opdocgen.history.published import Value
+from opdocgen.history.revisions import version_in
 from opdocgen.history.support import ValueRange, supported_types
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import holds_type_number
 from opdocgen.model.kernels import Coverage, KernelSet, last_opset
 from opdocgen.model.providers import short_provider
-from opdocgen.model.release import Example
+from opdocgen.model.release import Example, first_runtime
 from opdocgen.model.schema import (
-    PACKAGES,
     Attribute,
     AttributeType,
     Determinism,
     FunctionBody,
-    Member,
     Parameter,
     ParameterOption,
     Scalar,
@@ -37,20 +35,26 @@ from opdocgen.model.schema import (
     literal,
 )
 from opdocgen.notes import BuiltInFacts
-from opdocgen.notes.showing import PageNotes, Related
 from opdocgen.pages import phrases
-from opdocgen.pages.phrases import node_call
+from opdocgen.pages.site import Site
 from opdocgen.pages.support_table import gap_words, member_since, support_table
 from opdocgen.text import (
     Block,
     Code,
+    Definition,
+    DefinitionList,
+    Details,
+    Diagram,
     Inline,
     ItemList,
     Paragraph,
+    Section,
+    Span,
     code,
     diagram,
     joined,
     listing,
+    paragraph,
     phrase,
     plain,
     strong,
@@ -58,42 +62,7 @@ from opdocgen.text import (
 from opdocgen.text.parser import prose
 
 
-class MemberEntry(Struct, frozen=True):
-    """One attribute, input, output or type constraint."""
-
-    name: str
-    facts: Inline
-    """Its type, default and the like, on one line."""
-    description: Sequence[Block]
-
-
-class MemberSection(Struct, frozen=True):
-    """All members of one kind, under their heading."""
-
-    title: str
-    members: list[MemberEntry]
-
-    @property
-    def short_title(self) -> str:
-        """The title without its count, as in "Inputs"."""
-        return self.title.partition(" (")[0]
-
-    @property
-    def anchor(self) -> str:
-        return self.short_title.lower().replace(" ", "-")
-
-    def anchored_members(self) -> list[tuple[str, MemberEntry]]:
-        """Gives each member an anchor of its own, such as `input-X`."""
-        anchored: dict[str, MemberEntry] = {}
-        for member in self.members:
-            anchor = f"{self.anchor.removesuffix('s')}-{re.sub(r'[^A-Za-z0-9_.-]', '_', member.name)}"
-            while anchor in anchored:
-                anchor += "_"
-            anchored[anchor] = member
-        return list(anchored.items())
-
-
-def attribute_facts(attribute: Attribute, allowed: Sequence[Scalar]) -> Inline:
+def _attribute_facts(attribute: Attribute, allowed: Sequence[Scalar]) -> Inline:
     """Gives a line such as "list of ints, default `[1]`"."""
     words = attribute.type.replace("_", " ")
     if attribute.type is AttributeType.UNDEFINED:
@@ -112,7 +81,7 @@ def attribute_facts(attribute: Attribute, allowed: Sequence[Scalar]) -> Inline:
     return facts
 
 
-def parameter_facts(parameter: Parameter, position: int) -> Inline:
+def _parameter_facts(parameter: Parameter, position: int) -> Inline:
     """Gives a line such as "`T`, position 2, optional"."""
     words = f", position {position}"
     if is_known_optional(parameter):
@@ -126,7 +95,7 @@ def parameter_facts(parameter: Parameter, position: int) -> Inline:
     return phrase(code(parameter.type) if parameter.type else "any type", words)
 
 
-def counted_title(title: str, parameters: Sequence[Parameter], fewest: int, most: int | None) -> str:
+def _counted_title(title: str, parameters: Sequence[Parameter], fewest: int, most: int | None) -> str:
     """Adds how many values a node may give, where that is not fixed: "Inputs (2 - 3)"."""
     if fewest == most or not all(parameter.option_is_known for parameter in parameters):
         return title
@@ -141,7 +110,7 @@ def _listed(runs: Mapping[int | str, Sequence[ValueRange]]) -> Inline:
     return phrase(joined(parts[:-1]), " and ", parts[-1]) if parts[1:] else parts[0]
 
 
-def values_sentence(runs: Mapping[Value, Sequence[ValueRange]]) -> list[Block]:
+def _values_sentence(runs: Mapping[Value, Sequence[ValueRange]]) -> list[Block]:
     """Speaks of the last release that was probed. A flag whose two values have always loaded needs no word."""
     if not runs:
         return []
@@ -158,14 +127,6 @@ def values_sentence(runs: Mapping[Value, Sequence[ValueRange]]) -> list[Block]:
     if None in current and current[None][-1].loads:
         words = phrase(words, " It also loads a made-up value, so loading does not show that a value works.")
     return [Paragraph(words)]
-
-
-def expected_kernel_sets(kernel_sets: Sequence[KernelSet], operators: Sequence[Operator]) -> Sequence[KernelSet]:
-    """Gives the builds to speak of. For a user's own operators with no kernels there are none."""
-    for operator in operators:
-        if operator.latest.source in PACKAGES or any(each.rows(operator.key) for each in kernel_sets):
-            return kernel_sets
-    return []
 
 
 def _claim(found: Coverage, states_types: bool) -> list[Block]:
@@ -202,11 +163,11 @@ def _without_kernel(kernel_set: KernelSet, operator: Operator, schema: Schema) -
     return phrase(strong(provider), support, " This version has none there." if loads else f" That release {limit}.")
 
 
-def kernel_section(kernel_sets: Sequence[KernelSet], operator: Operator, schema: Schema) -> list[Block]:
+def _kernel_section(kernel_sets: Sequence[KernelSet], operator: Operator, schema: Schema) -> list[Block]:
     """Tells what each build has, and then which builds have nothing."""
     claims: list[Block] = []
     remarks: list[Inline] = []
-    for kernel_set in expected_kernel_sets(kernel_sets, [operator]):
+    for kernel_set in kernel_sets:
         if coverage := kernel_set.coverage(schema):
             for found in coverage:
                 claims += _claim(found, kernel_set.states_types)
@@ -221,31 +182,13 @@ def kernel_section(kernel_sets: Sequence[KernelSet], operator: Operator, schema:
     return [*claims, Paragraph(joined(remarks, " "))] if remarks else claims
 
 
-class BodyEntry(Struct, frozen=True):
-    """A function body. One that onnx could not build for a sample node has a title and nothing more."""
-
-    title: str
-    text: str | None
-    boxes: list[diagram.Box]
-    """The diagram, which is empty for a large body."""
-    is_open: bool = True
-    """Whether it is shown at once, and not folded away under its title."""
-
-    @property
-    def mermaid(self) -> str:
-        return diagram.mermaid(self.boxes)
-
-    @property
-    def svg(self) -> str:
-        return diagram.svg(self.boxes)
-
-
-def body_entry(body: FunctionBody, *, is_plain: bool) -> BodyEntry:
+def _body(body: FunctionBody, *, is_plain: bool) -> list[Block]:
     """Titles a body with its opset and its size, and says what node a sample is for."""
     title = f"From opset {body.opset}"
     if body.depends_on_node and not body.text:
-        title += ", the body depends on the node: onnx builds it from the node's attributes and input types."
-        return BodyEntry(title, None, [])
+        return paragraph(
+            title, ", the body depends on the node: onnx builds it from the node's attributes and input types."
+        )
     if body.depends_on_node:
         title += ", the body depends on the node. For default attributes and float inputs"
         title += f" (with {body.sample_differs_in}), it has" if body.sample_differs_in else ", it has"
@@ -256,90 +199,21 @@ def body_entry(body: FunctionBody, *, is_plain: bool) -> BodyEntry:
     boxes = diagram.boxes(body)
     if body.nodes and not boxes:
         title += " (no diagram, since it has subgraphs)" if ": graph" in body.text else " (too many for a diagram)"
-    return BodyEntry(title, body.text, [] if is_plain else boxes, is_open=is_plain or bool(boxes))
+    if not (is_plain or boxes):
+        return [Details(title, (Code(body.text),))]
+    return [*paragraph(title, ":"), Code(body.text), *([] if is_plain else [Diagram(boxes)])]
 
 
 _TEST_NAME = re.compile(r'"(test_[^"\n]+)"')
-SETUP_TITLE = "Run this first: the imports and helpers of the examples below"
+_SETUP_TITLE = "Run this first: the imports and helpers of the examples below"
 
 
-class ExampleEntry(Struct, frozen=True):
-    """One example under its title."""
-
-    title: str
-    blocks: Sequence[Block]
-    is_open: bool = False
-    """Whether it is shown at once. The others are folded away under their titles."""
-
-    @property
-    def is_setup(self) -> bool:
-        return self.title == SETUP_TITLE
-
-
-def _title(example: Example) -> str:
+def _example_title(example: Example) -> str:
     """onnx's examples are methods with names such as `export_d`, and the tests that they make have better ones."""
     tests = list(dict.fromkeys(re.sub(r"\{[^{}]*\}", "*", each) for each in _TEST_NAME.findall(example.code)))
     if example.setup and tests:
         return tests[0] + ("*" if tests[0].endswith("_") else "") + (f" and {len(tests) - 1} more" if tests[1:] else "")
     return " ".join(example.name.split()) or "example"
-
-
-def example_entries(
-    operator: Operator, notes: PageNotes, runtime_version: str, *, all_open: bool
-) -> list[ExampleEntry]:
-    """Gives the notes' examples that the documented onnxruntime can run, and then those of the sources."""
-    entries = []
-    for note in notes.notes:
-        since = note.facts.examples_since if isinstance(note.facts, BuiltInFacts) else ""
-        if version_order(since) <= version_order(runtime_version):
-            entries += [ExampleEntry(each.title, notes.example(note, each), is_open=True) for each in note.examples]
-    if setups := list(dict.fromkeys(example.setup for example in operator.examples if example.setup)):
-        entries.append(ExampleEntry(SETUP_TITLE, [Code(setup, "python") for setup in setups], all_open))
-    for example in operator.examples:
-        blocks = [Code(example.code, "python")] if example.code.strip() else []
-        entries.append(ExampleEntry(_title(example), blocks, all_open))
-    return entries
-
-
-class ReleaseChanges(Struct, frozen=True):
-    """What one release did to the operator."""
-
-    title: str
-    lines: list[Line]
-
-
-class VersionChanges(Struct, frozen=True):
-    """What one version of the operator brought."""
-
-    schema: Schema
-    remark: str
-    """What follows the words "Version 3"."""
-    lines: list[Line]
-    """How it differs from the version before. There are none for the version that introduces the operator."""
-    anchor: str = ""
-    """Where the version stands on the same page, if it does."""
-
-    @property
-    def title(self) -> str:
-        return f"Version {self.schema.version}"
-
-
-class HistorySection(Struct, frozen=True):
-    """The operator's past. Both lists have the newest first."""
-
-    releases: list[ReleaseChanges]
-    versions: list[VersionChanges]
-
-
-def version_changes(operator: Operator, schema: Schema) -> VersionChanges:
-    remark = " (onnxruntime extension)" if schema.extension else ""
-    entry = version_entry(operator, schema)
-    if entry.old_version is not None:
-        return VersionChanges(schema, remark, lines(entry.changes))
-    remark += " introduces the operator"
-    if not schema.extension and schema.version > operator.versions[0].version:
-        remark += " to the standard"  # onnxruntime had it before
-    return VersionChanges(schema, f"{remark}.", [])
 
 
 def _entry_lines(entry: Entry, operator: Operator) -> list[Line]:
@@ -350,53 +224,11 @@ def _entry_lines(entry: Entry, operator: Operator) -> list[Line]:
     return [replace(line, words=phrase(prefix, line.words)) for line in lines(entry.changes)]
 
 
-def release_changes(operator: Operator, history: History) -> list[ReleaseChanges]:
-    """Gives what each release did to the operator, newest first."""
-    releases = []
-    for event in history.of(operator).events:
-        title = f"In {event.name}"
-        if event.after_gap:
-            title += f" or earlier: {gap_words(event.after_gap, event.version)}"
-        worded = [line for entry in event.entries for line in _entry_lines(entry, operator)]
-        releases.append(ReleaseChanges(title, most_serious_first(worded)))
-    return releases
-
-
 def _breaking(entry: Entry) -> list[Line]:
     """Gives the breaking changes, without the deprecation, which the status line already states."""
     return lines(
         [each for each in entry.changes if each.level is Level.BREAKING and each.kind != "operator-deprecated"]
     )
-
-
-def breaking_changes(operator: Operator, schema: Schema, history: History) -> list[Block]:
-    """Gives what breaks on the way from the version before, and names the releases that broke this one in place."""
-    blocks: list[Block] = []
-    entry = version_entry(operator, schema)
-    if found := _breaking(entry):
-        opening = strong(f"Breaking, since version {entry.old_version}:")
-        words = joined((line.words for line in found), "; ")
-        blocks.append(Paragraph(phrase(opening, " ", words, "" if plain(words).endswith(".") else ".")))
-    releases = []
-    for event in reversed(history.of(operator).events):
-        if any(each.old_version == each.new_version == schema.version and _breaking(each) for each in event.entries):
-            releases.append(event.name)
-    if releases:
-        named = all_of([releases[0], *(each.removeprefix("onnxruntime ") for each in releases[1:])])
-        blocks.append(
-            Paragraph(phrase(strong("Breaking:"), f" this version changed in {named}, as its history tells."))
-        )
-    return blocks
-
-
-def history_section(operator: Operator, last: Schema, history: History, *, has_links: bool) -> HistorySection:
-    """Tells the operator's past up to the version `last`."""
-    versions = []
-    for schema in reversed(operator.versions):
-        if schema.version <= last.version:
-            anchor = f"#version-{schema.version}" if has_links else ""
-            versions.append(replace(version_changes(operator, schema), anchor=anchor))
-    return HistorySection(release_changes(operator, history), versions)
 
 
 def _when_in_effect(schema: Schema) -> str:
@@ -407,41 +239,38 @@ def _when_in_effect(schema: Schema) -> str:
     return f"in opsets {schema.version} to {schema.until}"
 
 
+def definitions(members: Sequence[Block]) -> tuple[Definition, ...]:
+    """Takes the members out of their section, for a format that has a place of its own for each."""
+    match members:
+        case [Section(blocks=(DefinitionList(items),))]:
+            return items
+    return ()
+
+
 class VersionPage:
     """One version of an operator. Each part is worked out when it is asked for, since most formats show only some."""
 
-    def __init__(
-        self,
-        operator: Operator,
-        bare_operator: Operator,
-        bare: Schema,
-        notes: PageNotes,
-        history: History,
-        kernel_sets: Sequence[KernelSet],
-        chosen_opset: int | None,
-        *,
-        is_plain: bool,
-    ) -> None:
-        """`bare` is the version as its source has it, without the notes, and so is `bare_operator`."""
-        schema = operator.at(bare.version)
-        assert schema
-        self.operator = operator
-        self.schema = schema
-        self._bare_operator = bare_operator
-        self._bare = bare
-        self._notes = notes
-        self._history = history
-        self._past = history.of(bare_operator)
-        self._kernel_sets = kernel_sets
-        self._chosen_opset = chosen_opset
-        self._is_plain = is_plain
-        self.is_first = is_plain or schema is operator.latest
+    def __init__(self, site: Site, operator: Operator, schema: Schema) -> None:
+        self._site = site
+        self._operator, self._schema = operator, schema
+        self._bare_operator, self._bare = site.bare_version(operator, schema)
+        self._notes = site.notes_on(operator)
+        self._past = site.history.of(self._bare_operator)
+        self._texts: Texts = "open" if site.is_plain else "folded"
+        self.is_first = site.is_plain or schema is operator.latest
         """Whether the version opens its page, and so has the parts that a page gives only once."""
 
+    def anchors(self, name: str) -> tuple[str, str]:
+        """Gives the anchor of a part. That of the newest version has a second one, with no number."""
+        return f"version-{self._schema.version}-{name}", name if self._schema is self._operator.latest else ""
+
+    def _section(self, title: str, blocks: Sequence[Block], anchor: str) -> list[Block]:
+        return [Section(title, tuple(blocks), *self.anchors(anchor))] if blocks else []
+
     @property
-    def status(self) -> Inline:
+    def status(self) -> list[Block]:
         """Says when the version is in effect, and who defined it."""
-        schema = self.schema
+        schema = self._schema
         parts: list[str | Inline] = []
         if schema.deprecated:
             parts += strong("Deprecated."), " "
@@ -462,104 +291,180 @@ class VersionPage:
             parts.append(" The source does not list its attributes, so a node may need some that are not shown.")
         if not all(parameter.option_is_known for parameter in schema.parameters):
             parts.append(" The library lets a node leave out any input or output, so it cannot tell which are needed.")
-        return phrase(*parts)
+        return paragraph(*parts)
 
-    @cached_property
-    def compatibility(self) -> list[Block]:
-        """The support table, under the name that templates know it by."""
-        schema, opset = self._bare, self._chosen_opset
-        is_in_effect = opset and schema.version <= opset <= (schema.until or opset)
-        return support_table(self._history, self._past, schema, opset if is_in_effect else None)
+    @property
+    def support(self) -> list[Block]:
+        return support_table(self._site.history, self._past, self._bare, self._site.opsets.get(self._bare.domain))
 
-    @cached_property
+    @property
     def cautions(self) -> list[Block]:
-        """The breaking changes that made the version what it is."""
-        return breaking_changes(self._bare_operator, self._bare, self._history)
+        """What breaks on the way from the version before, and the releases that broke this one in place."""
+        blocks, entry = [], version_entry(self._bare_operator, self._bare)
+        if found := _breaking(entry):
+            words = joined((line.words for line in found), "; ")
+            ending = "" if plain(words).endswith(".") else "."
+            blocks += paragraph(strong(f"Breaking, since version {entry.old_version}:"), " ", words, ending)
+        releases: list[str] = []
+        version = self._bare.version
+        for event in reversed(self._past.events):
+            if any(each.old_version == each.new_version == version and _breaking(each) for each in event.entries):
+                releases.append(version_in(event.name) if releases else event.name)
+        if releases:
+            blocks += paragraph(
+                strong("Breaking:"), f" this version changed in {all_of(releases)}, as its history tells."
+            )
+        return blocks
 
     @property
-    def signature(self) -> str:
-        return phrases.signature(self.schema)
+    def signature(self) -> list[Block]:
+        return [Code(phrases.signature(self._schema), style="signature")]
 
     @property
-    def signature_key(self) -> Inline:
-        return phrases.signature_key(self.schema)
+    def signature_key(self) -> list[Block]:
+        return paragraph(phrases.signature_key(self._schema))
 
     @property
-    def node_call(self) -> str:
-        return node_call(self.schema, self._notes.allowed)
-
-    @property
-    def summary(self) -> Inline:
-        return self._notes.summary(self._bare)
-
-    @cached_property
     def description(self) -> Sequence[Block]:
         """The schema's own text, or that of the notes where it has none."""
         return prose(self._bare.doc, self._bare) if self._bare.doc.strip() else self._notes.text
 
-    @cached_property
-    def note(self) -> Sequence[Block]:
-        """What the notes add after the description."""
-        return self._notes.text if self._bare.doc.strip() else ()
+    @property
+    def note(self) -> list[Block]:
+        """What the notes add after the description. A deprecated version names its successors in its status."""
+        blocks = self._notes.text if self._bare.doc.strip() else []
+        return blocks + self._notes.related(with_successors=not self._schema.deprecated)
+
+    def _members(self, title: str, kind: str, members: Iterable[tuple[str, Inline, Sequence[Block]]]) -> list[Block]:
+        """Gives each member an anchor of its own, such as `input-X`."""
+        anchored: dict[str, Definition] = {}
+        for name, facts, description in members:
+            anchor = f"{kind}-{re.sub(r'[^A-Za-z0-9_.-]', '_', name)}"
+            while anchor in anchored:
+                anchor += "_"
+            anchored[anchor] = Definition(name, facts, tuple(description), *self.anchors(anchor))
+        return self._section(title, [DefinitionList(tuple(anchored.values()))] if anchored else [], f"{kind}s")
+
+    def _since(self, side: str, position: int) -> str:
+        arrival = self._past.member_arrival(self._bare, side, position)
+        return member_since(arrival, self._site.history) if arrival else ""
 
     @property
-    def related(self) -> list[Related]:
-        """The links after the description. A deprecated version names its successors in its status."""
-        return self._notes.related(with_successors=not self.schema.deprecated)
-
-    @cached_property
-    def attributes(self) -> MemberSection:
+    def attributes(self) -> list[Block]:
         own = {attribute.name: position for position, attribute in enumerate(self._bare.attributes)}
-        entries = []
-        for attribute in self.schema.attributes:
-            facts = attribute_facts(attribute, self._notes.allowed(attribute.name))
-            if (link := self._notes.types_link) and holds_type_number(self.schema, attribute):
+        members = []
+        for attribute in self._schema.attributes:
+            facts = _attribute_facts(attribute, self._notes.allowed(attribute.name))
+            if (link := self._site.addresses.types) and holds_type_number(self._schema, attribute):
                 facts = phrase(facts, ", ", (link,))
             description = self._notes.of_attribute(attribute.name)
             if attribute.name in own:
                 facts = phrase(facts, self._since("attributes", own[attribute.name]))
-                description[:0] = self._prose(self._bare.attributes[own[attribute.name]])
-                description += values_sentence(self._past.values(self._bare, attribute.name))
-            entries.append(MemberEntry(attribute.name, facts, description))
-        return MemberSection("Attributes", entries)
+                description[:0] = prose(self._bare.attributes[own[attribute.name]].description, self._bare)
+                description += _values_sentence(self._past.values(self._bare, attribute.name))
+            members.append((attribute.name, facts, description))
+        return self._members("Attributes", "attribute", members)
 
-    @cached_property
-    def inputs(self) -> MemberSection:
-        title = counted_title("Inputs", self.schema.inputs, self.schema.min_inputs, self.schema.max_inputs)
-        return MemberSection(title, self._parameters("inputs", self.schema.inputs))
-
-    @cached_property
-    def outputs(self) -> MemberSection:
-        title = counted_title("Outputs", self.schema.outputs, self.schema.min_outputs, self.schema.max_outputs)
-        return MemberSection(title, self._parameters("outputs", self.schema.outputs))
-
-    @cached_property
-    def constraints(self) -> MemberSection:
-        constraints = self.schema.type_constraints
-        entries = [MemberEntry(each.name, phrases.type_list(each.types), self._prose(each)) for each in constraints]
-        return MemberSection("Type Constraints", entries)
-
-    @cached_property
-    def kernels(self) -> list[Block]:
-        return kernel_section(self._kernel_sets, self.operator, self.schema)
-
-    @cached_property
-    def bodies(self) -> list[BodyEntry]:
-        return [body_entry(body, is_plain=self._is_plain) for body in self.schema.bodies]
-
-    def _parameters(self, side: str, parameters: Sequence[Parameter]) -> list[MemberEntry]:
-        entries = []
+    def _parameters(self, kind: str, fewest: int, most: int | None) -> list[Block]:
+        side, members = f"{kind}s", []
+        parameters = getattr(self._schema, side)
         for position, parameter in enumerate(parameters):
-            facts = phrase(parameter_facts(parameter, position), self._since(side, position))
-            own = self._prose(getattr(self._bare, side)[position])
-            entries.append(
-                MemberEntry(parameter.name, facts, [*own, *self._notes.of_parameter(self._bare, side, position)])
+            facts = phrase(_parameter_facts(parameter, position), self._since(side, position))
+            own = prose(getattr(self._bare, side)[position].description, self._bare)
+            members.append((parameter.name, facts, [*own, *self._notes.of_parameter(self._bare, side, position)]))
+        return self._members(_counted_title(side.capitalize(), parameters, fewest, most), kind, members)
+
+    @property
+    def inputs(self) -> list[Block]:
+        return self._parameters("input", self._schema.min_inputs, self._schema.max_inputs)
+
+    @property
+    def outputs(self) -> list[Block]:
+        return self._parameters("output", self._schema.min_outputs, self._schema.max_outputs)
+
+    @property
+    def constraints(self) -> list[Block]:
+        members = [
+            (each.name, phrases.type_list(each.types), prose(each.description, self._bare))
+            for each in self._schema.type_constraints
+        ]
+        return self._members("Type Constraints", "type-constraint", members)
+
+    @property
+    def node(self) -> list[Block]:
+        call = Code(phrases.node_call(self._schema, self._notes.allowed), "python")
+        return self._section("Make a Node", [call], "node")
+
+    @property
+    def kernels(self) -> list[Block]:
+        kernel_sets = self._site.kernel_sets_for([self._operator])
+        return self._section("Kernels", _kernel_section(kernel_sets, self._operator, self._schema), "kernels")
+
+    @property
+    def bodies(self) -> list[Block]:
+        blocks = [block for body in self._schema.bodies for block in _body(body, is_plain=self._site.is_plain)]
+        return self._section("Function Body", blocks, "function-body")
+
+    @cached_property
+    def _examples(self) -> list[Details]:
+        """The notes' examples that the documented onnxruntime can run, and then those of the sources."""
+        runtime, is_open, found = first_runtime(self._site.bare.releases), self._site.is_plain, []
+        for note in self._notes.notes:
+            since = note.facts.examples_since if isinstance(note.facts, BuiltInFacts) else ""
+            if version_order(since) <= version_order(runtime.version if runtime else ""):
+                found += [
+                    Details(each.title, self._notes.example(note, each), True, "example") for each in note.examples
+                ]
+        if setups := dict.fromkeys(example.setup for example in self._operator.examples if example.setup):
+            found.append(
+                Details(_SETUP_TITLE, tuple(Code(each, "python") for each in setups), is_open, "setup example")
             )
-        return entries
+        for example in self._operator.examples:
+            blocks = (Code(example.code, "python"),) if example.code.strip() else ()
+            found.append(Details(_example_title(example), blocks, is_open, "example"))
+        return [replace(each, anchor=f"example-{number}") for number, each in enumerate(found, start=1)]
 
-    def _prose(self, member: Member) -> Sequence[Block]:
-        return prose(member.description, self._bare)
+    @property
+    def examples(self) -> list[Block]:
+        return [Section("Examples", tuple(self._examples), "examples")] if self._examples else []
 
-    def _since(self, kind: str, position: int) -> str:
-        arrival = self._past.member_arrival(self._bare, kind, position)
-        return member_since(arrival, self._history) if arrival else ""
+    @property
+    def open_examples(self) -> list[Block]:
+        """For a format that cannot fold the others away."""
+        return [Section(each.summary, each.blocks) for each in self._examples if each.is_open]
+
+    @property
+    def changes(self) -> list[Block]:
+        """How it differs from the version before, if there is one."""
+        entry = version_entry(self._bare_operator, self._bare)
+        return [] if entry.old_version is None else change_list(lines(entry.changes), self._texts)
+
+    def _releases(self, texts: Texts) -> list[Block]:
+        blocks = []
+        for event in self._past.events:
+            gap = f" or earlier: {gap_words(event.after_gap, event.version)}" if event.after_gap else ""
+            worded = [line for entry in event.entries for line in _entry_lines(entry, self._operator)]
+            blocks += paragraph(strong(f"In {event.name}{gap}")) + change_list(most_serious_first(worded), texts)
+        return blocks
+
+    def releases(self, texts: Texts | None = None) -> list[Block]:
+        """What each release did to the operator, for a page that has no room for its whole history."""
+        return self._section("Changes by Release", self._releases(texts or self._texts), "releases")
+
+    @property
+    def history(self) -> list[Block]:
+        """The operator's past up to this version, newest first."""
+        blocks, versions = self._releases(self._texts), self._operator.versions
+        for schema in (each for each in reversed(versions) if each.version <= self._schema.version):
+            title = phrase(words := f"Version {schema.version}")
+            if self._site.addresses.has_roles:
+                title = self._site.link(self._operator, words, schema.version)
+            elif not self._site.is_plain:
+                title = (Span("reference", words, f"#version-{schema.version}"),)
+            remark = " (onnxruntime extension)" if schema.extension else ""
+            changes = VersionPage(self._site, self._operator, schema).changes
+            if not changes:
+                was_an_extension = not schema.extension and schema is not versions[0]
+                remark += " introduces the operator" + (" to the standard." if was_an_extension else ".")
+            blocks += paragraph(strong(title), remark) + changes
+        return [Section("History", tuple(blocks), "history")]

@@ -104,7 +104,7 @@ def _version(schema: Schema, columns: Sequence[ProviderHistory]) -> OperatorVers
     return entry
 
 
-def support_data(catalog: Catalog, columns: Sequence[ProviderHistory]) -> str:
+def support_json(catalog: Catalog, columns: Sequence[ProviderHistory]) -> str:
     """Writes the JSON with each provider and each version on a line of its own, which keeps it small and diffable."""
     providers = []
     for column in columns:

@@ -10,7 +10,7 @@ from opdocgen.base.ranges import consecutive
 from opdocgen.changes.wording import opset_range
 from opdocgen.history import TypeSupport
 from opdocgen.history.support import OperatorSupport, Status, operator_support
-from opdocgen.model.catalog import Catalog
+from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import Coverage, KernelSet
 from opdocgen.model.providers import short_provider
 from opdocgen.model.schema import ANY_TYPE, main_variable
@@ -208,7 +208,7 @@ def _operators(columns: dict[str, DomainSupport], names: Sequence[str]) -> Table
     return Table(tuple(rows))
 
 
-def compared(pages: Sequence[SupportPage], operators_by_domain: dict[str, list[str]]) -> list[DomainComparison]:
+def compared(pages: Sequence[SupportPage], operators_by_domain: dict[str, list[Operator]]) -> list[DomainComparison]:
     providers = [page.provider for page in pages]
     found = []
     for name, operators in operators_by_domain.items():
@@ -221,7 +221,7 @@ def compared(pages: Sequence[SupportPage], operators_by_domain: dict[str, list[s
         remarks = list(dict.fromkeys(domain.remark for domain in columns.values() if domain.remark))
         if absent := [page.provider for page in pages if name in page.without]:
             remarks.append(f"No operator of this domain is supported by {', '.join(absent)}.")
-        tables = [_counts(columns), _operators(columns, operators)] if columns else []
+        tables = [_counts(columns), _operators(columns, [each.name for each in operators])] if columns else []
         if tables or remarks:
             found.append(DomainComparison(name, remarks, tables))
     return found

@@ -11,7 +11,6 @@ from opdocgen.base import cache, limits, log
 from opdocgen.base.documents import read_bytes
 from opdocgen.base.files import InputTracker, real
 from opdocgen.formats.inventory import INVENTORY, packed
-from opdocgen.formats.markups import HTML
 from opdocgen.formats.overrides import Overrides, built_in_digest, overrides_in
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.schema import OperatorKey
@@ -108,5 +107,5 @@ def render_target(target: Target, loader: Loader) -> Rendering:
     if overrides:
         material.inputs.include(overrides.all)
         material.inputs.include(overrides.used)
-    static = static_files(target.options, stored.texts, material.inputs) if target.format.markup is HTML else {}
+    static = static_files(target.options, stored.texts, material.inputs) if target.format.markup == "html" else {}
     return Rendering(target, catalog, stored.texts, material.notes, material.inputs, material.identity, static)

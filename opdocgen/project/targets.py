@@ -20,7 +20,6 @@ from opdocgen.config import (
     with_chosen_providers,
 )
 from opdocgen.formats import Format, get_format
-from opdocgen.formats.markups import HTML
 from opdocgen.history.published import other_wheels
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, narrowed
@@ -101,7 +100,7 @@ class Target(Struct, frozen=True):
             inputs.note([selection.model.path])
             summary = _summary(selection.model, options, loader) if self.format.is_site else None
         notes = load_notes(options, whole, inputs)
-        if self.format.markup is not HTML:
+        if self.format.markup != "html":
             options = replace(options, logo=None)
         identity = identity_of(options, catalog.domains, inputs) if self.format.is_site else Identity()
         return Material(catalog, history, notes, inputs, summary, identity)

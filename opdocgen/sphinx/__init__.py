@@ -7,7 +7,7 @@ from sphinx.util.typing import ExtensionMetadata
 
 from opdocgen import __version__
 from opdocgen.model.schema import PACKAGES
-from opdocgen.sphinx import figures, library, listings, navigation, redirects
+from opdocgen.sphinx import library, navigation, redirects, writer
 from opdocgen.sphinx.domain import OnnxDomain, find_outdated, warn_of_missing
 
 
@@ -28,8 +28,7 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_config_value("opdocgen_notes", None, "", (str, Path, type(Path()), type(None)))
     app.add_config_value("opdocgen_history", True, "", (bool, list, tuple, str))
     app.add_domain(OnnxDomain)
-    figures.register(app)
-    listings.register(app)
+    writer.register(app)
     app.connect("builder-inited", _add_style)
     app.connect("env-get-outdated", library.start_build, priority=400)
     app.connect("env-get-outdated", find_outdated)
@@ -38,4 +37,4 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("doctree-read", navigation.list_parts, priority=900)
     app.connect("warn-missing-reference", warn_of_missing)
     app.connect("build-finished", redirects.write_redirects)
-    return {"version": __version__, "env_version": 4, "parallel_read_safe": True, "parallel_write_safe": True}
+    return {"version": __version__, "env_version": 5, "parallel_read_safe": True, "parallel_write_safe": True}

@@ -1,4 +1,4 @@
-"""The directives. Each renders a template to reST and parses that, in a MyST page as in any other."""
+"""The directives. Each parses the reST of its answer, in a MyST page as in any other."""
 
 import copy
 import re
@@ -19,8 +19,9 @@ from opdocgen.model.schema import Schema, qualified_name
 from opdocgen.selection import Selection, is_opset
 from opdocgen.sphinx.inventory import Location, inventory_of
 from opdocgen.sphinx.library import library_of, logger
-from opdocgen.sphinx.requests import ChangelogRequest, OperatorRequest, ReleaseRequest, Request, TableRequest
-from opdocgen.text import is_signed_word, one_line
+from opdocgen.sphinx.requests import Answer, ChangelogRequest, OperatorRequest, ReleaseRequest, Request, TableRequest
+from opdocgen.sphinx.writer import Writer
+from opdocgen.text import one_line
 from opdocgen.text.names import fingerprint
 
 _SELECTION = (
@@ -95,13 +96,13 @@ class _Directive(SphinxDirective):
 
     def run(self) -> list[nodes.Node]:
         try:
-            text = self._answer()
+            answer = self._answer()
         except OpdocgenError as error:
             logger.warning("%s: %s", self.name, error, location=self.get_location(), type="onnx")
             return []
-        return self.wrap(self._parse(text))
+        return self.wrap(self._parse(answer))
 
-    def _answer(self) -> str:
+    def _answer(self) -> Answer:
         for option in self.options:
             if option not in self.known_options:
                 raise unknown("option", option, self.known_options)
@@ -113,9 +114,10 @@ class _Directive(SphinxDirective):
             raise answer
         return answer
 
-    def _parse(self, text: str) -> list[nodes.Node]:
+    def _parse(self, answer: Answer) -> list[nodes.Node]:
         source, line = self.get_source_info()
-        lines = text.split("\n")
+        lines = answer.text.split("\n")
+        self.env.temp_data["onnx_parts"] = answer.parts
         document = new_document(source or "", copy.copy(self.state.document.settings))
         document.reporter = LoggingReporter.from_reporter(document.reporter)  # or -W would not see a fault
         # Every line is the directive's own, so that a warning points to a place that the author can find.
@@ -124,9 +126,17 @@ class _Directive(SphinxDirective):
         for node in document.findall(include_self=False):
             # A node that still pointed to this document would take the whole environment into the page's pickle.
             node.document = self.state.document
-            if isinstance(node, nodes.entry) and is_signed_word(node.astext()):
-                node["classes"].append("onnx-one-word")
         return list(document.children)
+
+
+class PartDirective(SphinxDirective):
+    """Stands for some blocks of the answer that is being parsed."""
+
+    required_arguments = 1
+
+    def run(self) -> list[nodes.Node]:
+        blocks = self.env.temp_data["onnx_parts"][int(self.arguments[0])]
+        return Writer(self.state.document, self.env.docname).write_later(blocks)
 
 
 class OperatorDirective(_Directive, ObjectDescription[str]):
@@ -192,22 +202,22 @@ class OperatorsDirective(_Directive):
     """Shows the summary table of the selected operators."""
 
     optional_arguments = 1
-    template = "sphinx/operators.rst.jinja"
+    table = "operators"
 
     def request(self) -> Request:
-        return TableRequest(self.template, self.selection(" ".join(self.arguments)))
+        return TableRequest(self.table, self.selection(" ".join(self.arguments)))
 
 
 class KernelsDirective(OperatorsDirective):
     """Shows the kernel matrix of the selected operators."""
 
-    template = "sphinx/kernels.rst.jinja"
+    table = "kernels"
 
 
 class TypesDirective(OperatorsDirective):
     """Shows the data types and the promotion table."""
 
-    template = "sphinx/types.rst.jinja"
+    table = "types"
 
 
 class ChangelogDirective(_Directive):

@@ -15,7 +15,7 @@ from sphinx.util.nodes import make_refnode
 
 from opdocgen.base import OpdocgenError, unknown
 from opdocgen.model.schema import qualified_name
-from opdocgen.sphinx import directives, figures, listings
+from opdocgen.sphinx import directives
 from opdocgen.sphinx.inventory import Inventory, answer_digest, inventory_of
 from opdocgen.sphinx.library import library_of, logger
 from opdocgen.text import one_line
@@ -34,10 +34,7 @@ class OnnxDomain(Domain):
         "release": directives.ReleaseDirective,
         "kernels": directives.KernelsDirective,
         "types": directives.TypesDirective,
-        "fold": figures.FoldDirective,
-        "diagram": figures.DiagramDirective,
-        "links": listings.LinksDirective,
-        "matrix": listings.MatrixDirective,
+        "part": directives.PartDirective,
     }
     # `link` is plain text, and no warning, where the project does not document the operator.
     roles: ClassVar = {"op": XRefRole(warn_dangling=True), "link": XRefRole(innernodeclass=nodes.inline)}

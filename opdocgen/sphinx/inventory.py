@@ -8,7 +8,7 @@ from sphinx.environment import BuildEnvironment
 from opdocgen.base import OpdocgenError
 from opdocgen.base.cache import digest
 from opdocgen.model.schema import DEFAULT_DOMAIN, qualified_name
-from opdocgen.sphinx.requests import Request
+from opdocgen.sphinx.requests import Answer, Request
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +35,8 @@ class Page:
     places: list[Location] = field(default_factory=list)
 
 
-def answer_digest(answer: str | OpdocgenError) -> str:
-    return digest(str(answer))
+def answer_digest(answer: Answer | OpdocgenError) -> str:
+    return digest(str(answer) if isinstance(answer, OpdocgenError) else answer)
 
 
 def _precedence(place: Location) -> tuple[object, ...]:
@@ -50,7 +50,7 @@ class Inventory:
         self.pages: dict[str, Page] = {}
         self._targets: dict[str, Location] | None = None
 
-    def note_answer(self, docname: str, state: str, request: Request, answer: str | OpdocgenError) -> None:
+    def note_answer(self, docname: str, state: str, request: Request, answer: Answer | OpdocgenError) -> None:
         self.pages.setdefault(docname, Page(state)).answers.append((request, answer_digest(answer)))
 
     def note_place(self, place: Location) -> None:

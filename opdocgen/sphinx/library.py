@@ -13,10 +13,8 @@ from sphinx.util import logging
 
 from opdocgen.base import OpdocgenError, cache, conversion, documents
 from opdocgen.base.files import InputTracker, expanded, relative_address
-from opdocgen.formats.markups import RST
 from opdocgen.formats.overrides import built_in_digest, overrides_in
 from opdocgen.formats.sphinx import EARLIER, NOTES, SNAPSHOT, TYPES_LINK, page_names
-from opdocgen.formats.templating import Templates
 from opdocgen.history.published import first_versions, warn_if_newer
 from opdocgen.model.catalog import Catalog
 from opdocgen.notes import Note, NoteImage
@@ -26,7 +24,7 @@ from opdocgen.notes.showing import Addresses
 from opdocgen.pages.site import Site
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import anchor_spec
-from opdocgen.sphinx.requests import Request
+from opdocgen.sphinx.requests import Answer, Answering, Request
 
 logger = logging.getLogger("opdocgen.sphinx")
 _DIRECTIVE = re.compile(rb"\.\. +onnx:|\{onnx:(?!op\})")
@@ -60,8 +58,8 @@ class Library:
         self._page_names = lru_cache(maxsize=None)(page_names)
 
     @cached_property
-    def templates(self) -> Templates:
-        return Templates(RST, overrides_in(self._overrides))
+    def templates(self) -> Answering:
+        return Answering(overrides_in(self._overrides))
 
     def _snapshot(self, docname: str) -> Path | None:
         """Finds the snapshot of a generated page. Such pages bring their own schemas, so that they need no setting."""
@@ -130,7 +128,7 @@ class Library:
             self._states[snapshot] = cache.digest(content, templates, cache.code_digest())
         return self._states[snapshot]
 
-    def answer(self, docname: str, request: Request) -> str | OpdocgenError:
+    def answer(self, docname: str, request: Request) -> Answer | OpdocgenError:
         try:
             return request.render(self.site(docname), self.templates)
         except OpdocgenError as error:

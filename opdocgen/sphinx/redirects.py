@@ -5,10 +5,10 @@ from pathlib import Path, PurePosixPath
 import msgspec
 from sphinx.application import Sphinx
 
-from opdocgen.formats.markups import HTML
 from opdocgen.formats.sphinx import REDIRECTS
 from opdocgen.formats.templating import Templates
 from opdocgen.pages.redirects import Redirect
+from opdocgen.text import html
 
 
 def write_redirects(app: Sphinx, error: Exception | None) -> None:
@@ -19,7 +19,7 @@ def write_redirects(app: Sphinx, error: Exception | None) -> None:
         folder = PurePosixPath(docname).parent
         path = Path(app.srcdir, folder, REDIRECTS)
         if PurePosixPath(docname).name == "index" and path.is_file():
-            templates = Templates(HTML)
+            templates = Templates(html)
             for each in msgspec.json.decode(path.read_bytes(), type=list[Redirect]):
                 text = templates.render("html/redirect.html.jinja", redirect=each, base_url="")
                 Path(app.outdir, folder, Path(each.file).name).write_bytes(text.encode())

@@ -1,15 +1,51 @@
-"""What a directive asks for, and the reST that answers it. A request can be asked again in a later build."""
+"""What a directive asks for, and its answer. A request can be asked again in a later build."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from msgspec import Struct, structs
+
+from opdocgen import pages
 from opdocgen.changes.report import report
 from opdocgen.changes.schemas import between_opsets
+from opdocgen.formats.overrides import Overrides
 from opdocgen.formats.templating import Templates
 from opdocgen.model.catalog import Operator, find, version_at
 from opdocgen.model.schema import Schema
+from opdocgen.pages.changelog import domain_changelog
+from opdocgen.pages.indexes import type_blocks
+from opdocgen.pages.matrix import matrix_blocks
 from opdocgen.pages.site import Site
 from opdocgen.selection import Selection, check_opset, operators_across
+from opdocgen.text import Block, paragraph, rst
+
+
+class Answer(Struct, frozen=True):
+    """reST, in which each `onnx:part` stands for the blocks of that number."""
+
+    text: str
+    parts: Sequence[Sequence[Block]]
+
+
+class Answering:
+    """Renders the templates that a user may override. Only what the user wrote in them has to be parsed."""
+
+    def __init__(self, overrides: Overrides | None) -> None:
+        self._parts: list[Sequence[Block]] = []
+        self._templates = Templates(rst, overrides, self._part)
+
+    def _part(self, blocks: Sequence[Block], _level: int) -> str:
+        self._parts.append(blocks)
+        return f".. onnx:part:: {len(self._parts) - 1}"
+
+    def render(self, name: str, **variables: object) -> Answer:
+        self._parts = []
+        return Answer(self._templates.render(name, **variables), self._parts)
+
+    def of(self, blocks: Sequence[Block]) -> Answer:
+        self._parts = []
+        return Answer(self._part(blocks, 0), self._parts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +65,7 @@ class OperatorRequest:
             check_opset(site.catalog, operator.domain, opset)
         return operator, version_at(operator, opset)
 
-    def render(self, site: Site, templates: Templates) -> str:
+    def render(self, site: Site, templates: Answering) -> Answer:
         operator, schema = self.resolve(site)
         variables = {"site": site, "operator": operator, "schema": schema, "brief": self.brief}
         return templates.render("sphinx/operator.rst.jinja", **variables)
@@ -39,11 +75,17 @@ class OperatorRequest:
 class TableRequest:
     """One of the tables over the selected operators."""
 
-    template: str
+    table: str
+    """`operators`, `kernels` or `types`."""
     selection: Selection
 
-    def render(self, site: Site, templates: Templates) -> str:
-        return templates.render(self.template, site=site.selected(self.selection))
+    def render(self, site: Site, templates: Answering) -> Answer:
+        site = site.selected(self.selection)
+        if self.table == "operators":
+            return templates.render("sphinx/operators.rst.jinja", site=site)
+        if self.table == "kernels":
+            return templates.of([*paragraph(pages.MATRIX), *matrix_blocks(site, site.catalog.operators)])
+        return templates.of(type_blocks(site))
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,14 +95,20 @@ class ChangelogRequest:
     opsets: tuple[int, ...]
     selection: Selection
 
-    def render(self, site: Site, templates: Templates) -> str:
+    def render(self, site: Site, templates: Answering) -> Answer:
         # Opset 0 stands for the time before the first.
         selection = self.selection.checked(site.bare)
         operators = operators_across(site.bare, selection, [opset for opset in self.opsets if opset])
         newest = max(operator.latest.version for operator in operators)
         steps = [between_opsets(operators, *pair) for pair in pairwise(self.opsets or range(newest + 1))]
-        reports = [report(step, news_first=True) for step in reversed(steps) if step.entries or self.opsets]
-        return templates.render("sphinx/changelog.rst.jinja", site=site, reports=reports)
+        steps = [step for step in reversed(steps) if step.entries or self.opsets]
+        blocks: list[Block] = []
+        for step in steps:
+            prefix = f"Opset {step.old} → {step.new}: " if len(steps) > 1 else ""
+            sections = report(step.entries, site.link, news_first=True)
+            blocks += [structs.replace(each, title=prefix + each.title) for each in sections]
+            blocks += [] if sections else paragraph(f"No changes from opset {step.old} to {step.new}.")
+        return templates.of(blocks)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,9 +118,10 @@ class ReleaseRequest:
     domain: str
     release: str
 
-    def render(self, site: Site, templates: Templates) -> str:
-        reports = [each for each in site.changelog(self.domain).releases if each.new == self.release]
-        return templates.render("sphinx/changelog.rst.jinja", site=site, reports=reports)
+    def render(self, site: Site, templates: Answering) -> Answer:
+        changelog = domain_changelog(site, self.domain)
+        chapters = (each for each in changelog.releases if each.step == self.release)
+        return templates.of([block for chapter in chapters for block in changelog.blocks(chapter)])
 
 
 Request = OperatorRequest | TableRequest | ChangelogRequest | ReleaseRequest

@@ -13,31 +13,24 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 class Span(Struct, frozen=True):
     """A piece of a line.
 
-    `em` and `strong` open a run that `/em` and `/strong` close, and `tag` is text in the HTML tag `target`.
-    `operator` and `document` are links that Sphinx resolves, to the operator or the page that `target` names.
+    `em` and `strong` open a run that `/em` and `/strong` close, and `tag` is text in the HTML tag `target`. `label` is
+    text that could stand at the start of a line too, and `wrap` a space at which the source goes on to a new line.
+    A `reference` is a link that shows its label even if that is the address. `operator` and `document` are links that
+    Sphinx resolves, to the operator or the page that `target` names.
     """
 
     kind: Literal[
-        "text",
-        "code",
-        "math",
-        "break",
-        "link",
-        "operator",
-        "document",
-        "image",
-        "tag",
-        "em",
-        "/em",
-        "strong",
-        "/strong",
-    ]
+        "text", "label", "code", "math", "break", "wrap", "link", "reference", "operator", "document", "image", "tag",
+        "em", "/em", "strong", "/strong",
+    ]  # fmt: skip
     text: str = ""
     target: str = ""
 
 
 Inline = tuple[Span, ...]
 LINE_BREAK: Inline = (Span("break"),)
+
+WRAP: Inline = (Span("wrap", " "),)
 
 
 class Paragraph(Struct, frozen=True):
@@ -51,6 +44,8 @@ class Code(Struct, frozen=True):
 
     text: str
     language: str = "text"
+    style: str = ""
+    """A class for the style sheet of the Sphinx extension."""
 
 
 class Math(Struct, frozen=True):
@@ -63,6 +58,7 @@ class Table(Struct, frozen=True):
     """Rows of cells, of which the first is the heading."""
 
     rows: tuple[tuple[Inline, ...], ...]
+    style: Literal["", "matrix", "operators", "promotion"] = ""
 
 
 class Quote(Struct, frozen=True):
@@ -91,7 +87,78 @@ class Anchor(Struct, frozen=True):
     name: str
 
 
-Block = Paragraph | Code | Math | Table | Quote | ItemList | Image | Anchor
+class Section(Struct, frozen=True):
+    """Blocks under a heading."""
+
+    title: str
+    blocks: tuple["Block", ...]
+    anchor: str = ""
+    """Only HTML writes this and `alias`, which is a second anchor. Markdown and Sphinx make theirs of the title."""
+    alias: str = ""
+    style: str = ""
+
+
+class Details(Struct, frozen=True):
+    """Blocks that are folded away under a summary, unless they are open."""
+
+    summary: str
+    blocks: tuple["Block", ...]
+    is_open: bool = False
+    style: Literal["", "example", "setup example", "text-change", "links"] = ""
+    anchor: str = ""
+
+
+class Definition(Struct, frozen=True):
+    """A name in code, a line of facts about it, and its description."""
+
+    term: str
+    facts: Inline
+    blocks: tuple["Block", ...]
+    anchor: str = ""
+    alias: str = ""
+
+
+class DefinitionList(Struct, frozen=True):
+    items: tuple[Definition, ...]
+
+
+class OutlineItem(Struct, frozen=True):
+    """One line, with the lines and the blocks beneath it."""
+
+    words: Inline
+    items: tuple["OutlineItem", ...] = ()
+    blocks: tuple["Block", ...] = ()
+    level: str = ""
+    """How serious a change is."""
+
+    @property
+    def line(self) -> Inline:
+        """The words after the level, for a markup that has no colours."""
+        mark = strong if self.level == "breaking" else phrase
+        return phrase(mark(self.level.capitalize()), ": ", self.words) if self.level else self.words
+
+
+class Outline(Struct, frozen=True):
+    """A tight list of changes."""
+
+    items: tuple[OutlineItem, ...]
+
+
+class Box(Struct, frozen=True):
+    """A node of a function body, or one of its inputs and outputs."""
+
+    label: str
+    is_value: bool
+    sources: tuple[int, ...]
+    """The positions of the earlier boxes that lead to this one."""
+
+
+class Diagram(Struct, frozen=True):
+    boxes: list[Box]
+
+
+Prose = Paragraph | Code | Math | Table | Quote | ItemList | Image | Anchor
+Block = Prose | Section | Details | DefinitionList | Outline | Diagram
 
 
 def visible(text: str) -> str:
@@ -121,8 +188,12 @@ def code(text: object) -> Inline:
     return (Span("code", str(text)),)
 
 
-def strong(text: str) -> Inline:
-    return Span("strong"), Span("text", text), Span("/strong")
+def label(text: str) -> Inline:
+    return (Span("label", text),)
+
+
+def strong(words: str | Inline) -> Inline:
+    return Span("strong"), *phrase(words), Span("/strong")
 
 
 def emphasised(text: str) -> Inline:
@@ -145,6 +216,11 @@ def joined(phrases: Iterable[str | Inline], separator: str | Inline = ", ") -> I
     for each in phrases:
         parts += separator, each
     return phrase(*parts[1:])
+
+
+def paragraph(*parts: str | Inline) -> list[Block]:
+    """Gives no paragraph if there are no words."""
+    return [Paragraph(spans)] if (spans := phrase(*parts)) else []
 
 
 def listing(items: Iterable[object]) -> Inline:
@@ -193,18 +269,18 @@ _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bal)(?<!a\.k\.a)(?<!\.)[
 _LONGEST = 200
 
 
-def _is_heading(paragraph: Paragraph) -> bool:
-    kinds = [span.kind for span in paragraph.spans]
+def _is_heading(block: Paragraph) -> bool:
+    kinds = [span.kind for span in block.spans]
     return kinds[:1] == ["strong"] and kinds.index("/strong") == len(kinds) - 1
 
 
 def summarise(blocks: Sequence[Block]) -> Inline:
     """Gives the first sentence on one line and without emphasis. A long one is cut at a word."""
     paragraphs = [block for block in blocks if isinstance(block, Paragraph)] or [Paragraph(())]
-    paragraph = next((each for each in paragraphs if not _is_heading(each)), paragraphs[0])
+    first = next((each for each in paragraphs if not _is_heading(each)), paragraphs[0])
     spans: list[Span] = []
     room = _LONGEST
-    for span in paragraph.spans:
+    for span in first.spans:
         span = Span("text", " ") if span.kind == "break" else span
         if span.kind == "text" and (end := _SENTENCE_END.search(span.text, 0, room + 40)) and end.end() <= room:
             return (*spans, Span("text", span.text[: end.end()]))
@@ -217,3 +293,8 @@ def summarise(blocks: Sequence[Block]) -> Inline:
     if spans and spans[-1].kind == "text" and spans[-1].text.endswith(":"):
         spans[-1] = Span("text", f"{spans[-1].text[:-1]} …")
     return tuple(spans)
+
+
+def tidied(text: str) -> str:
+    """Leaves no space at the end of a line, and one line end at that of the text, as hooks want it."""
+    return "\n".join(map(str.rstrip, text.split("\n"))).strip("\n") + "\n"

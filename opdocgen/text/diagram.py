@@ -3,16 +3,14 @@
 The layout libraries need Graphviz installed or are no longer kept up, and a dozen boxes need no more than this.
 """
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from html import escape
-from statistics import fmean
-
-from msgspec import Struct
 
 from opdocgen.model.schema import FunctionBody
-from opdocgen.text import one_line
+from opdocgen.text import Box, one_line
 
 GAP = 22
 _SLOT_WIDTH = 2
@@ -42,6 +40,11 @@ class Layout:
     rows: int
 
 
+def _mean(values: Iterable[float]) -> float:
+    listed = list(values)  # `statistics` is slow to import
+    return math.fsum(listed) / len(listed)
+
+
 def _rows(sources: Sequence[Sequence[int]]) -> list[int]:
     rows: list[int] = []
     for own in sources:
@@ -60,7 +63,7 @@ def _arrange(row: list[Slot], wanted: dict[Slot, float]) -> None:
     for place in row:
         place.x = max(wanted[place], right_end + GAP + place.width / 2)
         right_end = place.x + place.width / 2
-    shift = fmean(place.x - wanted[place] for place in row)
+    shift = _mean(place.x - wanted[place] for place in row)
     for place in row:
         place.x -= shift
 
@@ -83,9 +86,9 @@ def lay_out(widths: Sequence[float], sources: Sequence[Sequence[int]]) -> Layout
     # Each place moves towards its neighbours, from the bottom up and then from the top down.
     for _ in range(_SWEEPS):
         for row in reversed(rows):
-            _arrange(row, {place: fmean(other.x for other in place.below or [place]) for place in row})
+            _arrange(row, {place: _mean(other.x for other in place.below or [place]) for place in row})
         for row in rows:
-            _arrange(row, {place: fmean(other.x for other in place.above or [place]) for place in row})
+            _arrange(row, {place: _mean(other.x for other in place.above or [place]) for place in row})
     left = min(place.x - place.width / 2 for place in places)
     for place in places:
         place.x -= left
@@ -94,15 +97,6 @@ def lay_out(widths: Sequence[float], sources: Sequence[Sequence[int]]) -> Layout
 
 _MOST_NODES = 12
 _BOX_HEIGHT, _ROW_HEIGHT, _CHARACTER_WIDTH = 26, 62, 8
-
-
-class Box(Struct, frozen=True):
-    """A node of the body, or one of its inputs and outputs."""
-
-    label: str
-    is_value: bool
-    sources: tuple[int, ...]
-    """The positions of the earlier boxes that lead to this one."""
 
 
 def boxes(body: FunctionBody) -> list[Box]:

@@ -11,18 +11,26 @@ from opdocgen.text import (
     Anchor,
     Block,
     Code,
+    Definition,
+    DefinitionList,
+    Details,
+    Diagram,
     Image,
     Inline,
     ItemList,
     Math,
+    Outline,
+    OutlineItem,
     Paragraph,
     Quote,
+    Section,
     Span,
     Table,
     is_signed_word,
     one_line,
     visible,
 )
+from opdocgen.text.diagram import svg
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -96,13 +104,13 @@ def _image(description: str, target: str) -> str:
 
 def _span(span: Span) -> str:
     match span.kind:
-        case "text":
+        case "text" | "label" | "wrap":
             return text(span.text)
         case "code":
             return code(span.text)
         case "math":
             return mathml(span.text, is_block=False)
-        case "link":
+        case "link" | "reference":
             return link(span.text, span.target)
         case "image":
             return _image(span.text, span.target)
@@ -124,7 +132,37 @@ def _row(cells: Sequence[Inline], tag: str) -> str:
     return f"<tr>{''.join(written)}</tr>"
 
 
-def _block(block: Block) -> str:
+def heading(level: int, anchor: str, title: str, aside: str = "") -> str:
+    """Makes a heading that links to itself."""
+    small = f" <small>{text(aside)}</small>" if aside else ""
+    return f'<h{level} id="{text(anchor)}"><a href="#{quote(anchor, safe="")}">{text(title)}</a>{small}</h{level}>'
+
+
+def alias(anchor: str) -> str:
+    """An anchor with no number means the version in effect. Without the script, that is the newest."""
+    return f'<span class="unnumbered" id="{anchor}"></span>' if anchor else ""
+
+
+def _definition(item: Definition) -> str:
+    term = f'{alias(item.alias)}<a href="#{item.anchor}">{code(item.term)}</a> <span>{inline(item.facts)}</span>'
+    return f'<div id="{item.anchor}"><dt>{term}</dt>\n<dd>{write(item.blocks)}</dd></div>'
+
+
+def _outline(item: OutlineItem) -> str:
+    level = f'<span class="level {item.level}">{item.level.capitalize()}</span> ' if item.level else ""
+    items = f"<ul>{''.join(map(_outline, item.items))}</ul>" if item.items else ""
+    return f"<li>{level}{inline(item.words)}{items}{' ' * bool(item.blocks)}{write(item.blocks)}</li>"
+
+
+def _details(block: Details) -> str:
+    attributes = "".join(
+        f' {name}="{value}"' for name, value in (("class", block.style), ("id", block.anchor)) if value
+    )
+    content = f"<div>{write(block.blocks)}</div>" if block.style == "text-change" else write(block.blocks)
+    return f"<details{attributes}{' open' * block.is_open}><summary>{text(block.summary)}</summary>{content}</details>"
+
+
+def _block(block: Block, level: int) -> str:
     match block:
         case Paragraph(spans):
             return f"<p>{inline(spans)}</p>"
@@ -141,10 +179,22 @@ def _block(block: Block) -> str:
         case ItemList(items, start):
             inside = "\n".join(f"<li>{write(item)}</li>" for item in items)
             return f"<ul>{inside}</ul>" if start is None else f'<ol start="{start}">{inside}</ol>'
+        case Section(title, blocks, anchor, second, style):
+            plain = f'<h{level} class="{style}">{text(title)}</h{level}>'
+            return f"{alias(second)}{heading(level, anchor, title) if anchor else plain}\n{write(blocks, level + 1)}"
+        case Details():
+            return _details(block)
+        case DefinitionList(definitions):
+            return "\n".join(['<dl class="members">', *map(_definition, definitions), "</dl>"])
+        case Outline(lines):
+            return "\n".join(['<ul class="changes">', *map(_outline, lines), "</ul>"])
+        case Diagram(boxes):
+            return svg(boxes)
         case Table(rows):
             head, body = _row(rows[0], "th"), "\n".join(_row(row, "td") for row in rows[1:])
             return f'<div class="scroll" tabindex="0"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
 
 
-def write(blocks: Sequence[Block]) -> str:
-    return "\n".join(map(_block, blocks))
+def write(blocks: Sequence[Block], level: int = 2) -> str:
+    """`level` is that of the headings of sections."""
+    return "\n".join(_block(block, level) for block in blocks)

@@ -2,23 +2,32 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from html import escape
 from urllib.parse import quote
 
 from opdocgen.text import (
     Anchor,
     Block,
     Code,
+    Definition,
+    DefinitionList,
+    Details,
+    Diagram,
     Image,
     ItemList,
     Math,
+    Outline,
+    OutlineItem,
     Paragraph,
     Quote,
+    Section,
     Span,
     Table,
     indent,
     one_line,
     visible,
 )
+from opdocgen.text.diagram import mermaid
 
 _SIGNS = (
     r"[\\`$~|]",  # markup wherever they stand
@@ -35,7 +44,7 @@ _SIGN_OR_BRACE = re.compile(f"{_SKIP_WORDS}(?:{'|'.join(_SIGNS)}|[{{])")
 _BLOCK_START = re.compile(r"^(?:[-+*#>=\[]|\d+[.)](?= |$))")
 # Python-Markdown knows no backslash escape for these.
 _ENTITIES = {"<": "&lt;", "&": "&amp;", **{sign: f"&#{ord(sign)};" for sign in "$~|%^:@="}}
-_MARKS = {"em": "*", "/em": "*", "strong": "**", "/strong": "**", "break": "<br>"}
+_MARKS = {"em": "*", "/em": "*", "strong": "**", "/strong": "**", "break": "<br>", "wrap": "\n"}
 _TICKS = re.compile(r"`+")
 
 
@@ -85,6 +94,8 @@ def _span(span: Span) -> str:
     match span.kind:
         case "text":
             return _words(span.text)
+        case "label":
+            return text(span.text)
         case "code":
             return code(span.text)
         case "math":
@@ -93,7 +104,7 @@ def _span(span: Span) -> str:
             return "!" + link(span.text, span.target)
         case "link" if span.text == span.target and "://" in span.text:
             return f"<{span.target}>"
-        case "link":
+        case "link" | "reference":
             return link(span.text, span.target)
         case "tag":
             return f"<{span.target}>{_words(span.text)}</{span.target}>"
@@ -121,7 +132,29 @@ def _list(block: ItemList) -> str:
     return ("\n" if all(len(item) == 1 for item in block.items) else "\n\n").join(items)
 
 
-def _block(block: Block) -> str:
+def _definition(item: Definition) -> str:
+    line = f"**{code(item.term)}**: {inline(item.facts)}"
+    return indent(f"{line}\n\n{write(item.blocks)}" if item.blocks else line, "-   ", "    ")
+
+
+def _outline(item: OutlineItem) -> str:
+    lines = [inline(item.line), *map(_outline, item.items)]
+    if item.blocks:
+        beneath = write(item.blocks)
+        lines.append(beneath if isinstance(item.blocks[0], Details) else f"\n{beneath}\n")
+    return indent("\n".join(lines), "-   ", "    ")
+
+
+def _details(block: Details) -> str:
+    if block.is_open:
+        return f"**{text(block.summary)}**\n\n{write(block.blocks)}"
+    summary = escape(one_line(block.summary), quote=False).replace('"', "&#34;").replace("'", "&#39;")
+    # Python-Markdown reads a fence inside HTML by itself, and anything else only with this attribute.
+    opening = '<details markdown="1">' if block.style in ("text-change", "links") else "<details>\n"
+    return f"{opening}<summary>{summary}</summary>\n\n{write(block.blocks)}\n\n</details>"
+
+
+def _block(block: Block, level: int) -> str:
     match block:
         case Paragraph(spans):
             return inline(spans)
@@ -137,15 +170,27 @@ def _block(block: Block) -> str:
             return indent(write(blocks), "> ", "> ")
         case ItemList():
             return _list(block)
-        case Table(rows):
+        case Section(title, blocks):
+            return f"{'#' * level} {text(title)}\n\n{write(blocks, level + 1)}"
+        case Details():
+            return _details(block)
+        case DefinitionList(definitions):
+            return "\n\n".join(map(_definition, definitions))
+        case Outline(items):
+            return "\n".join(map(_outline, items))
+        case Diagram(boxes):
+            return code_block(mermaid(boxes), "mermaid")
+        case Table(rows, style):
             head, *body = (f"| {' | '.join(cell(inline(each)) for each in row)} |" for row in rows)
-            return "\n".join([head, "|" + " --- |" * len(rows[0]), *body])
+            centred = len(rows[0]) - 2 if style == "matrix" else 0
+            return "\n".join([head, "|" + " --- |" * (len(rows[0]) - centred) + " :-: |" * centred, *body])
 
 
-def write(blocks: Sequence[Block]) -> str:
+def write(blocks: Sequence[Block], level: int = 2) -> str:
+    """`level` is that of the headings of sections."""
     pieces = []
     for i, block in enumerate(blocks):
         if i and isinstance(block, ItemList) and isinstance(blocks[i - 1], ItemList):
             pieces.append("<!-- -->")  # or the two lists would become one
-        pieces.append(_block(block))
+        pieces.append(_block(block, level))
     return "\n\n".join(pieces)

@@ -9,15 +9,21 @@ from opdocgen.text import (
     Anchor,
     Block,
     Code,
+    DefinitionList,
+    Details,
+    Diagram,
     Image,
     ItemList,
     Math,
+    Outline,
     Paragraph,
     Quote,
+    Section,
     Span,
     Table,
     indent,
     one_line,
+    phrase,
     visible,
 )
 
@@ -26,7 +32,7 @@ _SIGN = re.compile(r"[\\*`|@]|_(?![^\W_])|:(?! |$)|(?<=-)-|(?<=\.)\.|(?<=\. )\."
 _BLOCK_START = re.compile(r"^(?=[^\w\\\s]|(?i:\d+|[a-z]|[ivxlcdm]+)[.)](?:\s|$))")
 _TAG_MARKS = {"i": "*", "em": "*", "b": "**", "strong": "**"}
 _SEPARATOR = "\\ "
-_THEME_CLASSES = {"gh-light-mode-only": "only-light", "gh-dark-mode-only": "only-dark"}
+THEME_CLASSES = {"gh-light-mode-only": "only-light", "gh-dark-mode-only": "only-dark"}
 
 
 def _words(value: str) -> str:
@@ -93,7 +99,7 @@ def _pieces(spans: Iterable[Span], open_marks: list[str]) -> Iterator[tuple[str,
             case "math":
                 guard = "{}" if span.text.endswith("\\") else ""  # a backslash would escape the closing backtick
                 yield f":math:`{span.text}{guard}`", True
-            case "link" | "image":
+            case "link" | "reference" | "image":
                 yield link(span.text, span.target), True
             case "operator":
                 yield f":onnx:link:`{role_text(span.text)} <{quote(span.target, safe='')}>`", True
@@ -119,7 +125,7 @@ def inline(spans: Iterable[Span], open_marks: list[str] | None = None) -> str:
         elif line and (is_markup or after_markup):
             # Markup is recognised only next to a space or certain punctuation.
             touches_before = is_markup and not line[-1].endswith(" ")
-            touches_after = after_markup and not piece.startswith((" ", ",", ".", ";", ")"))
+            touches_after = after_markup and not piece.startswith((" ", ",", ".", ";", ")", ": "))
             if touches_before or touches_after:
                 line.append(_SEPARATOR)
         if piece:
@@ -139,8 +145,23 @@ def _image(description: str, target: str) -> str:
     """Sphinx would take a fragment for part of the file's name. Its themes have classes for those of GitHub."""
     path, _, fragment = target.partition("#")
     address = one_line(path).replace("\\", "\\\\").replace(" ", "\\ ")
-    theme = f"\n   :class: {_THEME_CLASSES[fragment]}" if fragment in _THEME_CLASSES else ""
+    theme = f"\n   :class: {THEME_CLASSES[fragment]}" if fragment in THEME_CLASSES else ""
     return f".. image:: {address}{theme}\n   :alt: {one_line(description)}".rstrip()
+
+
+def as_list(block: DefinitionList | Outline) -> ItemList:
+    """In reST and in Sphinx, both are plain lists."""
+    if isinstance(block, DefinitionList):
+        return ItemList(
+            tuple(
+                (Paragraph(phrase((Span("code", each.term),), ": ", each.facts)), *each.blocks) for each in block.items
+            )
+        )
+    items = []
+    for each in block.items:
+        nested = [Outline(each.items)] if each.items else []
+        items.append((Paragraph(each.line), *nested, *each.blocks))
+    return ItemList(tuple(items))
 
 
 def _block(block: Block) -> str:
@@ -162,6 +183,12 @@ def _block(block: Block) -> str:
             markers = ["- " if start is None else f"{start + i}. " for i in range(len(items))]
             pairs = zip(markers, items, strict=True)
             return "\n\n".join(indent(write(item), marker, " " * len(marker)) for marker, item in pairs)
+        case Section(title, blocks) | Details(title, blocks):
+            return f".. rubric:: {text(title)}\n\n{write(blocks)}"
+        case DefinitionList() | Outline():
+            return _block(as_list(block))
+        case Diagram():
+            return ""  # the body's text is next to it
         case Table(rows):
             cells = []
             for row in rows:
@@ -171,5 +198,6 @@ def _block(block: Block) -> str:
             return f".. list-table::\n   :header-rows: {int(len(rows) > 1)}\n\n" + "\n".join(cells)
 
 
-def write(blocks: Sequence[Block]) -> str:
+def write(blocks: Sequence[Block], level: int = 2) -> str:
+    """A section gets a rubric, which has no level."""
     return "\n\n".join(map(_block, blocks))
