@@ -31,6 +31,7 @@ from opdocgen.model.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.model.scope import Scope
 from opdocgen.notes.applying import Notes
 from opdocgen.notes.showing import Addresses
+from opdocgen.pages import Content
 from opdocgen.pages.site import Site
 from opdocgen.search import search, searchable
 from opdocgen.selection import check_opset
@@ -87,7 +88,7 @@ def show(name: str, show_all: bool, **values: Any) -> int:
     catalog = with_chosen_providers(catalog, loaded.options)
     addresses = Addresses(lambda image: Path(image.path).as_posix())
     asked_opsets = {operator.domain: asked} if asked else None
-    site = Site(catalog, loaded.history, Notes(loaded.notes), addresses, asked_opsets, is_plain=True)
+    site = Site(Content(catalog, loaded.history, Notes(loaded.notes)), addresses, asked_opsets, is_plain=True)
     operator = site.by_name[operator.qualified_name]
     variables = {"site": site, "operator": operator, "schema": version_at(operator, opset), "namesakes": namesakes}
     write_markdown(Templates(markdown, overrides).render("markdown/show.md.jinja", **variables, show_all=show_all))

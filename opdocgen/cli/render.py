@@ -21,11 +21,8 @@ from opdocgen.formats import FORMATS
 from opdocgen.model.catalog import with_dots
 from opdocgen.model.scope import is_named
 from opdocgen.output import Plan, commit, describe, locked
-from opdocgen.project import planning
-from opdocgen.project.kernel_metadata import with_metadata
-from opdocgen.project.renderings import Rendering, render_target
-from opdocgen.project.targets import make_target
 from opdocgen.sources import Loader
+from opdocgen.targets import Rendering, make_target, planning, render_target
 from opdocgen.text import visible
 
 
@@ -40,7 +37,7 @@ def _over_the_top(given: Options, config: Config, loader: Loader) -> Options:
     return options
 
 
-def _render_all(given: Options, config: Config, loader: Loader) -> list[Rendering]:
+def _render_all(given: Options, config: Config, loader: Loader) -> list[list[Rendering]]:
     if not (config.targets and given.given().keys() <= ADJUSTMENTS):
         return [render_target(make_target(_over_the_top(given, config, loader), Path()), loader)]
     renderings = []
@@ -117,12 +114,12 @@ def render(check: bool, exit_code: bool, **values: Any) -> int:
     check, exit_code = check or config.check, exit_code or config.exit_code
     loader = Loader(config.folder)
     with progress():
-        by_target = [with_metadata(rendering, loader) for rendering in _render_all(given, config, loader)]
+        by_target = _render_all(given, config, loader)
         planning.refuse_overlap(by_target)
         renderings = list(chain.from_iterable(by_target))
         to_disk = [each for each in renderings if each.target.output]
         outputs = [each.target.output for each in renderings if each.target.output]
-        documents = [each.texts[each.target.format.file] for each in renderings if not each.target.output]
+        documents = [each.text for each in renderings if not each.target.output]
         if (check or exit_code) and documents:
             raise OpdocgenError("--check and --exit-code need a file to compare with; give --output")
         log.info("Comparing" if check else "Writing")

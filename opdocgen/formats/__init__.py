@@ -1,173 +1,139 @@
-"""The formats. Each is a function from a site to text, and does no I/O.
+"""The formats. Each is a function from a site to the content of its files, and does no I/O.
 
-A run that finds its rendering in the cache needs neither Jinja nor the page model, which are slow to import. So the
-modules of this folder import those two for type checking only.
+A run that finds its files in the cache needs neither Jinja nor the pages, which are slow to import. So a format's
+module is imported only to render. It names its `MARKUP`, and that of a folder its `ADDRESSES`.
 """
 
-from __future__ import annotations
-
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
-from pathlib import Path
+from json import loads
+from types import ModuleType
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from opdocgen.base import unknown
-from opdocgen.base.files import relative_address
-from opdocgen.formats import autodoc, docfx, html, json, markdown, sphinx, upstream
-from opdocgen.formats.inventory import INVENTORY
 from opdocgen.formats.overrides import Overrides, overrides_in
 from opdocgen.history.published import warn_if_newer
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.merging import with_releases
-from opdocgen.model.schema import OperatorKey
-from opdocgen.notes import Note, NoteImage
-from opdocgen.pages import Identity
-from opdocgen.text import Span
+from opdocgen.model.schema import is_standard
+from opdocgen.notes.applying import Notes
+from opdocgen.pages import NOTICE, Content
 
 if TYPE_CHECKING:
-    from opdocgen.compatibility import ModelSummary
     from opdocgen.formats.templating import Templates
-    from opdocgen.pages.site import Site
+
+KERNELS_FORMAT = "onnxruntime-kernels"
 
 
 class Format(Struct, frozen=True):
     """One value of `--format`."""
 
     name: str
-    render: Callable[[Site, Templates], str | Iterable[tuple[str, str]]]
-    """Gives the text of the one file, or the path and the text of each file of the folder."""
-    markup: str
-    """What the filters of its templates write."""
+    function: str
+    """Its module and name. It gives the text of the one file, or the path and the content of each file."""
     file: str = ""
     """The usual name of a one-file format's file. It is empty for a folder."""
     wrote: Callable[[str], bool] | None = None
     """Tells a text of this one-file format, which it may replace."""
     covers: Callable[[Operator], bool] | None = None
     """Picks the operators to show, unless `--domains` does."""
-    shows_built_in_data: bool = False
+    shows_built_in_data: bool = True
     """Whether it shows the built-in notes, and the built-in history unless that is turned off or replaced."""
-    takes_named_wheels: bool = False
-    """Whether, though it shows no built-in data, it takes from there the providers that `--providers` names."""
-    types_link: Span | None = None
-    """Only a whole site has this link to its page of data types. Its index has a title, and tells of `--model`."""
-    way_to_top: str = "../"
-    """The path from an operator's page to the top of the folder."""
-    page_address: Callable[[str], str] | None = None
-    """Gives the address of an operator's page from its path, as another operator's page links to it."""
-    providers_in: Callable[[str], set[str]] = lambda _: set()
-    """Finds the providers that an existing file has sections for, which a run must not drop unasked."""
-    prepare: Callable[[Templates], None] | None = None
-    """Does the part of the work that needs no schemas, for a caller that is waiting for them anyway."""
+    is_site: bool = False
+    """Whether it has a home page, with a title and a word on `--model`."""
 
     @property
-    def is_site(self) -> bool:
-        return self.types_link is not None
+    def _module(self) -> ModuleType:
+        return import_module(f"opdocgen.formats.{self.function.partition('.')[0]}")
 
-    def templates(self, overrides: Overrides | None) -> Templates:
+    def templates(self, overrides: Overrides | None) -> "Templates":
+        """Does the part of the work that needs no schemas."""
         from opdocgen.formats.templating import Templates
 
-        return Templates(import_module(f"opdocgen.text.{self.markup}"), overrides)
+        templates = Templates(self._module.MARKUP, overrides)
+        for name in () if self.file else getattr(self._module, "TEMPLATES", ()):
+            templates.compile_ahead(name)
+        return templates
 
-    def run(
-        self,
-        catalog: Catalog,
-        history: Sequence[Catalog] | None,
-        templates: Templates,
-        notes: dict[OperatorKey, Note] | None = None,
-        folder: Path = Path(),
-        model: ModelSummary | None = None,
-        identity: Identity | None = None,
-    ) -> dict[str, str]:
-        """Gives the text of each file. A `history` of None is the built-in one.
-
-        A one-file format loads images from where they are, as seen from `folder`.
-        """
-        from opdocgen.notes.applying import Notes
-        from opdocgen.notes.showing import Addresses
+    def render(self, content: Content, templates: "Templates") -> Iterable[tuple[str, str | bytes]]:
         from opdocgen.pages.site import Site
 
-        def image_target(image: NoteImage) -> str:
-            if self.file:
-                return relative_address(image.path, folder)
-            return self.way_to_top + image.copy_path
+        if not self.shows_built_in_data:
+            notes = Notes(content.notes.written, with_built_in=False)
+            content = structs.replace(content, earlier=content.earlier or (), notes=notes)
+        site = Site(content, None if self.file else self._module.ADDRESSES)
+        result = getattr(self._module, self.function.partition(".")[2])(site, templates)
+        return [(self.file, result)] if self.file else iter(result)
 
-        if history is None and not self.shows_built_in_data:
-            history = ()
-        shown = Notes(notes or {}, with_built_in=self.shows_built_in_data)
-        has_roles = self.is_site and self.markup == "rst"
-        suffix = {"markdown": ".md", "html": ".html", "docfx": ".yml"}.get(self.name, "")
-        addresses = Addresses(image_target, self.page_address, has_roles, self.types_link, suffix)
-        site = Site(catalog, history, shown, addresses, model=model, identity=identity)
-        result = self.render(site, templates)
-        return {self.file: result} if isinstance(result, str) else dict(result)
+
+def _is_support_data(text: str) -> bool:
+    return bool(re.match(r'\s*\{\s*"format_version": *\d+,\s*"providers": *\[', text))
+
+
+def _is_snapshot(text: str) -> bool:
+    """Tells a snapshot by its format version. Its start is enough, since a merge may have damaged the rest."""
+    if re.match(r'\s*\{\s*"format_version": *\d+,\s*"packages": *\[', text):
+        return True
+    try:
+        data = loads(text)  # a formatter may have sorted the keys
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(data, dict) and {"format_version", "packages"} <= data.keys()
+
+
+def _is_summary(text: str) -> bool:
+    """Tells a file that holds the table and nothing else. The table has no notice, since it is made to be injected."""
+    head, *rows = text.strip().split("\n")
+    return head == "| Operator | Version | Summary |" and all(row.startswith("|") for row in rows)
+
+
+def _is_contrib(operator: Operator) -> bool:
+    return not is_standard(operator.domain)
+
+
+def _is_in_onnx_docs(operator: Operator) -> bool:
+    """Tells the operators of onnx's main files, which have neither ai.onnx.ml nor onnxruntime's domains."""
+    if operator.domain == "ai.onnx.ml":
+        return False
+    return is_standard(operator.domain) or operator.latest.source != "onnxruntime"
+
+
+def _has_title(title: str) -> Callable[[str], bool]:
+    def is_ours(text: str) -> bool:
+        top = text.split("\n", 5)[:5]
+        return f"<!-- {NOTICE} -->" in top and any(line.startswith(f"# {title}") for line in top)
+
+    return is_ours
+
+
+def _upstream(name: str, function: str, file: str, title: str, covers: Callable[[Operator], bool] | None) -> Format:
+    def is_layout(text: str) -> bool:
+        """Tells our file, and the upstream script's. In both, a word on how it was generated follows the title."""
+        top = [line.strip() for line in text.split("\n", 8)[:8]]
+        return f"## {title}" in top and any("generated" in line.lower() for line in top)
+
+    return Format(name, f"upstream.{function}", file, is_layout, covers, shows_built_in_data=False)
 
 
 _ALL = (
-    Format(
-        "markdown",
-        markdown.render,
-        "markdown",
-        shows_built_in_data=True,
-        types_link=Span("link", sphinx.TYPES_LINK.text, "../types.md"),
-        page_address="../{}.md".format,
-        prepare=markdown.prepare,
-    ),
-    Format(
-        "html",
-        html.render,
-        "html",
-        shows_built_in_data=True,
-        types_link=Span("link", sphinx.TYPES_LINK.text, "../types.html"),
-        page_address="../{}.html".format,
-    ),
-    Format(
-        "changelog", markdown.changelog, "markdown", "CHANGELOG.md", markdown.is_changelog, shows_built_in_data=True
-    ),
-    Format("summary", markdown.summary, "markdown", "SUMMARY.md", markdown.is_summary),
-    Format("support", markdown.support, "markdown", "SUPPORT.md", markdown.is_support, shows_built_in_data=True),
-    Format("json", json.render, "markdown", "operators.json", json.is_snapshot),  # with no template, any markup will do
-    Format(
-        "support-data", json.support_data, "markdown", "support.json", json.is_support_data, shows_built_in_data=True
-    ),
-    Format("sphinx", sphinx.render, "rst", shows_built_in_data=True, types_link=sphinx.TYPES_LINK),
-    Format("autodoc", autodoc.render, "rst", shows_built_in_data=True, way_to_top=""),
-    Format("docfx", docfx.render, "markdown", shows_built_in_data=True, page_address=docfx.page_address),
-    Format(
-        "onnxruntime-contrib",
-        upstream.contrib,
-        "markdown",
-        "ContribOperators.md",
-        upstream.is_contrib_file,
-        upstream.is_contrib,
-    ),
-    Format(
-        "onnxruntime-kernels",
-        upstream.kernels,
-        "markdown",
-        "OperatorKernels.md",
-        upstream.is_kernels_file,
-        takes_named_wheels=True,
-        providers_in=upstream.providers_in_kernels_file,
-    ),
-    Format(
-        "onnx-operators",
-        upstream.operators,
-        "markdown",
-        "Operators.md",
-        upstream.is_operators_file,
-        upstream.is_in_onnx_docs,
-    ),
-    Format(
-        "onnx-changelog",
-        upstream.changelog,
-        "markdown",
-        "Changelog.md",
-        upstream.is_changelog_file,
-        upstream.is_in_onnx_docs,
-    ),
+    Format("markdown", "markdown.render", is_site=True),
+    Format("html", "html.render", is_site=True),
+    Format("changelog", "markdown.changelog", "CHANGELOG.md", _has_title("Operator changelog")),
+    Format("summary", "markdown.summary", "SUMMARY.md", _is_summary, shows_built_in_data=False),
+    Format("support", "markdown.support", "SUPPORT.md", _has_title("Operators supported by ")),
+    Format("json", "json.render", "operators.json", _is_snapshot, shows_built_in_data=False),
+    Format("support-data", "json.support_data", "support.json", _is_support_data),
+    Format("sphinx", "sphinx.render", is_site=True),
+    Format("autodoc", "autodoc.render"),
+    Format("docfx", "docfx.render"),
+    _upstream("onnxruntime-contrib", "contrib", "ContribOperators.md", "Contrib Operator Schemas", _is_contrib),
+    _upstream(KERNELS_FORMAT, "kernels", "OperatorKernels.md", "Supported Operators and Data Types", None),
+    _upstream("onnx-operators", "operators", "Operators.md", "Operator Schemas", _is_in_onnx_docs),
+    _upstream("onnx-changelog", "changelog", "Changelog.md", "Operator Changelog", _is_in_onnx_docs),
 )
 FORMATS = {each.name: each for each in _ALL}
 
@@ -193,5 +159,5 @@ def render(
     earlier = None if history is None else [with_releases(each) for each in history]
     if earlier is None and chosen.shows_built_in_data:
         warn_if_newer(catalog)
-    texts = chosen.run(with_releases(catalog), earlier, chosen.templates(overrides))
-    return {name: text for name, text in texts.items() if name != INVENTORY}  # that file is no text once it is packed
+    files = chosen.render(Content(with_releases(catalog), earlier), chosen.templates(overrides))
+    return {name: text for name, text in files if isinstance(text, str)}

@@ -1,15 +1,15 @@
 """The package `onnx_ops`, with one declared function per operator, and the pages that autodoc makes of it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from opdocgen.formats.templating import Templates
+from opdocgen.notes.showing import Addresses
 from opdocgen.pages.declarations import MODULE_NAMES, declare, identifiers
+from opdocgen.pages.site import Site
+from opdocgen.text import rst
 
-if TYPE_CHECKING:
-    from opdocgen.formats.templating import Templates
-    from opdocgen.pages.site import Site
+MARKUP = rst
+ADDRESSES = Addresses(top="")
 
 
 def _inside_docstring(text: str) -> str:

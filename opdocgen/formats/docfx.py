@@ -1,20 +1,20 @@
 """DocFX ManagedReference YAML: a namespace per domain, and a page per operator."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from opdocgen.base.plain_yaml import dump
+from opdocgen.formats.templating import Templates
 from opdocgen.model.catalog import Operator
 from opdocgen.model.schema import Attribute, Parameter, literal
+from opdocgen.notes.showing import Addresses
 from opdocgen.pages import phrases
 from opdocgen.pages.operator import VersionPage, definitions
+from opdocgen.pages.site import Site
 from opdocgen.text import Definition, DefinitionList, Paragraph, markdown, one_line, phrase, tidied
 from opdocgen.text.names import reference
 
-if TYPE_CHECKING:
-    from opdocgen.formats.templating import Templates
-    from opdocgen.pages.site import Site
+MARKUP = markdown
 
 
 Item = dict[str, Any]
@@ -23,8 +23,6 @@ _LANGUAGES = ["csharp"]
 
 
 def _yaml(mime: str, data: Item) -> str:
-    from opdocgen.base.plain_yaml import dump  # slow to import, and no other format needs it
-
     return f"### YamlMime:{mime}\n{dump(data)}"
 
 
@@ -48,8 +46,7 @@ def _uid(path: str) -> str:
     return f"{folder}.{stem.replace('.', '~')}"
 
 
-def page_address(path: str) -> str:
-    return f"xref:{_uid(path)}"
+ADDRESSES = Addresses(suffix=".yml", cross_reference=lambda path: f"xref:{_uid(path)}")
 
 
 def _operator(site: Site, operator: Operator) -> Item:

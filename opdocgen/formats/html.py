@@ -1,29 +1,31 @@
 """A finished static site. Its data is in scripts, since a page that is opened from a folder may fetch nothing."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
 
 from opdocgen.compatibility.report import model_section
-from opdocgen.formats.inventory import INVENTORY, inventory_text
+from opdocgen.formats.inventory import inventory_text, packed
+from opdocgen.formats.templating import Templates
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import spellings_of
+from opdocgen.notes.showing import Addresses
 from opdocgen.pages import indexes
 from opdocgen.pages.filters import Filters, filters
 from opdocgen.pages.redirects import redirects
+from opdocgen.pages.site import Site
 from opdocgen.pages.support_data import support_json
 from opdocgen.pages.support_table import opset_needs
 from opdocgen.search import searchable
-from opdocgen.text import Inline, plain
+from opdocgen.text import Inline, html, plain
 
-if TYPE_CHECKING:
-    from opdocgen.formats.templating import Templates
-    from opdocgen.pages.site import Site
+MARKUP = html
+ADDRESSES = Addresses(suffix=".html", is_site=True)
+TEMPLATES = [
+    f"html/{name}.html.jinja" for name in ("layout", "macros", "index", "domain", "operator", "version", "types")
+]
 
 
 _DESCRIPTIONS = {
@@ -96,10 +98,12 @@ def _pages(site: Site, templates: Templates, choices: Filters) -> Iterator[tuple
             yield page(f"{site.path(operator)}.html", "operator", description, operator=operator, **around)
 
 
-def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
+def render(site: Site, templates: Templates) -> Iterator[tuple[str, str | bytes]]:
     choices = filters(site.catalog, site.kernel_sets, site.history.providers, site.history.runtime_releases())
-    pages = dict(_pages(site, templates, choices))
-    yield from pages.items()
+    paths = []
+    for path, page in _pages(site, templates, choices):
+        paths.append(path)
+        yield path, page
     for name in ("opdocgen.css", "opdocgen.js"):
         yield name, templates.render(f"html/{name}.jinja", site=site, top="")
     for domain, operators in site.domains.items():
@@ -110,9 +114,9 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
     search = _script("opdocgenSearch", list(_operator_entries(site)))
     yield "opdocgen-search.js", search + _script("opdocgenPlaces", list(_place_entries(site)))
     yield "opdocgen-filters.js", _script("opdocgenFilters", choices.data)
-    yield INVENTORY, inventory_text(site)
+    yield "objects.inv", packed(inventory_text(site))
     if site.identity.base_url:
-        yield "sitemap.xml", templates.render("html/sitemap.xml.jinja", site=site, paths=pages)
+        yield "sitemap.xml", templates.render("html/sitemap.xml.jinja", site=site, paths=paths)
     for operator in site.catalog.operators if site.identity.keeps_onnx_addresses else ():
         for each in redirects(operator, f"{site.path(operator)}.html", str):
             yield (

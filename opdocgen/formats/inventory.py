@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from opdocgen.pages.site import Site
 
 
-INVENTORY = "objects.inv"
 _HEADER_LINES = 4
 _MOST_BYTES_OF_A_BLOCK = 65535
 

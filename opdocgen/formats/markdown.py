@@ -1,29 +1,22 @@
 """Our own Markdown: the folder of pages, the changelog, the summary table and the support page."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from importlib import import_module
-from typing import TYPE_CHECKING
 
 from opdocgen.base.words import all_of
 from opdocgen.compatibility.report import model_section
-from opdocgen.pages import NOTICE
+from opdocgen.formats.templating import Templates
+from opdocgen.notes.showing import Addresses
+from opdocgen.pages.site import Site
 from opdocgen.pages.support_page import compared, support_page
 from opdocgen.selection import no_kernels
+from opdocgen.text import markdown
 
-if TYPE_CHECKING:
-    from opdocgen.formats.templating import Templates
-    from opdocgen.pages.site import Site
-
-
-def prepare(templates: Templates) -> None:
-    """Imports the page model, and compiles the templates of the folder of pages."""
-    for module in ("opdocgen.pages.site",):
-        import_module(module)
-    sections = (f"sections/{name}" for name in ("attributes", "parameters", "constraints"))
-    for name in ("index", "operator", "version", "domain", "types", *sections):
-        templates.compile_ahead(f"markdown/{name}.md.jinja")
+MARKUP = markdown
+ADDRESSES = Addresses(suffix=".md", is_site=True)
+_SECTIONS = ("sections/attributes", "sections/parameters", "sections/constraints")
+TEMPLATES = [
+    f"markdown/{name}.md.jinja" for name in ("index", "operator", "version", "domain", "types", "releases", *_SECTIONS)
+]
 
 
 def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
@@ -58,22 +51,3 @@ def support(site: Site, templates: Templates) -> str:
             name, site=site, pages=pages, providers=all_of(providers), domains=compared(pages, site.domains)
         )
     return templates.render("markdown/support.md.jinja", site=site, pages=pages)
-
-
-def _has_title_and_notice(text: str, title: str) -> bool:
-    top = text.split("\n", 5)[:5]
-    return f"<!-- {NOTICE} -->" in top and any(line.startswith(title) for line in top)
-
-
-def is_support(text: str) -> bool:
-    return _has_title_and_notice(text, "# Operators supported by ")
-
-
-def is_changelog(text: str) -> bool:
-    return _has_title_and_notice(text, "# Operator changelog")
-
-
-def is_summary(text: str) -> bool:
-    """Tells a file that holds the table and nothing else. The table has no notice, since it is made to be injected."""
-    head, *rows = text.strip().split("\n")
-    return head == "| Operator | Version | Summary |" and all(row.startswith("|") for row in rows)

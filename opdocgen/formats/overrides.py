@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -40,6 +41,13 @@ class Overrides:
             self._warn_of_unknown_blocks(name, text)
         if not (overridden or (self.folder / STATIC_FOLDER).is_dir()):
             self._warn_of_misplaced(names)
+
+    @property
+    def states(self) -> dict[bytes, str]:
+        return {bytes(path.relative_to(self.folder)): state for path, state in self.used.states.items()}
+
+    def unchanged(self, states: Mapping[bytes, str]) -> bool:
+        return self.all.unchanged({self.folder / os.fsdecode(name): state for name, state in states.items()})
 
     def _warn_of_unknown_blocks(self, name: str, theirs: bytes) -> None:
         """Warns of a block that the parent lacks, which Jinja would pass over without a word."""

@@ -1,24 +1,23 @@
 """A folder of reST pages that call the directives, with the snapshots that those read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from opdocgen.compatibility.report import model_section
+from opdocgen.formats.templating import Templates
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, narrowed_release, only_providers
 from opdocgen.model.scope import Scope
+from opdocgen.notes.showing import Addresses
 from opdocgen.pages.redirects import Redirect, old_labels, redirects
+from opdocgen.pages.site import Site
 from opdocgen.sources.snapshots import to_json
-from opdocgen.text import Span
+from opdocgen.text import rst
 
-if TYPE_CHECKING:
-    from opdocgen.formats.templating import Templates
-    from opdocgen.pages.site import Site
+MARKUP = rst
+ADDRESSES = Addresses(is_site=True, has_roles=True)
 
 
 SNAPSHOT = "opdocgen-catalog.json"
@@ -26,7 +25,6 @@ SNAPSHOT = "opdocgen-catalog.json"
 NOTES = "opdocgen-notes.json"
 EARLIER = "opdocgen-history-{:03}.json"
 REDIRECTS = "opdocgen-redirects.json"
-TYPES_LINK = Span("document", "the number of a data type", "../types")
 _TOP_PAGES = ("index", "changelog", "types")
 
 

@@ -1,30 +1,14 @@
 """The four files that onnx and onnxruntime generate with scripts of their own."""
 
-from __future__ import annotations
-
-import re
-from typing import TYPE_CHECKING
-
 from opdocgen.base import OpdocgenError
-from opdocgen.model.catalog import Operator, without_extensions
-from opdocgen.model.schema import is_standard
+from opdocgen.formats.templating import Templates
+from opdocgen.model.catalog import without_extensions
 from opdocgen.pages.kernel_table import KernelTable, kernel_table
+from opdocgen.pages.site import Site
 from opdocgen.selection import no_kernels
+from opdocgen.text import markdown
 
-if TYPE_CHECKING:
-    from opdocgen.formats.templating import Templates
-    from opdocgen.pages.site import Site
-
-
-def is_contrib(operator: Operator) -> bool:
-    return not is_standard(operator.domain)
-
-
-def is_in_onnx_docs(operator: Operator) -> bool:
-    """Tells the operators of onnx's main files, which have neither ai.onnx.ml nor onnxruntime's domains."""
-    if operator.domain == "ai.onnx.ml":
-        return False
-    return is_standard(operator.domain) or operator.latest.source != "onnxruntime"
+MARKUP = markdown
 
 
 def _standard(site: Site) -> Site:
@@ -55,29 +39,3 @@ def operators(site: Site, templates: Templates) -> str:
 
 def changelog(site: Site, templates: Templates) -> str:
     return templates.render("upstream/changelog.md.jinja", site=_standard(site))
-
-
-def _is_layout(text: str, title: str) -> bool:
-    """Tells our file, and the upstream script's. In both, the title is followed by a word on how it was generated."""
-    top = [line.strip() for line in text.split("\n", 8)[:8]]
-    return f"## {title}" in top and any("generated" in line.lower() for line in top)
-
-
-def is_contrib_file(text: str) -> bool:
-    return _is_layout(text, "Contrib Operator Schemas")
-
-
-def is_kernels_file(text: str) -> bool:
-    return _is_layout(text, "Supported Operators and Data Types")
-
-
-def providers_in_kernels_file(text: str) -> set[str]:
-    return set(re.findall(r"(?m)^## Operators implemented by (\w+)", text))
-
-
-def is_operators_file(text: str) -> bool:
-    return _is_layout(text, "Operator Schemas")
-
-
-def is_changelog_file(text: str) -> bool:
-    return _is_layout(text, "Operator Changelog")

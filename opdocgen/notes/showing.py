@@ -16,36 +16,27 @@ from opdocgen.text.names import fingerprint
 from opdocgen.text.parser import summary, summary_of_its_own
 
 
-def _beside_the_domains(image: NoteImage) -> str:
-    return f"../{image.copy_path}"
-
-
 class Addresses(Struct, frozen=True):
-    """How the pages of one format reach what a note points to."""
+    """How the pages of one format reach each other, and what a note points to."""
 
-    image: Callable[[NoteImage], str] = _beside_the_domains
-    page: Callable[[str], str] | None = None
-    """Gives the address of an operator's page from its path. It is None where operators have no pages of their own."""
+    image: Callable[[NoteImage], str] | None = None
+    """Gives the address of an image, unless that is its copy in the output folder."""
+    suffix: str = ""
+    """That of the file of an operator's page. It is empty where operators have no pages of their own."""
+    is_site: bool = False
+    """Whether there are indexes, a changelog and a page of data types too."""
     has_roles: bool = False
     """Whether our Sphinx extension reads the pages, and finds an operator wherever the project documents it."""
-    types: Span | None = None
-    """The link from an operator's page to that of the data types, if there is one."""
-    suffix: str = ""
-    """That of the file of an operator's page, if it has one."""
+    cross_reference: Callable[[str], str] | None = None
+    """Gives the address of a page from its path, if the format has a way of its own."""
     top: str = "../"
-    """The way from the page to the top of the site."""
+    """The way from the page to the top of the output folder."""
 
-    def from_top(self) -> "Addresses":
-        """Gives the addresses for a page that is in no domain's folder."""
-        image, page = self.image, self.page
-        return Addresses(
-            lambda each: image(each).removeprefix("../"),
-            (lambda path: page(path).removeprefix("../")) if page else None,
-            self.has_roles,
-            self.types,
-            self.suffix,
-            top="",
-        )
+    def of_image(self, image: NoteImage) -> str:
+        return self.image(image) if self.image else self.top + image.copy_path
+
+    def of_page(self, path: str) -> str:
+        return self.cross_reference(path) if self.cross_reference else self.top + path + self.suffix
 
 
 def _page_anchor(key: OperatorKey, anchor: str) -> str:
@@ -84,12 +75,12 @@ class SiteLinks:
     def to_page(self, label: str, page: str, fragment: str) -> Span:
         """Links to an index or another page of the whole site. Where there is none, the label is left as text."""
         addresses = self.addresses
-        path = self._find_page(page) if addresses.types else None
+        path = self._find_page(page) if addresses.is_site else None
         if path and addresses.has_roles:
             return Span("document", label, addresses.top + path)
-        if not (path and addresses.page):
+        if not path:
             return Span("text", label)
-        address = re.sub(r"(?<![^/])index\.md$", "README.md", addresses.page(path))
+        address = re.sub(r"(?<![^/])index\.md$", "README.md", addresses.of_page(path))
         has_it = not address.endswith("changelog.md")  # in Markdown, that is a format of its own
         return Span("link", label, address + fragment) if has_it else Span("text", label)
 
@@ -107,11 +98,11 @@ class SiteLinks:
         operator = self.by_name.get(qualified_name(*key)) or self._operators.get(folded_key(key))
         if self.addresses.has_roles:
             return Span("operator", label, operator.qualified_name if operator else qualified_name(*key))
-        if operator is None or self.addresses.page is None:
+        if operator is None or not self.addresses.suffix:
             return Span("text", label)
         if operator.key in self._notes and anchor in self._notes[operator.key].anchors:
             anchor = _page_anchor(key, anchor)
-        return Span("link", label, self.addresses.page(self._path_of(operator)) + (f"#{anchor}" if anchor else ""))
+        return Span("link", label, self.addresses.of_page(self._path_of(operator)) + (f"#{anchor}" if anchor else ""))
 
 
 class NoteLinks:
@@ -126,7 +117,7 @@ class NoteLinks:
         for image in self._note.images:
             if image.reference == address:
                 _, sign, fragment = address.partition("#")
-                return self._site.addresses.image(image) + sign + fragment
+                return self._site.addresses.of_image(image) + sign + fragment
         return address
 
     def link(self, label: str, address: str) -> Span:

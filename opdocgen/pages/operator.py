@@ -355,8 +355,8 @@ class VersionPage:
         members = []
         for attribute in self._schema.attributes:
             facts = _attribute_facts(attribute, self._notes.allowed(attribute.name))
-            if (link := self._site.addresses.types) and holds_type_number(self._schema, attribute):
-                facts = phrase(facts, ", ", (link,))
+            if self._site.addresses.is_site and holds_type_number(self._schema, attribute):
+                facts = phrase(facts, ", ", (self._site.types_link,))
             description = self._notes.of_attribute(attribute.name)
             if attribute.name in own:
                 facts = phrase(facts, self._since("attributes", own[attribute.name]))

@@ -4,22 +4,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from msgspec import structs
+
+from opdocgen.base.files import relative_address
 from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines
-from opdocgen.compatibility import ModelSummary
 from opdocgen.history.operators import History
 from opdocgen.history.published import as_published, other_wheels
-from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import Coverage, KernelSet, kernel_sets
 from opdocgen.model.merging import narrowed
 from opdocgen.model.release import Release
 from opdocgen.model.schema import PACKAGES, OperatorKey, Schema
-from opdocgen.notes.applying import Notes, with_notes
+from opdocgen.notes.applying import with_notes
 from opdocgen.notes.showing import Addresses, PageNotes, SiteLinks
-from opdocgen.pages import Identity
+from opdocgen.pages import Content
 from opdocgen.pages.releases import ReleaseTable, release_tables
 from opdocgen.selection import Selection
-from opdocgen.text import Block, Inline
+from opdocgen.text import Block, Inline, Span
 from opdocgen.text.names import file_names
 
 
@@ -31,35 +33,29 @@ class Site:
 
     def __init__(
         self,
-        catalog: Catalog,
-        earlier: Sequence[Catalog] | None = None,
-        notes: Notes | None = None,
+        content: Content,
         addresses: Addresses | None = None,
         opsets: Mapping[str, int] | None = None,
-        model: ModelSummary | None = None,
-        identity: Identity | None = None,
         *,
         is_plain: bool = False,
     ) -> None:
-        """`earlier` are the catalogs of earlier releases, oldest first, or None for the built-in history.
+        """`opsets` are those that the reader has asked about, which by default are where the catalog was cut short.
 
-        `opsets` are those that the reader has asked about, which by default are where the catalog was cut short.
         `is_plain` is for `show`, which prints one version alone, where nothing can be folded, drawn or linked to.
         """
-        self.is_plain = is_plain
+        catalog = content.catalog
+        self.earlier, self.notes = content.earlier, content.notes
+        self.model, self.identity = content.model, content.identity
+        self.addresses = addresses or Addresses(lambda image: relative_address(image.path, content.folder))
         self.opsets = opsets or (catalog.releases[0].scope.opsets if catalog.releases else {})
-        self.model = model
-        self.identity = identity or Identity()
-        self._summaries: dict[OperatorKey, Inline] = {}
-        self.earlier = earlier
-        self.notes = notes or Notes()
-        self.addresses = addresses or Addresses()
-        self.bare = as_published(catalog) if earlier is None else catalog
+        self.is_plain = is_plain
+        self.bare = as_published(catalog) if self.earlier is None else catalog
         """The catalog without the notes. That is what is saved and compared."""
         self.catalog = with_notes(self.bare, self.notes.written)
         self.domains = self.catalog.domains
-        self.other_wheels = other_wheels(self.bare) if earlier is None else []
+        self.other_wheels = other_wheels(self.bare) if self.earlier is None else []
         self.kernel_sets = kernel_sets([*self.catalog.releases, *self.other_wheels])
+        self._summaries: dict[OperatorKey, Inline] = {}
 
     @cached_property
     def _bare_operators(self) -> dict[OperatorKey, Operator]:
@@ -120,11 +116,11 @@ class Site:
         for operator in operators:
             versions = tuple(self.bare_version(operator, schema)[1] for schema in operator.versions)
             kept.append(replace(operator, versions=versions))
-        return Site(narrowed(self.bare, kept), (), self.notes, self.addresses)
+        return Site(Content(narrowed(self.bare, kept), (), self.notes), self.addresses)
 
     def selected(self, selection: Selection) -> "Site":
         selection = replace(selection, history=self.earlier is None)
-        return Site(selection.apply(self.bare), self.earlier, self.notes, self.addresses)
+        return Site(Content(selection.apply(self.bare), self.earlier, self.notes), self.addresses)
 
     @cached_property
     def _folders(self) -> dict[str, str]:
@@ -158,7 +154,7 @@ class Site:
     def landing(self, domain: str = "") -> list[Block]:
         """Gives the user's text for the top of a domain's index, or of the home page."""
         notes = [note for note in self.identity.landings if note.domain == domain]
-        return PageNotes(notes, self._links if domain else self._links_by(self.addresses.from_top())).text
+        return PageNotes(notes, self._links if domain else self._links_by(structs.replace(self.addresses, top=""))).text
 
     def summary(self, operator: Operator) -> Inline:
         if operator.key not in self._summaries:
@@ -166,6 +162,10 @@ class Site:
                 self.bare_version(operator, operator.latest)[1]
             )
         return self._summaries[operator.key]
+
+    @property
+    def types_link(self) -> Span:
+        return self._links.to_page("the number of a data type", "types", "")
 
     def link(self, operator: Operator, words: str, version: int | None = None, top: str | None = "../") -> Inline:
         return self._links.to_version(operator, words, version, top)

@@ -14,13 +14,14 @@ from sphinx.util import logging
 from opdocgen.base import OpdocgenError, cache, conversion, documents
 from opdocgen.base.files import InputTracker, expanded, relative_address
 from opdocgen.formats.overrides import built_in_digest, overrides_in
-from opdocgen.formats.sphinx import EARLIER, NOTES, SNAPSHOT, TYPES_LINK, page_names
+from opdocgen.formats.sphinx import ADDRESSES, EARLIER, NOTES, SNAPSHOT, page_names
 from opdocgen.history.published import first_versions, warn_if_newer
 from opdocgen.model.catalog import Catalog
 from opdocgen.notes import Note, NoteImage
 from opdocgen.notes.applying import Notes
 from opdocgen.notes.checks import notes_in
 from opdocgen.notes.showing import Addresses
+from opdocgen.pages import Content
 from opdocgen.pages.site import Site
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import anchor_spec
@@ -81,7 +82,7 @@ class Library:
             earlier = sorted(snapshot.parent.glob(EARLIER.replace("{:03}", "*")))
             notes = Notes({note.key: note for note in _saved_notes(snapshot.with_name(NOTES))})
             catalogs = loader.load_each(list(map(str, earlier))) or None
-            return Site(loader.load([str(snapshot)]), catalogs, notes, Addresses(has_roles=True, types=TYPES_LINK))
+            return Site(Content(loader.load([str(snapshot)]), catalogs, notes), ADDRESSES)
         catalog = loader.load(self._anchored(self._sources))
         written = {}
         if self._notes:
@@ -91,7 +92,7 @@ class Library:
             warn_if_newer(catalog)
         if not isinstance(self._history, bool):
             history = loader.load_each(self._anchored(_as_list(self._history)))
-        return Site(catalog, history, Notes(written), Addresses(self._image_target, has_roles=True))
+        return Site(Content(catalog, history, Notes(written)), Addresses(self._image_target, has_roles=True))
 
     def _image_target(self, image: NoteImage) -> str:
         """Sphinx takes a path with a slash in front from the top of the source folder, and copies the file."""

@@ -9,13 +9,14 @@ import msgspec
 
 from opdocgen.base import OpdocgenError, documents
 from opdocgen.base.files import InputTracker, real
+from opdocgen.formats import KERNELS_FORMAT
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.providers import short_provider
 from opdocgen.output import MANIFEST, Plan, plan_file, plan_folder, plan_injection
 from opdocgen.pages import NOTICE
-from opdocgen.project.renderings import Rendering
 from opdocgen.sources import Loader
 from opdocgen.sources.own import is_model
+from opdocgen.targets import Rendering
 
 
 def refuse_overlap(by_target: Sequence[Sequence[Rendering]]) -> None:
@@ -23,11 +24,9 @@ def refuse_overlap(by_target: Sequence[Sequence[Rendering]]) -> None:
     writers: dict[str, int] = {}
     numbered = [(number, each) for number, renderings in enumerate(by_target, start=1) for each in renderings]
     for number, rendering in numbered:
-        if rendering.target.output is None:
-            continue
-        output = real(rendering.target.output)
-        paths = [output] if rendering.target.format.file else [output / name for name in (MANIFEST, *rendering.texts)]
-        for path in paths:
+        output = rendering.target.output
+        manifest = [output / MANIFEST] if output and not rendering.target.format.file else []
+        for path in map(real, [*manifest, *rendering.paths]) if len(by_target) > 1 else ():
             # Names that differ only in case are one file on some systems.
             if (other := writers.setdefault(str(path).lower(), number)) != number:
                 raise OpdocgenError(f"targets {other} and {number} would both write {path}; change one output")
@@ -66,9 +65,7 @@ def _check_input(path: Path, rendering: Rendering, loader: Loader) -> None:
 
 def _guard_inputs(rendering: Rendering, of_the_run: InputTracker, loader: Loader) -> bool:
     """Refuses an output that is an input, or would be one next time. Tells whether a snapshot is saved over itself."""
-    target = rendering.target
-    assert target.output
-    outputs = [target.output] if target.format.file else [target.output / name for name in rendering.texts]
+    outputs = rendering.paths
     renewed = rendering.inputs.read_among(outputs)
     for path in renewed:
         _check_input(path, rendering, loader)
@@ -82,11 +79,12 @@ def _guard_inputs(rendering: Rendering, of_the_run: InputTracker, loader: Loader
 
 def _refuse_lost_providers(plan: Plan, rendering: Rendering) -> None:
     """Keeps a machine that lacks a provider from wiping the kernels that another machine wrote."""
-    catalog, providers_in = rendering.catalog, rendering.target.format.providers_in
+    catalog, is_kernel_table = rendering.catalog, rendering.target.format.name == KERNELS_FORMAT
     unlisted = {provider for release in catalog.releases for provider in release.unlisted_providers}
     for edit in plan.edits:
         old, new = ((content or b"").decode(errors="replace") for content in (edit.old, edit.new))
-        for provider in sorted((unlisted | providers_in(old)) - set(catalog.providers)):
+        listed = re.findall(r"(?m)^## Operators implemented by (\w+)", old) if is_kernel_table else []
+        for provider in sorted({*unlisted, *listed} - set(catalog.providers)):
             mention = re.compile(re.escape(f"**{short_provider(provider)}**,") + "|" + re.escape(provider))
             if mention.search(old) and not mention.search(new):
                 raise OpdocgenError(
@@ -99,7 +97,7 @@ def _plan_whole_file(rendering: Rendering, *, force: bool, check: bool) -> Plan:
     """A text that a user's templates made unlike its format ends in our notice, so that the next run knows it."""
     output, chosen = rendering.target.output, rendering.target.format
     assert output and chosen.wrote
-    wrote, text, notice = chosen.wrote, rendering.texts[chosen.file], f"<!-- {NOTICE} -->"
+    wrote, text, notice = chosen.wrote, rendering.text, f"<!-- {NOTICE} -->"
 
     def is_ours(old: str) -> bool:
         return check or wrote(old) or old == text or old.rstrip().endswith(notice)
@@ -122,9 +120,9 @@ def plan(rendering: Rendering, of_the_run: InputTracker, loader: Loader, *, chec
     assert target.output
     renewed = _guard_inputs(rendering, of_the_run, loader)
     if not target.format.file:
-        planned = plan_folder(target.output, rendering.files(), bool(options.force), NOTICE, of_the_run)
+        planned = plan_folder(target.output, rendering.files, bool(options.force), NOTICE, of_the_run)
     elif options.inject:
-        planned = plan_injection(target.output, rendering.texts[target.format.file])
+        planned = plan_injection(target.output, rendering.text)
     else:
         planned = _plan_whole_file(rendering, force=bool(options.force or renewed), check=check)
     if not (options.force or options.providers):

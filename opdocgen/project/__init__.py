@@ -1,1 +1,0 @@
-"""A user's options and config file, and the targets that they describe."""
