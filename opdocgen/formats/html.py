@@ -1,25 +1,240 @@
-"""A finished static site. Its data is in scripts, since a page that is opened from a folder may fetch nothing."""
+"""A finished static site, with its search, its filters and its `objects.inv`.
+
+Its data is in scripts, since a page that is opened from a folder may fetch nothing.
+"""
+
+from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+import struct
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
+from opdocgen.base.ranges import consecutive
+from opdocgen.changes.releases import ReleaseSet
 from opdocgen.compatibility.report import model_section
-from opdocgen.formats.inventory import inventory_text, packed
+from opdocgen.formats.json import support_json
+from opdocgen.formats.redirects import INDEX_LABEL, old_labels, redirects
 from opdocgen.formats.templating import Templates
-from opdocgen.model.catalog import Operator
+from opdocgen.history import TypeSupport
+from opdocgen.history.providers import ProviderHistory
+from opdocgen.history.support import running, supported_types
+from opdocgen.model import datatypes
+from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.datatypes import spellings_of
+from opdocgen.model.kernels import KernelSet
+from opdocgen.model.providers import full_provider, provider_order, short_provider
+from opdocgen.model.schema import ANY_TYPE, DEFAULT_DOMAIN, PACKAGES, Schema, takes_any_type
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import indexes
-from opdocgen.pages.filters import Filters, filters
-from opdocgen.pages.redirects import redirects
 from opdocgen.pages.site import Site
-from opdocgen.pages.support_data import support_json
 from opdocgen.pages.support_table import opset_needs
 from opdocgen.search import searchable
-from opdocgen.text import Inline, html, plain
+from opdocgen.text import Inline, html, one_line, plain
+
+if TYPE_CHECKING:
+    from opdocgen.pages.site import Site
+
+
+_MOST_OPSETS = 100
+DOCUMENTED = 0
+"""The number of the release that the pages show. Those of the history follow, oldest first."""
+
+
+class Fact(NamedTuple):
+    """A version that exists or, with a provider, runs for some types of its main variable."""
+
+    provider: str
+    version: int
+    first_opset: int
+    last_opset: int | None
+    types: tuple[str, ...] | None
+    """Element types, or None for any."""
+
+
+class Filters(Struct, frozen=True):
+    """The choices that the filters offer, and the data by which the script applies them."""
+
+    types: list[str]
+    providers: list[str]
+    releases: list[str]
+    """Oldest first."""
+    newest_opsets: dict[str, int]
+    data: dict[str, object]
+    """For the script. Each operator has a list of facts, and each fact the ranges of the releases in which it holds."""
+
+    def opsets(self, domain: str) -> range:
+        """Gives the choices for a domain, or for all, newest first."""
+        newest = self.newest_opsets[domain] if domain else max(self.newest_opsets.values(), default=0)
+        return range(newest, max(newest - _MOST_OPSETS, 0), -1)
+
+
+def _elements(types: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(map(datatypes.element_of, types))))
+
+
+def _allowed(schema: Schema) -> tuple[str, ...] | None:
+    return None if takes_any_type(schema) else _elements(schema.types)
+
+
+def _running_facts(provider: str, schema: Schema, found: Iterable[TypeSupport]) -> Iterable[Fact]:
+    by_opsets: dict[tuple[int, int | None], list[str]] = {}
+    for support in running(found):
+        by_opsets.setdefault((support.first_opset, support.last_opset), []).append(support.type)
+    for opsets, types in by_opsets.items():
+        yield Fact(short_provider(provider), schema.version, *opsets, None if ANY_TYPE in types else _elements(types))
+
+
+def _documented_facts(operator: Operator, kernel_sets: Sequence[KernelSet]) -> Iterable[Fact]:
+    for schema in operator.versions:
+        yield Fact("", schema.version, schema.version, schema.until, _allowed(schema))
+        for kernel_set in kernel_sets:
+            yield from _running_facts(kernel_set.provider, schema, supported_types(kernel_set, schema))
+
+
+class _ReleaseFacts:
+    """Gives the facts of past releases, each with the number of a release in which it holds."""
+
+    def __init__(self, columns: Sequence[ProviderHistory], points: Sequence[ReleaseSet]) -> None:
+        self._columns = [column for column in columns if column.has_history]
+        self._points = points
+        self._numbers = {point.version: number for number, point in enumerate(points, start=1)}
+        self._types: dict[int, tuple[str, ...] | None] = {}
+        self._within = cache(self._find_within)
+
+    def _find_within(self, column: ProviderHistory, span: range) -> list[int]:
+        return [number for version, number in self._numbers.items() if column.position_beside(version) in span]
+
+    def _of_schema(self, schema: Schema) -> tuple[str, ...] | None:
+        # Most releases share their schemas as objects, so each is read once.
+        if id(schema) not in self._types:
+            self._types[id(schema)] = _allowed(schema)
+        return self._types[id(schema)]
+
+    def existing(self, operator: Operator) -> Iterable[tuple[Fact, int]]:
+        """The script cuts these off at the newest opset that each release loads."""
+        for point in self._points:
+            release = point.releases[0]
+            versions = release.versions_by_operator.get(operator.key, {})
+            numbers = sorted(versions)
+            for position, number in enumerate(numbers):
+                if number > min(operator.latest.version, release.newest_loadable_opset(operator.domain) or number):
+                    break
+                last = numbers[position + 1] - 1 if position + 1 < len(numbers) else None
+                if not versions[number].deprecated:
+                    yield (
+                        Fact("", number, number, last, self._of_schema(versions[number])),
+                        self._numbers[point.version],
+                    )
+
+    def running(self, schema: Schema) -> Iterable[tuple[Fact, int]]:
+        for column in self._columns:
+            by_span: dict[range, list[TypeSupport]] = {}
+            for statement in column.statements(schema):
+                by_span.setdefault(column.span(statement), []).append(statement.support)
+            for span, found in by_span.items():
+                for fact in _running_facts(column.provider, schema, found):
+                    yield from ((fact, number) for number in self._within(column, span))
+
+
+def _holding_releases(
+    operator: Operator, kernel_sets: Sequence[KernelSet], in_releases: _ReleaseFacts
+) -> dict[Fact, list[int]]:
+    """Gives each fact about the operator, with the numbers of the releases in which it holds."""
+    holding = {fact: [DOCUMENTED] for fact in _documented_facts(operator, kernel_sets)}
+    if operator.latest.source in PACKAGES:
+        for fact, number in chain(in_releases.existing(operator), *map(in_releases.running, operator.versions)):
+            holding.setdefault(fact, []).append(number)
+    return holding
+
+
+def filters(
+    catalog: Catalog, kernel_sets: Sequence[KernelSet], columns: Sequence[ProviderHistory], points: Sequence[ReleaseSet]
+) -> Filters:
+    """Works the filters out for the documented release, and for each of the `points` of the history."""
+    in_releases = _ReleaseFacts(columns, points)
+    # Many facts have the same types, so each names its list by a number.
+    type_lists: dict[tuple[str, ...] | None, int] = {None: 0}
+    providers: set[str] = set()
+    by_operator = {}
+    for operator in catalog.operators:
+        rows = []
+        for fact, numbers in _holding_releases(operator, kernel_sets, in_releases).items():
+            type_list = type_lists.setdefault(fact.types, len(type_lists))
+            release_ranges = [(run[0], run[-1]) for run in consecutive(numbers)]
+            rows.append([fact.provider, fact.first_opset, fact.last_opset, type_list, release_ranges, fact.version])
+            providers.add(fact.provider)
+        by_operator[operator.qualified_name] = rows
+
+    domains = catalog.opsets
+    limits: list[dict[str, int | None]] = [{}]
+    for point in points:
+        limits.append({name: point.releases[0].newest_loadable_opset(name) for name in domains})
+    releases = [point.version for point in points]
+    known = {name for names in type_lists for name in names or ()}
+    return Filters(
+        types=[name for name in datatypes.ELEMENT_TYPES if name in known],
+        providers=sorted(providers - {""}, key=lambda label: provider_order(full_provider(label))),
+        releases=releases,
+        newest_opsets=domains,
+        data={
+            "operators": by_operator,
+            "types": list(type_lists),
+            "releases": ["", *releases],
+            "limits": limits,
+            "spellings": {other: name for name in datatypes.ELEMENT_TYPES for other in datatypes.spellings_of(name)},
+        },
+    )
+
+
+_HEADER_LINES = 4
+_MOST_BYTES_OF_A_BLOCK = 65535
+
+
+def _entries(site: Site) -> Iterator[tuple[str, str, str, str]]:
+    """Gives each name with its role, address and title. The first of two rivals wins, which is that of ai.onnx."""
+    yield "index", "std:doc", "index.html", site.identity.title
+    if site.identity.keeps_onnx_addresses:
+        yield INDEX_LABEL, "std:label", "index.html", site.identity.title
+    for operator in sorted(site.catalog.operators, key=lambda each: each.domain != DEFAULT_DOMAIN):
+        page = f"{site.path(operator)}.html"
+        yield site.path(operator), "std:doc", page, operator.short_name
+        for name in (operator.qualified_name, operator.name):
+            yield name, "onnx:operator", page, "-"
+            for schema in operator.versions:
+                yield f"{name}-{schema.version}", "onnx:operator", f"{page}#version-{schema.version}", "-"
+        for version, label in old_labels(operator).items() if site.identity.keeps_onnx_addresses else ():
+            yield label, "std:label", page + (f"#version-{version}" if version else ""), operator.short_name
+
+
+def inventory_text(site: Site) -> str:
+    lines: dict[tuple[str, str], str] = {}
+    for name, role, address, title in _entries(site):
+        if name and name.split() == [name]:  # a space would end the name
+            lines.setdefault((name, role), one_line(f"{name} {role} -1 {address} {title or '-'}"))
+    header = ["# Sphinx inventory version 2", f"# Project: {one_line(site.identity.title)}", "# Version: "]
+    return "\n".join([*header, "# The remainder of this file is compressed using zlib.", *lines.values(), ""])
+
+
+def packed(text: str) -> bytes:
+    """Stores the entries in a zlib stream without compressing them, since each build of zlib compresses differently.
+
+    The empty block in front has zero bytes, by which git takes the file for binary and leaves its line ends alone.
+    """
+    *header, entries = text.encode().split(b"\n", _HEADER_LINES)
+    starts = range(0, len(entries), _MOST_BYTES_OF_A_BLOCK)
+    blocks = [b"", *(entries[start : start + _MOST_BYTES_OF_A_BLOCK] for start in starts)]
+    stream = b"\x78\x01"
+    for number, block in enumerate(blocks, start=1):
+        stream += struct.pack("<?HH", number == len(blocks), len(block), len(block) ^ 0xFFFF) + block
+    return b"\n".join([*header, stream + struct.pack(">I", zlib.adler32(entries))])
+
 
 MARKUP = html
 ADDRESSES = Addresses(suffix=".html", is_site=True)
@@ -72,7 +287,7 @@ def _opset_choices(site: Site, choices: Filters, operator: Operator) -> dict[int
     return {opset: opset_needs(providers, operator.domain, opset) for opset in opsets}
 
 
-def _pages(site: Site, templates: Templates, choices: Filters) -> Iterator[tuple[str, str]]:
+def _html_pages(site: Site, templates: Templates, choices: Filters) -> Iterator[tuple[str, str]]:
     def page(path: str, template: str, description: str, **variables: object) -> tuple[str, str]:
         place = {"top": "../" * path.count("/"), "path": path, "description": description}
         return path, templates.render(f"html/{template}.html.jinja", site=site, filters=choices, **place, **variables)
@@ -101,7 +316,7 @@ def _pages(site: Site, templates: Templates, choices: Filters) -> Iterator[tuple
 def render(site: Site, templates: Templates) -> Iterator[tuple[str, str | bytes]]:
     choices = filters(site.catalog, site.kernel_sets, site.history.providers, site.history.runtime_releases())
     paths = []
-    for path, page in _pages(site, templates, choices):
+    for path, page in _html_pages(site, templates, choices):
         paths.append(path)
         yield path, page
     for name in ("opdocgen.css", "opdocgen.js"):

@@ -1,11 +1,130 @@
-"""The two formats for programs: the snapshot, and the data on what runs where."""
+"""The two formats for programs: the snapshot, and the records of `support-data` on what runs where."""
+
+import json
+from collections.abc import Sequence
+from typing import Literal, cast
+
+import msgspec
+from msgspec import Struct
 
 from opdocgen.formats.templating import Templates
+from opdocgen.history import SupportStatement
+from opdocgen.history.providers import ProviderHistory
+from opdocgen.model import datatypes
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.schema import Schema
 from opdocgen.pages.site import Site
-from opdocgen.pages.support_data import support_json
 from opdocgen.selection import no_kernels
 from opdocgen.sources.snapshots import to_json
 from opdocgen.text import markdown
+
+FORMAT_VERSION = 1
+By = Literal["kernel", "function", "cast", "nothing"]
+
+
+class Support(Struct, omit_defaults=True):
+    """One run of releases and opsets in which a type runs. Each release's own opset limit applies on top.
+
+    `type` is that of the main variable, and null where none is stated. `first` and `last` are versions of the
+    provider's own package. `first` is its oldest known one for "or earlier", and null if it has no versions. `last` is
+    null for a run that has not ended.
+    """
+
+    provider: str
+    type: str | None
+    by: By
+    opsets: tuple[int, int | None]
+    first: str | None
+    last: str | None
+    partial: bool = False
+
+
+class Unknown(Struct):
+    """One run of releases and opsets for which it cannot be told whether a type runs."""
+
+    provider: str
+    type: str | None
+    opsets: tuple[int, int | None]
+    first: str | None
+    last: str | None
+
+
+class OperatorVersion(Struct, omit_defaults=True):
+    """One version of one operator. What has no item in either list does not run."""
+
+    domain: str
+    name: str
+    version: int
+    support: list[Support]
+    unknown: list[Unknown] = []
+
+
+class Provider(Struct):
+    """A provider's package, and for each of its known releases, oldest first, the newest opsets that it loads."""
+
+    name: str
+    package: str
+    releases: dict[str, dict[str, int]]
+
+
+class SupportData(Struct):
+    """Which types of each operator run on each provider, and since which release."""
+
+    format_version: int
+    providers: list[Provider]
+    operators: list[OperatorVersion]
+
+
+def _in_order(statements: Sequence[SupportStatement], column: ProviderHistory) -> list[SupportStatement]:
+    ranks = {
+        type_: rank for rank, type_ in enumerate(datatypes.ordered(statement.support.type for statement in statements))
+    }
+    return sorted(
+        statements,
+        key=lambda statement: (
+            ranks[statement.support.type],
+            column.span(statement).start,
+            statement.support.first_opset,
+        ),
+    )
+
+
+def _version(schema: Schema, columns: Sequence[ProviderHistory]) -> OperatorVersion:
+    entry = OperatorVersion(schema.domain, schema.name, schema.version, [])
+    for column in columns:
+        for statement in _in_order(column.statements(schema), column) if column.has_data_for(schema) else ():
+            support = statement.support
+            type_, opsets, first = (
+                support.type or None,
+                (support.first_opset, support.last_opset),
+                statement.version_added or None,
+            )
+            if support.runs:
+                mode = cast(By, support.mode.value)
+                entry.support.append(
+                    Support(column.provider, type_, mode, opsets, first, statement.version_last, support.partial)
+                )
+            else:
+                entry.unknown.append(Unknown(column.provider, type_, opsets, first, statement.version_last))
+    return entry
+
+
+def support_json(catalog: Catalog, columns: Sequence[ProviderHistory]) -> str:
+    """Writes the JSON with each provider and each version on a line of its own, which keeps it small and diffable."""
+    providers = []
+    for column in columns:
+        releases = {entry.version: entry.limits for entry in column.entries if entry.version}
+        providers.append(Provider(column.provider, column.package, releases))
+    operators = [_version(schema, columns) for schema in catalog.schemas]
+    lists = [",\n".join(msgspec.json.encode(each).decode() for each in listed) for listed in (providers, operators)]
+    return f'{{"format_version": {FORMAT_VERSION}, "providers": [\n{lists[0]}\n], "operators": [\n{lists[1]}\n]}}\n'
+
+
+def json_schema() -> str:
+    """Gives the text of docs/support-data.schema.json."""
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(SupportData)}
+    return json.dumps(schema, indent=2) + "\n"
+
 
 MARKUP = markdown  # with no template, any will do
 

@@ -5,9 +5,9 @@ from pathlib import Path, PurePosixPath
 import msgspec
 from sphinx.application import Sphinx
 
+from opdocgen.formats.redirects import Redirect
 from opdocgen.formats.sphinx import REDIRECTS
 from opdocgen.formats.templating import Templates
-from opdocgen.pages.redirects import Redirect
 from opdocgen.text import html
 
 

@@ -4,7 +4,7 @@ import json
 
 import jsonschema
 
-from opdocgen.pages.support_data import json_schema
+from opdocgen.formats.json import json_schema
 from tests.helpers.support import ROOT, read, run, write
 
 PUBLISHED = ROOT / "docs" / "support-data.schema.json"
