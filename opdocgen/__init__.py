@@ -11,8 +11,7 @@ if TYPE_CHECKING:
     from opdocgen.compatibility.checking import compat
     from opdocgen.diffs import Difference, diff
     from opdocgen.formats import render
-    from opdocgen.model.catalog import Catalog, Operator
-    from opdocgen.model.schema import (
+    from opdocgen.model import (
         Attribute,
         AttributeType,
         Parameter,
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
         SupportLevel,
         TypeConstraint,
     )
+    from opdocgen.model.catalog import Catalog, Operator
     from opdocgen.selection import select
     from opdocgen.sources import load
 

@@ -11,9 +11,9 @@ from typing import Any
 from opdocgen.base import OpdocgenError, conversion, documents
 from opdocgen.base.files import InputTracker, expanded
 from opdocgen.history.published import first_versions, kernel_releases, warn_if_newer
+from opdocgen.model import PACKAGES, OperatorKey, SupportLevel, domain_name, is_standard
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import only_providers
-from opdocgen.model.schema import PACKAGES, OperatorKey, SupportLevel, domain_name, is_standard
 from opdocgen.notes import Note
 from opdocgen.selection import Selection, resolve_provider
 from opdocgen.sources import Loader

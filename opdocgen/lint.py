@@ -9,11 +9,7 @@ from pathlib import Path
 from opdocgen.base import unknown
 from opdocgen.base.plain_yaml import cut_texts
 from opdocgen.history.support import last_running_opset, operator_support
-from opdocgen.model import datatypes
-from opdocgen.model.catalog import Catalog
-from opdocgen.model.kernels import kernel_sets
-from opdocgen.model.providers import short_provider
-from opdocgen.model.schema import (
+from opdocgen.model import (
     PACKAGES,
     Attribute,
     AttributeType,
@@ -21,11 +17,15 @@ from opdocgen.model.schema import (
     OperatorKey,
     ParameterOption,
     Schema,
+    datatypes,
     literal,
     members_of,
     shortest_float32,
     unused_constraints,
 )
+from opdocgen.model.catalog import Catalog
+from opdocgen.model.kernels import kernel_sets
+from opdocgen.model.providers import short_provider
 from opdocgen.notes import Note
 from opdocgen.notes.reading import split_front_matter
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from opdocgen.model import members_of
 from opdocgen.model.catalog import Operator
-from opdocgen.model.schema import members_of
-from opdocgen.notes.applying import Notes
+from opdocgen.notes import Notes
 
 # What the whole query may be, and then what each of its words may be.
 _NAME, _ALIAS, _START_OF_NAME, _TYPO = 4000, 3000, 2000, 1000

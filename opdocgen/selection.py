@@ -5,31 +5,29 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from opdocgen.base import OpdocgenError, log, unknown
+from opdocgen.base import OpdocgenError, have_one, log, one_of, unknown
 from opdocgen.base.files import expanded
-from opdocgen.base.words import have_one, one_of
 from opdocgen.history import published
 from opdocgen.history.published import kernel_releases
 from opdocgen.history.support import newest_running, running, supported_types
-from opdocgen.model import datatypes
-from opdocgen.model.catalog import Catalog, Operator, unknown_operator, with_dots
-from opdocgen.model.kernels import KernelSet, kernel_sets
-from opdocgen.model.merging import narrowed, with_releases
-from opdocgen.model.providers import declared_provider, provider_order, provider_spellings, short_provider
-from opdocgen.model.release import Release
-from opdocgen.model.schema import (
+from opdocgen.model import (
     ANY_TYPE,
     DEFAULT_DOMAIN,
     OperatorKey,
     Schema,
     SupportLevel,
+    datatypes,
     domain_name,
     is_standard,
     qualified_name,
     short_name,
     takes_any_type,
 )
-from opdocgen.model.scope import Scope, is_named
+from opdocgen.model.catalog import Catalog, Operator, unknown_operator, with_dots
+from opdocgen.model.kernels import KernelSet, kernel_sets
+from opdocgen.model.merging import narrowed, with_releases
+from opdocgen.model.providers import declared_provider, provider_order, provider_spellings, short_provider
+from opdocgen.model.release import Release, Scope, is_named
 from opdocgen.sources.models import ModelUsage, read_usage
 
 Names = str | Iterable[str]

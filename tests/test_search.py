@@ -9,8 +9,7 @@ import pytest
 
 import opdocgen
 from opdocgen.history import published
-from opdocgen.notes import built_in_topics
-from opdocgen.notes.applying import Notes
+from opdocgen.notes import Notes, built_in_topics
 from opdocgen.search import search, searchable
 from tests.helpers.support import COMMAND, DATA, read, refusal, run, texts_of, write
 

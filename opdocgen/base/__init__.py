@@ -1,9 +1,9 @@
-"""What every other part needs: the one exception for bad input, and the logger for everything short of it."""
+"""What every other part needs: the one exception for bad input, the logger, and the words that messages share."""
 
 import difflib
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from opdocgen.base.limits import MEBIBYTE
 
@@ -46,3 +46,29 @@ def hosts_only(text: str) -> str:
         return address[1] + ("..." if is_ambiguous else re.split(r"[^\w.-]", rest)[0])
 
     return re.sub(r"(\w+://)(\S*)", host, text)
+
+
+def counted(number: int, noun: str) -> str:
+    """Gives "1 node" or "2 nodes"."""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def have_one(domains: Sequence[str]) -> str:
+    """Points to the domains with an operator of the same name, as in "com.microsoft has one"."""
+    verb = "has" if len(domains) == 1 else "have"
+    return f"{all_of(domains)} {verb} one"
+
+
+def _joined(parts: Sequence[str], conjunction: str) -> str:
+    *others, last = parts
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def one_of(choices: Sequence[str]) -> str:
+    """Gives "a, b or c"."""
+    return _joined(choices, "or")
+
+
+def all_of(parts: Sequence[str]) -> str:
+    """Gives "a, b and c"."""
+    return _joined(parts, "and")

@@ -1,6 +1,8 @@
-"""Paths as users give them, the files and folders behind them, and the record of what a run reads."""
+"""Paths as users give them, names that are safe as files, and the record of what a run reads."""
 
+import hashlib
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, auto
@@ -193,3 +195,31 @@ class InputTracker(Tree):
             return _key(path) in missing
 
         return [path for path in candidates if not path.exists() and is_awaited(path)]
+
+
+_SAFE = re.compile(r"[A-Za-z0-9][\w.-]{0,79}(?<!\.)", re.ASCII)
+
+
+# Our own pages, then Windows's devices. Neither may stand before the first dot.
+_RESERVED = re.compile(
+    r"(readme|index|types|changelog|toc|(support|sitemap|objects|releases)(?=\.(json|xml|inv|html|md|rst)$)|opdocgen.*|con|prn|aux|nul|(com|lpt)\d)(\..*)?",
+    re.IGNORECASE,
+)
+
+
+def fingerprint(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:8]
+
+
+def file_names(names: Iterable[str]) -> dict[str, str]:
+    """Gives each name its file name. An unsafe one is simplified, and ends in a hash of itself."""
+    result: dict[str, str] = {}
+    taken: set[str] = set()
+    for name in sorted(names):
+        stem = name
+        while not _SAFE.fullmatch(stem) or _RESERVED.fullmatch(stem) or stem.lower() in taken:
+            simplified = re.sub(r"[^A-Za-z0-9]+", "-", stem).strip("-")[:40]
+            stem = f"x-{simplified}-{fingerprint(stem)}".replace("--", "-")
+        result[name] = stem
+        taken.add(stem.lower())
+    return result

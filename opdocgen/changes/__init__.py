@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from opdocgen.model import Attribute, Parameter
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import Combination
-from opdocgen.model.schema import Attribute, Parameter
 from opdocgen.notes import MeaningChange
 
 

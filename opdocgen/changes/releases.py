@@ -9,12 +9,12 @@ from opdocgen.base.documents import located
 from opdocgen.base.ranges import earliest_end, latest_end
 from opdocgen.changes import Change, Entry, KernelTypes
 from opdocgen.changes.schemas import compare, entry_between, pairs
+from opdocgen.model import PACKAGES, OperatorKey, Parameter, Schema
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import Combination, KernelSet, kernel_sets, serves, subtract
 from opdocgen.model.merging import merged_versions, operator_keys
 from opdocgen.model.providers import short_provider
 from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Release, first_runtime
-from opdocgen.model.schema import PACKAGES, OperatorKey, Parameter, Schema
 
 
 def first_of_each_package(releases: Iterable[Release]) -> list[Release]:

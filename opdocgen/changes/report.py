@@ -7,11 +7,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.base.words import counted
+from opdocgen.base import counted
 from opdocgen.changes import Entry, Level
 from opdocgen.changes.wording import Line, lines
+from opdocgen.model import OperatorKey
 from opdocgen.model.catalog import Operator
-from opdocgen.model.schema import OperatorKey
 from opdocgen.text import Block, Details, Inline, Outline, OutlineItem, Section, joined, label, listing, phrase, strong
 
 LEVEL_TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}

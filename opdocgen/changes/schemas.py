@@ -8,8 +8,7 @@ from itertools import chain
 from msgspec import Struct
 
 from opdocgen.changes import Change, Entry, PlacedParameter, Step
-from opdocgen.model.catalog import Operator, without_extensions
-from opdocgen.model.schema import (
+from opdocgen.model import (
     Attribute,
     Default,
     Parameter,
@@ -20,6 +19,7 @@ from opdocgen.model.schema import (
     link_base,
     unused_constraints,
 )
+from opdocgen.model.catalog import Operator, without_extensions
 from opdocgen.notes import built_in_facts
 
 

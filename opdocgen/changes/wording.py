@@ -7,13 +7,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from opdocgen.base import counted
 from opdocgen.base.ranges import consecutive
-from opdocgen.base.words import counted
 from opdocgen.changes import KINDS, Change, KernelTypes, Level, PlacedParameter
 from opdocgen.changes.passages import changed_passages
 from opdocgen.changes.schemas import ANY
-from opdocgen.model import datatypes
-from opdocgen.model.schema import Attribute, Default, ParameterOption, literal
+from opdocgen.model import Attribute, Default, ParameterOption, datatypes, literal
 from opdocgen.notes import MeaningChange
 from opdocgen.text import Block, Inline, Paragraph, Span, code, joined, listing, phrase, plain, plain_blocks
 from opdocgen.text.parser import parse, parse_line

@@ -10,7 +10,7 @@ from opdocgen.compatibility.checking import Question, check_models
 from opdocgen.compatibility.report import to_json, to_text
 from opdocgen.compatibility.targets import own_releases
 from opdocgen.config import find_config
-from opdocgen.model.schema import PACKAGES
+from opdocgen.model import PACKAGES
 from opdocgen.sources import Loader
 from opdocgen.sources.models import model_paths
 from opdocgen.sources.specs import is_model_path

@@ -16,7 +16,7 @@ from opdocgen.diffs import diff_blocks, opset_steps, release_steps, to_json
 from opdocgen.diffs.gate import load_points
 from opdocgen.formats.overrides import overrides_in
 from opdocgen.formats.templating import Templates
-from opdocgen.model.schema import PACKAGES
+from opdocgen.model import PACKAGES
 from opdocgen.selection import is_opset
 from opdocgen.sources import Loader
 from opdocgen.text import markdown

@@ -10,7 +10,7 @@ from opdocgen import lint as rules
 from opdocgen.cli import options as shared
 from opdocgen.cli.terminal import progress, write
 from opdocgen.config import split_names
-from opdocgen.model.schema import short_name
+from opdocgen.model import short_name
 from opdocgen.text import one_line
 
 

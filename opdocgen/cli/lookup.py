@@ -23,13 +23,13 @@ from opdocgen.formats.templating import Templates
 from opdocgen.history import TypeSupport
 from opdocgen.history.published import documented_kernels
 from opdocgen.history.support import last_running_opset, newest_running, running, supported_types
+from opdocgen.model import DEFAULT_DOMAIN, Schema
 from opdocgen.model.catalog import Catalog, Operator, find, version_at
 from opdocgen.model.kernels import Combination, Coverage, KernelSet
 from opdocgen.model.merging import narrowed
 from opdocgen.model.providers import short_provider
-from opdocgen.model.schema import DEFAULT_DOMAIN, Schema
-from opdocgen.model.scope import Scope
-from opdocgen.notes.applying import Notes
+from opdocgen.model.release import Scope
+from opdocgen.notes import Notes
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import Content
 from opdocgen.pages.site import Site

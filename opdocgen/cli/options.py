@@ -8,17 +8,15 @@ import click
 from click.shell_completion import CompletionItem
 from msgspec import Struct
 
-from opdocgen.base import OpdocgenError
+from opdocgen.base import OpdocgenError, all_of
 from opdocgen.base.files import InputTracker
-from opdocgen.base.words import all_of
 from opdocgen.config import Config, Options, find_config, load_for, load_history, load_notes, selection_of
 from opdocgen.history import published
+from opdocgen.model import PACKAGES, OperatorKey, SupportLevel
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.datatypes import ELEMENT_TYPES
 from opdocgen.model.providers import PROVIDERS, declared_provider, short_provider
-from opdocgen.model.schema import PACKAGES, OperatorKey, SupportLevel
-from opdocgen.notes import Note
-from opdocgen.notes.applying import with_notes
+from opdocgen.notes import Note, with_notes
 from opdocgen.selection import Selection
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import FORMS, SourceKind, parse_spec

@@ -10,16 +10,15 @@ from typing import Any
 
 import click
 
-from opdocgen.base import OpdocgenError, log
+from opdocgen.base import OpdocgenError, counted, log
 from opdocgen.base.documents import located
-from opdocgen.base.words import counted
 from opdocgen.cli import options as shared
 from opdocgen.cli.options import among, files
 from opdocgen.cli.terminal import progress, write
 from opdocgen.config import ADJUSTMENTS, Config, Options, split_names
 from opdocgen.formats import FORMATS
 from opdocgen.model.catalog import with_dots
-from opdocgen.model.scope import is_named
+from opdocgen.model.release import is_named
 from opdocgen.output import Plan, commit, describe, locked
 from opdocgen.sources import Loader
 from opdocgen.targets import Rendering, make_target, planning, render_target

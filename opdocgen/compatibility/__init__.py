@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from opdocgen.model.schema import OperatorKey
+from opdocgen.model import OperatorKey
 
 
 @dataclass(frozen=True, slots=True)

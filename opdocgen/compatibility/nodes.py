@@ -6,28 +6,28 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from opdocgen.base import all_of, have_one, one_of
 from opdocgen.base.ranges import earliest_end, version_order
-from opdocgen.base.words import all_of, have_one, one_of
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.history import Correction, ExecutionMode, published
 from opdocgen.history.published import values_in
 from opdocgen.history.support import FLOAT, HALF, correction
-from opdocgen.model import datatypes
-from opdocgen.model.graph import FixedBody, NodeSignature, ValueTypes, bound_values, variable_types
-from opdocgen.model.kernels import KernelSet, kernel_types, serves
-from opdocgen.model.providers import CPU, CPU_PACKAGE, short_provider
-from opdocgen.model.release import Kernel
-from opdocgen.model.schema import (
+from opdocgen.model import (
     PACKAGES,
     AttributeType,
     OperatorKey,
     ParameterOption,
     Schema,
+    datatypes,
     literal,
     main_variable,
     parameter_at,
     short_name,
 )
+from opdocgen.model.graph import FixedBody, NodeSignature, ValueTypes, bound_values, variable_types
+from opdocgen.model.kernels import KernelSet, kernel_types, serves
+from opdocgen.model.providers import CPU, CPU_PACKAGE, short_provider
+from opdocgen.model.release import Kernel
 from opdocgen.notes import built_in_facts
 
 

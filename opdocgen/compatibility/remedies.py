@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opdocgen.base.words import one_of
+from opdocgen.base import one_of
 from opdocgen.compatibility.nodes import (
     Diagnostic,
     NodeChecker,
@@ -16,12 +16,11 @@ from opdocgen.compatibility.nodes import (
 )
 from opdocgen.history import ExecutionMode
 from opdocgen.history.support import running, supported_types
-from opdocgen.model import datatypes
+from opdocgen.model import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, datatypes, parameter_at, qualified_name
 from opdocgen.model.datatypes import TYPE_FACTS
 from opdocgen.model.graph import Import, Model, NodeAttribute, NodeSignature, ValueTypes, bound_values
 from opdocgen.model.providers import CPU
 from opdocgen.model.release import Release
-from opdocgen.model.schema import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, parameter_at, qualified_name
 
 
 class Excess(Struct, frozen=True):

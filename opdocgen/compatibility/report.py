@@ -5,13 +5,13 @@ from itertools import groupby, pairwise
 
 import msgspec
 
-from opdocgen.base.words import counted
+from opdocgen.base import counted
 from opdocgen.changes.wording import node_names
 from opdocgen.compatibility import Compatibility, ModelSummary, Problem, Verdict
 from opdocgen.compatibility.checking import BatchResult
 from opdocgen.history import published
+from opdocgen.model import operator_order, short_name
 from opdocgen.model.providers import CPU_PACKAGE, PROVIDERS, short_provider
-from opdocgen.model.schema import operator_order, short_name
 from opdocgen.text import Block, ItemList, Paragraph, Table, code, one_line, phrase
 
 _VERBS = {

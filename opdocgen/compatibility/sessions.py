@@ -16,9 +16,9 @@ from msgspec import Struct
 from opdocgen.base import OpdocgenError, cache, limits, log
 from opdocgen.compatibility import Problem, Verdict
 from opdocgen.compatibility.targets import RuntimeTarget
+from opdocgen.model import OperatorKey, domain_name, short_name
 from opdocgen.model.graph import Model
 from opdocgen.model.providers import PLUGINS, short_provider
-from opdocgen.model.schema import OperatorKey, domain_name, short_name
 from opdocgen.sources.child import walk, walk_each
 from opdocgen.sources.packages import interpreter_path
 from opdocgen.sources.specs import INSTALLED, Spec

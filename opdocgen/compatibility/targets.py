@@ -15,11 +15,10 @@ from opdocgen.changes.releases import ReleaseSet
 from opdocgen.history import published
 from opdocgen.history.files import WheelLine
 from opdocgen.history.published import as_published, other_wheels, warn_if_newer
+from opdocgen.model import PACKAGES
 from opdocgen.model.merging import merge
 from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, declared_provider, short_provider
-from opdocgen.model.release import Release
-from opdocgen.model.schema import PACKAGES
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import Release, Scope
 from opdocgen.selection import resolve_provider
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import INSTALLED, SourceKind, Spec, is_package, is_plugin_package, parse_spec

@@ -10,8 +10,8 @@ from opdocgen.base.ranges import version_order
 from opdocgen.compatibility import Problem, Verdict
 from opdocgen.compatibility.nodes import Diagnostic, NodeChecker, choices, likeness, outcome_with_values
 from opdocgen.compatibility.remedies import Excess, Remedies, allowing_opset, exceeded_limits
+from opdocgen.model import OperatorKey, Schema, short_name
 from opdocgen.model.graph import Model, NodeSignature
-from opdocgen.model.schema import OperatorKey, Schema, short_name
 
 
 class _Group(Struct, frozen=True):

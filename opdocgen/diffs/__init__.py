@@ -8,18 +8,17 @@ from operator import attrgetter
 import msgspec
 from msgspec import structs
 
-from opdocgen.base import OpdocgenError, log, unknown
-from opdocgen.base.words import counted
+from opdocgen.base import OpdocgenError, counted, log, unknown
 from opdocgen.changes import Step
 from opdocgen.changes.releases import between_releases
 from opdocgen.changes.report import Texts, report
 from opdocgen.changes.schemas import between_opsets
 from opdocgen.changes.wording import message, values
 from opdocgen.diffs.impact import Losses, ModelImpact
+from opdocgen.model import DEFAULT_DOMAIN, PACKAGES, OperatorKey, short_name
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, with_releases
 from opdocgen.model.release import Release
-from opdocgen.model.schema import DEFAULT_DOMAIN, PACKAGES, OperatorKey, short_name
 from opdocgen.selection import Selection, check_opset, nothing_selected, operators_across
 from opdocgen.sources import load
 from opdocgen.sources.models import ModelUsage, read_moves

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from opdocgen.base import OpdocgenError, limits, log
+from opdocgen.base import OpdocgenError, limits, log, one_of
 from opdocgen.base.files import InputTracker, PathKind, Tree, Wanted, real
-from opdocgen.base.words import one_of
+from opdocgen.model import OperatorKey
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge
-from opdocgen.model.schema import OperatorKey
 from opdocgen.sources import Loader
 from opdocgen.sources.git import Commit, NotCommittedError
 from opdocgen.sources.own import is_data_file, read_committed_file

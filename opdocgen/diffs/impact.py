@@ -12,11 +12,11 @@ from opdocgen.changes.releases import ReleaseSet
 from opdocgen.changes.schemas import compare, pairs
 from opdocgen.compatibility.nodes import NodeChecker, takes
 from opdocgen.history.published import kernel_releases
+from opdocgen.model import DEFAULT_DOMAIN, OperatorKey, Parameter, ParameterOption, Schema
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.graph import Model, NodeSignature, ValueTypes, variable_types
 from opdocgen.model.providers import CPU, short_provider
 from opdocgen.model.release import Limits, Release, first_runtime
-from opdocgen.model.schema import DEFAULT_DOMAIN, OperatorKey, Parameter, ParameterOption, Schema
 from opdocgen.notes import MeaningChange, built_in_facts
 
 # By what a node must do with the change's subject. A kind that is in neither touches all nodes unless it is compatible.

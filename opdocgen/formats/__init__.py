@@ -17,10 +17,10 @@ from msgspec import Struct, structs
 from opdocgen.base import unknown
 from opdocgen.formats.overrides import Overrides, overrides_in
 from opdocgen.history.published import warn_if_newer
+from opdocgen.model import is_standard
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.merging import with_releases
-from opdocgen.model.schema import is_standard
-from opdocgen.notes.applying import Notes
+from opdocgen.notes import Notes
 from opdocgen.pages import NOTICE, Content
 
 if TYPE_CHECKING:

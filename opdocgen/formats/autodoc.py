@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from opdocgen.formats.templating import Templates
-from opdocgen.model.schema import (
+from opdocgen.model import (
     DEFAULT_DOMAIN,
     Attribute,
     AttributeType,

@@ -5,14 +5,13 @@ from typing import Any
 
 from opdocgen.base.plain_yaml import dump
 from opdocgen.formats.templating import Templates
+from opdocgen.model import Attribute, Parameter, literal, reference
 from opdocgen.model.catalog import Operator
-from opdocgen.model.schema import Attribute, Parameter, literal
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import phrases
 from opdocgen.pages.operator import VersionPage, definitions
 from opdocgen.pages.site import Site
 from opdocgen.text import Definition, DefinitionList, Paragraph, markdown, one_line, phrase, tidied
-from opdocgen.text.names import reference
 
 MARKUP = markdown
 

@@ -25,12 +25,11 @@ from opdocgen.formats.templating import Templates
 from opdocgen.history import TypeSupport
 from opdocgen.history.providers import ProviderHistory
 from opdocgen.history.support import running, supported_types
-from opdocgen.model import datatypes
+from opdocgen.model import ANY_TYPE, DEFAULT_DOMAIN, PACKAGES, Schema, datatypes, takes_any_type
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.datatypes import spellings_of
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import full_provider, provider_order, short_provider
-from opdocgen.model.schema import ANY_TYPE, DEFAULT_DOMAIN, PACKAGES, Schema, takes_any_type
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import indexes
 from opdocgen.pages.site import Site

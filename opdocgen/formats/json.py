@@ -10,9 +10,8 @@ from msgspec import Struct
 from opdocgen.formats.templating import Templates
 from opdocgen.history import SupportStatement
 from opdocgen.history.providers import ProviderHistory
-from opdocgen.model import datatypes
+from opdocgen.model import Schema, datatypes
 from opdocgen.model.catalog import Catalog
-from opdocgen.model.schema import Schema
 from opdocgen.pages.site import Site
 from opdocgen.selection import no_kernels
 from opdocgen.sources.snapshots import to_json

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opdocgen.base.words import all_of
+from opdocgen.base import all_of
 from opdocgen.compatibility.report import model_section
 from opdocgen.formats.templating import Templates
 from opdocgen.notes.showing import Addresses

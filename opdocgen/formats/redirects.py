@@ -6,8 +6,8 @@ from itertools import combinations
 
 from msgspec import Struct
 
+from opdocgen.model import DEFAULT_DOMAIN
 from opdocgen.model.catalog import Operator
-from opdocgen.model.schema import DEFAULT_DOMAIN
 
 INDEX_LABEL = "l-onnx-operators"
 _PARTS = ("attributes", "inputs", "outputs", "type-constraints", "function-body")

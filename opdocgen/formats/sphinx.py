@@ -10,7 +10,7 @@ from opdocgen.formats.redirects import Redirect, old_labels, redirects
 from opdocgen.formats.templating import Templates
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge, narrowed_release, only_providers
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import Scope
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages.site import Site
 from opdocgen.sources.snapshots import to_json

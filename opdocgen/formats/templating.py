@@ -14,12 +14,12 @@ from jinja2.loaders import split_template_path
 from opdocgen import pages
 from opdocgen.base import OpdocgenError, cache
 from opdocgen.formats.overrides import Overrides, built_in_folder
-from opdocgen.model.schema import literal
+from opdocgen.model import literal, reference
 from opdocgen.pages import indexes, matrix, phrases
 from opdocgen.pages.changelog import changelogs
 from opdocgen.pages.operator import VersionPage, definitions
 from opdocgen.text import Block, html, markdown, one_line, rst, tidied
-from opdocgen.text.names import lower_name, reference
+from opdocgen.text.names import lower_name
 from opdocgen.text.parser import prose, summary
 
 Writer = Callable[[Sequence[Block], int], str]

@@ -7,9 +7,9 @@ from msgspec import Struct
 from opdocgen.base import OpdocgenError
 from opdocgen.changes.wording import opset_range
 from opdocgen.formats.templating import Templates
+from opdocgen.model import Schema
 from opdocgen.model.catalog import Operator, without_extensions
 from opdocgen.model.kernels import Coverage, KernelSet
-from opdocgen.model.schema import Schema
 from opdocgen.pages import phrases
 from opdocgen.pages.site import Site
 from opdocgen.selection import no_kernels

@@ -16,9 +16,7 @@ import msgspec
 
 from opdocgen.base.ranges import consecutive
 from opdocgen.history import ExecutionMode
-from opdocgen.model import datatypes
-from opdocgen.model.release import Kernel
-from opdocgen.model.schema import (
+from opdocgen.model import (
     Attribute,
     AttributeType,
     Default,
@@ -27,8 +25,10 @@ from opdocgen.model.schema import (
     Schema,
     SupportLevel,
     TypeConstraint,
+    datatypes,
     finite,
 )
+from opdocgen.model.release import Kernel
 
 T = TypeVar("T")
 

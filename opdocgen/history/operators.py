@@ -17,13 +17,11 @@ from opdocgen.history.providers import ProviderHistory, provider_histories
 from opdocgen.history.published import Value
 from opdocgen.history.revisions import Arrival, Origin, PublishedTimeline, Revision, Timeline, origins, version_in
 from opdocgen.history.support import ValueRange, value_ranges
-from opdocgen.model import datatypes
+from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes, main_variable
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import CPU
-from opdocgen.model.release import Release, first_runtime
-from opdocgen.model.schema import PACKAGES, OperatorKey, Schema, main_variable
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import Release, Scope, first_runtime
 
 
 class Event(Struct, frozen=True):

@@ -10,12 +10,11 @@ from opdocgen.history import ReleaseSupport, SupportStatement, extended, publish
 from opdocgen.history.files import WheelLine
 from opdocgen.history.published import has_gap, stored_statements
 from opdocgen.history.support import is_published, nearest_wheel, supported_types
+from opdocgen.model import PACKAGES, OperatorKey, Schema
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import KernelSet, kernel_sets
 from opdocgen.model.providers import PROVIDERS, Provider, provider_order, short_provider
-from opdocgen.model.release import LOCAL_BUILD, Release, first_runtime
-from opdocgen.model.schema import PACKAGES, OperatorKey, Schema
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import LOCAL_BUILD, Release, Scope, first_runtime
 
 
 class ProviderRelease(Struct, frozen=True):

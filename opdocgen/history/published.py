@@ -19,13 +19,12 @@ from opdocgen.history.files import (
     ValuesLine,
     WheelLine,
 )
+from opdocgen.model import ANY_TYPE, OperatorKey, Schema, operator_order
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import KernelSet, kernel_sets
 from opdocgen.model.merging import with_providers
 from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, Provider
-from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Limits, Release, first_runtime
-from opdocgen.model.schema import ANY_TYPE, OperatorKey, Schema, operator_order
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Limits, Release, Scope, first_runtime
 
 
 @cache

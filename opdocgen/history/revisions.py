@@ -11,11 +11,10 @@ from opdocgen.changes import Change, Entry
 from opdocgen.changes.releases import Comparison, ReleaseSet
 from opdocgen.changes.schemas import match
 from opdocgen.history import files, published
+from opdocgen.model import OperatorKey, Schema, operator_order
 from opdocgen.model.catalog import Operator
 from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, KernelListing
-from opdocgen.model.release import Release
-from opdocgen.model.schema import OperatorKey, Schema, operator_order
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import Release, Scope
 
 MemberPlace = str
 """`attributes`, `inputs` or `outputs`, and a position among them, as in `inputs 0`."""

@@ -14,10 +14,10 @@ from opdocgen.base.ranges import earliest_end, latest_end
 from opdocgen.history import Correction, ExecutionMode, TypeSupport, joined_supports, published, up_to
 from opdocgen.history.files import WheelLine
 from opdocgen.history.published import Value, loading_by_release, stored_corrections, stored_statements
+from opdocgen.model import ANY_TYPE, PACKAGES, Schema, main_types, main_variable
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import PROVIDERS
-from opdocgen.model.schema import ANY_TYPE, PACKAGES, Schema, main_types, main_variable
 from opdocgen.notes import built_in_facts
 
 HALF, FLOAT = "tensor(float16)", "tensor(float)"

@@ -5,10 +5,9 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from opdocgen.base import OpdocgenError, unknown
-from opdocgen.base.words import one_of
+from opdocgen.base import OpdocgenError, one_of, unknown
+from opdocgen.model import DEFAULT_DOMAIN, OperatorKey, Schema, qualified_name, short_name
 from opdocgen.model.release import Example, Kernel, Release
-from opdocgen.model.schema import DEFAULT_DOMAIN, OperatorKey, Schema, qualified_name, short_name
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from functools import cache
 from msgspec import Struct
 
 from opdocgen.base import unknown
-from opdocgen.model.schema import PACKAGES, Attribute, AttributeType, Schema
+from opdocgen.model import PACKAGES, Attribute, AttributeType, Schema
 
 
 class ElementType(Struct, frozen=True):

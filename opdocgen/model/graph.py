@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from opdocgen.model.schema import (
+from opdocgen.model import (
     AttributeType,
     Default,
     OperatorKey,

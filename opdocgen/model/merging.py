@@ -5,11 +5,10 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from opdocgen.base.ranges import earliest_end
+from opdocgen.model import PACKAGES, OperatorKey, Schema, operator_order, qualified_name
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import Combination, is_refusal, served_versions
-from opdocgen.model.release import MAIN_VARIABLE, Build, Example, Kernel, Release, kernel_order
-from opdocgen.model.schema import PACKAGES, OperatorKey, Schema, operator_order, qualified_name
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import MAIN_VARIABLE, Build, Example, Kernel, Release, Scope, kernel_order
 
 _Opsets = tuple[int, int | None]
 """The first and the last, or None for no end."""

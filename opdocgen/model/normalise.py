@@ -8,10 +8,7 @@ import msgspec
 
 from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.conversion import Unquoted
-from opdocgen.model import datatypes
-from opdocgen.model.providers import full_provider
-from opdocgen.model.release import Example, Kernel
-from opdocgen.model.schema import (
+from opdocgen.model import (
     Attribute,
     AttributeType,
     Default,
@@ -21,11 +18,14 @@ from opdocgen.model.schema import (
     Schema,
     TypeConstraint,
     Verbatim,
+    datatypes,
     domain_name,
     literal,
     shortest_float32,
     sorted_attributes,
 )
+from opdocgen.model.providers import full_provider
+from opdocgen.model.release import Example, Kernel
 
 _OPSETS = re.compile(r"(\d{1,9}) ?(?:(?:-|\u2013|\.\.|to) ?(\d{1,9})|(\+|- ?\*?))?", re.ASCII)
 _NOT_FINITE = re.compile(r"[-+]?(inf|infinity|nan)", re.IGNORECASE)

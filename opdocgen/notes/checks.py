@@ -9,9 +9,7 @@ from pathlib import Path
 from opdocgen.base import OpdocgenError, log, unknown
 from opdocgen.base.documents import located
 from opdocgen.base.files import InputTracker
-from opdocgen.model.catalog import Catalog, Operator, with_dots
-from opdocgen.model.normalise import normalise_attribute
-from opdocgen.model.schema import (
+from opdocgen.model import (
     DEFAULT_DOMAIN,
     Attribute,
     AttributeType,
@@ -22,8 +20,9 @@ from opdocgen.model.schema import (
     literal,
     qualified_name,
 )
-from opdocgen.notes import AttributeNote, Note
-from opdocgen.notes.applying import SIDES, parameter_notes, position_of
+from opdocgen.model.catalog import Catalog, Operator, with_dots
+from opdocgen.model.normalise import normalise_attribute
+from opdocgen.notes import SIDES, AttributeNote, Note, parameter_notes, position_of
 from opdocgen.notes.reading import landing_paths, read_note, read_notes
 
 

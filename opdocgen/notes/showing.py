@@ -6,13 +6,12 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from opdocgen.base.files import fingerprint
+from opdocgen.model import DEFAULT_DOMAIN, OperatorKey, Scalar, Schema, folded_key, qualified_name
 from opdocgen.model.catalog import Operator
-from opdocgen.model.schema import DEFAULT_DOMAIN, OperatorKey, Scalar, Schema, folded_key, qualified_name
-from opdocgen.notes import BuiltInFacts, Note, NoteExample, NoteImage, footnote_anchor, heading_anchor
-from opdocgen.notes.applying import parameter_notes
+from opdocgen.notes import BuiltInFacts, Note, NoteExample, NoteImage, footnote_anchor, heading_anchor, parameter_notes
 from opdocgen.notes.markdown import parse_markdown
 from opdocgen.text import Anchor, Block, Inline, Paragraph, Span, code, joined, phrase, summarise
-from opdocgen.text.names import fingerprint
 from opdocgen.text.parser import summary, summary_of_its_own
 
 

@@ -9,12 +9,11 @@ from opdocgen.changes.report import report
 from opdocgen.changes.schemas import between_opsets
 from opdocgen.history.operators import Event
 from opdocgen.history.revisions import version_in
+from opdocgen.model import DEFAULT_DOMAIN, Schema, reference
 from opdocgen.model.catalog import Operator
-from opdocgen.model.schema import DEFAULT_DOMAIN, Schema
 from opdocgen.pages.site import Site
 from opdocgen.pages.support_table import gap_words
 from opdocgen.text import Block, paragraph
-from opdocgen.text.names import reference
 
 
 class Chapter(Struct, frozen=True):

@@ -7,12 +7,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from opdocgen import pages
-from opdocgen.base.words import all_of, one_of
-from opdocgen.model import datatypes
+from opdocgen.base import all_of, one_of
+from opdocgen.model import DEFAULT_DOMAIN, Schema, SupportLevel, datatypes, operator_order
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.datatypes import ELEMENT_TYPES, TYPE_FACTS, ElementType, FloatLayout, TypeFacts
 from opdocgen.model.release import Release
-from opdocgen.model.schema import DEFAULT_DOMAIN, Schema, SupportLevel, operator_order
 from opdocgen.pages.site import Site
 from opdocgen.text import Block, Details, Paragraph, Section, Table, code, joined, paragraph, phrase
 

@@ -7,12 +7,11 @@ from msgspec import Struct
 
 from opdocgen.history import ExecutionMode, TypeSupport
 from opdocgen.history.support import last_running_opset, newest_running, running, supported_types
-from opdocgen.model import datatypes
+from opdocgen.model import ANY_TYPE, Schema, datatypes, main_types, main_variable
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import ELEMENT_TYPES
 from opdocgen.model.kernels import KernelSet, variables
 from opdocgen.model.providers import short_provider
-from opdocgen.model.schema import ANY_TYPE, Schema, main_types, main_variable
 from opdocgen.pages.site import Site
 from opdocgen.text import WRAP, Block, Details, Inline, Paragraph, Section, Table, joined, label, paragraph, phrase
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from opdocgen.base import all_of, counted
 from opdocgen.base.ranges import version_order
-from opdocgen.base.words import all_of, counted
 from opdocgen.changes import Entry, Level
 from opdocgen.changes.report import Texts, change_list
 from opdocgen.changes.schemas import version_entry
@@ -16,12 +16,7 @@ from opdocgen.history import ExecutionMode
 from opdocgen.history.published import Value
 from opdocgen.history.revisions import version_in
 from opdocgen.history.support import ValueRange, supported_types
-from opdocgen.model.catalog import Operator
-from opdocgen.model.datatypes import holds_type_number
-from opdocgen.model.kernels import Coverage, KernelSet, last_opset
-from opdocgen.model.providers import short_provider
-from opdocgen.model.release import Example, first_runtime
-from opdocgen.model.schema import (
+from opdocgen.model import (
     Attribute,
     AttributeType,
     Determinism,
@@ -34,6 +29,11 @@ from opdocgen.model.schema import (
     is_known_optional,
     literal,
 )
+from opdocgen.model.catalog import Operator
+from opdocgen.model.datatypes import holds_type_number
+from opdocgen.model.kernels import Coverage, KernelSet, last_opset
+from opdocgen.model.providers import short_provider
+from opdocgen.model.release import Example, first_runtime
 from opdocgen.notes import BuiltInFacts
 from opdocgen.pages import phrases
 from opdocgen.pages.site import Site

@@ -6,8 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from opdocgen.changes.wording import opset_range
-from opdocgen.model import datatypes
-from opdocgen.model.schema import (
+from opdocgen.model import (
     DEFAULT_DOMAIN,
     Attribute,
     AttributeType,
@@ -15,6 +14,7 @@ from opdocgen.model.schema import (
     ParameterOption,
     Scalar,
     Schema,
+    datatypes,
     is_known_optional,
     literal,
 )

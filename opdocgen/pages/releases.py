@@ -7,8 +7,8 @@ from msgspec import Struct
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.history import published
 from opdocgen.history.providers import ProviderHistory
+from opdocgen.model import DEFAULT_DOMAIN
 from opdocgen.model.release import Release
-from opdocgen.model.schema import DEFAULT_DOMAIN
 
 _OF_OPSETS = (
     "A model imports one opset of each domain that it uses. The IR version is the one that the opset came with."

@@ -6,23 +6,22 @@ from functools import cached_property
 
 from msgspec import structs
 
-from opdocgen.base.files import relative_address
+from opdocgen.base.files import file_names, relative_address
 from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines
 from opdocgen.history.operators import History
 from opdocgen.history.published import as_published, other_wheels
+from opdocgen.model import PACKAGES, OperatorKey, Schema
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import Coverage, KernelSet, kernel_sets
 from opdocgen.model.merging import narrowed
 from opdocgen.model.release import Release
-from opdocgen.model.schema import PACKAGES, OperatorKey, Schema
-from opdocgen.notes.applying import with_notes
+from opdocgen.notes import with_notes
 from opdocgen.notes.showing import Addresses, PageNotes, SiteLinks
 from opdocgen.pages import Content
 from opdocgen.pages.releases import ReleaseTable, release_tables
 from opdocgen.selection import Selection
 from opdocgen.text import Block, Inline, Span
-from opdocgen.text.names import file_names
 
 
 class Site:

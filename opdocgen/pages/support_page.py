@@ -10,10 +10,10 @@ from opdocgen.base.ranges import consecutive
 from opdocgen.changes.wording import opset_range
 from opdocgen.history import TypeSupport
 from opdocgen.history.support import OperatorSupport, Status, operator_support
+from opdocgen.model import ANY_TYPE, main_variable
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import Coverage, KernelSet
 from opdocgen.model.providers import short_provider
-from opdocgen.model.schema import ANY_TYPE, main_variable
 from opdocgen.pages import phrases
 from opdocgen.pages.support_table import CANNOT_TELL, MODES, NO
 from opdocgen.text import LINE_BREAK, Inline, Table, joined, phrase

@@ -6,15 +6,14 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
+from opdocgen.base import all_of, one_of
 from opdocgen.base.ranges import earliest_end, version_order
-from opdocgen.base.words import all_of, one_of
 from opdocgen.compatibility.nodes import short_type
 from opdocgen.history import ExecutionMode, SupportStatement, published
 from opdocgen.history.operators import History, OperatorHistory
 from opdocgen.history.providers import ProviderHistory
 from opdocgen.history.revisions import Arrival, version_in
-from opdocgen.model import datatypes
-from opdocgen.model.schema import ANY_TYPE, PACKAGES, Schema, main_types, main_variable
+from opdocgen.model import ANY_TYPE, PACKAGES, Schema, datatypes, main_types, main_variable
 from opdocgen.text import Block, Inline, Paragraph, Table, code, joined, phrase
 
 NO, CANNOT_TELL = "No", "Cannot tell"

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import InputTracker, expanded, real
+from opdocgen.model import PACKAGES
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge
 from opdocgen.model.release import Release
-from opdocgen.model.schema import PACKAGES
 from opdocgen.sources.models import read_functions
 from opdocgen.sources.own import (
     read_committed,

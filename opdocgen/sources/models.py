@@ -8,10 +8,9 @@ from msgspec import Struct
 
 from opdocgen.base import OpdocgenError, documents, limits
 from opdocgen.base.files import InputTracker, expanded
-from opdocgen.model import datatypes
+from opdocgen.model import AttributeType, OperatorKey, datatypes, domain_name
 from opdocgen.model.graph import FixedBody, Import, Model, NodeAttribute, NodeSignature, ValueTypes
 from opdocgen.model.release import Release
-from opdocgen.model.schema import AttributeType, OperatorKey, domain_name
 from opdocgen.sources.child import stopped, walk, walk_each
 from opdocgen.sources.records import to_release, with_docstrings
 from opdocgen.walker import Record

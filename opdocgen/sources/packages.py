@@ -16,8 +16,7 @@ from opdocgen.base.files import identity
 from opdocgen.history.published import identified
 from opdocgen.model.merging import with_ends
 from opdocgen.model.providers import CPU, CUDA, PLUGINS
-from opdocgen.model.release import Release
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import Release, Scope
 from opdocgen.sources.child import stopped, walk
 from opdocgen.sources.records import to_release
 from opdocgen.sources.specs import library_name

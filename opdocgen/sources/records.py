@@ -11,9 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
-from opdocgen.model.providers import PLUGINS
-from opdocgen.model.release import LOCAL_BUILD, Limits, Release
-from opdocgen.model.schema import (
+from opdocgen.model import (
     Attribute,
     AttributeType,
     Parameter,
@@ -24,6 +22,8 @@ from opdocgen.model.schema import (
     is_standard,
     is_unnamed,
 )
+from opdocgen.model.providers import PLUGINS
+from opdocgen.model.release import LOCAL_BUILD, Limits, Release
 from opdocgen.sources.snapshots import Package, SavedBuild, Snapshot, normalise, unpack
 from opdocgen.walker import Record
 

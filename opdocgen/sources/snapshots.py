@@ -18,6 +18,7 @@ import msgspec
 from opdocgen.base import OpdocgenError
 from opdocgen.base.documents import located
 from opdocgen.base.ranges import read_ranges, write_ranges
+from opdocgen.model import PACKAGES, OperatorKey, Parameter, Schema, qualified_name
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import sorted_schemas
 from opdocgen.model.normalise import (
@@ -28,9 +29,7 @@ from opdocgen.model.normalise import (
     normalise_provider,
     normalise_schema,
 )
-from opdocgen.model.release import Build, Example, Kernel, Limits, Release, kernel_order
-from opdocgen.model.schema import PACKAGES, OperatorKey, Parameter, Schema, qualified_name
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import Build, Example, Kernel, Limits, Release, Scope, kernel_order
 
 FORMAT_VERSION = 2
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from opdocgen.base import OpdocgenError, hosts_only, unknown
 from opdocgen.base.files import expanded
 from opdocgen.base.ranges import parse_version
-from opdocgen.model.schema import PACKAGES
+from opdocgen.model import PACKAGES
 
 
 class SourceKind(Enum):

@@ -6,9 +6,9 @@ from typing import Any
 from opdocgen.base import OpdocgenError, conversion
 from opdocgen.base.conversion import entries_of, truths_as_numbers
 from opdocgen.base.documents import located
+from opdocgen.model import Schema
 from opdocgen.model.normalise import normalise_example, normalise_kernel, normalise_schema
 from opdocgen.model.release import MAIN_VARIABLE, Example, Kernel, Release
-from opdocgen.model.schema import Schema
 from opdocgen.sources.snapshots import FORMAT_VERSION, Snapshot, completed, from_format_1, unpack
 
 

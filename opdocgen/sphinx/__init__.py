@@ -6,7 +6,7 @@ from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
 from opdocgen import __version__
-from opdocgen.model.schema import PACKAGES
+from opdocgen.model import PACKAGES
 from opdocgen.sphinx import library, navigation, redirects, writer
 from opdocgen.sphinx.domain import OnnxDomain, find_outdated, warn_of_missing
 

@@ -15,14 +15,14 @@ from sphinx.util.docutils import LoggingReporter, SphinxDirective
 from sphinx.util.typing import OptionSpec
 
 from opdocgen.base import OpdocgenError, unknown
-from opdocgen.model.schema import Schema, qualified_name
+from opdocgen.base.files import fingerprint
+from opdocgen.model import Schema, qualified_name
 from opdocgen.selection import Selection, is_opset
 from opdocgen.sphinx.inventory import Location, inventory_of
 from opdocgen.sphinx.library import library_of, logger
 from opdocgen.sphinx.requests import Answer, ChangelogRequest, OperatorRequest, ReleaseRequest, Request, TableRequest
 from opdocgen.sphinx.writer import Writer
 from opdocgen.text import one_line
-from opdocgen.text.names import fingerprint
 
 _SELECTION = (
     "domains",

@@ -14,7 +14,7 @@ from sphinx.roles import XRefRole
 from sphinx.util.nodes import make_refnode
 
 from opdocgen.base import OpdocgenError, unknown
-from opdocgen.model.schema import qualified_name
+from opdocgen.model import qualified_name
 from opdocgen.sphinx import directives
 from opdocgen.sphinx.inventory import Inventory, answer_digest, inventory_of
 from opdocgen.sphinx.library import library_of, logger

@@ -17,8 +17,7 @@ from opdocgen.formats.overrides import built_in_digest, overrides_in
 from opdocgen.formats.sphinx import ADDRESSES, EARLIER, NOTES, SNAPSHOT, page_names
 from opdocgen.history.published import first_versions, warn_if_newer
 from opdocgen.model.catalog import Catalog
-from opdocgen.notes import Note, NoteImage
-from opdocgen.notes.applying import Notes
+from opdocgen.notes import Note, NoteImage, Notes
 from opdocgen.notes.checks import notes_in
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import Content

@@ -11,8 +11,8 @@ from opdocgen.changes.report import report
 from opdocgen.changes.schemas import between_opsets
 from opdocgen.formats.overrides import Overrides
 from opdocgen.formats.templating import Templates
+from opdocgen.model import Schema
 from opdocgen.model.catalog import Operator, find, version_at
-from opdocgen.model.schema import Schema
 from opdocgen.pages.changelog import domain_changelog
 from opdocgen.pages.indexes import type_blocks
 from opdocgen.pages.matrix import matrix_blocks

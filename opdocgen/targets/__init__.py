@@ -33,8 +33,7 @@ from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.merging import merge, narrowed
 from opdocgen.model.release import Kernel, first_runtime
-from opdocgen.notes import copied_image
-from opdocgen.notes.applying import Notes
+from opdocgen.notes import Notes, copied_image
 from opdocgen.notes.reading import read_image, read_landings
 from opdocgen.output import is_own_name
 from opdocgen.pages import DEFAULT_TITLE, Content, Identity

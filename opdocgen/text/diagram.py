@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from html import escape
 
-from opdocgen.model.schema import FunctionBody
+from opdocgen.model import FunctionBody
 from opdocgen.text import Box, one_line
 
 GAP = 22

@@ -11,7 +11,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline, backtick, emphasis, escape
 from markdown_it.token import Token
 
-from opdocgen.model.schema import Schema, link_base
+from opdocgen.model import Schema, link_base
 from opdocgen.text import (
     Anchor,
     Block,

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cache
 
 from opdocgen.history import ExecutionMode
-from opdocgen.model.schema import main_types
+from opdocgen.model import main_types
 from tools.history.nodes import known_patterns
 from tools.history.probing import VersionProbes, opsets_of
 from tools.history.sessions import sessions_of

@@ -2,8 +2,7 @@
 
 from hypothesis import strategies as st
 
-from opdocgen.model.merging import merge
-from opdocgen.model.schema import (
+from opdocgen.model import (
     Attribute,
     AttributeType,
     Parameter,
@@ -13,6 +12,7 @@ from opdocgen.model.schema import (
     TypeConstraint,
     Verbatim,
 )
+from opdocgen.model.merging import merge
 from opdocgen.sources.snapshots import Snapshot, normalise, unpack
 
 _PIECES = [

@@ -11,7 +11,7 @@ from packaging.version import Version
 
 import opdocgen
 from opdocgen.history import published
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import Scope
 from tests.helpers.support import (
     ROOT,
     SMALL,

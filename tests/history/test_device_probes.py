@@ -4,7 +4,7 @@ import pytest
 
 from opdocgen.history import published
 from opdocgen.model.kernels import kernel_sets
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import Scope
 from tests.helpers.probes import compare
 from tests.helpers.support import on_x86, run
 from tools.history import devices

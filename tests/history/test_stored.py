@@ -5,7 +5,7 @@ import pytest
 from opdocgen.changes.wording import lines
 from opdocgen.history import published
 from opdocgen.history.revisions import PublishedTimeline, Timeline
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import Scope
 
 
 def told(timeline, key):

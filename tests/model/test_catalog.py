@@ -5,8 +5,7 @@ import onnx
 import pytest
 
 import opdocgen
-from opdocgen.model import datatypes
-from opdocgen.model.schema import literal, shortest_float32
+from opdocgen.model import datatypes, literal, shortest_float32
 from tests.helpers.support import key, schemas_by_key
 
 

@@ -10,7 +10,7 @@ from onnx import TensorProto, helper
 
 import opdocgen
 from opdocgen.base import limits
-from opdocgen.model.schema import literal
+from opdocgen.model import literal
 from tests.helpers.support import NETWORKS, SMALL, parse_model, read, refusal, run, write
 
 SCRIPT = """\

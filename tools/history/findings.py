@@ -11,10 +11,10 @@ from opdocgen.changes.releases import ReleaseSet
 from opdocgen.compatibility.nodes import NodeChecker
 from opdocgen.history import Correction, ExecutionMode, joined_supports
 from opdocgen.history.support import HALF, kernel_supports
+from opdocgen.model import ANY_TYPE, Schema, main_types
 from opdocgen.model.graph import NodeSignature
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.release import Release
-from opdocgen.model.schema import ANY_TYPE, Schema, main_types
 from opdocgen.notes import built_in_facts
 from opdocgen.sources.models import to_model
 from opdocgen.walker.nodes import model_record

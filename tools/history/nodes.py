@@ -18,12 +18,12 @@ import onnx
 import yaml
 from onnx import AttributeProto, TensorProto, helper
 
-from opdocgen.model import datatypes
-from opdocgen.model.schema import (
+from opdocgen.model import (
     DEFAULT_DOMAIN,
     AttributeType,
     OperatorKey,
     Schema,
+    datatypes,
     domain_name,
     is_standard,
     main_variable,

@@ -8,10 +8,9 @@ import onnx
 
 from opdocgen.history import ExecutionMode
 from opdocgen.history.support import FLOAT, HALF
-from opdocgen.model import datatypes
+from opdocgen.model import DEFAULT_DOMAIN, Schema, datatypes, main_types, main_variable
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import CPU
-from opdocgen.model.schema import DEFAULT_DOMAIN, Schema, main_types, main_variable
 from opdocgen.notes import built_in_facts
 from tools.history.nodes import Pattern, Patterns, build, patterns_for
 from tools.history.sessions import CRASH, Sessions

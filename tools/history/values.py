@@ -11,9 +11,9 @@ import yaml
 from onnx import helper
 
 from opdocgen.history.published import Findings
+from opdocgen.model import Attribute, AttributeType, Schema
 from opdocgen.model.graph import variable_types
 from opdocgen.model.kernels import KernelSet
-from opdocgen.model.schema import Attribute, AttributeType, Schema
 from opdocgen.notes import built_in_facts
 from opdocgen.walker.schemas import type_text
 from tools.history.nodes import Pattern, Patterns, build, fitted, pattern_of

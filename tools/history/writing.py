@@ -16,13 +16,11 @@ from opdocgen.history import Correction, ReleaseSupport, TypeSupport, files, pub
 from opdocgen.history.published import Findings, stored_corrections, values_in
 from opdocgen.history.revisions import PublishedTimeline, RevisionLine, Timeline, version_in
 from opdocgen.history.support import supported_types
-from opdocgen.model import datatypes
+from opdocgen.model import datatypes, finite, operator_order
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.providers import BY_PACKAGE, CPU_PACKAGE, Provider
-from opdocgen.model.release import Release, kernel_order
-from opdocgen.model.schema import finite, operator_order
-from opdocgen.model.scope import Scope
+from opdocgen.model.release import Release, Scope, kernel_order
 from opdocgen.sources.snapshots import to_plain
 
 VersionKey = tuple[str, str, int]
