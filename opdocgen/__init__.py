@@ -66,4 +66,4 @@ def __getattr__(name: str) -> object:
     # Imported on first use, so that a command pays only for what it needs.
     if name not in __all__:
         raise AttributeError(f"module 'opdocgen' has no attribute {name!r}")
-    return getattr(import_module(f"opdocgen.{_HOMES.get(name, 'model.schema')}"), name)
+    return getattr(import_module(f"opdocgen.{_HOMES.get(name, 'model')}"), name)

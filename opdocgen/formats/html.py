@@ -23,8 +23,7 @@ from opdocgen.formats.json import support_json
 from opdocgen.formats.redirects import INDEX_LABEL, old_labels, redirects
 from opdocgen.formats.templating import Templates
 from opdocgen.history import TypeSupport
-from opdocgen.history.providers import ProviderHistory
-from opdocgen.history.support import running, supported_types
+from opdocgen.history.support import ProviderHistory, running, supported_types
 from opdocgen.model import ANY_TYPE, DEFAULT_DOMAIN, PACKAGES, Schema, datatypes, takes_any_type
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.datatypes import spellings_of

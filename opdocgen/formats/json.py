@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from opdocgen.formats.templating import Templates
 from opdocgen.history import SupportStatement
-from opdocgen.history.providers import ProviderHistory
+from opdocgen.history.support import ProviderHistory
 from opdocgen.model import Schema, datatypes
 from opdocgen.model.catalog import Catalog
 from opdocgen.pages.site import Site

@@ -19,7 +19,6 @@ from opdocgen.pages import indexes, matrix, phrases
 from opdocgen.pages.changelog import changelogs
 from opdocgen.pages.operator import VersionPage, definitions
 from opdocgen.text import Block, html, markdown, one_line, rst, tidied
-from opdocgen.text.names import lower_name
 from opdocgen.text.parser import prose, summary
 
 Writer = Callable[[Sequence[Block], int], str]
@@ -86,7 +85,6 @@ def _environment(markup: ModuleType, write: Writer, loader: jinja2.BaseLoader) -
         cell=markdown.cell,
         role_text=rst.role_text,
         field_name=rst.field_name,
-        lower_name=lower_name,
         breakable=html.breakable,
         one_line=one_line,
         literal=literal,

@@ -13,10 +13,9 @@ from opdocgen.base.ranges import earliest_end, parse_version, version_order
 from opdocgen.changes import Change, Entry, KernelTypes, Level
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.history import ExecutionMode, SupportStatement, TypeSupport
-from opdocgen.history.providers import ProviderHistory, provider_histories
 from opdocgen.history.published import Value
 from opdocgen.history.revisions import Arrival, Origin, PublishedTimeline, Revision, Timeline, origins, version_in
-from opdocgen.history.support import ValueRange, value_ranges
+from opdocgen.history.support import ProviderHistory, ValueRange, provider_histories, value_ranges
 from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes, main_variable
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import KernelSet

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.history import published
-from opdocgen.history.providers import ProviderHistory
+from opdocgen.history.support import ProviderHistory
 from opdocgen.model import DEFAULT_DOMAIN
 from opdocgen.model.release import Release
 

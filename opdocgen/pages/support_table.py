@@ -11,8 +11,8 @@ from opdocgen.base.ranges import earliest_end, version_order
 from opdocgen.compatibility.nodes import short_type
 from opdocgen.history import ExecutionMode, SupportStatement, published
 from opdocgen.history.operators import History, OperatorHistory
-from opdocgen.history.providers import ProviderHistory
 from opdocgen.history.revisions import Arrival, version_in
+from opdocgen.history.support import ProviderHistory
 from opdocgen.model import ANY_TYPE, PACKAGES, Schema, datatypes, main_types, main_variable
 from opdocgen.text import Block, Inline, Paragraph, Table, code, joined, phrase
 

@@ -1,15 +1,38 @@
-"""Runs the walker in a child process, so that a native crash becomes a message."""
+"""Runs the walker in a child process, so that a native crash becomes a message, and makes a release of its records."""
 
+import inspect
 import json
 import os
+import re
+import struct
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
+
+import msgspec
 
 from opdocgen import walker
 from opdocgen.base import OpdocgenError, limits
+from opdocgen.model import (
+    Attribute,
+    AttributeType,
+    Parameter,
+    Scalar,
+    Schema,
+    Verbatim,
+    domain_name,
+    is_standard,
+    is_unnamed,
+)
+from opdocgen.model.providers import PLUGINS
+from opdocgen.model.release import LOCAL_BUILD, Limits, Release
+from opdocgen.sources.snapshots import Package, SavedBuild, Snapshot, normalise, unpack
 from opdocgen.walker import Record
 
 _SIGKILL = 9
@@ -133,3 +156,201 @@ def walk_each(files: Sequence[str], run: Callable[[Sequence[str]], Record]) -> d
         answers = {each: records[_ANSWER + each] for each in waiting if _ANSWER + each in records}
         found |= answers or {waiting[0]: {"crash": records.get("crash", "no message")}}
     return found
+
+
+_NO_LIMIT = 2**31 - 1
+_ONNX_SOURCE_FILE = re.compile(r"onnx[/\\]+defs[/\\]")
+
+
+def _default(type_: AttributeType, serialized: bytes, texts: list[str]) -> object:
+    if type_ in VALUE_FIELDS:
+        values = _values_in(type_, serialized)
+    elif has_value(serialized):
+        values = [Verbatim(text) for text in texts or [f"AttributeProto {serialized.hex()}"]]
+    else:
+        values = []
+    return values if type_.is_list else next(iter(values), None)
+
+
+def _complete_schema(schema: Record, package: str) -> None:
+    """Fills in, in place, what the walker leaves to us."""
+    # onnxruntime compiles onnx's definitions in; only the file tells its own additions from them.
+    is_own = package == "onnxruntime" and not _ONNX_SOURCE_FILE.search(schema["file"])
+    schema["extension"] = is_own and is_standard(domain_name(schema["domain"]))
+    for attribute in schema["attributes"]:
+        attribute["type"] = AttributeType.numbered(attribute["type"])
+        if serialized := bytes.fromhex(attribute.pop("default", "")):
+            attribute["default"] = _default(attribute["type"], serialized, attribute.get("default_texts", []))
+
+
+def _package(records: Record, name: str) -> Package:
+    version = records.get("version", "")
+    numbers = records.get("opsets", {}).items() or ((each["domain"], each["version"]) for each in records["schemas"])
+    opsets = dict(sorted((domain_name(domain), number) for domain, number in numbers))
+    loadable = {domain_name(domain): opset for domain, opset in records.get("loadable_opsets", {}).items()}
+    builds = []
+    providers = tuple(records.get("kernel_providers", ()))
+    if providers and name != "onnxruntime":
+        builds.append(SavedBuild(name, providers=providers))
+    elif providers:
+        distribution = records["distribution"]
+        build = f"{distribution} {version}" if distribution else f"{name} {version}{LOCAL_BUILD}"
+        builds.append(SavedBuild(build, records["platform"], providers))
+    return Package(
+        name,
+        version,
+        opsets=opsets,
+        has_text=records.get("has_text", True),
+        limits=Limits(records.get("ir_version"), dict(sorted(loadable.items()))),
+        builds=tuple(builds),
+    )
+
+
+def to_release(records: Record, name: str) -> Release:
+    """Completes the records in place, and reads them as a snapshot of one package."""
+    for schema in records["schemas"]:
+        _complete_schema(schema, name)
+    kernels = records.get("kernels", [])
+    for kernel in kernels:
+        if kernel["last"] >= _NO_LIMIT:
+            kernel["last"] = None
+    data = {"operators": records["schemas"], "kernels": kernels, "examples": records.get("examples", [])}
+    snapshot = replace(msgspec.convert(data, Snapshot), packages=(_package(records, name),))
+    [release] = unpack(normalise(snapshot, name))
+    unlisted = [provider for provider in records.get("providers", []) if provider not in release.providers]
+    if release.builds and "crash" not in records:
+        # Any other provider that the listing passes over has no kernels that could be missed.
+        unlisted = [provider for provider in unlisted if provider in PLUGINS]
+    return replace(release, unlisted_providers=tuple(unlisted))
+
+
+VALUE_FIELDS = {"float": 2, "int": 3, "string": 4, "floats": 7, "ints": 8, "strings": 9}
+_OTHER_FIELDS = {"name": 1, "doc_string": 13, "type": 20}
+_VARINT, _FIXED_64, _DELIMITED, _FIXED_32 = 0, 1, 2, 5
+
+
+def _varint(data: Iterator[int], byte: int) -> int:
+    value, shift = byte & 0x7F, 7
+    while byte & 0x80:
+        byte = next(data)
+        value, shift = value | (byte & 0x7F) << shift, shift + 7
+    return value
+
+
+def _fields(serialized: bytes) -> Iterator[tuple[int, bytes]]:
+    """Gives the number and the bytes of each field of a protobuf message."""
+    data = iter(serialized)
+    for byte in data:
+        number, wire_type = divmod(_varint(data, byte), 8)
+        if wire_type == _VARINT:
+            yield number, struct.pack("<Q", _varint(data, next(data)))
+        else:
+            size = _varint(data, next(data)) if wire_type == _DELIMITED else {_FIXED_64: 8, _FIXED_32: 4}[wire_type]
+            yield number, bytes(islice(data, size))
+
+
+def _scalar(type_: AttributeType, data: bytes) -> Scalar:
+    if type_ is not AttributeType.STRING:
+        number: float = struct.unpack("<f" if type_ is AttributeType.FLOAT else "<q", data)[0]
+        return number
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return Verbatim(repr(data))
+
+
+def has_value(serialized: bytes) -> bool:
+    return any(number not in _OTHER_FIELDS.values() for number, _ in _fields(serialized))
+
+
+def _values_in(type_: AttributeType, serialized: bytes) -> list[Scalar]:
+    """Gives the one value or the items of the list, for a type that is in `VALUE_FIELDS`."""
+    return [_scalar(type_.item, data) for number, data in _fields(serialized) if number == VALUE_FIELDS[type_]]
+
+
+M = TypeVar("M", Attribute, Parameter)
+
+# Only these sections go to the parser, which would drop any that it does not know.
+_SECTION = re.compile(r"(?m)^(Args|Arguments|Attributes|Parameters|Returns): *\n((?:\n*[ \t]+\S.*\n?)+)")
+_MATH_ROLE = re.compile(r":math:`\s*([^`]*[^`\s])\s*`")
+_MATH_DIRECTIVE = re.compile(r"(?m)^\.\. math::(.*(?:\n+[ \t]+\S.*)*)")
+_CODE_ROLE = re.compile(r":(?:py:)?(?:attr|class|code|data|func|meth|mod|obj):`~?([^`]+)`")
+
+
+def _without_roles(text: str) -> str:
+    text = _MATH_DIRECTIVE.sub(lambda match: f"$${' '.join(match[1].split())}$$", text)
+    text = _MATH_ROLE.sub(lambda match: f"${' '.join(match[1].split())}$", text)
+    return _CODE_ROLE.sub(r"`\1`", text)
+
+
+def _entries(body: str) -> dict[str, str]:
+    """Gives the text for each name in a section, or nothing if the section is no such list."""
+    from docstring_parser import ParseError, google  # most runs read no docstring
+
+    try:
+        parsed = google.parse(f"Summary.\n\nArgs:\n{body}")
+    except ParseError:
+        return {}
+    entries = {}
+    for each in parsed.params:
+        # What stands in parentheses after the name is often a shape, which the signature lacks.
+        remark = f"({each.type_name}) " if each.type_name else ""
+        entries[each.arg_name.lstrip("*")] = remark + (each.description or "")
+    return entries if len(entries) == len(parsed.params) and all(map(str.isidentifier, entries)) else {}
+
+
+def _described(members: Iterable[M], entries: dict[str, str]) -> tuple[M, ...]:
+    """Takes the entries that it uses out of `entries`. A member keeps a description of its own."""
+    described = []
+    for member in members:
+        if member.name in entries and not member.description:
+            member = replace(member, description=entries.pop(member.name))
+        described.append(member)
+    return tuple(described)
+
+
+def _with_returns(schema: Schema, body: str) -> Schema | None:
+    """Gives None where it cannot be told which output a text is about."""
+    entries, outputs = _entries(body), schema.outputs
+    if any(output.description for output in outputs):
+        return None
+    if len(entries) == len(outputs):
+        named = [replace(each, name=name) for each, name in zip(outputs, entries, strict=True)]
+        outputs = tuple(named[i] if is_unnamed(outputs, i) else each for i, each in enumerate(outputs))
+    if entries and entries.keys() <= {output.name for output in outputs}:
+        return replace(schema, outputs=_described(outputs, entries))
+    outputs = schema.outputs
+    if len(outputs) == 1:
+        texts = [textwrap.dedent(body).strip()]
+    elif len(entries) == len(outputs) and not entries.keys() & {output.name for output in outputs}:
+        texts = [f"{name}: {text}" for name, text in entries.items()]
+    else:
+        return None
+    return replace(schema, outputs=tuple(replace(each, description=texts[i]) for i, each in enumerate(outputs)))
+
+
+def _with_docstring(schema: Schema) -> Schema:
+    original = inspect.cleandoc(schema.doc)
+    # cleandoc takes the entries' indentation for the margin if their heading is the first line.
+    text = _without_roles(schema.doc if _SECTION.match(schema.doc) else original)
+    kept, end = [], 0
+    for section in _SECTION.finditer(text):
+        title, body = section[1], section[2]
+        kept.append(text[end : section.start()])
+        end = section.end()
+        if title == "Returns" and (described := _with_returns(schema, body)):
+            schema = described
+        elif title != "Returns" and (entries := _entries(body)):
+            inputs = _described(schema.inputs, entries)
+            schema = replace(schema, inputs=inputs, attributes=_described(schema.attributes, entries))
+            if entries:
+                kept.append(f"{title}:\n\n")
+                kept += (f"- `{name}`: {' '.join(words.split())}\n" for name, words in entries.items())
+        else:
+            kept.append(section[0])
+    doc = "".join([*kept, text[end:]]).strip()
+    return schema if doc == original.strip() else replace(schema, doc=doc)
+
+
+def with_docstrings(release: Release) -> Release:
+    return replace(release, schemas=tuple(map(_with_docstring, release.schemas)))

@@ -11,8 +11,7 @@ from opdocgen.base.files import InputTracker, expanded
 from opdocgen.model import AttributeType, OperatorKey, datatypes, domain_name
 from opdocgen.model.graph import FixedBody, Import, Model, NodeAttribute, NodeSignature, ValueTypes
 from opdocgen.model.release import Release
-from opdocgen.sources.child import stopped, walk, walk_each
-from opdocgen.sources.records import to_release, with_docstrings
+from opdocgen.sources.child import stopped, to_release, walk, walk_each, with_docstrings
 from opdocgen.walker import Record
 
 OUT_OF_MEMORY_ADVICE = "save its weights as external data, which is never read"
