@@ -18,9 +18,9 @@ _COMMANDS = {
     "show": "lookup.show",
     "search": "lookup.search_operators",
     "list": "lookup.list_operators",
-    "compat": "compat.compat",
-    "diff": "diff.diff",
-    "lint": "lint.lint",
+    "compat": "checks.compat",
+    "diff": "checks.diff",
+    "lint": "checks.lint",
 }
 
 

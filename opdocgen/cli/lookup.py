@@ -18,7 +18,7 @@ from opdocgen.cli import options as shared
 from opdocgen.cli.options import operators
 from opdocgen.cli.terminal import draw, progress, write, write_markdown
 from opdocgen.config import with_chosen_providers
-from opdocgen.formats.overrides import overrides_in
+from opdocgen.formats import overrides_in
 from opdocgen.formats.templating import Templates
 from opdocgen.history import TypeSupport
 from opdocgen.history.published import documented_kernels

@@ -51,12 +51,16 @@ def draw(renderable: "RenderableType") -> None:
 
 
 def write_markdown(text: str) -> None:
-    if sys.stdout.isatty():
-        from opdocgen.cli.formatted import TerminalMarkdown
-
-        draw(TerminalMarkdown(text))
-    else:
+    if not sys.stdout.isatty():
         write(text)
+        return
+    from rich.markdown import Markdown
+
+    formatted = Markdown(text, code_theme="ansi_dark")
+    for token in (child for each in formatted.parsed for child in each.children or ()):
+        if token.type == "html_inline" and token.content == "<br>":
+            token.type = "hardbreak"  # rich drops all HTML, which would run the words around it together
+    draw(formatted)
 
 
 class _Handler(logging.Handler):

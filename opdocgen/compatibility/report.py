@@ -82,7 +82,7 @@ _STANDINGS = {
 }
 
 
-def to_json(report: BatchResult) -> str:
+def compat_json(report: BatchResult) -> str:
     errors = [{"path": path, "message": str(error)} for path, error in report.errors.items()]
     return msgspec.json.format(msgspec.json.encode({"models": report.results, "errors": errors})).decode() + "\n"
 
@@ -137,7 +137,7 @@ def _lines(result: Compatibility, report: BatchResult, is_history: bool) -> Iter
         yield from details
 
 
-def to_text(report: BatchResult, *, is_history: bool) -> str:
+def compat_text(report: BatchResult, *, is_history: bool) -> str:
     """Writes the verdicts. With `is_history` no release between them is missing, so they can be given as ranges."""
     lines = [line for result in report.results for line in (*_lines(result, report, is_history), "")]
     if report.provider in PROVIDERS and PROVIDERS[report.provider].caveat:

@@ -186,7 +186,7 @@ def diff_blocks(
     return shown if shown == sections("open") else [*shown, *paragraph("To read how the texts changed, add --all.")]
 
 
-def to_json(steps: Sequence[Step], nodes: Mapping[OperatorKey, int]) -> str:
+def diff_json(steps: Sequence[Step], nodes: Mapping[OperatorKey, int]) -> str:
     """Writes one record for each change. `nodes` is empty without a model."""
     changes = []
     for step in steps:

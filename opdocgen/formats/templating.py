@@ -13,7 +13,7 @@ from jinja2.loaders import split_template_path
 
 from opdocgen import pages
 from opdocgen.base import OpdocgenError, cache
-from opdocgen.formats.overrides import Overrides, built_in_folder
+from opdocgen.formats import Overrides, built_in_folder
 from opdocgen.model import literal, reference
 from opdocgen.pages import indexes, matrix, phrases
 from opdocgen.pages.changelog import changelogs

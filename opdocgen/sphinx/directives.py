@@ -19,8 +19,16 @@ from opdocgen.base.files import fingerprint
 from opdocgen.model import Schema, qualified_name
 from opdocgen.selection import Selection, is_opset
 from opdocgen.sphinx.inventory import Location, inventory_of
-from opdocgen.sphinx.library import library_of, logger
-from opdocgen.sphinx.requests import Answer, ChangelogRequest, OperatorRequest, ReleaseRequest, Request, TableRequest
+from opdocgen.sphinx.library import (
+    Answer,
+    ChangelogRequest,
+    OperatorRequest,
+    ReleaseRequest,
+    Request,
+    TableRequest,
+    library_of,
+    logger,
+)
 from opdocgen.sphinx.writer import Writer
 from opdocgen.text import one_line
 

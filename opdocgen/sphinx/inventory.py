@@ -8,7 +8,7 @@ from sphinx.environment import BuildEnvironment
 from opdocgen.base import OpdocgenError
 from opdocgen.base.cache import digest
 from opdocgen.model import DEFAULT_DOMAIN, qualified_name
-from opdocgen.sphinx.requests import Answer, Request
+from opdocgen.sphinx.library import Answer, Request
 
 
 @dataclass(frozen=True, slots=True)

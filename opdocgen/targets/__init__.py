@@ -26,8 +26,7 @@ from opdocgen.config import (
     split_names,
     with_chosen_providers,
 )
-from opdocgen.formats import KERNELS_FORMAT, Format, get_format
-from opdocgen.formats.overrides import STATIC_FOLDER, Overrides, built_in_digest, overrides_in
+from opdocgen.formats import KERNELS_FORMAT, STATIC_FOLDER, Format, Overrides, built_in_digest, get_format, overrides_in
 from opdocgen.history.published import other_wheels
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import kernel_sets
