@@ -194,7 +194,7 @@ class InputTracker(Tree):
                     return True
             return _key(path) in missing
 
-        return [path for path in candidates if not path.exists() and is_awaited(path)]
+        return [path for path in candidates if (missing or folders) and not path.exists() and is_awaited(path)]
 
 
 _SAFE = re.compile(r"[A-Za-z0-9][\w.-]{0,79}(?<!\.)", re.ASCII)

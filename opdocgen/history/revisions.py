@@ -1,6 +1,6 @@
 """What each release of a package did to the operators that change in place, and since when each has its members."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import groupby
 
@@ -13,7 +13,7 @@ from opdocgen.changes.schemas import match
 from opdocgen.history import files, published
 from opdocgen.model import OperatorKey, Schema, operator_order
 from opdocgen.model.catalog import Operator
-from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, KernelListing
+from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, KernelListing
 from opdocgen.model.release import Release, Scope
 
 MemberPlace = str
@@ -279,3 +279,19 @@ class PublishedTimeline(Timeline):
         if not (self._is_stored and self._scope.covers_version(key[0], newest)):
             return super().revisions(key)
         return self._extending(found, key, self._unpublished) if self._unpublished else found
+
+
+def read_ahead(domains: Collection[str]) -> Iterator[None]:
+    """Reads the history of these domains, or of all, in small steps, for a caller that has time to spare."""
+    newest = [
+        wheel
+        for each in PROVIDERS.values()
+        if (wheel := published.wheel_beside(each, published.versions(CPU_PACKAGE)[-1]))
+    ]
+    for domain in filter(Scope(domains=tuple(domains) or None).covers_domain, newest[0].newest_schemas):
+        for wheel in newest:
+            [release] = published.releases([wheel], Scope(domains=(domain,)))
+            for schema in release.schemas:
+                published.stored_statements(wheel, schema)
+            yield
+        _stored_lines(domain)

@@ -6,7 +6,7 @@ from what the last wheel before it did where a kernel does not decide.
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 
 from msgspec import Struct
@@ -35,6 +35,7 @@ from opdocgen.notes import built_in_facts
 HALF, FLOAT = "tensor(float16)", "tensor(float)"
 
 
+@lru_cache(maxsize=64)
 def nearest_wheel(kernel_set: KernelSet) -> WheelLine | None:
     """Finds the wheel in the history that a build of onnxruntime is, or else the last one before it."""
     provider = kernel_set.known_provider

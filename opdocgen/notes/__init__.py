@@ -210,6 +210,9 @@ COMPILED = Path(__file__).parents[1] / "data" / "notes.json"
 """The package's own notes, as `make notes` has read and checked them."""
 
 
+_NO_FACTS = BuiltInFacts()
+
+
 @dataclass(frozen=True, slots=True)
 class _BuiltInNote(Note):
     facts: BuiltInFacts
@@ -238,7 +241,7 @@ def built_in_topics() -> dict[str, FrontMatter]:
 def built_in_facts(key: OperatorKey) -> BuiltInFacts:
     """Gives what is known of an operator beyond its schema, which for most is nothing."""
     note = built_in_notes().get(key)
-    return note.facts if isinstance(note, _BuiltInNote) else BuiltInFacts()
+    return note.facts if isinstance(note, _BuiltInNote) else _NO_FACTS
 
 
 SIDES = ("inputs", "outputs")

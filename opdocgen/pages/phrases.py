@@ -4,6 +4,7 @@ import json
 import keyword
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from opdocgen.changes.wording import opset_range
 from opdocgen.model import (
@@ -81,9 +82,9 @@ def opsets_in_effect(schema: Schema) -> str:
     return f"{'opset' if schema.until == schema.version else 'opsets'} {opset_range(schema.version, schema.until)}"
 
 
-def type_list(types: Iterable[str]) -> Inline:
+@lru_cache(maxsize=1024)
+def _type_list(types: tuple[str, ...]) -> Inline:
     """Lists a few types in full. Many are listed by container, with containers of the same elements together."""
-    types = tuple(types)
     if len(types) <= _SPELLED_OUT:
         return listing(types)
     containers: dict[str, list[str]] = {}
@@ -98,6 +99,10 @@ def type_list(types: Iterable[str]) -> Inline:
         else:
             spans += listing(datatypes.join(each, alternatives) for each in shared)
     return tuple(spans[1:])
+
+
+def type_list(types: Iterable[str]) -> Inline:
+    return _type_list(tuple(types))
 
 
 def combination(

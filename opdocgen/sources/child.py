@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -70,12 +71,16 @@ def _run(command: list[str], environment: dict[str, str], seconds: int) -> tuple
     These are collected in files. The end of a pipe would also wait for any process that the child left running.
     """
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, env=environment)
+        # Waiting with a timeout would poll, and so see the end up to 50 ms late.
+        waiting = threading.Thread(target=child.wait, daemon=True)
+        waiting.start()
         try:
-            status = subprocess.call(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, env=environment, timeout=seconds
-            )
-        except subprocess.TimeoutExpired:
-            status = None
+            waiting.join(seconds)
+            status = child.returncode
+        finally:
+            child.kill()
+            waiting.join()
         output.seek(0)
         errors.seek(0)
         return status, output.read(), errors.read()

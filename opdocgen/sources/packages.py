@@ -19,7 +19,6 @@ from opdocgen.model.providers import CPU, CUDA, PLUGINS
 from opdocgen.model.release import Release, Scope
 from opdocgen.sources.child import stopped, to_release, walk
 from opdocgen.sources.specs import library_name
-from opdocgen.sources.wheels import build, can_build
 from opdocgen.walker import RECORDS_VERSION, Record, file_states
 
 
@@ -75,14 +74,21 @@ def _warn_of_local_package(package: str, folder_read: str) -> None:
         )
 
 
+def _has_compiler() -> bool:
+    # readelf comes with the linker that any C compiler needs.
+    return sys.platform == "linux" and all(map(shutil.which, ("cc", "readelf")))
+
+
 def _walk_package(subject: str, job: list[str], python: str | None, folder: Path | None = None) -> Record:
     """Walks a package. A build for CUDA that crashes without NVIDIA's libraries is tried again with stand-ins."""
     records = walk(subject, job, python, folder)
     if "crash" not in records or CUDA not in records.get("providers", ()):
         return records
+    from opdocgen.sources.wheels import build_cuda_stand_ins  # slow to import
+
     log.info("Building stand-ins for CUDA's libraries")
     with tempfile.TemporaryDirectory(prefix="opdocgen-") as name:
-        if not (can_build() and build(Path(records["folder"]), Path(name))):
+        if not (_has_compiler() and build_cuda_stand_ins(Path(records["folder"]), Path(name))):
             return records
         again = walk(subject, job, python, folder, library_path=Path(name))
     if "crash" in again:
@@ -138,7 +144,7 @@ def read_release(distribution: str, version: str, python: str | None) -> Release
     """Reads a published release, which is downloaded only once."""
     slot = (distribution, version, sys.platform, platform.machine(), RECORDS_VERSION)
     download = cache.read(slot, _Download, lasting=True)
-    if download and download.crash and not download.had_compiler and can_build():
+    if download and download.crash and not download.had_compiler and _has_compiler():
         download = None
     if download and download.code == cache.code_digest():
         release = msgspec.msgpack.decode(download.release, type=Release)
@@ -151,7 +157,7 @@ def read_release(distribution: str, version: str, python: str | None) -> Release
             cache.code_digest(),
             msgspec.msgpack.encode(release),
             records.get("crash", ""),
-            can_build(),
+            _has_compiler(),
         )
         cache.write(slot, download, lasting=True)
     _warn_of_crash(release, download.crash)

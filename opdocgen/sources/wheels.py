@@ -250,11 +250,6 @@ class _Library:
     plain: set[str] = field(default_factory=set)
 
 
-def can_build() -> bool:
-    # readelf comes with the linker that any C compiler needs.
-    return sys.platform == "linux" and all(map(shutil.which, ("cc", "readelf")))
-
-
 def _add_needs(provider: Path, libraries: dict[str, _Library]) -> None:
     """Notes which of NVIDIA's libraries and functions a provider links to or looks up."""
     command = ["readelf", "--wide", "--dynamic", "--dyn-syms", str(provider)]
@@ -295,7 +290,7 @@ def _compile(name: str, library: _Library, folder: Path) -> None:
     subprocess.run(["cc", *flags, "-o", name, source.name], cwd=folder, capture_output=True, check=True)
 
 
-def build(package_folder: Path, folder: Path) -> bool:
+def build_cuda_stand_ins(package_folder: Path, folder: Path) -> bool:
     """Fills `folder`, for LD_LIBRARY_PATH, with what the package's providers need. Tells whether that worked."""
     libraries: dict[str, _Library] = {}
     try:

@@ -244,7 +244,14 @@ def _render(target: Target, loader: Loader) -> Rendering:
     cached = cache.read(slot, _Cached)
     with ThreadPoolExecutor(max_workers=1) as pool:
         loading = pool.submit(_load, target, loader, inputs)
-        templates = None if cached else chosen.templates(overrides)  # the wait for the walker is free time
+        # The walker is another process, so the wait for it is free time.
+        templates = None if cached else chosen.templates(overrides)
+        if templates and chosen.shows_built_in_data:
+            from opdocgen.history.revisions import read_ahead  # a run that finds its files in the cache needs none
+
+            for _ in read_ahead(split_names(target.options.domains)):
+                if loading.done():
+                    break
         content = loading.result()
     digest = _digest(content, overrides)
     if cached is None or cached.content != digest or (overrides and not overrides.unchanged(cached.template_states)):

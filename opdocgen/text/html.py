@@ -102,6 +102,7 @@ def _image(description: str, target: str) -> str:
     return f'<img src="{_address(target)}" alt="{text(description)}">'
 
 
+@lru_cache(maxsize=4096)  # the same names, types and marks stand on every page
 def _span(span: Span) -> str:
     match span.kind:
         case "text" | "label" | "wrap":

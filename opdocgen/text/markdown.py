@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from html import escape
 from urllib.parse import quote
 
@@ -90,6 +91,7 @@ def cell(markdown: str) -> str:
     return markdown.replace("|", "\\|").replace("\n", "<br>")
 
 
+@lru_cache(maxsize=4096)  # the same names, types and marks stand on every page
 def _span(span: Span) -> str:
     match span.kind:
         case "text":
