@@ -10,13 +10,13 @@ import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, groupby, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from opdocgen.base.ranges import consecutive
+from opdocgen.base.ranges import consecutive, earliest_end
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.compatibility.report import model_section
 from opdocgen.formats.json import support_json
@@ -29,6 +29,7 @@ from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.datatypes import spellings_of
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import full_provider, provider_order, short_provider
+from opdocgen.model.release import Release, Scope
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import indexes
 from opdocgen.pages.site import Site
@@ -97,48 +98,42 @@ def _documented_facts(operator: Operator, kernel_sets: Sequence[KernelSet]) -> I
 
 
 class _ReleaseFacts:
-    """Gives the facts of past releases, each with the number of a release in which it holds."""
+    """Gives the facts of past releases, each with the numbers of the releases in which it holds."""
 
-    def __init__(self, columns: Sequence[ProviderHistory], points: Sequence[ReleaseSet]) -> None:
-        self._columns = [column for column in columns if column.has_history]
-        self._points = points
-        self._numbers = {point.version: number for number, point in enumerate(points, start=1)}
-        self._types: dict[int, tuple[str, ...] | None] = {}
+    def __init__(self, providers: Sequence[ProviderHistory], releases: Sequence[ReleaseSet]) -> None:
+        self._providers = [each for each in providers if each.has_history]
+        self._numbers = {each.version: number for number, each in enumerate(releases, start=1)}
+        self._releases = [(self._numbers[each.version], each.releases[0]) for each in releases]
         self._within = cache(self._find_within)
 
-    def _find_within(self, column: ProviderHistory, span: range) -> list[int]:
-        return [number for version, number in self._numbers.items() if column.position_beside(version) in span]
+    def _find_within(self, provider: ProviderHistory, span: range) -> list[int]:
+        return [number for version, number in self._numbers.items() if provider.position_beside(version) in span]
 
-    def _of_schema(self, schema: Schema) -> tuple[str, ...] | None:
-        # Most releases share their schemas as objects, so each is read once.
-        if id(schema) not in self._types:
-            self._types[id(schema)] = _allowed(schema)
-        return self._types[id(schema)]
-
-    def existing(self, operator: Operator) -> Iterable[tuple[Fact, int]]:
+    def existing(self, operator: Operator) -> Iterable[tuple[Fact, list[int]]]:
         """The script cuts these off at the newest opset that each release loads."""
-        for point in self._points:
-            release = point.releases[0]
-            versions = release.versions_by_operator.get(operator.key, {})
-            numbers = sorted(versions)
-            for position, number in enumerate(numbers):
-                if number > min(operator.latest.version, release.newest_loadable_opset(operator.domain) or number):
-                    break
-                last = numbers[position + 1] - 1 if position + 1 < len(numbers) else None
-                if not versions[number].deprecated:
+
+        def state(numbered: tuple[int, Release]) -> tuple[dict[int, Schema], int]:
+            versions = numbered[1].versions_by_operator.get(operator.key, {})
+            end = earliest_end(operator.latest.version, numbered[1].newest_loadable_opset(operator.domain))
+            return versions, sum(version <= (end or 0) for version in versions)
+
+        for (versions, loaded), alike in groupby(self._releases, state):
+            numbers = [number for number, _ in alike]
+            for version, following in list(pairwise([*sorted(versions), 0]))[:loaded]:
+                if not versions[version].deprecated:
                     yield (
-                        Fact("", number, number, last, self._of_schema(versions[number])),
-                        self._numbers[point.version],
+                        Fact("", version, version, following - 1 if following else None, _allowed(versions[version])),
+                        numbers,
                     )
 
-    def running(self, schema: Schema) -> Iterable[tuple[Fact, int]]:
-        for column in self._columns:
+    def running(self, schema: Schema) -> Iterable[tuple[Fact, list[int]]]:
+        for provider in self._providers:
             by_span: dict[range, list[TypeSupport]] = {}
-            for statement in column.statements(schema):
-                by_span.setdefault(column.span(statement), []).append(statement.support)
+            for statement in provider.statements(schema):
+                by_span.setdefault(provider.span(statement), []).append(statement.support)
             for span, found in by_span.items():
-                for fact in _running_facts(column.provider, schema, found):
-                    yield from ((fact, number) for number in self._within(column, span))
+                if numbers := self._within(provider, span):
+                    yield from ((fact, numbers) for fact in _running_facts(provider.provider, schema, found))
 
 
 def _holding_releases(
@@ -147,8 +142,8 @@ def _holding_releases(
     """Gives each fact about the operator, with the numbers of the releases in which it holds."""
     holding = {fact: [DOCUMENTED] for fact in _documented_facts(operator, kernel_sets)}
     if operator.latest.source in PACKAGES:
-        for fact, number in chain(in_releases.existing(operator), *map(in_releases.running, operator.versions)):
-            holding.setdefault(fact, []).append(number)
+        for fact, numbers in chain(in_releases.existing(operator), *map(in_releases.running, operator.versions)):
+            holding.setdefault(fact, []).extend(numbers)
     return holding
 
 
@@ -312,7 +307,9 @@ def _html_pages(site: Site, templates: Templates, choices: Filters) -> Iterator[
 
 
 def render(site: Site, templates: Templates) -> Iterator[tuple[str, str | bytes]]:
-    choices = filters(site.catalog, site.kernel_sets, site.history.providers, site.history.runtime_releases())
+    choices = filters(
+        site.catalog, site.kernel_sets, site.history.providers, site.history.runtime_releases(Scope(providers=()))
+    )
     paths = []
     for path, page in _html_pages(site, templates, choices):
         paths.append(path)

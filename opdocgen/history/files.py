@@ -35,6 +35,9 @@ T = TypeVar("T")
 FOLDER = Path(__file__).parents[1] / "data" / "history"
 OPSETS = "onnx-opsets.jsonl"
 
+VersionKey = tuple[str, str, int]
+"""A domain, a name and a version."""
+
 
 class WheelLine(msgspec.Struct, array_like=True):
     """One published release of a provider's package, with its limits."""
@@ -282,9 +285,9 @@ def _lines_by_version(package: str, domain: str, type_: type[V]) -> dict[tuple[s
     return grouped
 
 
-def lines_about(schema: Schema, package: str, type_: type[V]) -> list[V]:
+def lines_about(key: VersionKey, package: str, type_: type[V]) -> list[V]:
     """Gives the lines of one provider's package that are about one version of an operator."""
-    return _lines_by_version(package, schema.domain, type_).get((schema.name, schema.version), [])
+    return _lines_by_version(package, key[0], type_).get(key[1:], [])
 
 
 def read_lines(name: str, type_: type[T]) -> list[T]:

@@ -12,6 +12,7 @@ from opdocgen.base import OpdocgenError
 from opdocgen.base.ranges import earliest_end, parse_version, version_order
 from opdocgen.changes import Change, Entry, KernelTypes, Level
 from opdocgen.changes.releases import ReleaseSet
+from opdocgen.changes.schemas import version_entry
 from opdocgen.history import ExecutionMode, SupportStatement, TypeSupport
 from opdocgen.history.published import Value
 from opdocgen.history.revisions import Arrival, Origin, PublishedTimeline, Revision, Timeline, origins, version_in
@@ -282,6 +283,11 @@ class OperatorHistory:
     def origin(self, schema: Schema) -> Origin | None:
         return self._origins.get(schema.source, {}).get(schema.version) if schema.defined_by != "onnx" else None
 
+    @cached_property
+    def entries(self) -> dict[int, Entry]:
+        """How each version differs from the one before it."""
+        return {schema.version: version_entry(self.operator, schema) for schema in self.operator.versions}
+
     def member_arrival(self, schema: Schema, side: str, position: int) -> Arrival | None:
         """The built-in history dates only what came after the operator, since the support table dates that."""
         origin = self.origin(schema)
@@ -329,10 +335,10 @@ class History:
         """The CPU in the built-in history, up to the documented release."""
         self.cpu_releases = [entry.version for entry in self.cpu.entries] if self.cpu else []
 
-    def runtime_releases(self, *, limits_only: bool = False) -> Sequence[ReleaseSet]:
+    def runtime_releases(self, wanted: Scope) -> Sequence[ReleaseSet]:
         """Gives the releases of onnxruntime up to the documented one, or all of them for onnx alone."""
         if self._published:
-            return self._published.within(Scope(domains=())) if limits_only else self._published.releases
+            return self._published.within(wanted)
         return self.timelines["onnxruntime"].releases if "onnxruntime" in self.timelines else ()
 
     def of(self, operator: Operator) -> OperatorHistory:

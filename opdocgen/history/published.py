@@ -17,6 +17,7 @@ from opdocgen.history.files import (
     SignatureLine,
     SupportLine,
     ValuesLine,
+    VersionKey,
     WheelLine,
 )
 from opdocgen.model import ANY_TYPE, OperatorKey, Schema, operator_order
@@ -182,10 +183,9 @@ def releases(wanted: list[WheelLine], scope: Scope) -> list[Release]:
     return found
 
 
-def _signatures(release: Release) -> dict[object, SignatureLine]:
-    """Gives the signatures that onnxruntime defines itself, which are what a local build may change."""
-    own = (schema for schema in release.schemas if schema.defined_by != "onnx")
-    return {(schema.key, schema.version): files.signature_line(schema) for schema in own}
+def _own_schemas(release: Release) -> dict[object, Schema]:
+    """Gives those that onnxruntime defines itself, which are what a local build may change."""
+    return {(schema.key, schema.version): schema for schema in release.schemas if schema.defined_by != "onnx"}
 
 
 def _cpu_kernels(release: Release) -> set[Kernel]:
@@ -197,13 +197,14 @@ def _cpu_kernels(release: Release) -> set[Kernel]:
 def _is_alike(release: Release, wheel: Release) -> bool:
     """Tells whether a reading has exactly the operators and the CPU kernels of a wheel."""
     has_same_kernels = CPU not in wheel.providers or _cpu_kernels(release) == _cpu_kernels(wheel)
-    return _signatures(release).keys() == _signatures(wheel).keys() and has_same_kernels
+    return _own_schemas(release).keys() == _own_schemas(wheel).keys() and has_same_kernels
 
 
 def _matches(release: Release, wheel: Release) -> bool:
-    ours, theirs = _signatures(release), _signatures(wheel)
-    if any(theirs.get(key) != signature for key, signature in ours.items()):
-        return False
+    ours, theirs = _own_schemas(release), _own_schemas(wheel)
+    for key, schema in ours.items():
+        if key not in theirs or files.signature_line(schema) != files.signature_line(theirs[key]):
+            return False
     # A wheel for another platform or provider may lack operators, and have other kernels.
     build = release.builds[0] if release.builds else None
     is_the_same_build = build and wheel.builds and build.label == wheel.builds[0].label
@@ -257,12 +258,10 @@ def _positions(package: str) -> dict[str, int]:
     return {version: position for position, version in enumerate(versions(package))}
 
 
-def stored_statements(wheel: WheelLine, schema: Schema) -> list[SupportStatement]:
-    """Gives the runs of one version as they stood at one of the package's releases."""
-    package, up_to = wheel.distribution, wheel.version
-    position, limit = _positions(package), wheel.loadable_opsets.get(schema.domain)
-    statements = []
-    for line in files.lines_about(schema, package, SupportLine):
+@cache
+def _statements(package: str, up_to: str, limit: int | None, key: VersionKey) -> tuple[SupportStatement, ...]:
+    position, statements = _positions(package), []
+    for line in files.lines_about(key, package, SupportLine):
         if limit and line.first_opset > limit:
             continue  # a plugin was probed in a release that loads more opsets than this host of it
         for wheels in line.wheels.split():
@@ -273,12 +272,18 @@ def stored_statements(wheel: WheelLine, schema: Schema) -> list[SupportStatement
             for type_ in files.read_types(line.types) or (ANY_TYPE,):
                 support = TypeSupport(type_, line.mode, line.first_opset, line.last_opset, line.partial)
                 statements.append(SupportStatement(support, first, last if has_ended else None))
-    return statements
+    return tuple(statements)
+
+
+def stored_statements(wheel: WheelLine, schema: Schema) -> Sequence[SupportStatement]:
+    """Gives the statements of one version as they stood at one of the package's releases."""
+    limit = wheel.loadable_opsets.get(schema.domain)
+    return _statements(wheel.distribution, wheel.version, limit, (*schema.key, schema.version))
 
 
 def stored_corrections(package: str, schema: Schema, version: str) -> list[Correction]:
     found = []
-    for line in files.lines_about(schema, package, CorrectionLine):
+    for line in files.lines_about((*schema.key, schema.version), package, CorrectionLine):
         if version in files.read_wheels(versions(package), line.wheels):
             for type_ in files.read_types(line.types):
                 found.append(Correction(type_, line.predicted, line.real, line.first_opset, line.last_opset))
@@ -299,7 +304,7 @@ def _wheels(ranges: str) -> frozenset[str]:
 def loading_by_release(schema: Schema, attribute: str) -> dict[Value, dict[str, bool]]:
     """Tells of each value of one attribute whether each release that was probed loads it."""
     found: dict[Value, dict[str, bool]] = {}
-    for line in files.lines_about(schema, CPU_PACKAGE, ValuesLine):
+    for line in files.lines_about((*schema.key, schema.version), CPU_PACKAGE, ValuesLine):
         if line.attribute == attribute:
             for value in line.values:
                 found.setdefault(value, {}).update(dict.fromkeys(_wheels(line.wheels), line.loads))
@@ -309,7 +314,7 @@ def loading_by_release(schema: Schema, attribute: str) -> dict[Value, dict[str, 
 def values_in(schema: Schema, version: str) -> Findings:
     """Gives what one release of onnxruntime did with the values of one version's attributes."""
     found: Findings = {}
-    for line in files.lines_about(schema, CPU_PACKAGE, ValuesLine):
+    for line in files.lines_about((*schema.key, schema.version), CPU_PACKAGE, ValuesLine):
         if version in _wheels(line.wheels):
             found.setdefault(line.attribute, {}).update(dict.fromkeys(line.values, line.loads))
     return found

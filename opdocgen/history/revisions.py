@@ -11,6 +11,7 @@ from opdocgen.changes import Change, Entry
 from opdocgen.changes.releases import Comparison, ReleaseSet
 from opdocgen.changes.schemas import match
 from opdocgen.history import files, published
+from opdocgen.history.files import WheelLine
 from opdocgen.model import OperatorKey, Schema, operator_order
 from opdocgen.model.catalog import Operator
 from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, KernelListing
@@ -228,21 +229,19 @@ class PublishedTimeline(Timeline):
 
     def within(self, scope: Scope) -> list[ReleaseSet]:
         """Gives the releases with only that part of their content."""
-        first = self._windows or (
-            self._matching.builds[0].distribution if self._matching and self._matching.builds else ""
-        )
-        found = []
-        for version, group in groupby(published.releases(self._wheels, scope), key=lambda release: release.version):
-            readings = list(group)
-            if self._windows or (self._matching and version == self._matching.version):
-                # Where another wheel than the CPU's is the documented one, its schemas are those that the pages show.
-                readings.sort(key=lambda each: all(build.distribution != first for build in each.builds))
-            found.append(ReleaseSet(readings))
-        return found + self._unpublished
+        # Where another wheel than the CPU's is the documented one, its schemas are those that the pages show.
+        documented = [build.name for build in self._matching.builds] if self._matching else []
+
+        def order(wheel: WheelLine) -> tuple[object, bool]:
+            is_first = wheel.distribution == self._windows or f"{wheel.distribution} {wheel.version}" in documented
+            return version_order(wheel.version), not is_first
+
+        releases = published.releases(sorted(self._wheels, key=order), self._scope.within(scope))
+        return [ReleaseSet(group) for _, group in groupby(releases, lambda each: each.version)] + self._unpublished
 
     @cached_property
     def releases(self) -> Sequence[ReleaseSet]:
-        return self.within(self._scope)
+        return self.within(Scope())
 
     @cached_property
     def providers(self) -> set[str]:

@@ -365,7 +365,7 @@ class ProviderHistory:
         found: list[SupportStatement] = []
         previous = None
         if wheel := self._stored_up_to:
-            found = stored_statements(wheel, schema)
+            found = list(stored_statements(wheel, schema))
             previous = ReleaseSupport(wheel.version, wheel.loadable_opsets.get(schema.domain), ())
         for build in self.builds:
             if build.knows(schema):

@@ -295,6 +295,8 @@ class KernelSet:
 
     def coverage(self, schema: Schema) -> list[Coverage]:
         """Gives one item for each range of opsets in which this version has kernels."""
+        if not self.build.kernels_by_operator.get(schema.key):
+            return []
         kernels, own = self._serving(schema), self.own_copy(schema)
         if not (kernels and own and self.loads(schema.domain, schema.version)):
             return []

@@ -10,7 +10,6 @@ from opdocgen.base import all_of, counted
 from opdocgen.base.ranges import version_order
 from opdocgen.changes import Entry, Level
 from opdocgen.changes.report import Texts, change_list
-from opdocgen.changes.schemas import version_entry
 from opdocgen.changes.wording import Line, lines, most_serious_first, opset_range
 from opdocgen.history import ExecutionMode
 from opdocgen.history.published import Value
@@ -300,7 +299,7 @@ class VersionPage:
     @property
     def cautions(self) -> list[Block]:
         """What breaks on the way from the version before, and the releases that broke this one in place."""
-        blocks, entry = [], version_entry(self._bare_operator, self._bare)
+        blocks, entry = [], self._past.entries[self._bare.version]
         if found := _breaking(entry):
             words = joined((line.words for line in found), "; ")
             ending = "" if plain(words).endswith(".") else "."
@@ -436,7 +435,7 @@ class VersionPage:
     @property
     def changes(self) -> list[Block]:
         """How it differs from the version before, if there is one."""
-        entry = version_entry(self._bare_operator, self._bare)
+        entry = self._past.entries[self._bare.version]
         return [] if entry.old_version is None else change_list(lines(entry.changes), self._texts)
 
     def _releases(self, texts: Texts) -> list[Block]:

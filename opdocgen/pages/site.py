@@ -1,27 +1,30 @@
 """The variable `site` of every template, from which each page takes what it says."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 from msgspec import structs
 
 from opdocgen.base.files import file_names, relative_address
-from opdocgen.changes.schemas import version_entry
+from opdocgen.changes.schemas import compare, version_entry
 from opdocgen.changes.wording import Line, lines
 from opdocgen.history.operators import History
 from opdocgen.history.published import as_published, other_wheels
-from opdocgen.model import PACKAGES, OperatorKey, Schema
+from opdocgen.history.revisions import read_ahead
+from opdocgen.model import PACKAGES, OperatorKey, Schema, members_of
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import Coverage, KernelSet, kernel_sets
 from opdocgen.model.merging import narrowed
-from opdocgen.model.release import Release
+from opdocgen.model.release import Release, Scope
 from opdocgen.notes import with_notes
 from opdocgen.notes.showing import Addresses, PageNotes, SiteLinks
 from opdocgen.pages import Content
 from opdocgen.pages.releases import ReleaseTable, release_tables
 from opdocgen.selection import Selection
 from opdocgen.text import Block, Inline, Span
+from opdocgen.text.parser import prose
 
 
 class Site:
@@ -183,4 +186,21 @@ class Site:
             return []
         standard = {each.domain for each in self.bare.operators if each.latest.defined_by == "onnx"}
         opsets = {domain: newest for domain, newest in self.bare.opsets.items() if domain in standard}
-        return release_tables(opsets, self.history.cpu, self.history.runtime_releases(limits_only=True))
+        return release_tables(opsets, self.history.cpu, self.history.runtime_releases(Scope(domains=())))
+
+
+def work_ahead(domains: Collection[str], releases: Iterable[Release]) -> Iterator[None]:
+    """Fills the caches of the history and of parsed texts for these domains, or for all, in steps that are short.
+
+    onnxruntime is read long before onnx, and has copies of most of its texts.
+    """
+    yield from read_ahead(domains)
+    for release in releases:
+        for (domain, _), versions in release.versions_by_operator.items():
+            if not domains or domain in domains:
+                for schema in versions.values():
+                    for text in (schema.doc, *(member.description for member in members_of(schema))):
+                        prose(text, schema)
+                for old, new in pairwise(versions.values()):
+                    lines(compare(old, new))
+                yield

@@ -1,7 +1,7 @@
 """Reads sources into one catalog."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -38,6 +38,8 @@ class Loader:
         """`module:` sources are also looked for in `root`."""
         self._import_folders = [str(real(folder)) for folder in (root, Path.cwd()) if folder]
         self._readings: dict[tuple[Spec, str | None], Reading] = {}
+        self.on_read: Callable[[Release], None] = lambda _: None
+        """Is told of each release as soon as it is read, while others may still be walked."""
         self._inputs: dict[tuple[Spec, str | None], InputTracker] = {}
 
     def load(self, sources: Sequence[str], python: str | None = None) -> Catalog:
@@ -69,8 +71,15 @@ class Loader:
     def _read_all(self, sources: Sequence[str], python: str | None) -> list[Reading]:
         specs = [parse_spec(source) for source in sources]
         unread = [spec for spec in dict.fromkeys(specs) if (spec, python) not in self._readings]
+
+        def read(spec: Spec) -> Reading:
+            reading = self._read(spec, python)
+            for release in reading.releases:
+                self.on_read(release)
+            return reading
+
         with ThreadPoolExecutor(max_workers=4) as pool:
-            for spec, reading in zip(unread, pool.map(lambda spec: self._read(spec, python), unread), strict=True):
+            for spec, reading in zip(unread, pool.map(read, unread), strict=True):
                 self._readings[spec, python] = reading
         return [self._readings[spec, python] for spec in specs]
 

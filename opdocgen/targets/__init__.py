@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from msgspec import Struct, structs
@@ -31,7 +33,7 @@ from opdocgen.history.published import other_wheels
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.merging import merge, narrowed
-from opdocgen.model.release import Kernel, first_runtime
+from opdocgen.model.release import Kernel, Release, first_runtime
 from opdocgen.notes import Notes, copied_image
 from opdocgen.notes.reading import read_image, read_landings
 from opdocgen.output import is_own_name
@@ -41,6 +43,9 @@ from opdocgen.sources import Loader
 from opdocgen.sources.models import ModelUsage
 from opdocgen.sources.specs import parse_spec
 from opdocgen.walker import file_states
+
+if TYPE_CHECKING:
+    from opdocgen.formats.templating import Templates
 
 _DEFAULT_FOLDER = "docs/operators"
 
@@ -190,6 +195,25 @@ def _load(target: Target, loader: Loader, inputs: InputTracker) -> Content:
     return Content(catalog, earlier, notes, summary, identity, target.output.parent if target.output else Path())
 
 
+def _load_and_prepare(
+    target: Target, loader: Loader, inputs: InputTracker, overrides: Overrides | None
+) -> tuple[Content, "Templates"]:
+    """The walker is another process, so the wait for it is free time for what a rendering will need."""
+    arrivals: SimpleQueue[Release | None] = SimpleQueue()
+    loader.on_read = arrivals.put
+    with ThreadPoolExecutor(max_workers=1) as pool:
+        loading = pool.submit(_load, target, loader, inputs)
+        loading.add_done_callback(lambda _: arrivals.put(None))
+        templates, options = target.format.templates(overrides), target.options
+        if target.format.is_site and not (options.ops or options.model):
+            from opdocgen.pages.site import work_ahead
+
+            for _ in work_ahead(split_names(options.domains), iter(arrivals.get, None)):
+                if loading.done():
+                    break
+        return loading.result(), templates
+
+
 class _Cached(Struct, frozen=True):
     """The last files of a target, with a digest of their content."""
 
@@ -242,17 +266,10 @@ def _render(target: Target, loader: Loader) -> Rendering:
     chosen, inputs, overrides = target.format, InputTracker(), overrides_in(target.options.templates)
     slot = ("rendering", chosen.name, target.output and real(target.output))
     cached = cache.read(slot, _Cached)
-    with ThreadPoolExecutor(max_workers=1) as pool:
-        loading = pool.submit(_load, target, loader, inputs)
-        # The walker is another process, so the wait for it is free time.
-        templates = None if cached else chosen.templates(overrides)
-        if templates and chosen.shows_built_in_data:
-            from opdocgen.history.revisions import read_ahead  # a run that finds its files in the cache needs none
-
-            for _ in read_ahead(split_names(target.options.domains)):
-                if loading.done():
-                    break
-        content = loading.result()
+    if cached:
+        content, templates = _load(target, loader, inputs), None
+    else:
+        content, templates = _load_and_prepare(target, loader, inputs, overrides)
     digest = _digest(content, overrides)
     if cached is None or cached.content != digest or (overrides and not overrides.unchanged(cached.template_states)):
         log.info("Rendering %d operators", len(content.catalog.operators))

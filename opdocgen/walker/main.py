@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -33,6 +34,7 @@ def _decoded(value: bytes) -> str:
 
 def main() -> None:
     job, *arguments = sys.argv[1:]
+    gc.set_threshold(200_000)  # a walk makes many objects and next to no cycles
     # Records get a descriptor of their own, so that nothing printed can mix with them.
     with os.fdopen(os.dup(1), "w", encoding="ascii") as records:
         os.dup2(2, 1)

@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from opdocgen.changes import Change
 from opdocgen.history import Correction, ReleaseSupport, TypeSupport, files, published, statements_over
+from opdocgen.history.files import VersionKey
 from opdocgen.history.published import Findings, stored_corrections, values_in
 from opdocgen.history.revisions import PublishedTimeline, RevisionLine, Timeline, version_in
 from opdocgen.history.support import supported_types
@@ -23,7 +24,6 @@ from opdocgen.model.providers import BY_PACKAGE, CPU_PACKAGE, Provider
 from opdocgen.model.release import Release, Scope, kernel_order
 from opdocgen.sources.snapshots import to_plain
 
-VersionKey = tuple[str, str, int]
 Lines = Iterator[tuple[str, msgspec.Struct]]
 """Each line with the name of its file."""
 # The columns of onnx's VERSION_TABLE, after the release and the IR version.
