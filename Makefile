@@ -18,15 +18,15 @@ run: $(VENV)/.ready
 	$(BIN)/opdocgen render --domains com.microsoft
 
 test: $(VENV)/.ready
-	$(BIN)/python -m pytest -n auto --dist loadfile -m "not slow and not windows"
+	$(BIN)/python -m pytest -n auto --dist loadfile -m "not (slow or network or windows)"
 
 # Every command and format on a Windows Python, which this installs with Wine. It needs Debian and micromamba.
 test-windows: $(VENV)/.ready
 	$(BIN)/python -m pytest -m windows
 
-# The comparisons with many real releases, the hooks, the manual's commands, and the builds of whole sites.
+# All that downloads or takes seconds: real releases, the hooks, the manual's commands, and builds of whole sites.
 test-slow: $(VENV)/.ready
-	$(BIN)/python -m pytest -n auto --dist loadfile -m slow
+	$(BIN)/python -m pytest -n auto --dist loadfile -m "slow or network"
 
 # The newest Python, then the oldest onnx and onnxruntime that pyproject.toml allows.
 test-matrix:

@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -58,3 +59,24 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture(autouse=True)
+def _models_read_in_this_process(request, monkeypatch):
+    """A child would import onnx anew for each of some hundred models. Only the process is spared, and not its job.
+
+    The slow tests, and every command that gets a process of its own, still start the child.
+    """
+    from opdocgen.sources import child
+    from opdocgen.walker.main import records_of
+
+    in_a_child = child._run
+
+    def run(command, environment, seconds):
+        job = command[4:]
+        if command[:2] != [sys.executable, "-c"] or job[0] not in ("model", "nodes", "moves", "optimized"):
+            return in_a_child(command, environment, seconds)
+        return 0, "".join(records_of(*job)).encode(), b""
+
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr(child, "_run", run)

@@ -126,6 +126,7 @@ main()
 
 
 @pytest.mark.parametrize(("first", "second"), [(FEWER, RENDER), (RENDER, FEWER)])
+@pytest.mark.slow
 def test_a_run_killed_at_any_point_is_completed_by_any_next(first, second):
     write("out/mine.md", "mine")
     run(*second)
@@ -143,6 +144,7 @@ def test_a_run_killed_at_any_point_is_completed_by_any_next(first, second):
     assert tree("out") == new
 
 
+@pytest.mark.slow
 def test_two_at_once():
     results = []
     for arguments in (RENDER, FEWER):

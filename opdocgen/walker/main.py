@@ -6,6 +6,7 @@ import gc
 import json
 import os
 import sys
+from collections.abc import Iterator
 
 from . import RefusalError, custom_ops, models, nodes, packages, sessions, user_code
 from .packages import walk_library, walk_package
@@ -32,17 +33,21 @@ def _decoded(value: bytes) -> str:
     return value.decode(errors="backslashreplace")
 
 
+def records_of(job: str, *arguments: str) -> Iterator[str]:
+    try:
+        for record in JOBS[job](*arguments):  # type: ignore[operator]
+            yield json.dumps(record, default=_decoded) + "\n"
+    except RefusalError as error:
+        yield json.dumps({"error": str(error)}) + "\n"
+    except MemoryError:
+        yield json.dumps({"out_of_memory": True}) + "\n"
+
+
 def main() -> None:
-    job, *arguments = sys.argv[1:]
     gc.set_threshold(200_000)  # a walk makes many objects and next to no cycles
     # Records get a descriptor of their own, so that nothing printed can mix with them.
-    with os.fdopen(os.dup(1), "w", encoding="ascii") as records:
+    with os.fdopen(os.dup(1), "w", encoding="ascii", buffering=1) as records:
         os.dup2(2, 1)
-        try:
-            for record in JOBS[job](*arguments):  # type: ignore[operator]
-                print(json.dumps(record, default=_decoded), file=records, flush=True)
-        except RefusalError as error:
-            print(json.dumps({"error": str(error)}), file=records)
-        except MemoryError:
-            print(json.dumps({"out_of_memory": True}), file=records)
+        for line in records_of(*sys.argv[1:]):
+            records.write(line)
     os._exit(0)  # a thread that user code left running must not hold us up

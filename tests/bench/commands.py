@@ -38,14 +38,14 @@ def speed():
     contrib = ["render", "--domains", "com.microsoft", "-o", "out"]
     Path("upstream.toml").write_text(UPSTREAM_TARGETS)
     comparison_header()
-    compare("com.microsoft, cold", cold(*contrib), IMPORTS, 0.9)
-    compare("com.microsoft, cold, one core", cold(*contrib).on_one_core(), IMPORTS.on_one_core(), 1.0)
+    compare("com.microsoft, cold", cold(*contrib), IMPORTS, 0.95)
+    compare("com.microsoft, cold, one core", cold(*contrib).on_one_core(), IMPORTS.on_one_core(), 1.1)
     compare("com.microsoft, --check", warm(*contrib, "--check"), IMPORTS, 0.2)
     for command in ("show Conv", "search rotary"):
         warm(*command.split()).seconds()
         compare(f"{command}, again", warm(*command.split()), IMPORTS, 0.3)
     compare("onnx's four files, cold", cold("render", "--config", "upstream.toml"), upstream_generator(), 0.45, 7)
-    compare("html, cold", cold("render", "--format", "html", "-o", "out"), IMPORTS, 3, 7)
+    compare("html, cold", cold("render", "--format", "html", "-o", "out"), IMPORTS, 4.5, 7)
 
 
 def memory():

@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.bench.measuring import MEGABYTE, OPDOCGEN, Job, compare, comparison_header, header
 
 ROOT = Path(__file__).parent.parent.parent
-LAST_RELEASE = "923c345"
+LAST_RELEASE = "34f1458"
 NOTE = Path("notes/ai.onnx/Relu.md")
 SETTINGS = 'extensions = ["opdocgen.sphinx"]\nhtml_theme = "furo"\n'
 
@@ -42,7 +42,7 @@ def measure():
     NOTE.write_text("A note.\n")
     full = _full_build("now", {})
     comparison_header()
-    compare("Sphinx site", full, _full_build("then", _install_last_release()), 0.9, rounds=3)
+    compare("Sphinx site", full, _full_build("then", _install_last_release()), 0.7, rounds=3)
     compare("After an edit of one note", replace(full, removed=(), before=_edit_note), full, 0.15, rounds=3)
     header("Doctrees")
     print(f"| {sum(path.stat().st_size for path in Path('now-built/.doctrees').rglob('*')) / MEGABYTE:.0f} MB |")

@@ -155,7 +155,7 @@ def test_show_takes_the_operator_that_the_model_uses():
         assert run("show", "Gelu", "--model", model).stdout.startswith("# com.microsoft.Gelu-1\n")
 
 
-def test_a_text_model_with_a_slip():
+def test_a_text_model_with_a_typo():
     write(
         "m.onnxtxt",
         f'<ir_version: 8, opset_import: ["":17]>\ng (float x) => (float y) {{ {"a = Abs(x) " * 30} y = Relu(x }}',

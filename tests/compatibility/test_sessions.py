@@ -193,6 +193,7 @@ def test_four_gibibytes_of_weights_are_not_read(type_, node):
     assert int(peak) < 500_000
 
 
+@pytest.mark.slow
 def test_a_crash_or_a_timeout_costs_one_models_answer(monkeypatch):
     """A start-up file of Python makes the real runtime end its process at one model, and notes each process."""
     write(
@@ -215,6 +216,7 @@ def test_a_crash_or_a_timeout_costs_one_models_answer(monkeypatch):
     assert (done.stdout.startswith("a.onnx: loads"), "slow.onnx in a real session" in done.stderr) == (True, True)
 
 
+@pytest.mark.slow
 def test_a_release_that_cannot_be_installed():
     environment = OFFLINE | {"OPDOCGEN_CACHE_DIR": "cache"}
     asked = "compat", save_model(GOOD), "--against"

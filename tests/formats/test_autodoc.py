@@ -9,6 +9,8 @@ import pytest
 
 from tests.helpers.support import HOSTILE, html, read, run, sphinx_build, sphinx_project
 
+pytestmark = pytest.mark.slow
+
 CONF = "import sys, os\nsys.path.insert(0, os.path.abspath('ops'))\nextensions = ['sphinx.ext.autodoc']"
 INDEX = {"index.rst": "Site\n====\n\n.. toctree::\n\n   ops/index\n"}
 

@@ -16,6 +16,7 @@ def files(catalog):
     return opdocgen.render(catalog)
 
 
+@pytest.mark.slow
 def test_no_link_or_anchor_is_broken(files):
     pages = {path: github(text) for path, text in files.items()}
     targets = {path: anchors(page) for path, page in pages.items()}

@@ -73,6 +73,7 @@ def test_the_pages(models, running, opset):
     assert {case for case in cases if says_it_runs(cells[case[0]][case[1]], opset)} == cases & running
 
 
+@pytest.mark.slow
 def test_list(running):
     listed = set()
     for type_ in TYPES:

@@ -196,6 +196,7 @@ def test_each_format_shows_it_unless_it_is_turned_off(catalog, name):
 
 
 @pytest.mark.parametrize("is_on", [True, False])
+@pytest.mark.slow
 def test_sphinx_shows_it_unless_it_is_turned_off(is_on):
     run("render", "--ops", GQA, "--format", "sphinx", "-o", "site/generated", *([] if is_on else ["--no-history"]))
     index = f"Title\n=====\n\n.. onnx:operator:: {GQA}\n   :no-index:\n\n.. toctree::\n\n   generated/index\n"

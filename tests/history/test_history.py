@@ -66,6 +66,7 @@ def test_the_real_packages_are_no_history_of_each_other(catalog):
         )
 
 
+@pytest.mark.slow
 def test_the_sphinx_changelog_has_the_releases_too():
     release("rt", 1, "AB"), release("rt", 2, "AC")
     run("render", "--source", "rt-2.yaml", "--history", "rt-1.yaml", "--format", "sphinx", "-o", "site")

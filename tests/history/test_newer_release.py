@@ -12,7 +12,7 @@ from opdocgen.history import published
 from tests.helpers.earlier_history import without_releases_from
 from tests.helpers.support import github, is_in_history, read, run, save_model, tree
 
-pytestmark = is_in_history
+pytestmark = [pytest.mark.slow, is_in_history]
 INSTALLED = onnxruntime.__version__
 
 

@@ -96,6 +96,7 @@ def test_a_note_changes_no_snapshot_and_is_no_output(notes):
     assert "](../notes/pictures/my%20conv.png)" in read("docs/Operators.md")
 
 
+@pytest.mark.slow
 def test_sphinx(notes):
     run("render", *notes, *SELECTION, "--format", "sphinx", "-o", "site/all")
     index = ".. toctree::\n\n   all/index\n\n.. onnx:operator:: Conv\n   :no-index:\n"

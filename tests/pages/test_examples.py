@@ -36,6 +36,7 @@ def ran(code):
     return names
 
 
+@pytest.mark.slow
 def test_every_example(pages, capsys):
     count = 0
     for name, page in pages.items():

@@ -58,6 +58,7 @@ def test_failing_code(code, said):
     assert said in refusal("list", "--source", write("bad.py", code))
 
 
+@pytest.mark.slow
 def test_code_has_a_time_limit(monkeypatch):
     monkeypatch.setattr(limits, "WALKER_SECONDS", 3)
     with pytest.raises(opdocgen.OpdocgenError, match="over the limit of 3 seconds"):
@@ -139,6 +140,7 @@ def cap_memory():
 
 
 @pytest.mark.parametrize("name", BAD_FILES)
+@pytest.mark.slow
 def test_a_bad_file_is_refused_under_a_cap(name):
     content, said = BAD_FILES[name]
     cap = cap_memory if sys.platform == "linux" else None

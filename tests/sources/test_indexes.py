@@ -15,6 +15,8 @@ import pytest
 
 from tests.helpers.support import read, refusal, write
 
+pytestmark = pytest.mark.slow
+
 FOUND = "from the own index"
 
 

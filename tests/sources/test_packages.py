@@ -33,6 +33,7 @@ def list_wrapped(*options, cache="cache"):
     return run(*arguments, env={**env, "PYTHONDONTWRITEBYTECODE": "1"})
 
 
+@pytest.mark.slow
 def test_the_cache_notices_a_rebuild_and_damage_and_telemetry_is_off():
     write("wrap/onnxruntime/__init__.py", WRAPPER)
     library = write("wrap/onnxruntime/capi/native.so", "first")

@@ -63,6 +63,7 @@ def test_warnings_have_a_place_and_a_suggestion():
         assert re.search(rf"index.rst:{line}: WARNING: .*{said}", warnings), warnings
 
 
+@pytest.mark.slow
 def test_an_incremental_build_rereads_only_what_changed():
     pages = {f"{name}.rst": page(name, f".. onnx:operator:: {name}") for name in ("Blend", "Gather")}
     pages |= {"index.rst": TOCTREE, "table.rst": page("Table", ".. onnx:operators::")}
@@ -80,6 +81,7 @@ def test_an_incremental_build_rereads_only_what_changed():
     assert reread() == {"table"}
 
 
+@pytest.mark.slow
 def test_a_parallel_build_loads_the_schemas_once():
     script = "from onnx.defs import *\nopen('loads', 'a').write('x')\nregister_schema(OpSchema('Mine', 'my', 1))"
     pages = {f"p{i}.rst": page("Page", ".. onnx:operator:: Mine\n\n:onnx:op:`Mine`") for i in range(12)}
@@ -90,6 +92,7 @@ def test_a_parallel_build_loads_the_schemas_once():
 
 
 @pytest.mark.parametrize(("builder", "output"), [("text", "**/Conv.txt"), ("latex", "*.tex")])
+@pytest.mark.slow
 def test_other_builders(builder, output):
     run("render", "--format", "sphinx", "-o", "site/ops", "--ops", "Conv", "DFT", "Gather", "Resize", "HardSwish")
     sphinx_project({"index.rst": page("Site", ".. toctree::\n\n   ops/index")})
@@ -97,6 +100,7 @@ def test_other_builders(builder, output):
     assert any("convolution operator" in read(path) for path in Path(f"site/_{builder}").glob(output))
 
 
+@pytest.mark.slow
 def test_hostile_operators_stay_text():
     run("render", "--source", HOSTILE, "--format", "sphinx", "-o", "site/ops")
     sphinx_project({"index.rst": page("Site", ".. toctree::\n\n   ops/index")})
@@ -107,6 +111,7 @@ def test_hostile_operators_stay_text():
     assert all(words in text for words in ("<script>alert(6)</script>", "{{ 7*7 }} a|b", ".. raw:: html", '"""'))
 
 
+@pytest.mark.slow
 def test_generated_pages_carry_their_history():
     shutil.copy(SMALL, "v2.yaml")
     write("v1.yaml", read(SMALL).replace('      - {name: mode, default: ""}\n', ""))
@@ -116,6 +121,7 @@ def test_generated_pages_carry_their_history():
     assert 'mode: string, default "", since the current release' in body("com.example/Blend").get_text()
 
 
+@pytest.mark.slow
 def test_own_pages_beside_generated_ones_read_the_projects_sources():
     run("render", "--source", SMALL, "--ops", "Blend", "--format", "sphinx", "-o", "site")
     sphinx_project({"mine.rst": ":orphan:\n\n" + page("Mine", ".. onnx:operator:: Gather")}, SOURCES)
