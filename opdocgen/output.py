@@ -53,7 +53,6 @@ class Plan(Struct, frozen=True):
 
 
 def read(path: Path) -> bytes | None:
-    """Gives the file's content, or None if there is no such file."""
     try:
         if path.exists() and not path.is_file():
             raise OpdocgenError(f"{path} should be a file, but is a folder or a device; choose another --output")
@@ -259,7 +258,6 @@ class _Folder:
 
 
 def _owned(folder: _Folder, manifest: Manifest) -> dict[str, str]:
-    """Gives the checksum of each file that opdocgen wrote."""
     owned = dict(manifest.files)
     for name, expected in manifest.possible:
         content = folder.own_content(name)

@@ -88,7 +88,6 @@ def _provider_spellings(providers: Iterable[str]) -> dict[str, str]:
 
 
 def resolve_provider(given: str, releases: Sequence[Release]) -> str:
-    """Gives the full name of a provider that one of the releases lists."""
     listed = _provider_spellings(provider for release in releases for provider in release.providers)
     for release in releases:
         for spelling, provider in _provider_spellings(release.unlisted_providers).items():

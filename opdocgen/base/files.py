@@ -77,7 +77,6 @@ class Tree(ABC):
         """Reads a file, and refuses one of more than `limit` bytes."""
 
     def label(self, path: Path) -> Path:
-        """Gives the name that messages use."""
         return path
 
     def note_folder(self, real_folder: Path, is_wanted: Wanted) -> None:  # noqa: B027 - only the disk can be written to

@@ -226,7 +226,6 @@ templates_option = one("--templates", metavar="DIR", shell_complete=files, help=
 
 
 def read_options(values: dict[str, Any]) -> tuple[Options, Config]:
-    """Gives the options of the command line, and the config file."""
     config = find_config(values.pop("config"))
     if values.get("support_level"):
         values["support_level"] = SupportLevel(values["support_level"])

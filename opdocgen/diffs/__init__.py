@@ -124,7 +124,6 @@ class Difference:
 
 
 def differences(step: Step) -> list[Difference]:
-    """Gives a record of each change of a step, in order."""
     found = []
     for entry in step.entries:
         for change in entry.changes:

@@ -68,7 +68,6 @@ def _rows(kernel_set: KernelSet, operator: Operator) -> list[KernelRow]:
 
 
 def kernel_table(kernel_set: KernelSet, operators: Sequence[Operator]) -> KernelTable:
-    """Gives the rows of each domain, under a sentence that names the build."""
     domains: dict[str, list[KernelRow]] = {}
     for operator in operators:
         if rows := _rows(kernel_set, operator):

@@ -40,7 +40,6 @@ _LOSSES = ("kernel-lost", "running-lost")
 
 
 def _opsets(history: ProviderHistory, schema: Schema, position: int) -> range:
-    """Gives the opsets of a version that one release loads."""
     end = earliest_end(schema.until, history.entries[position].limits.get(schema.domain))
     return range(schema.version, (end or schema.version) + 1)
 

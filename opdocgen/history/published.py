@@ -30,7 +30,6 @@ from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Limits, Release, 
 
 @cache
 def wheels_of(package: str) -> dict[str, WheelLine]:
-    """Gives the wheels of one provider's package by their versions, oldest first."""
     return {wheel.version: wheel for wheel in files.read_lines(files.wheels_file(package), WheelLine)}
 
 

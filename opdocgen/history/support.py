@@ -67,7 +67,6 @@ def correction(
 
 
 def kernel_supports(kernel_set: KernelSet, schema: Schema) -> list[TypeSupport]:
-    """Gives what the registered kernels take, and nothing else."""
     found = []
     for coverage in kernel_set.coverage(schema):
         variable = main_variable(coverage.schema)

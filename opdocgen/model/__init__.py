@@ -111,7 +111,6 @@ class AttributeType(StrEnum):
 
     @classmethod
     def numbered(cls, number: int) -> "AttributeType":
-        """Gives the type that has this number in an AttributeProto."""
         return _ATTRIBUTE_TYPES[number]
 
     @property
@@ -389,7 +388,6 @@ def main_variable(schema: Schema) -> str:
 
 
 def main_types(schema: Schema) -> tuple[str, ...]:
-    """Gives the types that the main variable allows."""
     if constraint := schema.constraint(main_variable(schema)):
         return constraint.types
     return (schema.parameters[0].type if schema.parameters else ANY_TYPE,)

@@ -118,7 +118,6 @@ def provider_spellings(name: str) -> tuple[str, ...]:
 
 
 def declared_provider(given: str) -> str | None:
-    """Gives the name of a known provider for any of its spellings, in any letter case."""
     for name in PROVIDERS:
         if given.casefold() in map(str.casefold, provider_spellings(name)):
             return name

@@ -234,7 +234,6 @@ def built_in_notes() -> dict[OperatorKey, Note]:
 
 
 def built_in_topics() -> dict[str, FrontMatter]:
-    """Gives the category and the aliases by the bare name of each operator."""
     return _compiled().topics
 
 

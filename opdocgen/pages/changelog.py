@@ -93,7 +93,6 @@ def domain_changelog(site: Site, domain: str) -> DomainChangelog:
 
 
 def changelogs(site: Site) -> list[DomainChangelog]:
-    """Gives the changelog of each domain, and of any whose operators are all gone."""
     domains = dict.fromkeys([*site.domains, *(domain for keys in site.history.keys.values() for domain, _ in keys)])
     found = (DomainChangelog(site, domain) for domain in domains)
     return [each for each in found if each.domain in site.domains or each.releases]

@@ -135,7 +135,6 @@ def has_matrices(site: Site, operators: Sequence[Operator]) -> bool:
 
 
 def matrices(site: Site, operators: Sequence[Operator]) -> list[Matrix]:
-    """Gives a matrix for each provider of each build that can tell of these operators."""
     kernel_sets = site.kernel_sets_for(operators)
     providers = [each.provider for each in kernel_sets]
     found = []

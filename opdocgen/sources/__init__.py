@@ -43,7 +43,6 @@ class Loader:
         self._inputs: dict[tuple[Spec, str | None], InputTracker] = {}
 
     def load(self, sources: Sequence[str], python: str | None = None) -> Catalog:
-        """Gives one catalog of all the sources, or of both packages if none is named."""
         return _merged(self._read_all(sources or PACKAGES, python), is_complete=True)
 
     def load_contrib(self, domains: tuple[str, ...], python: str | None) -> Catalog:
@@ -62,7 +61,6 @@ class Loader:
         return reading.releases
 
     def inputs_of(self, sources: Iterable[str], python: str | None) -> InputTracker:
-        """Gives the account of the user's files that these sources were read from."""
         inputs = InputTracker()
         for spec in map(parse_spec, sources):
             inputs.include(self._inputs.get((spec, python), InputTracker()))

@@ -243,7 +243,6 @@ def _varint(data: Iterator[int], byte: int) -> int:
 
 
 def _fields(serialized: bytes) -> Iterator[tuple[int, bytes]]:
-    """Gives the number and the bytes of each field of a protobuf message."""
     data = iter(serialized)
     for byte in data:
         number, wire_type = divmod(_varint(data, byte), 8)

@@ -67,7 +67,6 @@ def walk_model(path: Path, wanted: str) -> Record:
 
 
 def read_functions(path: Path) -> Release:
-    """Gives the model's local functions as the schemas of a release."""
     records = walk_model(path, "functions")
     if not records["schemas"]:
         raise OpdocgenError(f"{path} defines no local function; for the operators that it uses, write --model")

@@ -135,7 +135,6 @@ def _lists(package: Package, schema: Schema) -> bool:
 
 
 def _schemas(snapshot: Snapshot) -> list[list[Schema]]:
-    """Gives the schemas of each package."""
     packages = snapshot.packages
     held = []
     for package in packages:

@@ -106,7 +106,6 @@ def _plan_whole_file(rendering: Rendering, *, force: bool, check: bool) -> Plan:
 
 
 def inputs_of(renderings: Sequence[Rendering], config_file: Path | None) -> InputTracker:
-    """Gives the account of a whole run."""
     inputs = InputTracker()
     inputs.note([config_file] if config_file else [])
     for rendering in renderings:

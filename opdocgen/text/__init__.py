@@ -242,7 +242,6 @@ def plain(spans: Iterable[Span]) -> str:
 
 
 def plain_blocks(blocks: Iterable[Block]) -> str:
-    """Gives all the words on one line."""
     pieces = []
     for block in blocks:
         match block:

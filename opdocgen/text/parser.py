@@ -347,7 +347,6 @@ def prose(text: str, schema: Schema) -> Sequence[Block]:
 
 
 def summary(schema: Schema) -> Inline:
-    """Gives the first sentence of the schema's description."""
     return summarise(prose(schema.doc, schema))
 
 

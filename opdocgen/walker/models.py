@@ -128,7 +128,6 @@ def walk_model(path: str, max_nesting: str, wanted: str) -> Iterator[Record]:
 
 
 def onnx_domain(name: str) -> str:
-    """Gives the default domain in the spelling that schemas have."""
     return "" if name == "ai.onnx" else name
 
 
@@ -138,7 +137,6 @@ def name_with_overload(name: str, owner: Any) -> str:
 
 
 def called_key(node: Any) -> tuple[str, str]:
-    """Gives the domain and the name of what a node calls."""
     return onnx_domain(node.domain), name_with_overload(node.op_type, node)
 
 
@@ -148,7 +146,6 @@ def function_key(function: Any) -> tuple[str, str]:
 
 
 def opsets_of(owner: Any) -> dict[str, int]:
-    """Gives the opsets that a model or a function imports."""
     return {onnx_domain(each.domain): each.version for each in owner.opset_import}
 
 

@@ -72,7 +72,6 @@ def _watched(*folders: Path) -> Record:
 
 
 def walk_onnx() -> Iterator[Record]:
-    """Gives onnx's schemas and examples."""
     from .examples import find_examples
 
     folder = Path(str(find("onnx").origin)).parent
@@ -144,7 +143,6 @@ def walk_schemas(domains: Sequence[str]) -> Iterator[Record]:
 
 
 def walk_onnxruntime(*domains: str) -> Iterator[Record]:
-    """Gives onnxruntime's schemas and limits, and then its kernels."""
     yield from walk_schemas(domains)
     native = import_module(NATIVE)
     providers = native.get_available_providers()

@@ -30,7 +30,6 @@ def has_description(schema: Any) -> bool:
 
 
 def body_record(function: Any, opset: int) -> Record:
-    """Gives a function body as text, and its nodes for the diagram."""
     return {
         "opset": opset,
         "text": import_module("onnx.printer").to_text(function),
