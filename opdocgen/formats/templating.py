@@ -1,6 +1,5 @@
 """Jinja, with the user's overrides, the filters of one markup, and errors that name a template's line."""
 
-import sys
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -8,33 +7,19 @@ from pathlib import Path
 from types import ModuleType
 
 import jinja2
-from jinja2.bccache import Bucket
 from jinja2.loaders import split_template_path
 
 from opdocgen import pages
-from opdocgen.base import OpdocgenError, cache
+from opdocgen.base import OpdocgenError
 from opdocgen.formats import Overrides, built_in_folder
 from opdocgen.model import literal, reference
 from opdocgen.pages import indexes, matrix, phrases
 from opdocgen.pages.changelog import changelogs
 from opdocgen.pages.operator import VersionPage, definitions
-from opdocgen.text import Block, html, markdown, one_line, rst, tidied
+from opdocgen.text import Block, html, markdown, rst, tidied
 from opdocgen.text.parser import prose, summary
 
 Writer = Callable[[Sequence[Block], int], str]
-
-
-class _CompiledTemplates(jinja2.BytecodeCache):
-    """Keeps compiled templates, which saves `show` over a tenth of its time. Jinja notices a changed one."""
-
-    def __init__(self, markup: str) -> None:
-        self._slot = ("template", markup, jinja2.__version__, sys.version)
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        bucket.bytecode_from_string(cache.read((*self._slot, bucket.key), bytes) or b"")
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        cache.write((*self._slot, bucket.key), bucket.bytecode_to_string())
 
 
 class _OverrideLoader(jinja2.BaseLoader):
@@ -54,7 +39,6 @@ class _OverrideLoader(jinja2.BaseLoader):
 def _environment(markup: ModuleType, write: Writer, loader: jinja2.BaseLoader) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader,
-        bytecode_cache=_CompiledTemplates(markup.__name__),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -86,7 +70,6 @@ def _environment(markup: ModuleType, write: Writer, loader: jinja2.BaseLoader) -
         role_text=rst.role_text,
         field_name=rst.field_name,
         breakable=html.breakable,
-        one_line=one_line,
         literal=literal,
         signature=phrases.signature,
         opsets=phrases.opsets_in_effect,

@@ -23,6 +23,9 @@ from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import CPU
 from opdocgen.model.release import Release, Scope, first_runtime
 
+_MOST_KEPT = 1024
+"""Enough operators for both packages, whose pages and changelog ask for the same histories."""
+
 
 class Event(Struct, frozen=True):
     """What one release did to some operators."""
@@ -342,6 +345,8 @@ class History:
 
     def of(self, operator: Operator) -> OperatorHistory:
         if operator.key not in self._operators:
+            if len(self._operators) >= _MOST_KEPT:
+                self._operators.clear()
             self._operators[operator.key] = OperatorHistory(operator, self)
         return self._operators[operator.key]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 import msgspec
 
@@ -257,7 +257,7 @@ def _positions(package: str) -> dict[str, int]:
     return {version: position for position, version in enumerate(versions(package))}
 
 
-@cache
+@lru_cache(maxsize=8192)
 def _statements(package: str, up_to: str, limit: int | None, key: VersionKey) -> tuple[SupportStatement, ...]:
     position, statements = _positions(package), []
     for line in files.lines_about(key, package, SupportLine):

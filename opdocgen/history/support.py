@@ -282,7 +282,7 @@ class ProviderHistory:
         self.title = short_provider(provider)
         self._stored_up_to = stored_up_to
         self.builds = builds
-        self._runs: dict[tuple[OperatorKey, int, int | None], list[SupportStatement]] = {}
+        self._statements: dict[tuple[OperatorKey, int, int | None], list[SupportStatement]] = {}
 
     @property
     def has_history(self) -> bool:
@@ -356,9 +356,9 @@ class ProviderHistory:
     def statements(self, schema: Schema) -> list[SupportStatement]:
         """Tells in which releases each type of this version runs, or in which that cannot be told."""
         version = schema.key, schema.version, schema.until
-        if version not in self._runs:
-            self._runs[version] = self._find_statements(schema)
-        return self._runs[version]
+        if version not in self._statements and (found := self._find_statements(schema)):
+            self._statements[version] = found
+        return self._statements.get(version, [])
 
     def _find_statements(self, schema: Schema) -> list[SupportStatement]:
         found: list[SupportStatement] = []

@@ -188,7 +188,7 @@ class _File:
 
 
 def from_documents(documents: list[Any], name: str, place: str) -> Reading:
-    """Reads the documents of one file. `name` is what pages call the source, and `place` what messages call it."""
+    """Uses up the documents of one file. `name` is what pages call the source, and `place` what messages call it."""
     with located(place):
         rest, entries = _split(documents)
         build = rest.pop("build", "")
@@ -197,8 +197,10 @@ def from_documents(documents: list[Any], name: str, place: str) -> Reading:
         snapshot = conversion.build(rest, Snapshot)
         was_saved = "format_version" in rest and bool(snapshot.packages)
         file = _File(place, snapshot.packages[0].name if snapshot.packages else name, was_saved)
-        for entry in entries:
-            file.add(entry)
+        documents.clear()  # so that what is built from an entry takes over its memory
+        entries.reverse()
+        while entries:
+            file.add(entries.pop())
         if was_saved and file.faults:
             return Reading((Release(name),), faults=tuple(file.faults))  # its packages name entries by position
         listed = replace(snapshot, operators=tuple(file.operators), kernels=tuple(file.kernels))

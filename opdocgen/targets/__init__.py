@@ -1,9 +1,11 @@
 """Loads what one target shows, and renders it to files, or reuses those of last time, which is a hook's usual case."""
 
+import gc
 import hashlib
 import json
 import os
 import re
+import zlib
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -54,6 +56,7 @@ _DESCRIPTORS = re.compile(r"/dev/fd|/proc/\d+/fd")
 
 
 _MOST_LINKS = 40
+_MANY_FILES = 1000
 
 
 # An upgrade of one of these can change a page.
@@ -221,6 +224,7 @@ class _Cached(Struct, frozen=True):
     template_states: dict[bytes, str]
     """The states of the user's templates, by their paths in the folder. Only rendering tells which they are."""
     files: dict[str, bytes]
+    """Each is compressed, so that a large site does not fill the memory while it is rendered and stored."""
 
 
 def _digest(content: Content, overrides: Overrides | None) -> str:
@@ -274,14 +278,17 @@ def _render(target: Target, loader: Loader) -> Rendering:
     if cached is None or cached.content != digest or (overrides and not overrides.unchanged(cached.template_states)):
         log.info("Rendering %d operators", len(content.catalog.operators))
         rendered = chosen.render(content, templates or chosen.templates(overrides))
-        files = {name: each.encode() if isinstance(each, str) else each for name, each in rendered}
+        files = {name: zlib.compress(each.encode() if isinstance(each, str) else each, 1) for name, each in rendered}
         cached = _Cached(digest, overrides.states if overrides else {}, files)
         cache.write(slot, cached)
         cache.prune()
+        if len(files) > _MANY_FILES:
+            gc.collect()  # the site refers to itself, and its memory is needed for the files
+    files = {name: zlib.decompress(cached.files.pop(name)) for name in list(cached.files)}
     if overrides:
         inputs.include(overrides.all)
         inputs.include(overrides.used)
-    files = cached.files if chosen.file else cached.files | _images(content)
+    files |= {} if chosen.file else _images(content)
     if chosen.name == "html":
         files |= _static_files(target.options, files, inputs)
     return Rendering(target, files, content.catalog, inputs)

@@ -324,7 +324,7 @@ def to_blocks(tokens: Iterator[Token], base: str) -> Iterator[Block]:
             yield from _lists(tokens, base)
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=4096)
 def parse(text: str, base: str = "") -> Sequence[Block]:
     """Parses a description. Relative links lead to `base`, or stay as they are without one."""
     text = visible(text.replace("\r\n", "\n").replace("\r", "\n")).expandtabs(4)
