@@ -1,4 +1,4 @@
-"""The only code that writes, checks, injects or removes. Planning reads, and nothing changes until `commit`."""
+"""Writes, checks and removes the files of a target. Planning only reads, and nothing changes until `commit`."""
 
 import difflib
 import errno

@@ -169,7 +169,7 @@ class InputTracker(Tree):
         self._folders += other._folders
 
     def unchanged(self, states: Mapping[Path, str]) -> bool:
-        """Reads the files of an earlier account, and tells whether each is as it was."""
+        """Reads the files of an earlier run, and tells whether each is as it was."""
         for path in states:
             self.read_if_there(path)
         return all(self.states[path] == state for path, state in states.items())

@@ -18,7 +18,7 @@ from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Release, first_ru
 
 
 def first_of_each_package(releases: Iterable[Release]) -> list[Release]:
-    """Leaves out a later source that is another release of the same package, and so no part of the same point."""
+    """Leaves out a later source that is another release of the same package, and so no part of the same set."""
     versions: dict[str, str] = {}
     return [each for each in releases if versions.setdefault(each.package, each.version) == each.version]
 
@@ -27,7 +27,7 @@ class ReleaseSet:
     """A side of a diff, a step of a history, or an installation that a model is held against."""
 
     def __init__(self, releases: Iterable[Release], name: str = "") -> None:
-        """Where the releases differ in a schema, the first counts. `name` is for a point with no version number."""
+        """Where the releases differ in a schema, the first counts. `name` is for a set with no version number."""
         self.releases = list(releases)
         self._name = name
 
@@ -70,7 +70,7 @@ class ReleaseSet:
         return Operator(*key, versions) if versions else None
 
     def knows(self, key: OperatorKey) -> bool:
-        """Tells whether this point has the operator, or else is known not to have it."""
+        """Tells whether this set has the operator, or else is known not to have it."""
         if any(key in release.versions_by_operator for release in self.releases):
             return True
         covering = {release.package for release in self.releases if release.scope.covers(key)}
@@ -82,7 +82,7 @@ class ReleaseSet:
         return latest_end(*ends)
 
     def has_opset(self, domain: str, opset: int) -> bool:
-        """Tells whether a model can import this opset at this point."""
+        """Tells whether a model can import this opset with these releases."""
         for release in self.releases:
             if opset <= release.newest_saved_opset(domain):
                 return True

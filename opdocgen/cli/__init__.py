@@ -1,4 +1,4 @@
-"""The command line: a thin shell with one module per command."""
+"""The command line: a thin shell, which imports only the module of the command that is run."""
 
 import atexit
 import gc

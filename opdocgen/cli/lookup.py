@@ -160,7 +160,7 @@ def _providers(operator: Operator, kernels: Sequence[KernelSet], opset: int | No
         if not found:
             continue
         name, last = short_provider(provider), last_running_opset(found)
-        if opset and (first := min(reach.first_opset for reach in found)) > opset:
+        if opset and (first := min(each.first_opset for each in found)) > opset:
             name += f" from opset {first}"
         elif last is not None and last < (opset or operator.latest.version):
             name += f" up to opset {last}"

@@ -100,9 +100,9 @@ class Check:
             self._free_of[key] = list(filter(is_free, self._published))
         own, free = version_order(checker.release.version), self._free_of[key]
         if later := next((each for each in free if version_order(each.release.version) > own), None):
-            return f"needs {later.point.version}"
+            return f"needs {later.release_set.version}"
         earlier = next(filter(self._loads, reversed(free)), None)
-        return f"needs {earlier.point.version} or earlier" if earlier else ""
+        return f"needs {earlier.release_set.version} or earlier" if earlier else ""
 
     def _of_limit(self, excess: Excess, checker: NodeChecker, remedies: Remedies) -> Problem:
         kind, cause = "ir-version", f"The model has IR version {excess.number}"
@@ -154,7 +154,7 @@ class Check:
             unchecked.append(Problem("not-saved", None, None, None, (), "The snapshot lacks the release's limits"))
         sizes = list(zip(self._sizes, outcomes, strict=True))
         return Verdict(
-            release=checker.point.version,
+            release=checker.release_set.version,
             loads=not problems,
             problems=tuple(problems),
             fallbacks=self._remarks([each.fallbacks for each in outcomes]),
@@ -229,7 +229,7 @@ class _Batch:
         self._own = own_releases(question.sources, question.python, question.loader)
         self._installed = installed_point(question.loader, question.python) if question.confirm else None
         self._known, self._targets = self._releases(models.values())
-        named_points = [each.point for each in self._targets if each.is_named]
+        named_points = [each.release_set for each in self._targets if each.is_named]
         self.provider = provider_of(question.provider, named_points, self._known)
         self._libraries, plugin = libraries(question.sources, question.python, question.loader, self.provider)
         self._sessions = Sessions(scratch, question.python, list(self._libraries), self.provider, plugin)
@@ -252,7 +252,7 @@ class _Batch:
         targets = targets or unnamed(known, self._installed)
         return (
             [with_own(self._own, each) for each in known],
-            [structs.replace(each, point=with_own(self._own, each.point)) for each in targets],
+            [structs.replace(each, release_set=with_own(self._own, each.release_set)) for each in targets],
         )
 
     def _narrow_to(self, provider: str) -> None:
@@ -264,9 +264,9 @@ class _Batch:
         self._known = [as_wheel_for(provider, each) for each in known if provider in each.kernel_sets]
         self._targets = [
             # Only the installed build may have the provider, so nothing is downloaded.
-            RuntimeTarget(as_wheel_for(provider, each.point), is_installed=each.is_installed)
+            RuntimeTarget(as_wheel_for(provider, each.release_set), is_installed=each.is_installed)
             for each in targets
-            if provider in each.point.kernel_sets
+            if provider in each.release_set.kernel_sets
         ]
 
     def _inquire(self, predicted: Mapping[Path, list[Verdict]]) -> dict[Path, Inquiry]:
@@ -286,9 +286,9 @@ class _Batch:
 
     def verdicts(self) -> dict[Path, list[Verdict] | OpdocgenError]:
         checkers = {
-            each: NodeChecker(each, self.provider) for each in (*self._known, *(t.point for t in self._targets))
+            each: NodeChecker(each, self.provider) for each in (*self._known, *(t.release_set for t in self._targets))
         }
-        chosen, known = [checkers[each.point] for each in self._targets], [checkers[each] for each in self._known]
+        chosen, known = [checkers[each.release_set] for each in self._targets], [checkers[each] for each in self._known]
         predicted = {
             path: _predictions(model, self._optimized.get(model.path), chosen, known)
             for path, model in self._models.items()

@@ -144,7 +144,7 @@ class NodeKernels:
     """The kernels of one provider that serve the version which a node is of."""
 
     def __init__(self, signature: NodeSignature, schema: Schema, kernel_sets: Iterable[KernelSet]) -> None:
-        self._form = signature
+        self._signature = signature
         self._schema = schema
         self._opset = signature.opset or schema.version
         self._of_any_version: list[Kernel] = []
@@ -164,9 +164,9 @@ class NodeKernels:
 
     def has_one_after_casts(self) -> bool:
         """On the CPU, onnxruntime casts the values of a node that reads float16 to float."""
-        if HALF not in self._form.inputs and "" not in self._form.inputs:
+        if HALF not in self._signature.inputs and "" not in self._signature.inputs:
             return False
-        types = variable_types(self._schema, _as_float(self._form.inputs), _as_float(self._form.outputs))
+        types = variable_types(self._schema, _as_float(self._signature.inputs), _as_float(self._signature.outputs))
         return any(takes(kernel.types, types) for kernel in self._kernels)
 
     def _misfits(self, kernel: Kernel) -> list[str]:
@@ -306,10 +306,10 @@ def _may_have_unseen_body(signature: NodeSignature, schema: Schema) -> bool:
 class NodeChecker:
     """Tells what one release does with each node signature, and works each out once."""
 
-    def __init__(self, point: ReleaseSet, provider: str | None, *, by_rules_alone: bool = False) -> None:
+    def __init__(self, release_set: ReleaseSet, provider: str | None, *, by_rules_alone: bool = False) -> None:
         """`provider` is tried before the CPU. The history is made by comparing the rules alone with probes."""
-        self.point = point
-        self.release = point.releases[0]
+        self.release_set = release_set
+        self.release = release_set.releases[0]
         self._by_rules_alone = by_rules_alone
         self.provider = provider
         self._outcomes: dict[object, Outcome] = {}
@@ -322,7 +322,7 @@ class NodeChecker:
 
     def schema(self, key: OperatorKey, opset: int | None) -> Schema | None:
         """Gives the version in effect at an opset, or the newest. The user's sources have what the release lacks."""
-        for release in (self.release, *(each for each in self.point.releases if each.package not in PACKAGES)):
+        for release in (self.release, *(each for each in self.release_set.releases if each.package not in PACKAGES)):
             versions = release.versions_by_operator.get(key, {})
             if numbers := [number for number in versions if opset is None or number <= opset]:
                 return versions[max(numbers)]
@@ -383,7 +383,7 @@ class NodeChecker:
         cause = f"has no {short_provider(provider)} kernel"
         if not shortfall.wanted:
             return Diagnostic(kind, None, cause, "; ".join(kernels.refusal_notes))
-        [first, *_] = self.point.kernel_sets[provider]
+        [first, *_] = self.release_set.kernel_sets[provider]
         owner = "it" if first.known_provider else first.build.name
         hint = "; ".join([*kernels.refusal_notes, f"{owner} has a kernel {shortfall.offered}"])
         return Diagnostic(kind, shortfall.wanted, f"{cause} for {shortfall.wanted}", hint)
@@ -395,7 +395,7 @@ class NodeChecker:
             return outcome
         if self.provider:
             outcome = self._as_probed_on_provider(self.provider, signature, schema, outcome)
-        if (self.provider and outcome.stays) or CPU not in self.point.kernel_sets:
+        if (self.provider and outcome.stays) or CPU not in self.release_set.kernel_sets:
             return outcome
         return self._as_probed_on_cpu(signature, schema, outcome)
 
@@ -403,7 +403,7 @@ class NodeChecker:
         self, provider: str, signature: NodeSignature, schema: Schema, predicted: ExecutionMode | None
     ) -> Correction | None:
         main_type = variable_types(schema, signature.inputs, signature.outputs).get(main_variable(schema), "")
-        kernel_set = self.point.kernel_sets[provider][0]
+        kernel_set = self.release_set.kernel_sets[provider][0]
         return correction(kernel_set, schema, signature.opset or schema.version, main_type, predicted)
 
     def _as_probed_on_provider(
@@ -436,7 +436,7 @@ class NodeChecker:
         """Tries what onnxruntime tries, in its order: the provider, the CPU, the function body, and casts to float."""
         if not built_in_facts(signature.key).needs_kernel:
             return Outcome(mode=ExecutionMode.NOTHING)
-        kernel_sets = self.point.kernel_sets
+        kernel_sets = self.release_set.kernel_sets
         has_rows = any(each.rows(signature.key) for listed in kernel_sets.values() for each in listed)
         if not (has_rows or schema.source in PACKAGES):
             cause = f"is defined by {schema.source}, which lists no kernel for it"
@@ -449,7 +449,7 @@ class NodeChecker:
         return self._on_cpu(signature, schema, (self._no_kernel("fallback", preferred, self.provider),))
 
     def _on_cpu(self, signature: NodeSignature, schema: Schema, fallbacks: tuple[Diagnostic, ...]) -> Outcome:
-        kernel_sets, unchecked = self.point.kernel_sets, _untyped(signature)
+        kernel_sets, unchecked = self.release_set.kernel_sets, _untyped(signature)
         if CPU not in kernel_sets:
             return Outcome(unchecked=(_NOT_SAVED,), mode=ExecutionMode.UNKNOWN)
         on_cpu = NodeKernels(signature, schema, kernel_sets[CPU])
@@ -474,7 +474,7 @@ class NodeChecker:
         return Outcome((diagnostic,))
 
     def _can_run(self, provider: str, signature: NodeSignature, schema: Schema) -> bool:
-        kernel_sets = self.point.kernel_sets[provider]
+        kernel_sets = self.release_set.kernel_sets[provider]
         if not (kernel_sets[0].states_types and NodeKernels(signature, schema, kernel_sets).fitting()):
             return False
         return self._correction(provider, signature, schema, ExecutionMode.KERNEL) is None
@@ -528,7 +528,7 @@ def _unprobed_place(checker: NodeChecker, outcome: Outcome, probed_in: str) -> s
     """Names where the node runs, if that is not where the values were probed."""
     if checker.provider and outcome.stays:
         return short_provider(checker.provider)
-    return "" if checker.point.version == probed_in else checker.point.name
+    return "" if checker.release_set.version == probed_in else checker.release_set.name
 
 
 def _of_choices(
@@ -537,7 +537,7 @@ def _of_choices(
     wheel = published.last_wheel(CPU_PACKAGE, checker.release.version)
     findings = values_in(schema, wheel.version) if wheel else {}
     defaults = {each.name: each.default for each in schema.attributes}
-    cpu = "the CPU" if wheel is None or wheel.version == checker.point.version else f"the CPU of {wheel.version}"
+    cpu = "the CPU" if wheel is None or wheel.version == checker.release_set.version else f"the CPU of {wheel.version}"
     for name, value in choices(signature):
         by_value = findings.get(name, {})
         if name not in defaults or by_value.get(value, value == defaults[name]):

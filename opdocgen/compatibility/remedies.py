@@ -112,7 +112,7 @@ class Remedies:
     """The remedies for one model in one release."""
 
     def __init__(self, model: Model, signatures: Sequence[NodeSignature], checker: NodeChecker) -> None:
-        """`signatures` has one of each group of nodes that have the same support."""
+        """`signatures` has one of each group of nodes that a release treats alike."""
         self._model = model
         self._signatures = [signature for signature in signatures if not signature.is_local]
         self._checker = checker
@@ -145,7 +145,7 @@ class Remedies:
         outcome = outcome_with_values(self._checker, replace(signature, body=None, has_body=False, version=None))
         if outcome.problems or outcome.mode is not ExecutionMode.UNKNOWN:
             return not outcome.problems and outcome.mode in (ExecutionMode.KERNEL, ExecutionMode.CAST)
-        schema, kernel_sets = self._checker.schema_of(signature), self._checker.point.kernel_sets.get(CPU)
+        schema, kernel_sets = self._checker.schema_of(signature), self._checker.release_set.kernel_sets.get(CPU)
         if not (schema and kernel_sets and signature.opset):
             return False
         probed = {

@@ -31,7 +31,7 @@ _BEFORE_HISTORY = [f"1.{minor}.{patch}" for minor in range(16) for patch in rang
 class RuntimeTarget(Struct, frozen=True):
     """A release that a model is held against."""
 
-    point: ReleaseSet
+    release_set: ReleaseSet
     runtime: Spec | None = None
     """The package whose session decides for it. There is none for a snapshot, or for a release that was not named."""
     is_inside_a_range: bool = False
@@ -56,19 +56,21 @@ def history(names: Collection[str]) -> list[ReleaseSet]:
     for release in published.releases([*published.wheels(), *_plugin_wheels()], Scope(names=tuple(known & set(names)))):
         # It has all that it will be asked about, so what it lacks does not exist.
         wheels.setdefault(release.version, []).append(replace(release, scope=Scope()))
-    points = map(ReleaseSet, wheels.values())
-    return [each for each in points if CPU in each.kernel_sets]  # a version with only a GPU wheel cannot be checked
+    release_sets = map(ReleaseSet, wheels.values())
+    return [
+        each for each in release_sets if CPU in each.kernel_sets
+    ]  # a version with only a GPU wheel cannot be checked
 
 
-def as_wheel_for(provider: str, point: ReleaseSet) -> ReleaseSet:
+def as_wheel_for(provider: str, release_set: ReleaseSet) -> ReleaseSet:
     """Puts the provider's wheel first, so that its schemas count, unless it is that of an earlier release."""
-    wheel = point.kernel_sets[provider][0].release
-    if wheel.label != point.releases[0].label:
-        return point
-    return ReleaseSet([wheel, *(each for each in point.releases if each is not wheel)])
+    wheel = release_set.kernel_sets[provider][0].release
+    if wheel.label != release_set.releases[0].label:
+        return release_set
+    return ReleaseSet([wheel, *(each for each in release_set.releases if each is not wheel)])
 
 
-def _point(readings: list[Release]) -> ReleaseSet:
+def _release_set(readings: list[Release]) -> ReleaseSet:
     """A build is checked by its own kernels. The history only supplies those of providers that it does not list."""
     catalog = as_published(merge(readings))
     warn_if_newer(catalog)
@@ -93,18 +95,18 @@ def _read(spec: str, loader: Loader, python: str | None) -> list[ReleaseSet]:
         raise OpdocgenError(
             f"{spec} is no release of onnxruntime; name one, as in onnxruntime==1.20.1, or a snapshot of one"
         )
-    return [_point([each for each in catalog.releases if each.label == label]) for label in labels]
+    return [_release_set([each for each in catalog.releases if each.label == label]) for label in labels]
 
 
-def _nearest_release(provider: str, point: ReleaseSet, known: Sequence[ReleaseSet]) -> str:
-    """Prefers another patch of the same release, which has the same support, and else the next release or the last."""
+def _nearest_release(provider: str, release_set: ReleaseSet, known: Sequence[ReleaseSet]) -> str:
+    """Prefers another patch of the same release, which differs least, and else the next release or the last."""
     has_own_wheel = provider in PROVIDERS and PROVIDERS[provider].has_schemas
     package = PROVIDERS[provider].package if has_own_wheel else CPU_PACKAGE
     hosts = tuple(each.releases[0].version for each in known if provider in each.kernel_sets)
     versions = published.versions(package) if has_own_wheel else hosts
     if not versions:
         return "a release that has a build for it"
-    own = point.releases[0].version
+    own = release_set.releases[0].version
     choices = [each for each in versions if each.split(".")[:2] == own.split(".")[:2]] or versions
     nearest = next((each for each in choices if version_order(each) >= version_order(own)), choices[-1])
     return f"{package}=={nearest}"
@@ -114,12 +116,14 @@ def provider_of(given: str | None, against: Sequence[ReleaseSet], known: Sequenc
     """Gives the full name of the provider, or None for the CPU, to which nothing can fall back."""
     if not given:
         return None
-    provider = resolve_provider(given.strip(), [release for point in (*against, *known) for release in point.releases])
-    for point in against:
-        if provider not in point.kernel_sets:
+    provider = resolve_provider(
+        given.strip(), [release for release_set in (*against, *known) for release in release_set.releases]
+    )
+    for release_set in against:
+        if provider not in release_set.kernel_sets:
             raise OpdocgenError(
-                f"no kernels of {short_provider(provider)} are known for {point.name}; "
-                f"name {_nearest_release(provider, point, known)}, or a snapshot that has them"
+                f"no kernels of {short_provider(provider)} are known for {release_set.name}; "
+                f"name {_nearest_release(provider, release_set, known)}, or a snapshot that has them"
             )
     return None if provider == CPU else provider
 
@@ -158,8 +162,8 @@ def _in_range(text: str, known: Sequence[ReleaseSet], provider: str | None, inst
 
 
 def installed_point(loader: Loader, python: str | None) -> ReleaseSet:
-    [point] = _read(INSTALLED.name, loader, python)
-    return point
+    [release_set] = _read(INSTALLED.name, loader, python)
+    return release_set
 
 
 def _runtime(spec: Spec, installed: ReleaseSet | None) -> Spec | None:
@@ -188,40 +192,40 @@ def named(
     found = []
     for text in dict.fromkeys(chain(*ranges)):
         spec = parse_spec(text)
-        point = by_version.get(version_order(spec.version)) if spec.kind is SourceKind.RELEASE else None
-        if point and spec.name in BY_PACKAGE and BY_PACKAGE[spec.name].name in point.kernel_sets:
-            points = [as_wheel_for(BY_PACKAGE[spec.name].name, point)]
-            spec = Spec(SourceKind.RELEASE, spec.name, point.version)
+        release_set = by_version.get(version_order(spec.version)) if spec.kind is SourceKind.RELEASE else None
+        if release_set and spec.name in BY_PACKAGE and BY_PACKAGE[spec.name].name in release_set.kernel_sets:
+            release_sets = [as_wheel_for(BY_PACKAGE[spec.name].name, release_set)]
+            spec = Spec(SourceKind.RELEASE, spec.name, release_set.version)
         elif spec.kind is not SourceKind.RELEASE:
-            points = _read(text, loader, python)
+            release_sets = _read(text, loader, python)
         elif spec.name in BY_PACKAGE and (wheel := published.wheels_of(spec.name).get(spec.version)):
             # No CPU wheel has its number, so the CPU kernels are those of the patch before.
             cpu = published.last_wheel(CPU_PACKAGE, wheel.runtime_version)
-            points = [ReleaseSet(published.releases([wheel, *filter(None, [cpu])], Scope()))]
+            release_sets = [ReleaseSet(published.releases([wheel, *filter(None, [cpu])], Scope()))]
         elif installed:
-            points = _read(f"{spec.name}=={spec.version}", loader, python)
+            release_sets = _read(f"{spec.name}=={spec.version}", loader, python)
         else:
             raise OpdocgenError(
                 f"the built-in history lacks {text}, and --no-confirm installs nothing; drop that option, or name a "
                 "snapshot of the release"
             )
-        for each in points:
+        for each in release_sets:
             is_installed = bool(installed and installed.version == each.version) and not spec.is_file
             found.append(RuntimeTarget(each, _runtime(spec, installed), text not in ends, is_installed=is_installed))
-    return sorted(found, key=lambda each: version_order(each.point.releases[0].version))
+    return sorted(found, key=lambda each: version_order(each.release_set.releases[0].version))
 
 
 def unnamed(known: Sequence[ReleaseSet], installed: ReleaseSet | None) -> list[RuntimeTarget]:
     """Gives every published release. The installed one stands among them, even if the history lacks it."""
-    points = {each.version: each for each in known}
+    release_sets = {each.version: each for each in known}
     if installed:
-        points.setdefault(installed.version, installed)
-    in_order = sorted(points.values(), key=lambda each: version_order(each.releases[0].version))
+        release_sets.setdefault(installed.version, installed)
+    in_order = sorted(release_sets.values(), key=lambda each: version_order(each.releases[0].version))
     found = []
-    for point in in_order:
-        is_installed = bool(installed and installed.version == point.version)
+    for release_set in in_order:
+        is_installed = bool(installed and installed.version == release_set.version)
         found.append(
-            RuntimeTarget(point, INSTALLED if is_installed else None, is_named=False, is_installed=is_installed)
+            RuntimeTarget(release_set, INSTALLED if is_installed else None, is_named=False, is_installed=is_installed)
         )
     return found
 
@@ -239,11 +243,11 @@ def own_releases(sources: Sequence[str], python: str | None, loader: Loader) -> 
     return [each for each in found if each.package not in PACKAGES or _is_plugin(each)]
 
 
-def with_own(own: Sequence[Release], point: ReleaseSet) -> ReleaseSet:
+def with_own(own: Sequence[Release], release_set: ReleaseSet) -> ReleaseSet:
     """A plugin counts only in the release that it was read in, and there it replaces the history's own."""
     if not own:
-        return point
-    first, *others = point.releases
+        return release_set
+    first, *others = release_set.releases
     plugins = [each for each in own if _is_plugin(each) and each.version == first.version]
     replaced = {provider for each in plugins for provider in each.providers}
     kept = [each for each in others if replaced.isdisjoint(each.providers)]

@@ -320,8 +320,10 @@ def _checker(catalog: Catalog, provider: str, history: bool) -> NodeChecker | No
     releases = kernel_releases(catalog, history)
     runtime = first_runtime(releases)
     others = [each for each in releases[len(catalog.releases) :] if provider in each.providers]
-    point = ReleaseSet([*(each for each in releases if runtime and each.label == runtime.label), *others])
-    return NodeChecker(point, None if provider == CPU else provider) if provider in point.kernel_sets else None
+    release_set = ReleaseSet([*(each for each in releases if runtime and each.label == runtime.label), *others])
+    return (
+        NodeChecker(release_set, None if provider == CPU else provider) if provider in release_set.kernel_sets else None
+    )
 
 
 class Losses:
@@ -372,7 +374,10 @@ class Losses:
         for key, name in self._nodes(self._checker, step.new, that_run=False):
             if (key, name) in ran:
                 lost.setdefault(key, []).append(name)
-        role, build = short_provider(self._provider), self._checker.point.kernel_sets[self._provider][0].build.label
+        role, build = (
+            short_provider(self._provider),
+            self._checker.release_set.kernel_sets[self._provider][0].build.label,
+        )
         known = {entry.operator.key: entry for entry in step.entries}
         entries = []
         for operator in operators:

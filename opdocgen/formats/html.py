@@ -148,13 +148,16 @@ def _holding_releases(
 
 
 def filters(
-    catalog: Catalog, kernel_sets: Sequence[KernelSet], columns: Sequence[ProviderHistory], points: Sequence[ReleaseSet]
+    catalog: Catalog,
+    kernel_sets: Sequence[KernelSet],
+    providers: Sequence[ProviderHistory],
+    release_sets: Sequence[ReleaseSet],
 ) -> Filters:
-    """Works the filters out for the documented release, and for each of the `points` of the history."""
-    in_releases = _ReleaseFacts(columns, points)
+    """Works the filters out for the documented release, and for each of the `release_sets` of the history."""
+    in_releases = _ReleaseFacts(providers, release_sets)
     # Many facts have the same types, so each names its list by a number.
     type_lists: dict[tuple[str, ...] | None, int] = {None: 0}
-    providers: set[str] = set()
+    labels: set[str] = set()
     by_operator = {}
     for operator in catalog.operators:
         rows = []
@@ -162,18 +165,18 @@ def filters(
             type_list = type_lists.setdefault(fact.types, len(type_lists))
             release_ranges = [(run[0], run[-1]) for run in consecutive(numbers)]
             rows.append([fact.provider, fact.first_opset, fact.last_opset, type_list, release_ranges, fact.version])
-            providers.add(fact.provider)
+            labels.add(fact.provider)
         by_operator[operator.qualified_name] = rows
 
     domains = catalog.opsets
     limits: list[dict[str, int | None]] = [{}]
-    for point in points:
-        limits.append({name: point.releases[0].newest_loadable_opset(name) for name in domains})
-    releases = [point.version for point in points]
+    for release_set in release_sets:
+        limits.append({name: release_set.releases[0].newest_loadable_opset(name) for name in domains})
+    releases = [release_set.version for release_set in release_sets]
     known = {name for names in type_lists for name in names or ()}
     return Filters(
         types=[name for name in datatypes.ELEMENT_TYPES if name in known],
-        providers=sorted(providers - {""}, key=lambda label: provider_order(full_provider(label))),
+        providers=sorted(labels - {""}, key=lambda label: provider_order(full_provider(label))),
         releases=releases,
         newest_opsets=domains,
         data={

@@ -74,7 +74,7 @@ class SupportData(Struct):
     operators: list[OperatorVersion]
 
 
-def _in_order(statements: Sequence[SupportStatement], column: ProviderHistory) -> list[SupportStatement]:
+def _in_order(statements: Sequence[SupportStatement], history: ProviderHistory) -> list[SupportStatement]:
     ranks = {
         type_: rank for rank, type_ in enumerate(datatypes.ordered(statement.support.type for statement in statements))
     }
@@ -82,16 +82,16 @@ def _in_order(statements: Sequence[SupportStatement], column: ProviderHistory) -
         statements,
         key=lambda statement: (
             ranks[statement.support.type],
-            column.span(statement).start,
+            history.span(statement).start,
             statement.support.first_opset,
         ),
     )
 
 
-def _version(schema: Schema, columns: Sequence[ProviderHistory]) -> OperatorVersion:
+def _version(schema: Schema, histories: Sequence[ProviderHistory]) -> OperatorVersion:
     entry = OperatorVersion(schema.domain, schema.name, schema.version, [])
-    for column in columns:
-        for statement in _in_order(column.statements(schema), column) if column.has_data_for(schema) else ():
+    for history in histories:
+        for statement in _in_order(history.statements(schema), history) if history.has_data_for(schema) else ():
             support = statement.support
             type_, opsets, first = (
                 support.type or None,
@@ -101,20 +101,20 @@ def _version(schema: Schema, columns: Sequence[ProviderHistory]) -> OperatorVers
             if support.runs:
                 mode = cast(By, support.mode.value)
                 entry.support.append(
-                    Support(column.provider, type_, mode, opsets, first, statement.version_last, support.partial)
+                    Support(history.provider, type_, mode, opsets, first, statement.version_last, support.partial)
                 )
             else:
-                entry.unknown.append(Unknown(column.provider, type_, opsets, first, statement.version_last))
+                entry.unknown.append(Unknown(history.provider, type_, opsets, first, statement.version_last))
     return entry
 
 
-def support_json(catalog: Catalog, columns: Sequence[ProviderHistory]) -> str:
+def support_json(catalog: Catalog, histories: Sequence[ProviderHistory]) -> str:
     """Writes the JSON with each provider and each version on a line of its own, which keeps it small and diffable."""
     providers = []
-    for column in columns:
-        releases = {entry.version: entry.limits for entry in column.entries if entry.version}
-        providers.append(Provider(column.provider, column.package, releases))
-    operators = [_version(schema, columns) for schema in catalog.schemas]
+    for history in histories:
+        releases = {entry.version: entry.limits for entry in history.entries if entry.version}
+        providers.append(Provider(history.provider, history.package, releases))
+    operators = [_version(schema, histories) for schema in catalog.schemas]
     lists = [",\n".join(msgspec.json.encode(each).decode() for each in listed) for listed in (providers, operators)]
     return f'{{"format_version": {FORMAT_VERSION}, "providers": [\n{lists[0]}\n], "operators": [\n{lists[1]}\n]}}\n'
 

@@ -23,7 +23,7 @@ Writer = Callable[[Sequence[Block], int], str]
 
 
 class _OverrideLoader(jinja2.BaseLoader):
-    """Loads the user's templates through the account of inputs."""
+    """Loads the user's templates through the tracker of inputs."""
 
     def __init__(self, overrides: Overrides) -> None:
         self._overrides = overrides

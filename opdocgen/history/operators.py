@@ -200,13 +200,13 @@ def _check_order(releases: Sequence[Release]) -> None:
 
 def _timeline(earlier: Sequence[Release], current: Release, catalog: Catalog) -> Timeline:
     _check_order([*earlier, current])
-    # Readings of one version, such as those of its CPU and GPU wheels, are one point.
-    points = [ReleaseSet(readings) for _, readings in groupby(earlier, key=lambda each: each.version or id(each))]
+    # Readings of one version, such as those of its CPU and GPU wheels, are one release.
+    release_sets = [ReleaseSet(readings) for _, readings in groupby(earlier, key=lambda each: each.version or id(each))]
     if current.version:
-        points.append(ReleaseSet(each for each in catalog.releases if each.label == current.label))
+        release_sets.append(ReleaseSet(each for each in catalog.releases if each.label == current.label))
     else:
-        points.append(ReleaseSet([current], "the current release"))
-    return Timeline(points)
+        release_sets.append(ReleaseSet([current], "the current release"))
+    return Timeline(release_sets)
 
 
 def _given_timelines(earlier: Sequence[Catalog], current: Catalog) -> dict[str, Timeline]:

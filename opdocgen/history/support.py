@@ -240,7 +240,7 @@ class ValueRange(Struct, frozen=True):
 
 
 def value_ranges(schema: Schema, attribute: str, releases: Sequence[str]) -> dict[Value, list[ValueRange]]:
-    """Gives the runs of each candidate, and of a made-up value, over those of the releases that could be probed."""
+    """Gives the ranges of each candidate, and of a made-up value, over those of the releases that could be probed."""
     candidates = built_in_facts(schema.key).candidates.get(attribute)
     if not candidates or schema.source not in PACKAGES:
         return {}

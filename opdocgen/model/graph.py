@@ -51,17 +51,17 @@ class NodeSignature(Struct, frozen=True, eq=False):
     inputs: ValueTypes
     outputs: ValueTypes
     nodes: tuple[str, ...] = ()
-    """The names of the nodes. There are none for a form that occurs only in onnx's function bodies."""
+    """The names of the nodes. There are none for a signature that occurs only in onnx's function bodies."""
     rank: int | None = None
     """The rank of the first input, where it was asked for and could be inferred."""
     version: int | None = None
     """The version in effect, if the installed packages know the operator."""
     is_local: bool = False
-    """Whether it calls one of the model's own functions, whose nodes are forms too."""
+    """Whether it calls one of the model's own functions, whose nodes are signatures too."""
     has_body: bool | None = None
     """Whether onnx has a function body for it at this opset. It is None for an operator that onnx does not know."""
     body: tuple["NodeSignature", ...] | None = None
-    """The forms in that body, if it could be built."""
+    """The signatures in that body, if it could be built."""
     fixed_body: FixedBody | None = None
     declared_outputs: ValueTypes = ()
     """The types that the model itself states for the outputs."""
@@ -92,7 +92,7 @@ class Model(Struct, frozen=True):
     ir_version: int
     opsets: dict[str, int]
     signatures: tuple[NodeSignature, ...]
-    """The forms of all its nodes, and of those in onnx's function bodies for them."""
+    """The signatures of all its nodes, and of those in onnx's function bodies for them."""
     imports: tuple[Import, ...] = ()
     """All of them. Where a domain has several, the model's last is the one in `opsets`."""
     external_values: int = 0

@@ -16,7 +16,7 @@ from opdocgen.pages.site import Site
 from opdocgen.text import WRAP, Block, Details, Inline, Paragraph, Section, Table, joined, label, paragraph, phrase
 
 REGISTERED, MISSING, UNKNOWN = "✓", "·", "?"
-# Where a type runs in several ways, at different opsets or in different containers, the last of these is shown.
+# Where a type runs in several modes, at different opsets or in different containers, the last of these is shown.
 _MARKS = {
     ExecutionMode.UNKNOWN: UNKNOWN,
     ExecutionMode.CAST: "c",

@@ -101,20 +101,20 @@ def _counted_title(title: str, parameters: Sequence[Parameter], fewest: int, mos
     return f"{title} ({fewest} - {'∞' if most is None else most})"
 
 
-def _listed(runs: Mapping[int | str, Sequence[ValueRange]]) -> Inline:
+def _listed(ranges: Mapping[int | str, Sequence[ValueRange]]) -> Inline:
     """A value is dated only if an earlier release did the opposite."""
     parts = [
-        phrase(code(literal(value)), f" (since {own[-1].first})" if own[1:] else "") for value, own in runs.items()
+        phrase(code(literal(value)), f" (since {own[-1].first})" if own[1:] else "") for value, own in ranges.items()
     ]
     return phrase(joined(parts[:-1]), " and ", parts[-1]) if parts[1:] else parts[0]
 
 
-def _values_sentence(runs: Mapping[Value, Sequence[ValueRange]]) -> list[Block]:
+def _values_sentence(ranges: Mapping[Value, Sequence[ValueRange]]) -> list[Block]:
     """Speaks of the last release that was probed. A flag whose two values have always loaded needs no word."""
-    if not runs:
+    if not ranges:
         return []
-    release = max((own[-1].last for own in runs.values()), key=version_order)
-    current = {value: own for value, own in runs.items() if own[-1].last == release}
+    release = max((own[-1].last for own in ranges.values()), key=version_order)
+    current = {value: own for value, own in ranges.items() if own[-1].last == release}
     named = {value: own for value, own in current.items() if value is not None}
     loading = {value: own for value, own in named.items() if own[-1].loads}
     refused = {value: own for value, own in named.items() if value not in loading}

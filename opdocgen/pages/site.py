@@ -89,9 +89,9 @@ def _release_row(release: Release, domains: Sequence[str]) -> ReleaseRow:
 
 
 def release_tables(
-    opsets: Mapping[str, int], cpu: ProviderHistory | None, points: Sequence[ReleaseSet]
+    opsets: Mapping[str, int], cpu: ProviderHistory | None, release_sets: Sequence[ReleaseSet]
 ) -> list[ReleaseTable]:
-    """`opsets` are the newest of each documented domain, and `points` the releases up to the documented one."""
+    """`opsets` are the newest of each documented domain, and `release_sets` the releases up to the documented one."""
     if cpu:
         # A model of contrib operators imports ai.onnx too.
         opsets = {DEFAULT_DOMAIN: cpu.entries[-1].limits[DEFAULT_DOMAIN], **opsets}
@@ -99,7 +99,7 @@ def release_tables(
     if cpu:
         known = {entry.version for entry in cpu.entries}
         domains = [table.domain for table in tables if table.domain in cpu.entries[-1].limits]
-        rows = [_release_row(each.releases[0], domains) for each in reversed(points) if each.version in known]
+        rows = [_release_row(each.releases[0], domains) for each in reversed(release_sets) if each.version in known]
         columns = ["onnxruntime", "IR version", *(f"Opset of {domain}" for domain in domains)]
         tables.append(ReleaseTable("Releases of onnxruntime", "onnxruntime", _OF_RELEASES, columns, rows))
     return tables
@@ -130,7 +130,7 @@ class Site:
         self.opsets = opsets or (catalog.releases[0].scope.opsets if catalog.releases else {})
         self.is_plain = is_plain
         self.bare = as_published(catalog) if self.earlier is None else catalog
-        """The catalog without the notes. That is what is saved and compared."""
+        """The catalog without notes, which is saved and compared. A published release has its stored CPU kernels."""
         self.catalog = with_notes(self.bare, self.notes.written)
         self.domains = self.catalog.domains
         self.other_wheels = other_wheels(self.bare) if self.earlier is None else []

@@ -99,7 +99,7 @@ def _types(listed: list[str | None]) -> ValueTypes:
 
 def to_model(path: Path, record: Record) -> Model:
     signatures: list[NodeSignature] = []
-    for each in record["forms"]:
+    for each in record["signatures"]:
         attributes = {}
         for attribute in each["attributes"]:
             value = tuple(attribute["value"]) if isinstance(attribute["value"], list) else attribute["value"]
@@ -118,7 +118,7 @@ def to_model(path: Path, record: Record) -> Model:
             version=each.get("version"),
             is_local=each.get("is_local", False),
             has_body=each.get("has_body"),
-            # The forms of a body are always complete before that of its node.
+            # The signatures of a body are always complete before that of its node.
             body=tuple(signatures[position] for position in dict.fromkeys(each["body"])) if "body" in each else None,
             fixed_body=FixedBody(*each["fixed_body"]) if "fixed_body" in each else None,
         )
@@ -166,7 +166,7 @@ def read_optimized(copies: Mapping[str, Path]) -> dict[str, Model]:
 
 
 def read_moves(path: Path, domains: Sequence[str], opsets: Sequence[int]) -> tuple[Model, dict[int, Model]]:
-    """Gives the forms with their ranks, and with their bodies as they would be if the domains were at each opset."""
+    """Gives the signatures with their ranks, and with their bodies as if the domains were at each opset."""
     check_model_file(path)
     records = _walk(str(path), "moves", path, ",".join(domains), *opsets)
     own, *moved = (to_model(path, each) for each in records["nodes"])

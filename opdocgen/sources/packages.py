@@ -1,4 +1,4 @@
-"""onnx, onnxruntime and plugin providers as sources: installed, or a release that uv fetches. Both are cached."""
+"""onnx, onnxruntime and plugin providers as sources: installed, or a release that uv fetches."""
 
 import os
 import platform

@@ -1,4 +1,4 @@
-"""Walks every node of a model with the types of its values. Nodes that differ only in name are one form."""
+"""Walks every node of a model with the types of its values. Nodes that differ only in name are one signature."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class _Scope:
     prefix: str = ""
     """What stands before the names of the nodes, which inside a local function is its name."""
     expanded: list[int] | None = None
-    """Inside one of onnx's function bodies, the forms found so far. Those are no nodes of the model."""
+    """Inside one of onnx's function bodies, the signatures found so far. Those are no nodes of the model."""
     depth: int = 0
 
     def deeper(self) -> _Scope:
@@ -59,8 +59,8 @@ class _Scope:
 
 
 @dataclass
-class _Form:
-    """The record of some nodes that are alike, its position among the forms, and the nodes' names."""
+class _Signature:
+    """The record of some nodes that are alike, its position among the signatures, and the nodes' names."""
 
     record: Record
     position: int
@@ -68,7 +68,7 @@ class _Form:
 
 
 def _fingerprint(attribute: Any) -> object:
-    """Gives what tells forms apart, without the values that no type, body or change of meaning depends on."""
+    """Gives what tells signatures apart, without the values that no type, body or change of meaning depends on."""
     if attribute.type == _TENSOR:
         return attribute.name, attribute.t.data_type
     if attribute.type in (_FLOATS, _GRAPH, _GRAPHS):
@@ -134,8 +134,8 @@ def _standard_body(schema: Any, node: Any, inputs: Sequence[str | None], opset: 
     return body if body.node else None, facts
 
 
-class _FormKey(NamedTuple):
-    """What two nodes must share to be of one form."""
+class _SignatureKey(NamedTuple):
+    """What two nodes must share to be of one signature."""
 
     domain: str
     name: str
@@ -148,14 +148,14 @@ class _FormKey(NamedTuple):
 
 
 class _Walk:
-    """Carries types through a model's graphs and functions, and collects the forms of their nodes."""
+    """Carries types through a model's graphs and functions, and collects the signatures of their nodes."""
 
     def __init__(self, model: Any, max_nesting: int, ranks: Mapping[str, int] | None) -> None:
-        """With `ranks` the forms are for a diff, which needs no bodies."""
+        """With `ranks` the signatures are for a diff, which needs no bodies."""
         self._max_nesting = max_nesting
         self._ranks = ranks
         self._functions = {function_key(each): each for each in model.functions}
-        self.forms: dict[_FormKey, _Form] = {}
+        self.signatures: dict[_SignatureKey, _Signature] = {}
 
     def graph(self, graph: Any, outer: Types, scope: _Scope) -> Types:
         """Walks a graph that can read the values in `outer`, and gives the types of its values."""
@@ -179,9 +179,9 @@ class _Walk:
             types.update({name: type_ or "" for name, type_ in zip(node.output, outputs, strict=True)})
 
     def _node(self, node: Any, types: Types, declared: Mapping[str, str], scope: _Scope) -> list[str | None]:
-        """Notes the node under its form, and gives the types of its outputs."""
+        """Notes the node under its signature, and gives the types of its outputs."""
         domain, name = called_key(node)
-        key = _FormKey(
+        key = _SignatureKey(
             domain=domain,
             name=name,
             opset=scope.opsets.get(domain),
@@ -191,7 +191,7 @@ class _Walk:
             subgraph_outputs=tuple(self._output_types(graph, types, scope.deeper()) for graph in subgraphs(node)),
             attributes=tuple(map(_fingerprint, node.attribute)),
         )
-        if key not in self.forms:
+        if key not in self.signatures:
             record: Record = {
                 "domain": domain,
                 "name": name,
@@ -203,16 +203,16 @@ class _Walk:
             record |= self._outputs_and_body(node, key, scope.deeper())
             record["outputs"] = list(map(_output_type, record["outputs"], key.declared_outputs))
             record["declared_outputs"] = key.declared_outputs
-            self.forms[key] = _Form(record, len(self.forms))
-        form = self.forms[key]
+            self.signatures[key] = _Signature(record, len(self.signatures))
+        signature = self.signatures[key]
         if scope.expanded is None:
-            form.nodes[scope.prefix + node_name(node)] = None
+            signature.nodes[scope.prefix + node_name(node)] = None
         else:
-            scope.expanded.append(form.position)
-        return list(form.record["outputs"])
+            scope.expanded.append(signature.position)
+        return list(signature.record["outputs"])
 
-    def _outputs_and_body(self, node: Any, key: _FormKey, scope: _Scope) -> Record:
-        """Gives what follows from the node's operator: the types of its outputs, and the forms of its body."""
+    def _outputs_and_body(self, node: Any, key: _SignatureKey, scope: _Scope) -> Record:
+        """Gives what follows from the node's operator: the types of its outputs, and the signatures of its body."""
         opset, inputs = key.opset or _NEWEST, key.inputs
         function = self._functions.get((key.domain, key.name))
         if function and scope.expanded is None:
@@ -285,7 +285,7 @@ def _weights(graph: Any, max_nesting: int) -> Record:
 def model_record(
     model: Any, path: str, max_nesting: int, *, with_ranks: bool = False, moved: Mapping[str, int] | None = None
 ) -> Record:
-    """Gives a model's forms. `moved` has opsets to read the nodes at, in place of those that the model imports."""
+    """Gives a model's signatures. `moved` has opsets to read the nodes at, in place of those that the model imports."""
     opsets = {onnx_domain(domain): opset for domain, opset in imported_opsets(model).items()}
     walk = _Walk(model, max_nesting, _ranks(model, opsets.get("", _NEWEST)) if with_ranks else None)
     try:
@@ -302,13 +302,13 @@ def model_record(
         "ir_version": model.ir_version,
         "opsets": [[onnx_domain(each.domain), each.version] for each in model.opset_import] or list(opsets.items()),
         "imports": imports,
-        "forms": [{**form.record, "nodes": list(form.nodes)} for form in walk.forms.values()],
+        "signatures": [{**signature.record, "nodes": list(signature.nodes)} for signature in walk.signatures.values()],
         **_weights(model.graph, max_nesting),
     }
 
 
 def walk_nodes(max_nesting: str, scratch: str, *paths: str) -> Iterator[Record]:
-    """Gives the forms of each model, with their bodies, or why it cannot be read.
+    """Gives the signatures of each model, with their bodies, or why it cannot be read.
 
     A model that is written as text is also saved under `scratch`, in the one form that onnxruntime reads.
     """
@@ -331,7 +331,7 @@ def _saved(model: Any, folder: str) -> str:
 
 
 def walk_optimized(max_nesting: str, *paths: str) -> Iterator[Record]:
-    """Takes pairs of a model and the copy that a session saved, and gives the forms that a provider is offered."""
+    """Takes pairs of a model and the copy that a session saved, and gives the signatures that a provider is offered."""
     yield {"is_usable": True}
     for original, path in zip(paths[::2], paths[1::2], strict=True):
         model = load_model(path)
@@ -340,7 +340,7 @@ def walk_optimized(max_nesting: str, *paths: str) -> Iterator[Record]:
 
 
 def walk_moves(max_nesting: str, path: str, domains: str, *opsets: str) -> Iterator[Record]:
-    """Gives a model's forms with their ranks, and then with their bodies as they would be at each of these opsets."""
+    """Gives a model's signatures with their ranks, and then with their bodies at each of these opsets."""
     model = load_model(path)
     records = [model_record(model, path, int(max_nesting), with_ranks=True)]
     for opset in opsets:

@@ -23,7 +23,7 @@ from tools.history.writing import Wheel
 
 
 @cache
-def _form(model: bytes) -> NodeSignature:
+def _signature(model: bytes) -> NodeSignature:
     """Reads a probe as `compat` reads any model."""
     record = model_record(onnx.ModelProto.FromString(model), "a probe", limits.SUBGRAPH_NESTING)
     return to_model(Path(), record).signatures[-1]
@@ -43,7 +43,7 @@ def _predictions(
         or has_body(*schema.key, schema.version)
     ):
         return {None}
-    outcomes = [checker.running(_form(model), schema) for model in result.models]
+    outcomes = [checker.running(_signature(model), schema) for model in result.models]
     return {None if each.fallbacks else each.mode for each in outcomes} or {None}
 
 
@@ -100,7 +100,7 @@ def _way_without_kernel(
         return result.mode
     if result.mode is ExecutionMode.KERNEL or not has_body(*schema.key, schema.version):
         return None
-    outcomes = [checker.running(_form(model), schema) for model in result.models]
+    outcomes = [checker.running(_signature(model), schema) for model in result.models]
     modes = {each.mode for each in outcomes if not each.fallbacks}
     corrections = cpu.corrections[schema.domain, schema.name, schema.version]
     is_doubtful = any(each.type == type_ and each.first_opset <= opset <= each.last_opset for each in corrections)
