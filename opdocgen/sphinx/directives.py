@@ -125,8 +125,8 @@ class _Directive(SphinxDirective):
     def _parse(self, answer: Answer) -> list[nodes.Node]:
         source, line = self.get_source_info()
         lines = answer.text.split("\n")
-        self.env.temp_data["onnx_parts"] = answer.parts
         document = new_document(source or "", copy.copy(self.state.document.settings))
+        document["onnx_parts"] = answer.parts
         document.reporter = LoggingReporter.from_reporter(document.reporter)  # or -W would not see a fault
         # Every line is the directive's own, so that a warning points to a place that the author can find.
         content = StringList(lines, items=[(source or "", (line or 1) - 1)] * len(lines))
@@ -143,7 +143,9 @@ class PartDirective(SphinxDirective):
     required_arguments = 1
 
     def run(self) -> list[nodes.Node]:
-        blocks = self.env.temp_data["onnx_parts"][int(self.arguments[0])]
+        if "onnx_parts" not in self.state.document:
+            raise self.error("onnx:part is only for opdocgen's own use; write onnx:operator instead")
+        blocks = self.state.document["onnx_parts"][int(self.arguments[0])]
         return Writer(self.state.document, self.env.docname).write_later(blocks)
 
 

@@ -148,6 +148,7 @@ def counted(entries, mirrored=False):
     return Counter((name, mirror(change.kind) if mirrored else change.kind) for name, change in changes)
 
 
+@pytest.mark.slow
 @given(strategies.catalogs(), strategies.catalogs())
 def test_swapping_the_points_mirrors_each_change(old, new):
     keys = {operator.key for operator in old.operators + new.operators}

@@ -56,6 +56,7 @@ def test_the_kernel_table_loses_no_operator():
     assert [row[2] for row in rows[start : start + 2]] == ["13+", "[6, 12]"]
 
 
+@pytest.mark.slow
 def test_one_command_writes_the_three_sections_with_each_type_spelled_whole():
     command = "render", "--format", "onnxruntime-kernels", "--providers", "CPU", "CUDA", "DML"
     run(*command, "--output_path", "OperatorKernels.md", "--metadata_path", "meta.json")

@@ -129,6 +129,7 @@ def test_its_cuda_kernels_agree_with_a_fresh_reading():
     assert fresh.limits == saved.limits
 
 
+@pytest.mark.slow
 @is_in_history
 def test_the_pages_need_no_cache_and_no_index(live_ort):
     run("render", "--domains", "com.microsoft", env={"OPDOCGEN_CACHE_DIR": "empty", "UV_OFFLINE": "1"})

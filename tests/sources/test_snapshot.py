@@ -89,6 +89,7 @@ def test_a_snapshot_that_ends_early_passes_no_gate():
     assert "No changes." in run("diff", "s11.json", "onnx").stdout
 
 
+@pytest.mark.slow
 @given(st.lists(strategies.catalogs(), min_size=2, max_size=4))
 def test_every_release_comes_back_whole_and_no_schema_is_written_twice(catalogs):
     releases = [replace(each.releases[0], version=str(number)) for number, each in enumerate([*catalogs, catalogs[-1]])]

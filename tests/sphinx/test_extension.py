@@ -129,6 +129,7 @@ def test_own_pages_beside_generated_ones_read_the_projects_sources():
     assert "parts" in body("mine").get_text()
 
 
+@pytest.mark.slow
 def test_a_fault_in_a_template_fails_a_strict_build():
     write("site/mine/sphinx/operators.rst.jinja", "an *open mark")
     sphinx_project({"index.rst": page("Ops", ".. onnx:operators::")}, f"{SOURCES}\nopdocgen_templates = 'mine'")
@@ -157,3 +158,14 @@ def test_a_matrix_links_what_the_project_documents_and_lists_the_rest():
     assert rows["Relu"].a["href"].startswith("#ai.onnx.Relu-")
     assert not rows["Abs"].a
     assert "These do not run in this build: Snpe." in body("index").get_text()
+
+
+@pytest.mark.slow
+def test_a_template_may_call_a_directive_between_the_built_in_parts():
+    status = "{% block status %}\n.. onnx:types::\n{{ super() }}{% endblock %}"
+    write("site/mine/sphinx/operator.rst.jinja", '{% extends "default/sphinx/operator.rst.jinja" %}' + status)
+    conf = f"opdocgen_sources = [{str(SMALL)!r}]\nopdocgen_templates = 'mine'"
+    sphinx_project({"index.rst": page("Site", ".. onnx:operator:: Blend")}, conf)
+    sphinx_build()
+    titles = [each.get_text() for each in body("index").select(".rubric")]
+    assert titles[:4] == ["Promotion", "Each type", "Attributes", "Inputs (2 - 3)"]

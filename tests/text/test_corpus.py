@@ -32,6 +32,7 @@ def test_no_word_or_sign_is_lost_or_added(corpus):
             assert shown.count(sign) <= text.count(sign), text
 
 
+@pytest.mark.slow
 def test_the_comparison_notices_any_deleted_word(corpus):
     for text, page in corpus.items():
         shown = page.get_text()
@@ -76,6 +77,7 @@ class CodeBlock(Directive):
         return [nodes.literal_block("", "\n".join(self.content))]
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(strategies.texts())
 def test_any_text_survives_both_writers(text):
@@ -97,6 +99,7 @@ def visible_text(page):
 SIGNS = st.lists(st.sampled_from([*"[]^!{}:=#.*_a ", "[^", "[!", "]:", "{.", "a-z"]), max_size=12).map("".join)
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(SIGNS, SIGNS, SIGNS)
 def test_signs_beside_markup_stay_text_in_both_markdowns(before, after, label):
