@@ -212,9 +212,10 @@ def phrase(*parts: str | Inline) -> Inline:
 
 
 def joined(phrases: Iterable[str | Inline], separator: str | Inline = ", ") -> Inline:
+    between = phrase(separator)
     parts: list[str | Inline] = []
     for each in phrases:
-        parts += separator, each
+        parts += between, each
     return phrase(*parts[1:])
 
 
