@@ -374,25 +374,6 @@ def _most(parameters: tuple[Parameter, ...]) -> int | None:
     return len(parameters)
 
 
-ANY_TYPE = ""
-"""Stands for the type where a schema or a table of kernels states none."""
-
-
-def main_variable(schema: Schema) -> str:
-    """Gives the first input's type variable, or else the first output's. With neither, it is the first one's name."""
-    firsts = (*schema.inputs[:1], *schema.outputs[:1])
-    for parameter in firsts:
-        if schema.constraint(parameter.type):
-            return parameter.type
-    return firsts[0].name if firsts else ""
-
-
-def main_types(schema: Schema) -> tuple[str, ...]:
-    if constraint := schema.constraint(main_variable(schema)):
-        return constraint.types
-    return (schema.parameters[0].type if schema.parameters else ANY_TYPE,)
-
-
 # The only relative links in either package are to onnx's documents.
 _UPSTREAM_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
 

@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.ranges import earliest_end, latest_end
-from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes, main_variable
+from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes
 from opdocgen.model.catalog import Operator
 from opdocgen.model.providers import PROVIDERS, Provider, provider_order
 from opdocgen.model.release import MAIN_VARIABLE, Build, Kernel, Release
+from opdocgen.model.variables import main_variable
 
 _MOST_PIECES = 50
 _STEPS_PER_CUT = 50  # cutting a row takes as long as so many operations on bit masks

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from opdocgen.base import OpdocgenError, documents, limits, log, too_large, unknown
 from opdocgen.base.files import InputTracker, PathKind, Tree, real
-from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes, main_variable
+from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import served_versions
 from opdocgen.model.merging import sorted_schemas
 from opdocgen.model.release import MAIN_VARIABLE, Build, Example, Kernel, Release, kernel_order
+from opdocgen.model.variables import main_variable
 from opdocgen.sources.child import to_release, walk, with_docstrings
 from opdocgen.sources.git import Commit
 from opdocgen.sources.models import read_functions
