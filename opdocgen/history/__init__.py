@@ -1,13 +1,14 @@
-"""What each release has and runs. This module has the support statements, whose type is that of the main variable."""
+"""What each release has and runs. This module has the support statements."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
-from itertools import product
+from itertools import groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.base.ranges import consecutive, earliest_end
+from opdocgen.model.conditions import Condition
 
 
 class ExecutionMode(StrEnum):
@@ -22,24 +23,26 @@ class ExecutionMode(StrEnum):
 
 
 class TypeSupport(Struct, frozen=True):
-    """The opsets at which one build runs one type of one version, in one mode."""
+    """The opsets at which one build runs one type of one data variable of a version, in one mode."""
 
     type: str
     mode: ExecutionMode
     first_opset: int
     last_opset: int | None
     """None if no end is known."""
-    partial: bool = False
-    """Whether some valid nodes of the type are known to be refused."""
+    conditions: tuple[Condition, ...] = ()
+    """What keeps some valid nodes of the type from running."""
+    parameter: str = ""
+    """Which data variable has the type, as `DataVariable` names it."""
 
     @property
     def runs(self) -> bool:
         return self.mode is not ExecutionMode.UNKNOWN
 
     @property
-    def terms(self) -> tuple[ExecutionMode, int, int | None, bool]:
+    def terms(self) -> tuple[ExecutionMode, int, int | None, tuple[Condition, ...]]:
         """All but the type, by which the types that have the same support are grouped."""
-        return self.mode, self.first_opset, self.last_opset, self.partial
+        return self.mode, self.first_opset, self.last_opset, self.conditions
 
     def includes(self, opset: int) -> bool:
         return self.first_opset <= opset and (self.last_opset is None or opset <= self.last_opset)
@@ -62,17 +65,34 @@ class Correction(Struct, frozen=True):
     real: ExecutionMode | None
     first_opset: int
     last_opset: int
+    fails_when_run: bool = False
+    """Whether the session that refused it had loaded it."""
+    parameter: str = ""
+
+
+class ValueStatus(StrEnum):
+    """What a release does on the CPU with one value of an attribute."""
+
+    RUNS = "runs"
+    IGNORED = "ignored"
+    """It runs only in nodes that would take any value."""
+    FAILS = "fails"
+    """It loads, and fails when run."""
+    REFUSED = "refused"
 
 
 def joined_supports(
-    type_: str, modes: Mapping[int, ExecutionMode | None], partial_at: Collection[int] = ()
+    type_: str,
+    parameter: str,
+    modes: Mapping[int, ExecutionMode | None],
+    conditions: Mapping[int, tuple[Condition, ...]],
 ) -> list[TypeSupport]:
-    """Joins the opsets that follow each other and have the same mode."""
-    found = []
-    for mode, partial in product(ExecutionMode, (False, True)):
-        for opsets in consecutive(each for each in modes if modes[each] is mode and (each in partial_at) == partial):
-            found.append(TypeSupport(type_, mode, opsets[0], opsets[-1], partial))
-    return sorted(found, key=lambda support: support.first_opset)
+    """Joins the opsets that follow each other, and have the same mode and conditions."""
+    found: list[TypeSupport] = []
+    for (mode, own), alike in groupby(sorted(modes), lambda opset: (modes[opset], conditions.get(opset, ()))):
+        if mode:
+            found += (TypeSupport(type_, mode, run[0], run[-1], own, parameter) for run in consecutive(alike))
+    return found
 
 
 def up_to(support: TypeSupport, last_opset: int | None) -> TypeSupport:

@@ -1,9 +1,9 @@
 """The files of the built-in release history: what the published wheels of onnxruntime hold, without any text.
 
 Each line is one JSON array, without its last fields if those have their default. `signatures/` has each signature
-once, under an id, and `revisions/` what follows from comparing the releases. All else lies in the folder of one
-provider's package, and ends in the wheels that it holds for, as in `1.16.0-1.19.2 1.21.0-`. An open range includes the
-newest wheel, so a new release changes only the lines that differ.
+once, under an id, and `revisions/` what follows from comparing them. All else lies in the folder of one provider's
+package. There, `upgrades` follow from comparing its releases, and any other line has the wheels that it holds for, as
+in `1.16.0-1.19.2 1.21.0-`. An open range includes the newest wheel, so a new release changes only what differs.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from opdocgen.base.ranges import consecutive
-from opdocgen.history import ExecutionMode
+from opdocgen.history import ExecutionMode, ValueStatus
 from opdocgen.model import (
     Attribute,
     AttributeType,
@@ -28,6 +28,7 @@ from opdocgen.model import (
     datatypes,
     finite,
 )
+from opdocgen.model.conditions import Condition
 from opdocgen.model.release import Kernel
 
 T = TypeVar("T")
@@ -112,6 +113,8 @@ class KernelLine(msgspec.Struct, array_like=True):
     last: int | None
     types: dict[str, str]
     wheels: str
+    opsets: str | None = None
+    note: str = ""
 
 
 class SupportLine(msgspec.Struct, array_like=True):
@@ -124,7 +127,8 @@ class SupportLine(msgspec.Struct, array_like=True):
     first_opset: int
     last_opset: int | None
     wheels: str
-    partial: bool = False
+    parameter: str = ""
+    conditions: tuple[Condition, ...] = ()
 
 
 class CorrectionLine(msgspec.Struct, array_like=True):
@@ -138,16 +142,18 @@ class CorrectionLine(msgspec.Struct, array_like=True):
     first_opset: int
     last_opset: int
     wheels: str
+    fails_when_run: bool = False
+    parameter: str = ""
 
 
 class ValuesLine(msgspec.Struct, array_like=True):
-    """Some values of one attribute that load, or that are refused. None is a made-up value."""
+    """Some values of one attribute that fare alike. None is a made-up value."""
 
     name: str
     version: int
     attribute: str
     values: list[int | str | None]
-    loads: bool
+    status: ValueStatus
     wheels: str
 
 
@@ -171,6 +177,10 @@ def signatures_file(domain: str) -> str:
 
 def revisions_file(domain: str) -> str:
     return f"revisions/{domain}.jsonl"
+
+
+def upgrades_file(package: str, domain: str) -> str:
+    return f"{package}/{domain}.upgrades.jsonl"
 
 
 def package_file(package: str, domain: str, line_type: type) -> str:
@@ -265,12 +275,20 @@ def to_schema(domain: str, line: SignatureLine) -> Schema:
 
 def kernel_line(kernel: Kernel) -> KernelLine:
     types = {variable: write_types(listed) for variable, listed in kernel.types.items()}
-    return KernelLine(kernel.operator, kernel.first, kernel.last, types, wheels="")
+    return KernelLine(
+        kernel.operator,
+        kernel.first,
+        kernel.last,
+        types,
+        "",
+        str(kernel.opsets) if kernel.opsets else None,
+        kernel.note,
+    )
 
 
 def to_kernel(domain: str, provider: str, line: KernelLine) -> Kernel:
     types = {variable: read_types(text) for variable, text in line.types.items()}
-    return Kernel(line.name, provider, domain, line.first, line.last, types)
+    return Kernel(line.name, provider, domain, line.first, line.last, types, line.opsets, note=line.note)
 
 
 def read_package_lines(package: str, domain: str, type_: type[T]) -> list[T]:

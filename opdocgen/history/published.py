@@ -8,7 +8,7 @@ import msgspec
 
 from opdocgen.base import log
 from opdocgen.base.ranges import version_order
-from opdocgen.history import Correction, SupportStatement, TypeSupport, files
+from opdocgen.history import Correction, SupportStatement, TypeSupport, ValueStatus, files
 from opdocgen.history.files import (
     CorrectionLine,
     KernelLine,
@@ -20,12 +20,13 @@ from opdocgen.history.files import (
     VersionKey,
     WheelLine,
 )
-from opdocgen.model import ANY_TYPE, OperatorKey, Schema, operator_order
+from opdocgen.model import OperatorKey, Schema, operator_order
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import KernelSet, kernel_sets
 from opdocgen.model.merging import with_providers
 from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, Provider
 from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Limits, Release, Scope, first_runtime
+from opdocgen.model.variables import ANY_TYPE, data_variables
 
 
 @cache
@@ -258,7 +259,8 @@ def _positions(package: str) -> dict[str, int]:
 
 
 @lru_cache(maxsize=8192)
-def _statements(package: str, up_to: str, limit: int | None, key: VersionKey) -> tuple[SupportStatement, ...]:
+def all_statements(package: str, up_to: str, limit: int | None, key: VersionKey) -> tuple[SupportStatement, ...]:
+    """Includes those about the parameters that carry data only in other releases."""
     position, statements = _positions(package), []
     for line in files.lines_about(key, package, SupportLine):
         if limit and line.first_opset > limit:
@@ -269,7 +271,9 @@ def _statements(package: str, up_to: str, limit: int | None, key: VersionKey) ->
                 continue
             has_ended = bool(last) and position[last] < position[up_to]
             for type_ in files.read_types(line.types) or (ANY_TYPE,):
-                support = TypeSupport(type_, line.mode, line.first_opset, line.last_opset, line.partial)
+                support = TypeSupport(
+                    type_, line.mode, line.first_opset, line.last_opset, line.conditions, line.parameter
+                )
                 statements.append(SupportStatement(support, first, last if has_ended else None))
     return tuple(statements)
 
@@ -277,22 +281,26 @@ def _statements(package: str, up_to: str, limit: int | None, key: VersionKey) ->
 def stored_statements(wheel: WheelLine, schema: Schema) -> Sequence[SupportStatement]:
     """Gives the statements of one version as they stood at one of the package's releases."""
     limit = wheel.loadable_opsets.get(schema.domain)
-    return _statements(wheel.distribution, wheel.version, limit, (*schema.key, schema.version))
+    found = all_statements(wheel.distribution, wheel.version, limit, (*schema.key, schema.version))
+    if not any(each.support.parameter for each in found):
+        return found
+    parameters = {variable.parameter for variable in data_variables(schema)}
+    return [each for each in found if each.support.parameter in parameters]
 
 
 def stored_corrections(package: str, schema: Schema, version: str) -> list[Correction]:
-    found = []
+    found: list[Correction] = []
     for line in files.lines_about((*schema.key, schema.version), package, CorrectionLine):
         if version in files.read_wheels(versions(package), line.wheels):
-            for type_ in files.read_types(line.types):
-                found.append(Correction(type_, line.predicted, line.real, line.first_opset, line.last_opset))
+            facts = line.predicted, line.real, line.first_opset, line.last_opset, line.fails_when_run, line.parameter
+            found += (Correction(type_, *facts) for type_ in files.read_types(line.types))
     return found
 
 
 Value = int | str | None
-"""None stands for a made-up value, which shows whether a release looks at the attribute when it loads a model."""
-Findings = dict[str, dict[Value, bool]]
-"""Whether each value loads, by the name of its attribute. What could not be probed is missing."""
+"""None stands for a made-up value, which shows whether a release checks the attribute at all."""
+Findings = dict[str, dict[Value, ValueStatus]]
+"""What becomes of each value, by the name of its attribute. What could not be probed is missing."""
 
 
 @cache
@@ -300,13 +308,13 @@ def _wheels(ranges: str) -> frozenset[str]:
     return frozenset(files.read_wheels(versions(CPU_PACKAGE), ranges))
 
 
-def loading_by_release(schema: Schema, attribute: str) -> dict[Value, dict[str, bool]]:
-    """Tells of each value of one attribute whether each release that was probed loads it."""
-    found: dict[Value, dict[str, bool]] = {}
+def statuses_by_release(schema: Schema, attribute: str) -> dict[Value, dict[str, ValueStatus]]:
+    """Tells of each value of one attribute what each release that was probed does with it."""
+    found: dict[Value, dict[str, ValueStatus]] = {}
     for line in files.lines_about((*schema.key, schema.version), CPU_PACKAGE, ValuesLine):
         if line.attribute == attribute:
             for value in line.values:
-                found.setdefault(value, {}).update(dict.fromkeys(_wheels(line.wheels), line.loads))
+                found.setdefault(value, {}).update(dict.fromkeys(_wheels(line.wheels), line.status))
     return found
 
 
@@ -315,7 +323,7 @@ def values_in(schema: Schema, version: str) -> Findings:
     found: Findings = {}
     for line in files.lines_about((*schema.key, schema.version), CPU_PACKAGE, ValuesLine):
         if version in _wheels(line.wheels):
-            found.setdefault(line.attribute, {}).update(dict.fromkeys(line.values, line.loads))
+            found.setdefault(line.attribute, {}).update(dict.fromkeys(line.values, line.status))
     return found
 
 

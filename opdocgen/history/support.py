@@ -4,7 +4,7 @@ Of a published wheel, that was found when the history was made. Of any other bui
 from what the last wheel before it did where a kernel does not decide.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -18,18 +18,21 @@ from opdocgen.history import (
     ReleaseSupport,
     SupportStatement,
     TypeSupport,
+    ValueStatus,
     extended,
     joined_supports,
     published,
     up_to,
 )
 from opdocgen.history.files import WheelLine
-from opdocgen.history.published import Value, has_gap, loading_by_release, stored_corrections, stored_statements
-from opdocgen.model import ANY_TYPE, PACKAGES, OperatorKey, Schema, main_types, main_variable
+from opdocgen.history.published import Value, has_gap, statuses_by_release, stored_corrections, stored_statements
+from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes
 from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.conditions import Condition, Effect, Trait
 from opdocgen.model.kernels import KernelSet, kernel_sets
 from opdocgen.model.providers import PROVIDERS, Provider, provider_order, short_provider
 from opdocgen.model.release import LOCAL_BUILD, Release, Scope, first_runtime
+from opdocgen.model.variables import ANY_TYPE, DataVariable, data_variables, variable_of
 from opdocgen.notes import built_in_facts
 
 HALF, FLOAT = "tensor(float16)", "tensor(float)"
@@ -56,34 +59,49 @@ def is_published(kernel_set: KernelSet) -> bool:
 
 
 def correction(
-    kernel_set: KernelSet, schema: Schema, opset: int, type_: str, predicted: ExecutionMode | None
+    kernel_set: KernelSet, schema: Schema, opset: int, types: Mapping[str, str], predicted: ExecutionMode | None
 ) -> Correction | None:
-    """Finds a real session that contradicts a prediction."""
+    """Finds a real session that contradicts a prediction. `types` are those of data variables, by their parameters."""
     wheel = nearest_wheel(kernel_set)
     for each in stored_corrections(wheel.distribution, schema, wheel.version) if wheel else ():
-        if (each.type, each.predicted) == (type_, predicted) and each.first_opset <= opset <= each.last_opset:
+        is_same_case = (each.type, each.predicted) == (types.get(each.parameter), predicted)
+        if is_same_case and each.first_opset <= opset <= each.last_opset:
             return each
     return None
 
 
 def kernel_supports(kernel_set: KernelSet, schema: Schema) -> list[TypeSupport]:
-    found = []
+    found: list[TypeSupport] = []
     for coverage in kernel_set.coverage(schema):
-        variable = main_variable(coverage.schema)
-        for row in coverage.combinations:
-            for type_ in row.get(variable, (ANY_TYPE,)):
-                found.append(
-                    TypeSupport(
-                        type_, ExecutionMode.KERNEL, coverage.first_opset, coverage.last_opset, coverage.partial
-                    )
+        which = " ".join(coverage.note.split()) or "its table does not say which"
+        stated = (
+            (Condition(Effect.REFUSED, Trait.STATED, f"for some valid nodes ({which})"),) if coverage.partial else ()
+        )
+        terms = ExecutionMode.KERNEL, coverage.first_opset, coverage.last_opset, stated
+        for variable in _variables(kernel_set, schema):
+            for row in coverage.combinations:
+                found += (
+                    TypeSupport(type_, *terms, variable.parameter) for type_ in row.get(variable.name, [ANY_TYPE])
                 )
     return list(dict.fromkeys(found))
 
 
-def _stored(wheel: WheelLine, schema: Schema) -> list[TypeSupport]:
+def _variables(kernel_set: KernelSet, schema: Schema) -> list[DataVariable]:
+    """Gives the data variables of a version as the build's own release has them."""
+    if not kernel_set.states_types:
+        return [DataVariable("", (ANY_TYPE,))]
+    own = kernel_set.own_copy(schema) or schema
+    return list(filter(None, (variable_of(own, each.parameter) for each in data_variables(schema))))
+
+
+def current_supports(statements: Iterable[SupportStatement], wheel: WheelLine, schema: Schema) -> list[TypeSupport]:
     end = earliest_end(schema.until, wheel.loadable_opsets.get(schema.domain))
-    current = [statement.support for statement in stored_statements(wheel, schema) if statement.version_last is None]
+    current = [statement.support for statement in statements if statement.version_last is None]
     return [up_to(support, end) for support in current if end is None or support.first_opset <= end]
+
+
+def stored_supports(wheel: WheelLine, schema: Schema) -> list[TypeSupport]:
+    return current_supports(stored_statements(wheel, schema), wheel, schema)
 
 
 def _may_have_body(schema: Schema) -> bool:
@@ -92,23 +110,37 @@ def _may_have_body(schema: Schema) -> bool:
 
 
 class _Prediction:
-    """The answer of a build of onnxruntime that was never probed."""
+    """The answer of a build of onnxruntime that was never probed, for one data variable."""
 
-    def __init__(self, kernel_set: KernelSet, schema: Schema) -> None:
+    def __init__(self, kernel_set: KernelSet, schema: Schema, parameter: str) -> None:
         self._kernel_set = kernel_set
         self._schema = schema
-        self._with_kernel = {support.type for support in kernel_supports(kernel_set, schema)}
+        self._parameter = parameter
+        self._with_kernel = {each.type for each in kernel_supports(kernel_set, schema) if each.parameter == parameter}
         wheel = nearest_wheel(kernel_set)
-        self._before = _stored(wheel, schema) if wheel else []
+        self._before = [each for each in stored_supports(wheel, schema) if each.parameter == parameter] if wheel else []
         self._known_up_to = wheel.loadable_opsets.get(schema.domain, schema.version) if wheel else 0
 
-    def _before_at(self, type_: str, opset: int) -> ExecutionMode | None:
-        """At a new opset, the last known one stands in. A body is then made of other versions, which may not run."""
+    def _last_known(self, type_: str, opset: int) -> TypeSupport | None:
+        """At a new opset, the last known one stands in."""
         known = min(opset, self._known_up_to)
-        mode = next((each.mode for each in self._before if each.type == type_ and each.includes(known)), None)
-        return ExecutionMode.UNKNOWN if mode is ExecutionMode.FUNCTION and known < opset else mode
+        return next((each for each in self._before if each.type == type_ and each.includes(known)), None)
 
-    def mode(self, type_: str, opset: int) -> ExecutionMode | None:
+    def _before_at(self, type_: str, opset: int) -> ExecutionMode | None:
+        """At a new opset a body is made of other versions, which may not run."""
+        support = self._last_known(type_, opset)
+        mode = support.mode if support else None
+        return ExecutionMode.UNKNOWN if mode is ExecutionMode.FUNCTION and self._known_up_to < opset else mode
+
+    def supports(self, type_: str, opsets: range) -> list[TypeSupport]:
+        """A type that runs as it did keeps its conditions."""
+        modes, conditions = {opset: self._mode(type_, opset) for opset in opsets}, {}
+        for opset, mode in modes.items():
+            if (before := self._last_known(type_, opset)) and before.mode is mode:
+                conditions[opset] = before.conditions
+        return joined_supports(type_, self._parameter, modes, conditions)
+
+    def _mode(self, type_: str, opset: int) -> ExecutionMode | None:
         if not built_in_facts(self._schema.key).needs_kernel and not self._before:
             return ExecutionMode.NOTHING
         before, provider = self._before_at(type_, opset), self._kernel_set.known_provider
@@ -122,7 +154,7 @@ class _Prediction:
             predicted = ExecutionMode.CAST
         else:
             return ExecutionMode.UNKNOWN if opset > self._known_up_to and _may_have_body(self._schema) else None
-        corrected = correction(self._kernel_set, self._schema, opset, type_, predicted)
+        corrected = correction(self._kernel_set, self._schema, opset, {self._parameter: type_}, predicted)
         return corrected.real if corrected else predicted
 
 
@@ -134,14 +166,35 @@ def supported_types(kernel_set: KernelSet, schema: Schema) -> list[TypeSupport]:
     if own is None or not kernel_set.loads(schema.domain, schema.version):
         return []
     if (wheel := nearest_wheel(kernel_set)) and is_published(kernel_set):
-        return _stored(wheel, schema)
+        return stored_supports(wheel, schema)
     if own.deprecated:
         return []
     end = earliest_end(schema.until, kernel_set.release.newest_loadable_opset(schema.domain)) or schema.version
-    prediction, opsets = _Prediction(kernel_set, schema), range(schema.version, end + 1)
     found = []
-    for type_ in main_types(own) if kernel_set.states_types else (ANY_TYPE,):
-        found += joined_supports(type_, {opset: prediction.mode(type_, opset) for opset in opsets})
+    for variable in _variables(kernel_set, schema):
+        prediction = _Prediction(kernel_set, schema, variable.parameter)
+        for type_ in variable.types:
+            found += prediction.supports(type_, range(schema.version, end + 1))
+    return found
+
+
+def conditions_of(kernel_set: KernelSet, schema: Schema, opset: int, types: Mapping[str, str]) -> list[Condition]:
+    """Gives those for a node of one opset. `types` are those of its data variables, by their parameters."""
+    found = [each for each in supported_types(kernel_set, schema) if each.conditions and each.includes(opset)]
+    fitting = (each for each in found if each.type in (types.get(each.parameter), ANY_TYPE))
+    return list(dict.fromkeys(condition for each in fitting for condition in each.conditions))
+
+
+def idle_types(kernel_set: KernelSet, schema: Schema) -> dict[str, tuple[str, ...]]:
+    """Gives the types of each data variable that have a kernel, and that ran in no probe all the same."""
+    if not (kernel_set.known_provider and kernel_set.known_provider.is_probed):
+        return {}
+    able = {(each.parameter, each.type) for each in supported_types(kernel_set, schema)}
+    found = {}
+    for coverage in kernel_set.coverage(schema):
+        for variable in _variables(kernel_set, schema):
+            if idle := [each for each in coverage.types(variable.name) if (variable.parameter, each) not in able]:
+                found[variable.name] = datatypes.ordered(idle)
     return found
 
 
@@ -196,7 +249,7 @@ class OperatorSupport(Struct, frozen=True):
         found = [support for support in self.supports[schema.version] if support.includes(opset)] if schema else []
         if not running(found):
             return Status.UNKNOWN if found else Status.UNSUPPORTED
-        return Status.PARTIAL if all(support.partial for support in running(found)) else Status.SUPPORTED
+        return Status.PARTIAL if all(support.conditions for support in running(found)) else Status.SUPPORTED
 
     @property
     def all_running(self) -> list[TypeSupport]:
@@ -232,9 +285,9 @@ def operator_support(kernel_set: KernelSet, operator: Operator) -> OperatorSuppo
 
 
 class ValueRange(Struct, frozen=True):
-    """Some releases in a row that load one value, or that refuse it."""
+    """Some releases in a row that do the same with one value."""
 
-    loads: bool
+    status: ValueStatus
     first: str
     last: str
 
@@ -244,13 +297,13 @@ def value_ranges(schema: Schema, attribute: str, releases: Sequence[str]) -> dic
     candidates = built_in_facts(schema.key).candidates.get(attribute)
     if not candidates or schema.source not in PACKAGES:
         return {}
-    probed = loading_by_release(schema, attribute)
+    probed = statuses_by_release(schema, attribute)
     found: dict[Value, list[ValueRange]] = {}
     for value in (*candidates, None):
-        loads_in = probed.get(value, {})
-        for loads, group in groupby(filter(loads_in.__contains__, releases), key=loads_in.__getitem__):
+        statuses = probed.get(value, {})
+        for status, group in groupby(filter(statuses.__contains__, releases), key=statuses.__getitem__):
             run = list(group)
-            found.setdefault(value, []).append(ValueRange(loads, run[0], run[-1]))
+            found.setdefault(value, []).append(ValueRange(status, run[0], run[-1]))
     return found
 
 
@@ -280,13 +333,13 @@ class ProviderHistory:
     def __init__(self, provider: str, stored_up_to: WheelLine | None, builds: Sequence[KernelSet] = ()) -> None:
         self.provider = provider
         self.title = short_provider(provider)
-        self._stored_up_to = stored_up_to
+        self.stored_up_to = stored_up_to
         self.builds = builds
         self._statements: dict[tuple[OperatorKey, int, int | None], list[SupportStatement]] = {}
 
     @property
     def has_history(self) -> bool:
-        return self._stored_up_to is not None or len(self.builds) > 1
+        return self.stored_up_to is not None or len(self.builds) > 1
 
     @cached_property
     def declared(self) -> Provider | None:
@@ -301,8 +354,8 @@ class ProviderHistory:
     @property
     def package(self) -> str:
         """The name under which its versions are published."""
-        if self._stored_up_to:
-            return self._stored_up_to.distribution
+        if self.stored_up_to:
+            return self.stored_up_to.distribution
         newest = self.builds[-1]
         return newest.build.distribution if newest.release.version else newest.build.name
 
@@ -310,7 +363,7 @@ class ProviderHistory:
     def entries(self) -> list[ProviderRelease]:
         """Oldest first."""
         entries = []
-        if last := self._stored_up_to:
+        if last := self.stored_up_to:
             for wheel in published.wheels_of(self.package).values():
                 if wheel.version == last.version:
                     break
@@ -363,7 +416,7 @@ class ProviderHistory:
     def _find_statements(self, schema: Schema) -> list[SupportStatement]:
         found: list[SupportStatement] = []
         previous = None
-        if wheel := self._stored_up_to:
+        if wheel := self.stored_up_to:
             found = list(stored_statements(wheel, schema))
             previous = ReleaseSupport(wheel.version, wheel.loadable_opsets.get(schema.domain), ())
         for build in self.builds:
