@@ -5,10 +5,14 @@
  *
  * DirectML leaves all 16-bit types to the CPU on a device that has no 16-bit arithmetic, and in older releases all
  * 8-bit types on one that cannot load them from buffers. Wine's has neither. That tells nothing of the provider, so the
- * device is made to report both, as current GPUs do. A probe starts a session, and computes nothing.
+ * device is made to report both, as current GPUs do.
+ *
+ * Wine cannot translate the shaders that DirectML then chooses for 16-bit types. One that does nothing takes their
+ * place, so such a probe goes through all of the provider and of DirectML, and only its result is wrong.
  */
 #include <windows.h>
 #include <unknwn.h>
+#include <d3dcommon.h>
 /* The header declares these functions as imports. */
 #define D3D12CreateDevice declared_elsewhere
 #define D3D12SerializeVersionedRootSignature also_declared_elsewhere
@@ -24,11 +28,15 @@
 #define D3D12 "C:\\windows\\system32\\d3d12.dll"
 #define DXGI "C:\\windows\\system32\\dxgi.dll"
 
+/* After a crash, Wine would wait for a debugger. */
+static LONG WINAPI end_process(EXCEPTION_POINTERS *unused) { return TerminateProcess(GetCurrentProcess(), 1); }
+
 /* Each session would otherwise look for this library, load it and unload it again, which is slow under Wine. */
 BOOL WINAPI DllMain(HINSTANCE self, DWORD reason, void *unused) {
     HMODULE pinned;
-    if (reason == DLL_PROCESS_ATTACH)
-        GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (char *)self, &pinned);
+    if (reason != DLL_PROCESS_ATTACH) return TRUE;
+    GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (char *)self, &pinned);
+    SetUnhandledExceptionFilter(end_process);
     return TRUE;
 }
 
@@ -61,18 +69,36 @@ static HRESULT check_feature(ID3D12Device *device, D3D12_FEATURE feature, void *
     return result;
 }
 
-static void report_narrow_types(ID3D12Device *device) {
-    void *method = (void *)&device->lpVtbl->CheckFeatureSupport;
+static HRESULT (*create_in_wine)(ID3D12Device *, const D3D12_COMPUTE_PIPELINE_STATE_DESC *, REFIID, void **);
+
+static HRESULT create_pipeline(ID3D12Device *device, const D3D12_COMPUTE_PIPELINE_STATE_DESC *wanted, REFIID id, void **out) {
+    static const char source[] = "[numthreads(1, 1, 1)] void main() {}";
+    static ID3DBlob *idle;
+    D3D12_COMPUTE_PIPELINE_STATE_DESC other = *wanted;
+    if (SUCCEEDED(create_in_wine(device, wanted, id, out))) return S_OK;
+    if (!idle) of_wine("d3dcompiler_47.dll", "D3DCompile")(source, strlen(source), "", NULL, NULL, "main", "cs_5_0", 0, 0, &idle, NULL);
+    other.CS.pShaderBytecode = idle->lpVtbl->GetBufferPointer(idle);
+    other.CS.BytecodeLength = idle->lpVtbl->GetBufferSize(idle);
+    return create_in_wine(device, &other, id, out);
+}
+
+static void *replaced(void *method, void *ours) {
+    void *former = *(void **)method;
     DWORD protection;
-    check_in_wine = device->lpVtbl->CheckFeatureSupport;
     VirtualProtect(method, sizeof method, PAGE_EXECUTE_READWRITE, &protection);
-    *(void **)method = check_feature;
+    *(void **)method = ours;
+    return former;
+}
+
+static void take_narrow_types(ID3D12Device *device) {
+    check_in_wine = replaced((void *)&device->lpVtbl->CheckFeatureSupport, check_feature);
+    create_in_wine = replaced((void *)&device->lpVtbl->CreateComputePipelineState, create_pipeline);
 }
 
 EXPORTED D3D12CreateDevice(IUnknown *adapter, int level, REFIID id, void **out) {
     static IUnknown *device;
     if (!device && SUCCEEDED(of_wine(D3D12, "D3D12CreateDevice")(adapter, level, id, &device)) && device)
-        report_narrow_types((ID3D12Device *)device);
+        take_narrow_types((ID3D12Device *)device);
     return as_interface(device, id, out);
 }
 

@@ -1,37 +1,30 @@
-"""Builds the one-node models that are put to a runtime.
+"""Builds the one-node models that are put to a runtime, with the values to feed them.
 
-A pattern is a valid node apart from its types. Most are generated from the schema. Where such a node is not valid, the
-pattern comes from patterns.yaml, from our own examples or from onnx's test nodes.
+A pattern is a valid node apart from its types. It comes from patterns.yaml.jinja, from our own examples or from onnx's
+test nodes, or else it is generated from the schema.
 """
 
 import contextlib
 import io
 import re
 import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import jinja2
+import numpy as np
 import onnx
 import yaml
-from onnx import AttributeProto, TensorProto, helper
+from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
-from opdocgen.model import (
-    DEFAULT_DOMAIN,
-    AttributeType,
-    OperatorKey,
-    Schema,
-    datatypes,
-    domain_name,
-    is_standard,
-    main_variable,
-    parameter_at,
-)
+from opdocgen.model import DEFAULT_DOMAIN, AttributeType, OperatorKey, Schema, datatypes, domain_name, parameter_at
+from opdocgen.model.variables import main_variable
 from opdocgen.notes import built_in_notes
+from opdocgen.walker.schemas import type_text
 
-Shape = tuple[int, ...] | None
 _PLAIN_VALUES = {
     AttributeType.INT: 1,
     AttributeType.FLOAT: 1.0,
@@ -42,46 +35,80 @@ _PLAIN_VALUES = {
     AttributeType.TENSOR: helper.make_tensor("value", TensorProto.FLOAT, [1], [0.0]),
 }
 # By ONNX's convention, an attribute with one of these names holds the number of the first output's element type.
-_TYPE_ATTRIBUTES = ("to", "dtype", "output_datatype")
-_MOST_PATTERNS = 8  # for one operator, beside the generated ones
+_TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
+_MOST_VALUES = 5000  # a larger test only takes longer
 OLDEST_IR_VERSION = 9  # every release in the history loads it, and none ties a type to a later one
 _STANDARD_OPSET = 17  # for the function body of an operator of another domain
 
 
-@dataclass(frozen=True)
-class Pattern:
-    """A node without its types."""
+@dataclass(frozen=True, eq=False)
+class Input:
+    """What a node reads at one position. It is converted to the type that is being tried."""
 
-    attributes: tuple[AttributeProto, ...]
-    inputs: Mapping[int, Shape]
-    """The shape of each input that is given, by position. It is None where it is left open."""
+    array: np.ndarray
+    type: str = ""
+    """The type that it was written for."""
+    is_constant: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """A node whose types may be changed."""
+
+    attributes: Mapping[str, AttributeProto]
+    inputs: Mapping[int, Input]
+    """Those that are given, by position."""
     outputs: int
+    output_types: Mapping[int, str] = field(default_factory=dict)
+    """Those that it was written for."""
     declares_outputs: bool = False
     """Whether the model states the types of the outputs, for an operator that does not infer them."""
+    is_written: bool = False
+    is_generated: bool = False
 
 
-def _shape(value: onnx.ValueInfoProto) -> Shape:
+def _input(value: onnx.ValueInfoProto, data: object) -> Input:
+    """A value with no data is filled with ones. Of a sequence, the first item is enough."""
+    data = data[0] if isinstance(data, list) and data else data
+    data = numpy_helper.to_array(data) if isinstance(data, TensorProto) else data
     tensor = value.type.tensor_type
-    return tuple(each.dim_value or 1 for each in tensor.shape.dim) if tensor.HasField("shape") else None
+    shape = [each.dim_value or 1 for each in tensor.shape.dim] if tensor.HasField("shape") else None
+    if not isinstance(data, np.ndarray | np.generic):
+        data = np.ones([1, 1] if shape is None else shape)
+    elif shape and data.ndim == 0:
+        data = np.full(shape, data)
+    return Input(np.asarray(data), type_text(value.type))
 
 
-def pattern_of(graph: onnx.GraphProto) -> tuple[OperatorKey, Pattern]:
+def pattern_of(graph: onnx.GraphProto, data: Mapping[str, object]) -> tuple[OperatorKey, Pattern]:
+    """An initializer that is an input too is fed, and any other stays a constant."""
     [node] = graph.node
-    shapes = {each.name: tuple(each.dims) for each in graph.initializer} | {
-        each.name: _shape(each) for each in graph.input
-    }
-    inputs = {position: shapes.get(name) for position, name in enumerate(node.input) if name}
-    return (domain_name(node.domain), node.op_type), Pattern(tuple(node.attribute), inputs, len(node.output))
+    data = {each.name: each for each in graph.initializer} | dict(data)
+    values = {each.name: Input(numpy_helper.to_array(each), is_constant=True) for each in graph.initializer}
+    values |= {each.name: _input(each, data.get(each.name)) for each in graph.input}
+    inputs = {position: values[name] for position, name in enumerate(node.input) if name}
+    stated = {each.name: type_text(each.type) for each in graph.output}
+    output_types = {position: stated[name] for position, name in enumerate(node.output) if stated.get(name)}
+    pattern = Pattern({each.name: each for each in node.attribute}, inputs, len(node.output), output_types)
+    return (domain_name(node.domain), node.op_type), pattern
 
 
-def _example_graphs() -> Iterator[onnx.GraphProto]:
+def _written(part: str) -> Iterator[tuple[OperatorKey, Pattern]]:
+    template = jinja2.Template(Path(__file__).with_name("patterns.yaml.jinja").read_text(encoding="utf-8"))
+    for text in yaml.safe_load(template.render())[part]:
+        key, pattern = pattern_of(onnx.parser.parse_graph(f"g {text}"), {})
+        yield key, replace(pattern, is_written=True)
+
+
+def _examples() -> Iterator[tuple[OperatorKey, Pattern]]:
     for note in built_in_notes().values():
         for example in note.examples:
-            names: dict[str, object] = {}
+            names: dict[str, Any] = {}
             code = example.text.partition("```python\n")[2].partition("session = ")[0]
             with contextlib.redirect_stdout(io.StringIO()):
                 exec(code, names)
-            yield names["model"].graph
+            if len(names["model"].graph.node) == 1:
+                yield pattern_of(names["model"].graph, names["inputs"])
 
 
 @cache
@@ -94,47 +121,66 @@ def node_cases() -> list[Any]:
     return [case for case in cases if "_expanded" not in case.name]
 
 
+def _tests() -> Iterator[tuple[OperatorKey, Pattern]]:
+    """Gives the plainest first. A subgraph is typed throughout, and an empty input may skip the work."""
+    for case in sorted(node_cases(), key=lambda case: len(case.model.graph.node[0].attribute)):
+        graph = case.model.graph
+        if len(graph.node) == 1 and not any(each.HasField("g") for each in graph.node[0].attribute):
+            key, pattern = pattern_of(
+                graph, dict(zip([each.name for each in graph.input], case.data_sets[0][0], strict=False))
+            )
+            if all(0 < each.array.size <= _MOST_VALUES for each in pattern.inputs.values()):
+                yield key, pattern
+
+
 Patterns = dict[OperatorKey, list[Pattern]]
 
 
+@cache
 def known_patterns() -> Patterns:
-    """Collects the patterns that are not generated, with the likeliest first."""
-    written = yaml.safe_load(Path(__file__).with_name("patterns.yaml").read_text(encoding="utf-8"))
+    """Collects the patterns that are not generated. The first of an operator that runs is its ordinary node."""
     found: Patterns = {}
-    tested = (case.model.graph for case in node_cases())
-    for graph in (*(onnx.parser.parse_graph(f"g {text}") for text in written), *_example_graphs(), *tested):
-        if len(graph.node) == 1:
-            key, pattern = pattern_of(graph)
-            if len(found.setdefault(key, [])) < _MOST_PATTERNS and pattern not in found[key]:
-                found[key].append(pattern)
+    for key, pattern in (*_written("ordinary"), *_examples(), *_tests(), *_written("further")):
+        found.setdefault(key, []).append(pattern)
     return found
 
 
-def fitted(pattern: Pattern, schema: Schema) -> Pattern:
+def fitted(pattern: Pattern, schema: Schema, shape: tuple[int, ...] = (1,)) -> Pattern:
     """Drops what this version does not have, and adds what it requires."""
     types = {each.name: each.type for each in schema.attributes}
     attributes = {
-        each.name: each for each in pattern.attributes if types.get(each.name) is AttributeType.numbered(each.type)
+        name: each for name, each in pattern.attributes.items() if types.get(name) is AttributeType.numbered(each.type)
     }
     for each in schema.attributes:
         if each.required and each.name not in attributes and each.type in _PLAIN_VALUES:
             attributes[each.name] = helper.make_attribute(each.name, _PLAIN_VALUES[each.type])
-    inputs = {at: shape for at, shape in pattern.inputs.items() if schema.max_inputs is None or at < schema.max_inputs}
+    inputs = {at: each for at, each in pattern.inputs.items() if schema.max_inputs is None or at < schema.max_inputs}
     for position, parameter in enumerate(schema.inputs):
         is_main = position == 0 and parameter.type == main_variable(schema)
         for repeat in range(max(parameter.fewest, is_main)):
-            inputs.setdefault(position + repeat, None)
+            inputs.setdefault(position + repeat, Input(np.ones(shape)))
     outputs = max(min(pattern.outputs, schema.max_outputs or pattern.outputs), schema.min_outputs, 1)
-    return Pattern(tuple(attributes.values()), inputs, outputs)
+    return replace(pattern, attributes=attributes, inputs=inputs, outputs=outputs)
 
 
-def patterns_for(schema: Schema, known: Patterns) -> list[Pattern]:
-    """Gives the patterns to try. onnxruntime's own operators may crash on an open shape, so there those come last."""
-    generated = fitted(Pattern((), {}, 1), schema)
-    shaped = [replace(generated, inputs=dict.fromkeys(generated.inputs, (4,) * rank)) for rank in (2, 3, 4, 1)]
-    others = [fitted(pattern, schema) for pattern in known.get(schema.key, ())]
-    patterns = [generated, *others, *shaped] if is_standard(schema.domain) else [*others, *shaped, generated]
-    return patterns + [replace(pattern, declares_outputs=True) for pattern in patterns]
+def patterns_for(schema: Schema) -> list[Pattern]:
+    """Gives the known patterns, those first that have all the inputs of this version, and then generated ones."""
+    pairs = [(pattern, fitted(pattern, schema)) for pattern in known_patterns().get(schema.key, ())]
+    known = [
+        own for pattern, own in sorted(pairs, key=lambda pair: bool(pair[1].inputs.keys() - pair[0].inputs.keys()))
+    ]
+    return known + [fitted(Pattern({}, {}, 1, is_generated=True), schema, (4,) * rank) for rank in (2, 3, 4, 1)]
+
+
+def own_types(pattern: Pattern, schema: Schema) -> dict[str, str]:
+    """Gives the type of each variable as the pattern was written, if this version allows that."""
+    stated = [(parameter_at(schema.inputs, position), each.type) for position, each in pattern.inputs.items()]
+    stated += [(parameter_at(schema.outputs, position), type_) for position, type_ in pattern.output_types.items()]
+    return {each.type: type_ for each, type_ in reversed(stated) if type_ in schema.resolve(each.type)}
+
+
+def with_attribute(pattern: Pattern, name: str, value: object) -> Pattern:
+    return replace(pattern, attributes={**pattern.attributes, name: helper.make_attribute(name, value)})
 
 
 def _element_number(type_: str) -> int | None:
@@ -142,7 +188,7 @@ def _element_number(type_: str) -> int | None:
 
 
 @cache
-def _type_proto(type_: str, shape: Shape) -> onnx.TypeProto:
+def _type_proto(type_: str, shape: tuple[int, ...] | None) -> onnx.TypeProto:
     container, inside = re.fullmatch(r"(\w+)\((.*)\)", type_).groups()
     if container == "seq":
         return helper.make_sequence_type_proto(_type_proto(inside, None))
@@ -157,24 +203,57 @@ def _type_proto(type_: str, shape: Shape) -> onnx.TypeProto:
     return make(_element_number(type_), shape)
 
 
-def _tensor_of(number: int) -> TensorProto:
-    if number == TensorProto.STRING:
-        return helper.make_tensor("value", number, [1], [b"a"])
-    size = helper.tensor_dtype_to_np_dtype(number).itemsize
-    return TensorProto(name="value", data_type=number, dims=[1], raw_data=bytes(size))
+def _tensor(array: np.ndarray, type_: str, name: str) -> TensorProto:
+    """Converts values so that none becomes a zero or wraps round, since either may make the node invalid."""
+    target = helper.tensor_dtype_to_np_dtype(_element_number(type_))
+    if array.dtype != target:
+        values = np.ones(array.shape) if array.dtype.kind in "OSU" else np.nan_to_num(np.real(array).astype(float))
+        if "float" not in type_ and "double" not in type_:
+            values = np.where(values > 0, np.ceil(values), np.floor(values))
+            values = np.abs(values) if "uint" in type_ else values
+        with warnings.catch_warnings(action="ignore"):
+            array = (values.astype(int).astype(str) if "string" in type_ else values).astype(target)
+    return numpy_helper.from_array(np.asarray(array), name)
+
+
+def _model(graph: onnx.GraphProto, opsets: Mapping[str, int]) -> bytes:
+    imports = [helper.make_opsetid(*each) for each in {"": _STANDARD_OPSET, **opsets}.items()]
+    return onnx.ModelProto(ir_version=OLDEST_IR_VERSION, graph=graph, opset_import=imports).SerializeToString()
+
+
+@cache
+def _feed(value: Input, type_: str) -> str | list[tuple[object, object]]:
+    """Gives a model that makes the value, or the items of a map. Python has no sparse tensors, nor other maps."""
+    if re.fullmatch(r"map\(\w+, float\)", type_):
+        return [("a" if "string" in type_ else 1, 1.0)]
+    if "sparse" in type_ or "map(" in type_:
+        return ""
+    graph = onnx.GraphProto(name="feed", initializer=[_tensor(value.array, type_, "value")])
+    if "seq(" in type_:
+        graph.node.add(op_type="SequenceConstruct", input=["value"], output=["sequence"])
+        graph.output.add(name="sequence")
+    else:
+        graph.output.add(name="value", type=_type_proto(f"tensor({datatypes.element_of(type_)})", None))
+    return _model(graph, {}).hex()
+
+
+def is_bound(variable: str, pattern: Pattern, schema: Schema) -> bool:
+    """Tells whether an input decides the variable's type."""
+    return any(parameter_at(schema.inputs, position).type == variable for position in pattern.inputs)
 
 
 def _attributes(pattern: Pattern, schema: Schema, types: Mapping[str, str]) -> list[AttributeProto]:
     """Makes the attributes that decide the type of the first output agree with the type that was chosen for it."""
-    attributes = {each.name: each for each in pattern.attributes}
+    attributes = dict(pattern.attributes)
     variable = schema.outputs[0].type if schema.outputs else ""
-    is_bound = any(parameter_at(schema.inputs, position).type == variable for position in pattern.inputs)
-    number = _element_number(types[variable]) if variable in types and not is_bound else None
+    number = _element_number(types[variable]) if variable in types else None
+    is_free = not is_bound(variable, pattern, schema)
     for each in schema.attributes if number else ():
-        if each.name in _TYPE_ATTRIBUTES and each.type is AttributeType.INT:
+        is_given = each.name in attributes
+        if each.name in _TYPE_ATTRIBUTES and each.type is AttributeType.INT and (is_free or is_given):
             attributes[each.name] = helper.make_attribute(each.name, number)
-        elif each.name in attributes and each.type is AttributeType.TENSOR and variable == main_variable(schema):
-            attributes[each.name] = helper.make_attribute(each.name, _tensor_of(number))
+        elif is_given and is_free and each.type is AttributeType.TENSOR and variable == main_variable(schema):
+            attributes[each.name] = helper.make_attribute(each.name, _tensor(np.ones(1), types[variable], "value"))
     return list(attributes.values())
 
 
@@ -184,27 +263,43 @@ def _retype_subgraphs(node: onnx.NodeProto, main_type: str | None) -> None:
         for value in (*attribute.g.input, *attribute.g.output):
             if value.name.startswith("each"):
                 value.type.tensor_type.elem_type = _element_number(main_type)
+        for tensor in attribute.g.initializer:
+            if tensor.name.startswith("each"):
+                tensor.CopyFrom(_tensor(numpy_helper.to_array(tensor), main_type, tensor.name))
 
 
-def build(schema: Schema, pattern: Pattern, types: Mapping[str, str], opset: int) -> onnx.ModelProto:
-    """Builds the model. `types` has the type of each variable."""
-    model = onnx.ModelProto(ir_version=OLDEST_IR_VERSION)
+class Probe(NamedTuple):
+    """A model, and what `session.py` makes each of its inputs from."""
+
+    model: bytes
+    feeds: dict[str, object]
+
+
+def build(
+    schema: Schema, pattern: Pattern, types: Mapping[str, str], opset: int, declared: Collection[str] = ()
+) -> Probe:
+    """`types` has the type of each variable. The model states those of the `declared` ones for its outputs too."""
     domain = "" if schema.domain == DEFAULT_DOMAIN else schema.domain
-    for name, version in {"": _STANDARD_OPSET, domain: opset}.items():
-        model.opset_import.add(domain=name, version=version)
-    graph = model.graph
-    graph.name = "probe"
+    graph, feeds = onnx.GraphProto(name="probe"), {}
     node = graph.node.add(op_type=schema.name, domain=domain, attribute=_attributes(pattern, schema, types))
     _retype_subgraphs(node, types.get(main_variable(schema)))
     for position in range(max(pattern.inputs, default=-1) + 1):
-        node.input.append(f"x{position}" if position in pattern.inputs else "")
-        if position in pattern.inputs:
-            type_ = parameter_at(schema.inputs, position).type
-            graph.input.add(name=node.input[-1], type=_type_proto(types.get(type_, type_), pattern.inputs[position]))
+        name, value = f"x{position}", pattern.inputs.get(position)
+        node.input.append(name if value else "")
+        parameter = parameter_at(schema.inputs, position)
+        type_ = types.get(parameter.type, parameter.type)
+        if value and not parameter.homogeneous and parameter.type != main_variable(schema):
+            # Such a list mixes data, which follows the main variable, with other things, which stay as they are.
+            is_data = value.type == own_types(pattern, schema).get(main_variable(schema))
+            type_ = types[main_variable(schema)] if is_data else value.type or type_
+        if value and value.is_constant:
+            graph.initializer.append(_tensor(value.array, type_, name))
+        elif value:
+            graph.input.add(name=name, type=_type_proto(type_, value.array.shape))
+            feeds[name] = _feed(value, type_)
     for position in range(pattern.outputs if schema.outputs else 0):
         node.output.append(f"y{position}")
         output, type_ = graph.output.add(name=node.output[-1]), parameter_at(schema.outputs, position).type
-        is_main = position == 0 and not (schema.inputs and schema.inputs[0].type == main_variable(schema))
-        if pattern.declares_outputs or (is_main and type_ == main_variable(schema)):
+        if pattern.declares_outputs or type_ in declared:
             output.type.CopyFrom(_type_proto(types.get(type_, type_), None))
-    return model
+    return Probe(_model(graph, {domain: opset}), feeds)

@@ -1,36 +1,50 @@
 """Asks a real release which types of each version run on one provider."""
 
+import logging
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import chain
 
 import onnx
 
 from opdocgen.history import ExecutionMode
+from opdocgen.history.files import VersionKey
+from opdocgen.history.published import Findings
 from opdocgen.history.support import FLOAT, HALF
-from opdocgen.model import DEFAULT_DOMAIN, Schema, datatypes, main_types, main_variable
+from opdocgen.model import DEFAULT_DOMAIN, Schema, datatypes
+from opdocgen.model.conditions import Condition, Effect, Trait
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import CPU
+from opdocgen.model.variables import DataVariable, data_variables, variable_of
 from opdocgen.notes import built_in_facts
-from tools.history.nodes import Pattern, Patterns, build, patterns_for
-from tools.history.sessions import CRASH, Sessions
+from tools.history.nodes import Pattern, build, is_bound, own_types
+from tools.history.sessions import CRASH, Answer, Sessions, sessions_of
+from tools.history.variants import MOST_NODES, UNTYPED, Feature, Node, Variants
 
+log = logging.getLogger(__name__)
 _PREFERRED = (FLOAT, "tensor(int64)", "tensor(int32)", "tensor(bool)", "tensor(uint8)")
 _NO_WAY = re.compile(
     r"Could not find an implementation|Failed to find kernel|Kernel not found|is deprecated"
-    r"|is not currently registered or supported|tensor type \d+ is not supported|_inlfunc_|Inserted\w*Cast_"
+    r"|is not currently registered or supported|tensor type \d+ is not supported"
+    r"|Unsupported value attribute datatype|_inlfunc_|Inserted\w*Cast_"
     r"|Input type is 1 and attribute type is 10"  # the input was cast to float, and a tensor attribute was not
     r"|fallback to CPU EP has been explicitly disabled|was not selected by that EP|Provider type for .* is not set"
 )
 _NAMED_OPERATOR = re.compile(r"(?:Optype \(|operator \(|Op \(|for operator )(\w+)")
-_FURTHER_PATTERNS = 3
+_NOT_VALID = re.compile("Type Error|InferenceError|INVALID_GRAPH|invalid model")
 
 
-def _is_refusal(error: str, schema: Schema, pattern: Pattern) -> bool:
-    """Tells an error which says that a valid node does not run. Any other may only mean that the node is not valid."""
-    is_about_the_body = any(name != schema.name for name in _NAMED_OPERATOR.findall(error))
-    is_about_its_casts = "of output arg" in error and not pattern.declares_outputs and bool(pattern.inputs)
-    return bool(_NO_WAY.search(error)) or is_about_the_body or is_about_its_casts
+def _is_refusal(answer: Answer, schema: Schema, pattern: Pattern, declares: bool) -> bool:
+    """Tells an error which says that a valid node has no way to run. Any other may mean that the node is not valid."""
+    has_subgraph = any(each.HasField("g") for each in pattern.attributes.values())
+    is_about_another = any(name != schema.name for name in _NAMED_OPERATOR.findall(answer.error))
+    if answer.has_loaded or (has_subgraph and is_about_another):
+        return False
+    is_about_its_casts = "of output arg" in answer.error and not declares and bool(pattern.inputs)
+    return bool(_NO_WAY.search(answer.error)) or is_about_another or is_about_its_casts
 
 
 @dataclass(frozen=True)
@@ -38,11 +52,16 @@ class Result:
     """What a release did with one type of one version at one opset."""
 
     mode: ExecutionMode | None
-    """None for a refusal, and unknown if no valid node was found."""
+    """None if it does not run, and unknown if no valid node was found."""
     models: tuple[bytes, ...] = ()
-    """The model that loaded, or all that were refused."""
-    partial: bool = False
-    """Whether the node was refused once it had its optional inputs too."""
+    """The model that ran, or all that were refused."""
+    fails_when_run: bool = False
+    conditions: tuple[Condition, ...] = ()
+    node: Node | None = None
+    """The one that ran."""
+    error: str = ""
+    is_doubtful: bool = False
+    """Whether a kernel turned down nodes that are valid for other types, so that it cannot be believed either."""
 
 
 @cache
@@ -66,99 +85,234 @@ def _way_in(rewritten: bytes, schema: Schema) -> ExecutionMode:
     return ExecutionMode.KERNEL if len(operators) == 1 else ExecutionMode.CAST
 
 
+def _distinct(mixes: Sequence[dict[str, str]]) -> list[dict[str, str]]:
+    return [each for position, each in enumerate(mixes) if each not in mixes[:position]]
+
+
+def _conditions(effects: dict[Feature, Effect]) -> tuple[Condition, ...]:
+    alike: dict[tuple[Effect, Trait, str], list[int | str]] = {}
+    for feature, effect in effects.items():
+        alike.setdefault((effect, feature.trait, feature.subject), []).append(feature.value)
+    return tuple(Condition(*key, tuple(sorted(set(values) - {None}))) for key, values in sorted(alike.items()))
+
+
 class VersionProbes:
     """The probes of one version in one release."""
 
-    def __init__(self, schema: Schema, kernel_set: KernelSet, sessions: Sessions, known: Patterns) -> None:
+    def __init__(
+        self, schema: Schema, kernel_set: KernelSet, sessions: Sessions, cpu: "VersionProbes | None" = None
+    ) -> None:
+        """Another provider is held to the nodes that the `cpu` runs, if that runs any."""
         self._schema = schema
         self._sessions = sessions
+        self._provider = kernel_set.known_provider
         self._is_cpu = kernel_set.provider == CPU
         self._opsets = opsets_of(schema, kernel_set)
-        self._main = main_variable(schema)
+        self._main = data_variables(schema)[0]
         self._rows = [row for coverage in kernel_set.coverage(schema) for row in coverage.combinations]
-        self.with_kernel = {type_ for row in self._rows for type_ in row.get(self._main, ())}
-        self.patterns = patterns_for(schema, known)
+        self._cpu = cpu
+        self._crash: Result | None = None
+        self._suspects: dict[tuple[str, str], list[Feature]] = {}
 
-    def _mixes(self, type_: str) -> list[dict[str, str]]:
-        """Chooses types for the other variables: like the main one, the usual ones, and those of the kernels."""
+    @cached_property
+    def variants(self) -> Variants:
+        if self._cpu and self._could_run and self._cpu.variants.valid:
+            return self._cpu.variants
+        # A body may work at only some opsets, and a provider that changes the layout is not used below opset 7.
+        for opset in dict.fromkeys([self._opsets[0], self._opsets[-1]] if self._is_cpu else [self._opsets[-1]]):
+            variants = Variants(self._schema, self._sessions, opset, self._likely_mixes)
+            if not self._could_run or variants.valid:
+                break
+        return variants
+
+    @cached_property
+    def _could_run(self) -> bool:
+        schema = self._schema
+        needs_none = not built_in_facts(schema.key).needs_kernel or has_body(*schema.key, schema.version)
+        return bool(self._rows) or needs_none
+
+    def has_kernel(self, variable: str, type_: str) -> bool:
+        return any(type_ in row.get(variable, ()) for row in self._rows)
+
+    def _mixes(self, variable: str, type_: str, pattern: Pattern) -> list[dict[str, str]]:
+        """Chooses types for the other variables: those of the kernels, the pattern's own, the same, and the usual."""
         allowed = {each.name: each.types for each in self._schema.type_constraints if each.types}
+        own, same = own_types(pattern, self._schema), (type_, f"tensor({datatypes.element_of(type_)})")
 
         def mix(choices: dict[str, tuple[str, ...]], *wanted: str) -> dict[str, str]:
             chosen = {}
             for name, types in allowed.items():
                 among = choices.get(name) or types
-                chosen[name] = next((each for each in (*wanted, *_PREFERRED) if each in among), among[0])
-            return chosen | {self._main: type_}
+                follows = same if own.get(name, type_) == own.get(variable, type_) else ()
+                liked = (*wanted, *follows, own.get(name), *_PREFERRED)
+                chosen[name] = next((each for each in liked if each in among), among[0])
+            return chosen | {variable: type_}
 
-        own_rows = [row for row in self._rows if type_ in row.get(self._main, ())]
-        mixes = [mix(row, type_, f"tensor({datatypes.element_of(type_)})") for row in own_rows]
-        mixes += mix({}, type_, f"tensor({datatypes.element_of(type_)})"), mix({})
+        mixes = [mix(row) for row in self._rows if type_ in row.get(variable, ())]
+        mixes.sort(key=lambda each: -len(each.items() & own.items()))
+        mixes = [*mixes[:3], mix({}), mix({}, *same), mix({}, *_PREFERRED)]
         for row in self._rows if type_ == HALF and self._is_cpu else ():
-            if FLOAT in row.get(self._main, ()):
-                halved = {
-                    name: HALF for name, each in mix(row).items() if each == FLOAT and HALF in allowed.get(name, ())
-                }
-                mixes += mix(row) | halved, mix(row)
-        return [each for position, each in enumerate(mixes) if each not in mixes[:position]]
+            if FLOAT in row.get(variable, ()):
+                floats = mix(row, FLOAT)
+                halved = {name: HALF for name, each in floats.items() if each == FLOAT and HALF in allowed[name]}
+                mixes += floats | halved, floats
+        return _distinct(mixes)
 
-    def likely_mixes(self) -> list[dict[str, str]]:
+    def _likely_mixes(self, pattern: Pattern) -> list[dict[str, str]]:
         """Gives types for all variables, for the few types of the main one that are likeliest to run."""
-        types = [each for each in main_types(self._schema) if each in self.with_kernel] or main_types(self._schema)
-        likeliest = [each for each in _PREFERRED if each in types][:2] or types[:2]
-        return [mix for type_ in likeliest for mix in self._mixes(type_)[:2]]
+        name = self._main.name
+        types = [each for each in self._main.types if self.has_kernel(name, each)] or self._main.types
+        liked = dict.fromkeys([own_types(pattern, self._schema).get(name), *_PREFERRED, *types])
+        likeliest = [each for each in liked if each in types][:2]
+        return [mix for type_ in likeliest for mix in self._mixes(name, type_, pattern)[:2]]
 
-    def _way(self, type_: str, rewritten: str) -> ExecutionMode:
+    def _way(self, has_kernel: bool, rewritten: str) -> ExecutionMode:
         if rewritten:
             return _way_in(bytes.fromhex(rewritten), self._schema)
-        if type_ in self.with_kernel:
+        if has_kernel:
             return ExecutionMode.KERNEL
         # Casts are put in for the CPU alone, and not every provider can write its graph.
         return ExecutionMode.FUNCTION if built_in_facts(self._schema.key).needs_kernel else ExecutionMode.NOTHING
 
-    def _try(self, pattern: Pattern, type_: str, opset: int) -> Result:
-        refused, error = [], ""
-        for types in self._mixes(type_):
-            model = build(self._schema, pattern, types, opset).SerializeToString()
-            answer = self._sessions.load(model, wants_graph=self._is_cpu and type_ not in self.with_kernel)
-            if "error" not in answer:
-                return Result(self._way(type_, answer["graph"]), (model,))
-            if _is_refusal(answer["error"], self._schema, pattern):
-                refused.append(model)
-            error = error or answer["error"]
-            if answer["error"] == CRASH:
+    def _try(self, nodes: Iterable[Node], variable: str, type_: str, opset: int, option: str = "") -> Result:
+        """Gives the first node that runs, or else the most telling of the errors."""
+        has_kernel, refused, failed, answers = self.has_kernel(variable, type_), [], [], []
+        for node in nodes:
+            declared = [] if is_bound(variable, node.pattern, self._schema) else [variable]
+            probe = build(self._schema, *node, opset, declared)
+            answer = self._sessions.run(probe, wants_graph=self._is_cpu and not has_kernel, option=option)
+            if not answer.error:
+                return Result(self._way(has_kernel or bool(option), answer.graph), (probe.model,), node=node)
+            if UNTYPED.search(answer.error) and not node.pattern.declares_outputs:
+                return self._try(
+                    [Node(replace(node.pattern, declares_outputs=True), node.types)], variable, type_, opset
+                )
+            is_refusal = _is_refusal(
+                answer, self._schema, node.pattern, bool(declared) or node.pattern.declares_outputs
+            )
+            answers.append((answer.error, is_refusal))
+            if answer.has_loaded:
+                failed.append(Result(None, (probe.model,), fails_when_run=True, error=answer.error))
+            elif is_refusal:
+                refused.append(probe.model)
+            if answer.error == CRASH:
                 break
-        if type_ in self.with_kernel and not _is_refusal(error, self._schema, pattern):
-            refused = []  # the first mix is that of a kernel, and the others only missed it
-        return Result(None, tuple(refused)) if refused else Result(ExecutionMode.UNKNOWN, (model,))
+        # The first mix is that of a kernel, and the others may only have missed it.
+        [(error, is_refusal), *_] = answers
+        if refused and not failed and (is_refusal or not has_kernel):
+            return Result(None, tuple(refused), error=error)
+        return failed[0] if failed else Result(ExecutionMode.UNKNOWN, error=error)
+
+    def _try_pattern(self, pattern: Pattern, variable: str, type_: str, opset: int, option: str = "") -> Result:
+        nodes = (Node(pattern, each) for each in self._mixes(variable, type_, pattern))
+        return self._try(nodes, variable, type_, opset, option)
 
     @cached_property
-    def _valid(self) -> Pattern | None:
-        """Finds a pattern that loads for the likeliest type, or else one that lacks nothing but a way to run."""
-        types = [each for each in main_types(self._schema) if each in self.with_kernel] or main_types(self._schema)
-        likeliest = next((each for each in _PREFERRED if each in types), types[0])
-        refused = []
-        # A provider that changes the layout of tensors is not used at all below opset 7.
-        opset = self._opsets[0] if self._is_cpu else self._opsets[-1]
-        for pattern in self.patterns:
-            mode = self._try(pattern, likeliest, opset).mode
-            if mode is not ExecutionMode.UNKNOWN and (mode is not None or not self.with_kernel):
-                return pattern
-            if mode is None and not self._is_cpu:
-                refused.append(pattern)  # a node is left to the CPU only once it was found valid
-        self.patterns = refused[:_FURTHER_PATTERNS] or self.patterns  # the rest would be refused for each type again
-        return next(iter(refused), None)
+    def _patterns(self) -> list[Pattern]:
+        """The valid ones. If none has run, the first that lacks nothing but a way to run stands in."""
+        if self.variants.valid:
+            return [node.pattern for node in self.variants.valid]
+        patterns = self.variants.patterns
+        for pattern in chain(patterns, (replace(each, declares_outputs=True) for each in patterns)):
+            type_ = self._likely_mixes(pattern)[0][self._main.name]
+            if self._try_pattern(pattern, self._main.name, type_, self._opsets[-1]).mode is not ExecutionMode.UNKNOWN:
+                return [pattern]
+        return []
 
-    def may_run(self, type_: str) -> bool:
+    def _result(self, variable: str, type_: str, opset: int) -> Result:
+        """A kernel counts if it runs any node. A body is built anew for each, so there the ordinary node decides."""
+        written_for = [each for each in self.variants.patterns if own_types(each, self._schema).get(variable) == type_]
+        patterns = list(dict.fromkeys([*self._patterns[:1], *written_for[:MOST_NODES], *self._patterns]))
+        results = []
+        for pattern in patterns[: 2 * MOST_NODES] if self._patterns else ():
+            result = self._try_pattern(pattern, variable, type_, opset)
+            is_refused = result.mode is None and not result.fails_when_run
+            if result.node or (is_refused and not (results or self.has_kernel(variable, type_))):
+                return result
+            if result.mode and not (self._is_cpu or _NOT_VALID.search(result.error)):
+                # DirectML makes a kernel as it loads a model whose shapes are all known, and else at the first run.
+                result = replace(result, mode=None, fails_when_run=True)
+            results.append(result)
+            if result.error == CRASH:
+                break
+        found = min(results, key=lambda each: (not each.fails_when_run, each.mode is not None), default=None)
+        if found is None or (found.fails_when_run and not self.variants.valid):
+            return Result(ExecutionMode.UNKNOWN, error=found.error if found else "")
+        return replace(
+            found, is_doubtful=bool(found.mode and self.variants.valid) and not _NOT_VALID.search(found.error)
+        )
+
+    def _failures(self, feature: Feature, variable: str, ran: Node, opset: int) -> list[tuple[Effect, Pattern]]:
+        """Tells what becomes of each node with a trait. There is nothing to tell once one of them runs."""
+        type_, found, errors = ran.types[variable], [], []
+        for pattern, types in self.variants.running_with(feature):
+            mixes = _distinct([ran.types, types | {variable: type_}, *self._mixes(variable, type_, pattern)[:1]])
+            result = self._try((Node(pattern, each) for each in mixes), variable, type_, opset)
+            if result.node:
+                return []
+            if result.fails_when_run:
+                found.append((Effect.FAILS, pattern))
+            elif result.mode is None:
+                found.append((Effect.REFUSED if self._is_cpu else Effect.FALLS_BACK, pattern))
+            elif types in mixes and not _NOT_VALID.search(result.error):
+                found.append((Effect.REFUSED, pattern))
+            errors.append(result.error)
+        if found:
+            log.debug("%s: %s %s: %s", self._case(variable, type_, opset), feature[1:], found[0][0], errors[0])
+        return found
+
+    def _conditions(self, variable: str, ran: Node, opset: int) -> tuple[Condition, ...]:
+        """Tries every trait at the first opset at which a type runs, and at later ones only those that did not run.
+
+        A software device is slow, so there the first type also stands for the others, but for float16.
+        """
+        type_, own = ran.types[variable], self.variants.features(ran.pattern)
+        case = (variable, type_) if self._is_cpu else (self._main.name, HALF if type_ == HALF else "")
+        suspects = [each for each in self._suspects.get(case, self.variants.witnesses) if each not in own]
+        failures = {each: found for each in suspects if (found := self._failures(each, variable, ran, opset))}
+        self._suspects.setdefault(case, list(failures))
+        for feature in reversed(self._suspects[case]):
+            # A trait is not to blame if each node with it has another that is.
+            traits = [self.variants.features(pattern) for _, pattern in failures.get(feature, ())]
+            if traits and all((failures.keys() - {feature}).intersection(each) for each in traits):
+                del failures[feature]
+        effects = {feature: found[0][0] for feature, found in failures.items()}
+        return _conditions(effects | dict.fromkeys(self.variants.failing if self._is_cpu else (), Effect.FAILS))
+
+    def _case(self, variable: str, type_: str, opset: int) -> str:
+        return f"{self._schema.short_name}-{self._schema.version} {variable} {type_} {opset}"
+
+    def _with_option(self, variable: str, type_: str, opset: int) -> Result:
+        for option, enabled in self._provider.type_options.items():
+            for pattern in self._patterns[:1] if type_ == enabled and self._rows else ():
+                if (result := self._try_pattern(pattern, variable, type_, opset, option)).node:
+                    return replace(result, conditions=(Condition(Effect.FALLS_BACK, Trait.OPTION, option),))
+        return Result(None)
+
+    def result(self, variable: str, type_: str, opset: int) -> Result:
+        if not self.may_run(variable, type_):
+            return self._with_option(variable, type_, opset)
+        result = self._crash or self._result(variable, type_, opset)
+        if result.error == CRASH and not self._is_cpu and not self._suspects:
+            self._crash = result  # each new process takes seconds, and nothing of this version has run
+        if result.node:
+            return replace(result, conditions=self._conditions(variable, result.node, opset))
+        if result.mode or result.fails_when_run:
+            log.debug("%s: %s: %s", self._case(variable, type_, opset), result.mode or "fails", result.error)
+            return result
+        return with_option if (with_option := self._with_option(variable, type_, opset)).node else result
+
+    def may_run(self, variable: str, type_: str) -> bool:
         """Casts are put in for the CPU alone, so any other provider needs a kernel or a body."""
         schema = self._schema
         needs_none = not built_in_facts(schema.key).needs_kernel or has_body(*schema.key, schema.version)
-        return self._is_cpu or type_ in self.with_kernel or needs_none
+        return self._is_cpu or self.has_kernel(variable, type_) or needs_none
 
-    def depends_on_opset(self, type_: str, first: Result) -> bool:
+    def depends_on_opset(self, variable: str, type_: str, first: Result) -> bool:
         """A kernel serves its whole version. A body and the casts are made of operators that have versions too."""
         if first.mode is ExecutionMode.KERNEL:
             return False
-        is_refused_despite_kernel = first.mode is None and type_ in self.with_kernel and not self._is_cpu
+        is_refused_despite_kernel = first.mode is None and self.has_kernel(variable, type_) and not self._is_cpu
         is_made_of_others = first.mode in (ExecutionMode.FUNCTION, ExecutionMode.CAST) or (
             type_ == HALF and self._is_cpu
         )
@@ -166,35 +320,18 @@ class VersionProbes:
         may_have_body = may_hide_a_body or has_body(*self._schema.key, self._schema.version)
         return is_refused_despite_kernel or is_made_of_others or may_have_body
 
-    def _is_refused_with_all_inputs(self, type_: str, opset: int) -> bool:
-        """A body is built for the inputs that a node has, and with none it may be no more than an Identity."""
-        inputs = dict.fromkeys(range(len(self._schema.inputs))) | dict(self._valid.inputs)
-        if inputs == self._valid.inputs:
-            return False
-        return self._try(replace(self._valid, inputs=inputs), type_, opset).mode is None
+    def by_opset(self, variable: str, type_: str) -> dict[int, Result]:
+        """Probes a type at its version's first opset, and at the later ones where those may differ."""
+        first, *later = self._opsets
+        found = {first: self.result(variable, type_, first)}
+        if self.depends_on_opset(variable, type_, found[first]):
+            found |= {opset: self.result(variable, type_, opset) for opset in later}
+        return {opset: replace(result, node=None) for opset, result in found.items()}
 
-    def result(self, type_: str, opset: int) -> Result:
-        result = self._result(type_, opset)
-        is_partial = result.mode is ExecutionMode.FUNCTION and self._is_refused_with_all_inputs(type_, opset)
-        return replace(result, partial=is_partial)
-
-    def _result(self, type_: str, opset: int) -> Result:
-        if self._valid is None:
-            return Result(ExecutionMode.UNKNOWN)
-        first = self._try(self._valid, type_, opset)
-        if first.mode is None and type_ not in self.with_kernel:
-            # A body may be built only for a node whose shapes are known.
-            shaped = [each for each in self.patterns if each.inputs and None not in each.inputs.values()]
-            others = shaped[:_FURTHER_PATTERNS] if has_body(*self._schema.key, self._schema.version) else []
-        else:
-            others = self.patterns if first.mode in (None, ExecutionMode.UNKNOWN) else []
-        for pattern in others:
-            other = self._try(pattern, type_, opset)
-            if other.mode not in (None, ExecutionMode.UNKNOWN):
-                return other
-            if other.mode is None and first.mode is ExecutionMode.UNKNOWN and type_ not in self.with_kernel:
-                first = other
-        return first
+    def findings(self) -> Findings:
+        for feature in self.variants.failing:
+            log.debug("%s-%s: %s fails", self._schema.short_name, self._schema.version, feature[1:])
+        return self.variants.findings() if self._could_run else {}
 
 
 def opsets_of(schema: Schema, kernel_set: KernelSet) -> range:
@@ -205,20 +342,41 @@ def opsets_of(schema: Schema, kernel_set: KernelSet) -> range:
     return range(schema.version, min([limit, *(version - 1 for version in later)]) + 1)
 
 
-Results = dict[tuple[str, str, int], dict[str, dict[int, Result]]]
-"""By domain, name and version, then by type, and then by opset."""
+@dataclass
+class VersionResults:
+    """All that the probes of one version found."""
+
+    by_type: dict[tuple[DataVariable, str], dict[int, Result]] = field(default_factory=dict)
+    """By variable and type, and then by opset."""
+    values: Findings = field(default_factory=dict)
 
 
-def probe(kernel_set: KernelSet, sessions: Sessions, known: Patterns) -> Results:
-    """Probes each type that may run at its version's first opset, and at the later ones where those may differ."""
+Results = dict[VersionKey, VersionResults]
+Parameters = Mapping[VersionKey, Iterable[str]]
+"""Those of each version that carry data in any release, as `DataVariable` names them."""
+
+
+def _version_results(probes: VersionProbes, schema: Schema, parameters: Iterable[str]) -> VersionResults:
+    found = VersionResults()
+    for variable in filter(None, (variable_of(schema, each) for each in parameters)):
+        for type_ in sorted(variable.types, key=lambda each: each != FLOAT):
+            found.by_type[variable, type_] = probes.by_opset(variable.name, type_)
+    return found
+
+
+def probe(kernel_set: KernelSet, cpu: KernelSet, parameters: Parameters) -> Results:
+    """Probes the versions that `parameters` has, each in the data variables of those parameters.
+
+    `cpu` is that of the same release, or of the last one before it.
+    """
     results: Results = {}
-    for schema in kernel_set.release.schemas:
-        if opsets := opsets_of(schema, kernel_set):
-            probes = VersionProbes(schema, kernel_set, sessions, known)
-            by_type = results[schema.domain, schema.name, schema.version] = {}
-            for type_ in main_types(schema):
-                first = probes.result(type_, opsets[0]) if probes.may_run(type_) else Result(None)
-                by_type[type_] = {opsets[0]: first}
-                for opset in opsets[1:] if probes.depends_on_opset(type_, first) else ():
-                    by_type[type_][opset] = probes.result(type_, opset)
+    with sessions_of(kernel_set) as sessions, nullcontext() if kernel_set is cpu else sessions_of(cpu) as on_cpu:
+        for schema in kernel_set.release.schemas:
+            key = schema.domain, schema.name, schema.version
+            if key in parameters and opsets_of(schema, kernel_set):
+                own = on_cpu and cpu.own_copy(schema)
+                reference = VersionProbes(own, cpu, on_cpu) if own and opsets_of(own, cpu) else None
+                probes = VersionProbes(schema, kernel_set, sessions, reference)
+                results[key] = _version_results(probes, schema, parameters[key])
+                results[key].values = {} if on_cpu or schema.deprecated else probes.findings()
     return results

@@ -6,39 +6,56 @@ import select
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from opdocgen.base import OpdocgenError
 from opdocgen.model.kernels import KernelSet
-from opdocgen.model.providers import CPU_PACKAGE, KernelListing
+from opdocgen.model.providers import CPU, CPU_PACKAGE, KernelListing
 from opdocgen.sources.wheels import installed
 from tools.history import devices
+from tools.history.nodes import Probe
 from tools.wine import windows_path
 
 CRASH = "the process crashed"
 _SCRIPT = Path(__file__).with_name("session.py")
+_START_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a session did with one probe."""
+
+    has_loaded: bool
+    error: str = ""
+    graph: str = ""
+    """If it was asked for, the model as the runtime has rewritten it, in hexadecimal."""
+    is_unfed: bool = False
+    """Whether it was only loaded, since no value of an input's type could be made."""
 
 
 class Sessions:
-    """The process is started again whenever a model crashes it."""
+    """The process is started again whenever a model crashes it, or hangs."""
 
-    def __init__(self, command: Sequence[str | Path], environment: Mapping[str, str]) -> None:
+    def __init__(self, command: Sequence[str | Path], environment: Mapping[str, str], seconds: int) -> None:
+        self._seconds = seconds
         self._command = command
         self._environment = {**environment, "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
         self._process: subprocess.Popen[bytes] | None = None
         self._unread = b""
 
-    def _line(self) -> str:
+    def _line(self, seconds: int) -> str:
         """Gives nothing once the process has ended. Under Wine, others may then still hold its output open."""
-        output = self._process.stdout.fileno()
+        output, deadline = self._process.stdout.fileno(), time.monotonic() + seconds
         while b"\n" not in self._unread:
             if select.select([output], [], [], 1)[0]:
                 if not (chunk := os.read(output, 65536)):
                     return ""
                 self._unread += chunk
-            elif self._process.poll() is not None:
+            elif self._process.poll() is not None or time.monotonic() > deadline:
                 return ""
         line, end, self._unread = self._unread.partition(b"\n")
         return (line + end).decode(errors="replace")
@@ -48,27 +65,38 @@ class Sessions:
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         self._process = subprocess.Popen(self._command, env=self._environment, **streams)
         said = []
-        while (line := self._line()).strip() != "ready":
+        while (line := self._line(_START_SECONDS)).strip() != "ready":
             if not line:
                 raise OpdocgenError(f"onnxruntime does not start, so nothing can be probed: {''.join(said[-3:])}")
             said.append(line)
 
-    def load(self, model: bytes, wants_graph: bool) -> dict[str, str]:
+    def _ask(self, request: Mapping[str, object]) -> Answer:
         if self._process is None:
             self._start()
-        self._process.stdin.write(f"{int(wants_graph)} {model.hex()}\n".encode())
-        self._process.stdin.flush()
-        while line := self._line():
-            if line.startswith('{"'):
-                return json.loads(line)
+        has_loaded = False
+        with suppress(BrokenPipeError, json.JSONDecodeError):
+            self._process.stdin.write(f"{json.dumps(request)}\n".encode())
+            self._process.stdin.flush()
+            while line := self._line(self._seconds):
+                has_loaded |= line.strip() == "loaded"
+                if line.startswith('{"'):
+                    return Answer(has_loaded, **json.loads(line))
         self.close()
-        return {"error": CRASH}
+        return Answer(has_loaded, CRASH)
+
+    def run(self, probe: Probe, *, wants_graph: bool = False, option: str = "") -> Answer:
+        """Loads a model and runs it. `option` is one of the provider's to turn on."""
+        request = {"model": probe.model.hex(), "feeds": probe.feeds, "wants_graph": wants_graph, "option": option}
+        is_fresh, answer = self._process is None, self._ask(request)
+        # An earlier node that was not valid may have damaged the process.
+        return self._ask(request) if answer.error == CRASH and not is_fresh else answer
 
     def close(self) -> None:
         if self._process:
             self._process.kill()
             self._process.wait()
-            self._process.stdin.close()
+            with suppress(BrokenPipeError):
+                self._process.stdin.close()
             self._process.stdout.close()
         self._process, self._unread = None, b""
 
@@ -90,6 +118,8 @@ def sessions_of(kernel_set: KernelSet) -> Iterator[Sessions]:
                 command.append(provider.package.replace("-", "_"))
                 environment |= devices.vulkan_variables()
             environment["PYTHONPATH"] = os.pathsep.join(map(str, folders))
-        sessions = Sessions(command, environment)
+        sessions = Sessions(
+            command, environment, 2 if provider.name == CPU else 30
+        )  # a software device compiles shaders
         stack.callback(sessions.close)
         yield sessions
