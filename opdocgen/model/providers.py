@@ -19,6 +19,8 @@ class KernelListing(StrEnum):
     """Its package holds a library that onnxruntime loads. It has version numbers unlike onnxruntime's."""
     NPM_TABLE = "npm table"
     """Its package on npm holds a table of operators and opsets, with no types."""
+    WHEEL_TABLE = "wheel table"
+    """The CPU's wheel holds a table of operators, with no types or opsets."""
 
 
 class Provider(Struct, frozen=True):
@@ -28,7 +30,7 @@ class Provider(Struct, frozen=True):
     label: str
     """What pages call it."""
     package: str
-    """Its distribution, which has version numbers of its own. That is also the folder of its data."""
+    """Its distribution, and after a `+` its label if it shares that. This is also the folder of its data."""
     platform: str
     listing: KernelListing
     spellings: tuple[str, ...] = ()
@@ -43,6 +45,20 @@ class Provider(Struct, frozen=True):
     """The version with which its package ended, if it has."""
     first_host: str = ""
     """For a plugin, the oldest onnxruntime that loads it."""
+    type_options: dict[str, str] = {}
+    """Its options that turn on further kernels, each with the type that those are for."""
+    table: str = ""
+    """The glob of its makers' tables inside the package, if it is known only from those."""
+    compiles_graphs: bool = False
+    """Whether it takes whole subgraphs, and so registers no kernels."""
+    default_format: str = ""
+    """Where it has a table for each of its formats, the one that it uses unless an option selects another."""
+    remark: str = ""
+    """A sentence on how to get it."""
+
+    @property
+    def distribution(self) -> str:
+        return self.package.partition("+")[0]
 
     @property
     def has_schemas(self) -> bool:
@@ -55,19 +71,23 @@ class Provider(Struct, frozen=True):
 
     @property
     def states_types(self) -> bool:
-        return self.listing is not KernelListing.NPM_TABLE
+        return not self.table
 
     @property
     def caveat(self) -> str:
         """What a reader should know before trusting anything that is said of it."""
         sentences = []
         if not self.states_types:
-            sentences.append(f"{self.label} is as in its makers' table, which states no types.")
+            lacking = "types" if self.listing is KernelListing.NPM_TABLE else "types or opsets"
+            sentences.append(
+                f"{self.label} is as in its makers' table in {self.distribution}, which states no {lacking}. "
+                "The limits that it puts on single operators are left out."
+            )
         elif self.is_probed and self.name != CPU:
             sentences.append(f"{self.label} was probed on a software device, and no real GPU has confirmed it.")
         if self.last_release:
             sentences.append(f"Its releases ended with {self.last_release}.")
-        return " ".join(sentences)
+        return " ".join(filter(None, [*sentences, self.remark]))
 
 
 _KNOWN = (
@@ -92,8 +112,48 @@ _KNOWN = (
         is_probed=True,
         first_release="0.4.0",  # earlier ones refuse a software device
         first_host="1.24.4",
+        type_options={"enableInt64": "tensor(int64)"},
+        remark="In a browser, onnxruntime-web/webgpu and /jspi have a build of it from 1.23.0 on.",
     ),
-    Provider("JsExecutionProvider", "JSEP", "onnxruntime-web", "", KernelListing.NPM_TABLE, spellings=("JS",)),
+    Provider(
+        "JsExecutionProvider",
+        "JSEP",
+        "onnxruntime-web",
+        "",
+        KernelListing.NPM_TABLE,
+        spellings=("JS",),
+        table="docs/webgpu-operators.md",
+        remark="From 1.23.0 on, only the default import and /all use it, and /webgpu and /jspi use WebGPU.",
+    ),
+    Provider(
+        "WebNNExecutionProvider",
+        "WebNN",
+        "onnxruntime-web+WebNN",
+        "",
+        KernelListing.NPM_TABLE,
+        first_release="1.18.0",  # earlier ones have no table
+        table="docs/webnn-operators.md",
+        compiles_graphs=True,
+    ),
+    Provider(
+        "CoreMLExecutionProvider",
+        "CoreML",
+        "onnxruntime+CoreML",
+        "",
+        KernelListing.WHEEL_TABLE,
+        table="tools/mobile_helpers/coreml_supported*.md",
+        compiles_graphs=True,
+        default_format="NeuralNetwork",
+    ),
+    Provider(
+        "NnapiExecutionProvider",
+        "NNAPI",
+        "onnxruntime+NNAPI",
+        "",
+        KernelListing.WHEEL_TABLE,
+        table="tools/mobile_helpers/nnapi_supported*.md",
+        compiles_graphs=True,
+    ),
 )
 PROVIDERS = {provider.name: provider for provider in _KNOWN}
 BY_PACKAGE = {provider.package: provider for provider in _KNOWN}

@@ -8,6 +8,7 @@ import sys
 import tarfile
 import tempfile
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from unittest.mock import patch
 
@@ -23,8 +24,9 @@ from opdocgen.sources.wheels import installed
 from tools.history import devices
 from tools.wine import PYTHON_VERSION, windows_path
 
-_TABLE = "package/docs/webgpu-operators.md"
 _ROW = re.compile(r"(?m)^\| (\w+) \| ([^|]*\(\d[^|]*) \|")
+_NAMED_ROW = re.compile(r"(?m)^\|([\w.]+):(\w+)\|")
+_FORMATS = {"mlprogram": "ML Program", "neuralnetwork": "NeuralNetwork"}
 _DOMAIN = re.compile(r"([\w.]+)\(([^)]*)\)")
 _RANGE = re.compile(r"(\d+)(?:-(\d+)|(\+))?")
 
@@ -32,14 +34,16 @@ _RANGE = re.compile(r"(\d+)(?:-(\d+)|(\+))?")
 def published_versions(provider: Provider) -> list[str]:
     """Asks the package's index for its final releases, from the one on with which the history starts."""
     if provider.listing is KernelListing.NPM_TABLE:
-        command = ["npm", "view", "--json", provider.package, "versions"]
+        command = ["npm", "view", "--json", provider.distribution, "versions"]
     else:
-        command = [sys.executable, "-m", "pip", "index", "versions", "--only-binary", ":all:", provider.package]
+        command = [sys.executable, "-m", "pip", "index", "versions", "--only-binary", ":all:", provider.distribution]
     if provider.listing is KernelListing.WINDOWS_WHEEL:
         command += ["--platform", "win_amd64", "--python-version", PYTHON_VERSION]
     said = subprocess.run(command, capture_output=True, text=True)
     if said.returncode:
-        raise OpdocgenError(f"cannot list the releases of {provider.package}; check the network and the index settings")
+        raise OpdocgenError(
+            f"cannot list the releases of {provider.distribution}; check the network and the index settings"
+        )
     if provider.listing is KernelListing.NPM_TABLE:
         versions = [version for version in json.loads(said.stdout) if "-" not in version]
     else:
@@ -80,29 +84,60 @@ def read_plugin(provider: Provider, version: str, host: Release) -> Release:
     return replace(host, builds=_own_kernels(provider, version, to_release(records, "onnxruntime")).builds)
 
 
-def table_kernels(text: str, provider: str) -> list[Kernel]:
-    """Reads rows such as `| Abs | ai.onnx(6-12,13+) | a comment |`. The ranges are those of registered kernels."""
+def table_kernels(text: str, provider: Provider) -> list[Kernel]:
+    """Reads rows such as `| Abs | ai.onnx(6-12,13+) | a comment |`.
+
+    JSEP's ranges are those of registered kernels. A provider that compiles whole graphs has none, and means opsets.
+    """
     kernels = set()
     for name, domains in _ROW.findall(text):
         for domain, ranges in _DOMAIN.findall(domains):
-            for first, last, is_open in (_RANGE.fullmatch(each.strip()).groups() for each in ranges.split(",")):
-                kernels.add(Kernel(name, provider, domain, int(first), None if is_open else int(last or first)))
+            for match in (_RANGE.fullmatch(each.strip()) for each in ranges.split(",")):
+                first, last = int(match[1]), None if match[3] else int(match[2] or match[1])
+                opsets = match[0] if provider.compiles_graphs else None
+                kernels.add(Kernel(name, provider.name, domain, first, last, opsets=opsets))
     return sorted(kernels, key=kernel_order)
 
 
-def npm_table(package: str, version: str) -> str:
+def npm_file(package: str, version: str, path: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["npm", "pack", "--silent", f"{package}@{version}"], cwd=folder, check=True, capture_output=True)
         with tarfile.open(next(Path(folder).glob("*.tgz"))) as archive:
-            return archive.extractfile(_TABLE).read().decode()
+            return archive.extractfile(f"package/{path}").read().decode()
+
+
+def _with_table(provider: Provider, version: str, host: Release, kernels: list[Kernel]) -> Release:
+    """A table may spell an operator in another letter case, as in `Argmax`."""
+    if not kernels:
+        raise OpdocgenError(f"{provider.table} of {provider.distribution} {version} has another form; adapt its reader")
+    names = {(domain, name.lower()): name for domain, name in host.versions_by_operator}
+    own = {replace(each, operator=names.get((each.domain, each.operator.lower()), each.operator)) for each in kernels}
+    in_order = tuple(sorted(own, key=kernel_order))
+    return replace(
+        host, builds=(Build(f"{provider.package} {version}", provider.platform, (provider.name,), in_order),)
+    )
 
 
 def read_npm_table(provider: Provider, version: str, host: Release) -> Release:
-    kernels = table_kernels(npm_table(provider.package, version), provider.name)
-    if not kernels:
-        raise OpdocgenError(f"{_TABLE} of {provider.package} {version} has another form; adapt `table_kernels`")
-    build = Build(f"{provider.package} {version}", provider.platform, (provider.name,), tuple(kernels))
-    return replace(host, builds=(build,))
+    text = npm_file(provider.distribution, version, provider.table)
+    return _with_table(provider, version, host, table_kernels(text, provider))
+
+
+def read_wheel_tables(provider: Provider, version: str, host: Release) -> Release:
+    """Reads rows such as `|ai.onnx:Add|a comment|`. An operator that only one format has gets that as its note."""
+    with installed(provider.distribution, version, Path(sys.executable)) as folder:
+        paths = (folder / provider.distribution).glob(provider.table)
+        tables = {path.stem.split("_")[-2]: _NAMED_ROW.findall(path.read_text(encoding="utf-8")) for path in paths}
+    formats: dict[tuple[str, str], set[str]] = {}
+    for name, rows in tables.items():
+        for domain, operator in rows:
+            formats.setdefault((domain, operator.lower()), set()).add(name)
+    kernels = []
+    for domain, operator in chain(*tables.values()):
+        having = formats[domain, operator.lower()]
+        note = "" if len(having) == len(tables) else _FORMATS[min(having)]
+        kernels.append(Kernel(operator, provider.name, domain, opsets="1+", note=note))
+    return _with_table(provider, version, host, kernels)
 
 
 READERS = {
@@ -110,5 +145,6 @@ READERS = {
     KernelListing.WINDOWS_WHEEL: read_windows_wheel,
     KernelListing.PLUGIN: read_plugin,
     KernelListing.NPM_TABLE: read_npm_table,
+    KernelListing.WHEEL_TABLE: read_wheel_tables,
 }
 """A reader's `host` is the CPU's release whose schemas and limits go with a package that has none of its own."""
