@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from opdocgen.model import OperatorKey
 
+FAILS = "fails-when-run"
+"""The kind of problem that no session shows by loading the model."""
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:
@@ -30,14 +33,14 @@ class Verdict:
     release: str
     """Its version."""
     loads: bool | None
-    """It is None where it cannot be told."""
+    """It is None where it cannot be told, and False too where a node is known to fail at the first run."""
     problems: tuple[Problem, ...]
     fallbacks: tuple[Problem, ...] = ()
     """With a provider, the nodes that it has no kernel for, and that would run on the CPU."""
     unchecked: tuple[Problem, ...] = ()
     """The nodes of which it cannot be told. They never count against the model."""
     partial: tuple[Problem, ...] = ()
-    """The nodes whose kernel a vendor's table calls partial, with its notes. They count as running."""
+    """The nodes whose support has a condition that the model does not show. They count as running."""
     staying: int | None = None
     """With a provider, how many nodes it runs. Constants and calls of the model's own functions do not count."""
     falling_back: int | None = None

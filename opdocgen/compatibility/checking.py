@@ -15,8 +15,8 @@ from opdocgen.base import OpdocgenError
 from opdocgen.base.files import expanded
 from opdocgen.base.ranges import version_order
 from opdocgen.changes.releases import ReleaseSet
-from opdocgen.compatibility import Compatibility, Problem, Verdict
-from opdocgen.compatibility.nodes import Diagnostic, NodeChecker, choices, likeness, outcome_with_values
+from opdocgen.compatibility import FAILS, Compatibility, Problem, Verdict
+from opdocgen.compatibility.nodes import Diagnostic, NodeChecker, likeness
 from opdocgen.compatibility.remedies import CAST, Excess, Remedies, allowing_opset, exceeded_limits
 from opdocgen.compatibility.sessions import Inquiry, Sessions, ask_targets
 from opdocgen.compatibility.targets import (
@@ -31,7 +31,9 @@ from opdocgen.compatibility.targets import (
     unnamed,
     with_own,
 )
+from opdocgen.compatibility.values import choices, outcome_with_values
 from opdocgen.model import OperatorKey, Schema, short_name
+from opdocgen.model.conditions import list_traits
 from opdocgen.model.graph import Model, NodeSignature
 from opdocgen.sources import Loader
 from opdocgen.sources.models import read_models, read_optimized
@@ -56,7 +58,7 @@ def _groups(model: Model) -> list[_Group]:
     alike: dict[object, list[NodeSignature]] = {}
     for signature in model.signatures:
         if signature.nodes:
-            alike.setdefault((likeness(signature), choices(signature)), []).append(signature)
+            alike.setdefault((likeness(signature), choices(signature), list_traits(signature)), []).append(signature)
     return list(map(_Group, alike.values()))
 
 
@@ -220,6 +222,20 @@ def _predictions(
     ]
 
 
+def _on_loading(predicted: Verdict) -> Verdict:
+    """Keeps what a session can confirm, which only loads the model."""
+    problems = tuple(each for each in predicted.problems if each.kind != FAILS)
+    return replace(predicted, loads=not problems, problems=problems)
+
+
+def _on_running(loading: Verdict, predicted: Verdict) -> Verdict:
+    failures = tuple(each for each in predicted.problems if each.kind == FAILS)
+    if not failures:
+        return loading
+    is_refused = loading.confirmed and not loading.loads
+    return replace(loading, loads=False, problems=(*loading.problems, *failures), confirmed=is_refused)
+
+
 class _Batch:
     """Holds some models that were read against the releases of one question."""
 
@@ -274,14 +290,17 @@ class _Batch:
         assert self._installed
         names = {schema.name for each in self._own for schema in each.schemas}
         names -= {schema.name for each in self._libraries.values() for schema in each.schemas}
-        inquiries = {path: Inquiry(path, model, predicted[path], names) for path, model in self._loadable.items()}
+        inquiries = {
+            path: Inquiry(path, model, list(map(_on_loading, predicted[path])), names)
+            for path, model in self._loadable.items()
+        }
         if not self.provider:
             ask_targets(list(inquiries.values()), self._targets, self._sessions)
         if self.provider or any(each.is_named and not each.runtime for each in self._targets):
             on_cpu = NodeChecker(with_own(self._own, self._installed), None)
             answers = self._sessions.ask(INSTALLED, list(self._loadable.values()))
             for inquiry, answer in zip(inquiries.values(), answers, strict=True):
-                inquiry.note_stand_in(Check(inquiry.model, ()).verdict(on_cpu), answer, self._targets)
+                inquiry.note_stand_in(_on_loading(Check(inquiry.model, ()).verdict(on_cpu)), answer, self._targets)
         return inquiries
 
     def verdicts(self) -> dict[Path, list[Verdict] | OpdocgenError]:
@@ -299,7 +318,8 @@ class _Batch:
                 found[path] = [replace(each, unchecked=(*each.unchecked, _NO_FOLDER)) for each in predicted[path]]
             self._inquiries = self._inquire(predicted)
             for path, inquiry in self._inquiries.items():
-                found[path] = inquiry.error or inquiry.verdicts(self._targets, self.provider)
+                loading = inquiry.verdicts(self._targets, self.provider)
+                found[path] = inquiry.error or list(map(_on_running, loading, predicted[path]))
         return found
 
     def count_basis(self, path: Path) -> str:

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from opdocgen.base import all_of, have_one, one_of
 from opdocgen.base.ranges import earliest_end, version_order
 from opdocgen.changes.releases import ReleaseSet
+from opdocgen.compatibility import FAILS
 from opdocgen.history import Correction, ExecutionMode, published
-from opdocgen.history.published import values_in
 from opdocgen.history.support import FLOAT, HALF, correction
 from opdocgen.model import (
     PACKAGES,
@@ -19,15 +19,14 @@ from opdocgen.model import (
     ParameterOption,
     Schema,
     datatypes,
-    literal,
-    main_variable,
     parameter_at,
     short_name,
 )
 from opdocgen.model.graph import FixedBody, NodeSignature, ValueTypes, bound_values, variable_types
 from opdocgen.model.kernels import KernelSet, kernel_types, serves
-from opdocgen.model.providers import CPU, CPU_PACKAGE, short_provider
+from opdocgen.model.providers import CPU, short_provider
 from opdocgen.model.release import Kernel
+from opdocgen.model.variables import data_variables
 from opdocgen.notes import built_in_facts
 
 
@@ -234,7 +233,7 @@ class Outcome(Struct, frozen=True):
     mode: ExecutionMode | None = None
     """How the node runs, on the provider or else on the CPU."""
     partial: tuple[Diagnostic, ...] = ()
-    """What a vendor says of a kernel that takes the node's types, and refuses some valid nodes."""
+    """The conditions of its support, where the model does not show whether it meets them."""
 
     @property
     def stays(self) -> bool:
@@ -280,6 +279,21 @@ def _in_body(inner: NodeSignature, diagnostics: Iterable[Diagnostic]) -> Iterato
 
 def _untyped(signature: NodeSignature) -> tuple[Diagnostic, ...]:
     return () if signature.is_typed else (_UNTYPED,)
+
+
+def data_types(signature: NodeSignature, schema: Schema) -> dict[str, str]:
+    """Gives the known types of the node's data variables, each by its parameter."""
+    types = variable_types(schema, signature.inputs, signature.outputs)
+    return {each.parameter: types[each.name] for each in data_variables(schema) if each.name in types}
+
+
+def place_of(provider: str) -> str:
+    return "the CPU" if provider == CPU else short_provider(provider)
+
+
+def _failure(provider: str, probed: Correction) -> tuple[Diagnostic]:
+    type_ = short_type(probed.type)
+    return (Diagnostic(FAILS, type_, f"fails when run on {place_of(provider)} for {type_}"),)
 
 
 def _is_like_probe(signature: NodeSignature, schema: Schema, probed: Correction) -> bool:
@@ -402,9 +416,10 @@ class NodeChecker:
     def _correction(
         self, provider: str, signature: NodeSignature, schema: Schema, predicted: ExecutionMode | None
     ) -> Correction | None:
-        main_type = variable_types(schema, signature.inputs, signature.outputs).get(main_variable(schema), "")
         kernel_set = self.release_set.kernel_sets[provider][0]
-        return correction(kernel_set, schema, signature.opset or schema.version, main_type, predicted)
+        return correction(
+            kernel_set, schema, signature.opset or schema.version, data_types(signature, schema), predicted
+        )
 
     def _as_probed_on_provider(
         self, provider: str, signature: NodeSignature, schema: Schema, outcome: Outcome
@@ -412,18 +427,28 @@ class NodeChecker:
         probed = self._correction(provider, signature, schema, None if outcome.fallbacks else outcome.mode)
         if probed is None:
             return outcome
+        if probed.fails_when_run:
+            return replace(outcome, problems=_failure(provider, probed))
         if probed.real is not None:
             return Outcome(mode=probed.real) if _is_like_probe(signature, schema, probed) else outcome
         cause = f"is not taken by {short_provider(provider)} for {short_type(probed.type)}"
         hint = f"a probe was left to the CPU at opset {signature.opset or schema.version}"
-        fallbacks = (Diagnostic("fallback", short_type(probed.type), cause, hint),)
-        on_cpu = self._on_cpu(signature, schema, fallbacks)
-        return on_cpu if on_cpu.problems else replace(on_cpu, fallbacks=fallbacks)
+        return self._fallen_back(signature, schema, Diagnostic("fallback", short_type(probed.type), cause, hint))
+
+    def _fallen_back(self, signature: NodeSignature, schema: Schema, why: Diagnostic) -> Outcome:
+        on_cpu = self._on_cpu(signature, schema, (why,))
+        return on_cpu if on_cpu.problems else replace(on_cpu, fallbacks=(why,))
+
+    def left_to_cpu(self, signature: NodeSignature, schema: Schema, why: Diagnostic) -> Outcome:
+        """Tells what becomes of a node that the provider does not take, though it has a kernel."""
+        return self._as_probed_on_cpu(signature, schema, self._fallen_back(signature, schema, why))
 
     def _as_probed_on_cpu(self, signature: NodeSignature, schema: Schema, outcome: Outcome) -> Outcome:
         probed = self._correction(CPU, signature, schema, outcome.mode)
         if probed is None:
             return outcome
+        if probed.fails_when_run:
+            return replace(outcome, problems=_failure(CPU, probed))
         if probed.real is None:
             cause = f"does not run on the CPU for {short_type(probed.type)}"
             hint = f"a probe was refused at opset {signature.opset or schema.version}"
@@ -512,59 +537,3 @@ class NodeChecker:
         return Outcome(
             tuple(problems[:1]), tuple(fallbacks[:1]), tuple(unchecked[:1]), mode, tuple(dict.fromkeys(partial))
         )
-
-
-def choices(signature: NodeSignature) -> tuple[tuple[str, int | str], ...]:
-    """Gives each value that a node has in an attribute which takes one of a few."""
-    found = []
-    for name in built_in_facts(signature.key).candidates:
-        given = signature.attributes[name].value if name in signature.attributes else None
-        listed = given if isinstance(given, tuple) else (given,)
-        found += [(name, value) for value in dict.fromkeys(listed) if isinstance(value, int | str)]
-    return tuple(found)
-
-
-def _unprobed_place(checker: NodeChecker, outcome: Outcome, probed_in: str) -> str:
-    """Names where the node runs, if that is not where the values were probed."""
-    if checker.provider and outcome.stays:
-        return short_provider(checker.provider)
-    return "" if checker.release_set.version == probed_in else checker.release_set.name
-
-
-def _of_choices(
-    checker: NodeChecker, signature: NodeSignature, schema: Schema, outcome: Outcome
-) -> Iterator[Diagnostic]:
-    wheel = published.last_wheel(CPU_PACKAGE, checker.release.version)
-    findings = values_in(schema, wheel.version) if wheel else {}
-    defaults = {each.name: each.default for each in schema.attributes}
-    cpu = "the CPU" if wheel is None or wheel.version == checker.release_set.version else f"the CPU of {wheel.version}"
-    for name, value in choices(signature):
-        by_value = findings.get(name, {})
-        if name not in defaults or by_value.get(value, value == defaults[name]):
-            continue
-        setting = f"{name} = {literal(value)}"
-        loading = [literal(each) for each in built_in_facts(signature.key).candidates[name] if by_value.get(each)]
-        hint = f"{cpu} loads {one_of(loading)}" if loading else ""
-        if wheel is None or value not in by_value:
-            if by_value.get(None) is False:
-                hint = ", and ".join(filter(None, [hint, "refuses a made-up value"]))
-            yield Diagnostic("unknown-value", name, f"has {setting}, which was never probed", hint)
-        elif place := _unprobed_place(checker, outcome, wheel.version):
-            cause = f"has {setting}, which was never probed on {place}"
-            yield Diagnostic("unknown-value", name, cause, f"{cpu} refuses it")
-        else:
-            yield Diagnostic("attribute-value", name, f"is refused with {setting}", hint)
-
-
-def outcome_with_values(checker: NodeChecker, signature: NodeSignature) -> Outcome:
-    """Adds what the values of its attributes do to a node that would otherwise run."""
-    outcome = checker.outcome(signature)
-    if outcome.problems or outcome.mode in (None, ExecutionMode.NOTHING) or not choices(signature):
-        return outcome
-    schema = checker.schema_of(signature)
-    if schema is None or schema.source not in PACKAGES:
-        return outcome
-    diagnostics = list(_of_choices(checker, signature, schema, outcome))
-    refusals = tuple(each for each in diagnostics if each.kind == "attribute-value")
-    unprobed = tuple(each for each in diagnostics if each not in refusals)
-    return replace(outcome, problems=refusals, unchecked=(*outcome.unchecked, *unprobed))

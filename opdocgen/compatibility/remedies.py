@@ -6,14 +6,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.base import one_of
+from opdocgen.compatibility import FAILS
 from opdocgen.compatibility.nodes import (
     Diagnostic,
     NodeChecker,
-    outcome_with_values,
     short_type,
     signature_obstacles,
     successors,
 )
+from opdocgen.compatibility.values import outcome_with_values
 from opdocgen.history import ExecutionMode
 from opdocgen.history.support import running, supported_types
 from opdocgen.model import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, datatypes, parameter_at, qualified_name
@@ -59,7 +60,7 @@ def exceeded_limits(model: Model, release: Release) -> Iterator[Excess]:
 CAST = "Cast"
 """The operator that a remedy adds to a model."""
 _CAST_TARGETS = ("int32", "int64", "float", "double")
-_TYPE_KINDS = ("invalid-type", "mixed-types", "no-kernel")
+_TYPE_KINDS = ("invalid-type", "mixed-types", "no-kernel", FAILS)
 # `{0}` stands for the subject. These are said where no change could be shown to help.
 _PLAIN = {
     "unknown-attribute": "Make the model without the attribute {0}.",
@@ -149,7 +150,9 @@ class Remedies:
         if not (schema and kernel_sets and signature.opset):
             return False
         probed = {
-            each.type for each in running(supported_types(kernel_sets[0], schema)) if each.includes(signature.opset)
+            each.type
+            for each in running(supported_types(kernel_sets[0], schema))
+            if each.includes(signature.opset) and not (each.parameter or each.conditions)
         }
         types = set(filter(None, signature.inputs))
         return len(types) == 1 and types <= probed

@@ -7,24 +7,27 @@ import msgspec
 
 from opdocgen.base import counted
 from opdocgen.changes.wording import node_names
-from opdocgen.compatibility import Compatibility, ModelSummary, Problem, Verdict
+from opdocgen.compatibility import FAILS, Compatibility, ModelSummary, Problem, Verdict
 from opdocgen.compatibility.checking import BatchResult
 from opdocgen.history import published
 from opdocgen.model import operator_order, short_name
 from opdocgen.model.providers import CPU_PACKAGE, PROVIDERS, short_provider
 from opdocgen.text import Block, ItemList, Paragraph, Table, code, one_line, phrase
 
-_VERBS = {
+_Standing = tuple[bool | str | None, bool]
+_VERBS: dict[_Standing, str] = {
     (True, True): "loads in",
     (False, True): "is refused by",
     (True, False): "is predicted to load in",
+    (FAILS, False): "is predicted to fail when run in",
     (False, False): "is predicted to be refused by",
     (None, False): "cannot tell for",
 }
 
 
-def standing(verdict: Verdict) -> tuple[bool | None, bool]:
-    return verdict.loads, verdict.confirmed
+def standing(verdict: Verdict) -> _Standing:
+    only_fails = {each.kind for each in verdict.problems} == {FAILS}
+    return FAILS if only_fails else verdict.loads, verdict.confirmed
 
 
 def span(verdicts: Sequence[Verdict], result: Compatibility, is_history: bool) -> str:
@@ -73,10 +76,11 @@ def model_section(model: ModelSummary | None) -> list[Block]:
     ]
 
 
-_STANDINGS = {
+_STANDINGS: dict[_Standing, str] = {
     (True, True): "loads",
     (False, True): "refused",
     (True, False): "predicted to load",
+    (FAILS, False): "predicted to fail when run",
     (False, False): "predicted to be refused",
     (None, False): "cannot tell",
 }
