@@ -108,6 +108,7 @@ class Step(Struct, frozen=True):
     old: int | str
     new: int | str
     entries: tuple[Entry, ...]
+    remark: str = ""
 
     @property
     def changes(self) -> list[Change]:

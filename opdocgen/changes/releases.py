@@ -1,6 +1,6 @@
 """The changes from one release to another, in schemas and in kernels."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from opdocgen.changes.schemas import compare, entry_between, pairs
 from opdocgen.model import PACKAGES, OperatorKey, Parameter, Schema
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import Combination, KernelSet, kernel_sets, serves, subtract
-from opdocgen.model.merging import merged_versions, operator_keys
+from opdocgen.model.merging import merged_versions
 from opdocgen.model.providers import short_provider
 from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Release, first_runtime
 
@@ -30,6 +30,13 @@ class ReleaseSet:
         """Where the releases differ in a schema, the first counts. `name` is for a set with no version number."""
         self.releases = list(releases)
         self._name = name
+
+    @classmethod
+    def of(cls, kernel_set: KernelSet) -> "ReleaseSet":
+        """Gives the release of one provider in one build, with no other kernels."""
+        release_set = cls([kernel_set.release])
+        release_set.kernel_sets = {kernel_set.provider: [kernel_set]}
+        return release_set
 
     @property
     def _suffix(self) -> str:
@@ -188,14 +195,17 @@ def kernel_changes(
 
 
 class Comparison:
-    """Finds what differs between two sides, one operator at a time."""
+    """Finds how the schemas of two sides differ, one operator at a time."""
 
     def __init__(self, old: ReleaseSet, new: ReleaseSet) -> None:
         self._old = old
         self._new = new
 
-    def entries(self, key: OperatorKey, opset: int | None = None, *, with_kernels: bool = True) -> list[Entry]:
-        """Compares one operator, as far as both sides know it. With an opset, only the version in effect counts."""
+    def entries(self, key: OperatorKey, opset: int | None = None) -> list[Entry]:
+        """Compares one operator, as far as both sides know it. With an opset, only the version in effect counts.
+
+        A version that is the same on both sides has an entry with no changes.
+        """
         if not (self._old.knows(key) and self._new.knows(key)):
             return []
         old_end, new_end = self._old.last_saved_opset(key[0]), self._new.last_saved_opset(key[0])
@@ -205,28 +215,11 @@ class Comparison:
         in_effect_only = opset is not None or (old_end is not None and new_end is not None and old_end != new_end)
         old = self._old.operator(key, old_end or new_end)
         new = self._new.operator(key, new_end or old_end)
-        providers = sorted(self._old.kernel_sets.keys() & self._new.kernel_sets.keys()) if with_kernels else []
         if old and new and not in_effect_only:
-            found = list(self._version_by_version(old, new, providers))
-        elif old and new:
-            found = [self._between(new, old.latest, new.latest, providers)]
-        elif operator := old or new:
-            found = [self._on_one_side(operator, is_new=old is None)]
-        else:
-            found = []
-        return [entry for entry in found if entry.changes]
-
-    def kernel_entries(self, key: OperatorKey, provider: str) -> list[Entry]:
-        """Compares only the kernels of one provider, for each version that both sides have."""
-        old, new = self._old.operator(key), self._new.operator(key)
-        if old is None or new is None:
-            return []
-        entries = []
-        for after in new.versions:
-            before = old.at(after.version)
-            if before and before.version == after.version:
-                entries.append(Entry(new, after.version, after.version, self._kernel_changes(before, after, provider)))
-        return [entry for entry in entries if entry.changes]
+            return list(self._version_by_version(old, new))
+        if old and new:
+            return [self._between(new, old.latest, new.latest)]
+        return [self._on_one_side(operator, is_new=old is None)] if (operator := old or new) else []
 
     def _on_one_side(self, operator: Operator, *, is_new: bool) -> Entry:
         schema = operator.latest
@@ -248,7 +241,7 @@ class Comparison:
             return is_same_release or is_whole_domain
         return is_same_release and is_whole_domain  # an old snapshot does not say where it was made
 
-    def _version_by_version(self, old: Operator, new: Operator, providers: list[str]) -> Iterator[Entry]:
+    def _version_by_version(self, old: Operator, new: Operator) -> Iterator[Entry]:
         before = {schema.version: schema for schema in old.versions}
         after = {schema.version: schema for schema in new.versions}
         for version in sorted(before.keys() | after.keys()):
@@ -257,7 +250,7 @@ class Comparison:
             elif version not in after:
                 yield self._version_removed(old, new, before[version])
             else:
-                yield self._between(new, before[version], after[version], providers)
+                yield self._between(new, before[version], after[version])
 
     def _differences(self, before: Schema, after: Schema) -> tuple[Change, ...]:
         if before is after:
@@ -267,15 +260,8 @@ class Comparison:
         stripped = self._old.lacks_text(before) or self._new.lacks_text(after)
         return tuple(compare(before, after, stripped=stripped))
 
-    def _between(self, operator: Operator, before: Schema, after: Schema, providers: list[str]) -> Entry:
-        changes = self._differences(before, after)
-        if before.version == after.version:
-            for provider in providers:
-                changes += self._kernel_changes(before, after, provider)
-        return Entry(operator, before.version, after.version, changes)
-
-    def _kernel_changes(self, before: Schema, after: Schema, provider: str) -> tuple[Change, ...]:
-        return tuple(kernel_changes(self._old.kernel_sets[provider], self._new.kernel_sets[provider], before, after))
+    def _between(self, operator: Operator, before: Schema, after: Schema) -> Entry:
+        return Entry(operator, before.version, after.version, self._differences(before, after))
 
     def _version_added(self, old: Operator, new: Operator, schema: Schema) -> Entry:
         replaced = old.at(schema.version)
@@ -327,10 +313,7 @@ def _side(catalog: Catalog, other: Catalog) -> ReleaseSet:
     return side
 
 
-def between_releases(
-    old: Catalog, new: Catalog, keys: Collection[OperatorKey], opsets: Mapping[str, int]
-) -> list[Entry]:
-    """Compares the operators with these keys. With an opset for its domain, an operator is compared there."""
+def sides(old: Catalog, new: Catalog) -> tuple[ReleaseSet, ReleaseSet]:
     before, after = _side(old, new), _side(new, old)
     if before.platform and after.platform and before.platform != after.platform:
         log.warning(
@@ -338,9 +321,4 @@ def between_releases(
             before.platform,
             after.platform,
         )
-    comparison = Comparison(before, after)
-    entries = []
-    for key in sorted(operator_keys([*before.releases, *after.releases])):
-        if key in keys:
-            entries += comparison.entries(key, opsets.get(key[0]))
-    return entries
+    return before, after

@@ -15,7 +15,10 @@ from opdocgen.model.catalog import Operator
 from opdocgen.text import Block, Details, Inline, Outline, OutlineItem, Section, joined, label, listing, phrase, strong
 
 LEVEL_TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
-_NEWS_TITLES = {"operator-added": "New", **dict.fromkeys(("running-gained", "kernel-gained", "value-gained"), "Gained")}
+_NEWS_TITLES = {
+    "operator-added": "New",
+    **dict.fromkeys(("running-gained", "kernel-gained", "value-gained", "table-gained"), "Gained"),
+}
 
 Texts = Literal["folded", "open", "hidden"]
 """How the texts that changed are shown."""
@@ -70,7 +73,8 @@ class _Subject(Struct, frozen=True):
 def _subject(entry: Entry, found: list[Line], link: Link, nodes: Mapping[OperatorKey, int]) -> _Subject:
     operator, new = entry.operator, entry.new_version
     if not operator.versions:
-        return _Subject(entry, "The model", phrase("The model"), "", found)
+        whole = "Any model" if entry.changes[0].nodes is None else "The model"
+        return _Subject(entry, whole, phrase(whole), "", found)
     name = operator.short_name + (f"-{new}" if entry.old_version == new and len(operator.versions) > 1 else "")
     schema, count = operator.at(new), nodes.get(operator.key)
     linked = link(operator, name or '""', schema.version if schema else None)

@@ -285,8 +285,9 @@ def _kernel_types(kernel_types: KernelTypes) -> Inline:
     opening = "for some of " if kernel_types.partly else "for "
     ranges = ", ".join(opset_range(run[0], run[-1]) for run in consecutive(kernel_types.opsets))
     ending = f" at opset{'s' * (len(kernel_types.opsets) > 1)} {ranges}" if ranges else ""
-    without_variables = "its fixed types" if kernel_types.combinations else "types that are not stated"
-    return phrase(opening, joined(map(code, described), ", and for ") if described else without_variables, ending)
+    if not kernel_types.combinations:
+        return phrase(ending)
+    return phrase(opening, joined(map(code, described), ", and for ") if described else "its fixed types", ending)
 
 
 def _meaning(known: MeaningChange, new_version: object) -> Inline:

@@ -67,12 +67,13 @@ def _reaches(steps: Sequence[Step], threshold: str, *, has_model: bool) -> bool:
 def diff(points: tuple[str, ...], output_format: str, fail_on: str | None, show_all: bool, **values: Any) -> int:
     """Say what changed from each POINT to the next.
 
-    The points are all opset numbers, or all sources as for --source. With --model, one opset is enough.
+    The points are all opset numbers, or else releases of onnxruntime, such as 1.20.1, and sources as for --source.
+    With --model, one opset is enough.
     """
     numbers = [int(point) for point in points if is_opset(point)]
     fewest = 1 if numbers and values["model"] else 2
     if len(points) < fewest or 0 < len(numbers) < len(points):
-        raise OpdocgenError("diff needs two or more opsets, as in `diff 17 21`, or two or more sources")
+        raise OpdocgenError("diff needs two or more opsets, as in `diff 17 21`, or two or more releases or sources")
     given, config = shared.read_options(values)
     if numbers and given.opset:
         raise OpdocgenError("the points already say what --opset would; drop it")

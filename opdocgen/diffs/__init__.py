@@ -8,17 +8,22 @@ from operator import attrgetter
 import msgspec
 from msgspec import structs
 
-from opdocgen.base import OpdocgenError, counted, log, unknown
-from opdocgen.changes import Step
-from opdocgen.changes.releases import between_releases
+from opdocgen.base import OpdocgenError, all_of, counted, log, unknown
+from opdocgen.changes import Entry, Step
+from opdocgen.changes.releases import ReleaseSet, sides
 from opdocgen.changes.report import Texts, report
 from opdocgen.changes.schemas import between_opsets
 from opdocgen.changes.wording import message, values
-from opdocgen.diffs.impact import Losses, ModelImpact
+from opdocgen.diffs.gate import is_version
+from opdocgen.diffs.impact import Losses, ModelImpact, moved_limits
+from opdocgen.history.published import other_wheels
+from opdocgen.history.upgrades import between_releases
 from opdocgen.model import DEFAULT_DOMAIN, PACKAGES, OperatorKey, short_name
 from opdocgen.model.catalog import Catalog
+from opdocgen.model.kernels import KernelSet
 from opdocgen.model.merging import merge, with_releases
-from opdocgen.model.release import Release
+from opdocgen.model.providers import PROVIDERS, provider_order, short_provider
+from opdocgen.model.release import Release, first_runtime
 from opdocgen.selection import Selection, check_opset, nothing_selected, operators_across
 from opdocgen.sources import load
 from opdocgen.sources.models import ModelUsage, read_moves
@@ -76,6 +81,44 @@ def _with_definitions(catalogs: Sequence[Catalog], definitions: Callable[[], Cat
     return [merge([*catalog.releases, lent]) for catalog in catalogs]
 
 
+def _kernel_sets(side: ReleaseSet, catalog: Catalog, with_history: bool) -> dict[str, list[KernelSet]]:
+    """The history supplies the providers that a release of onnxruntime does not list."""
+    wheels = other_wheels(catalog) if with_history and side.runtime else []
+    return ReleaseSet(wheels).kernel_sets | side.kernel_sets
+
+
+def _other_builds(providers: Sequence[tuple[list[KernelSet], list[KernelSet]]], versions: tuple[str, str]) -> str:
+    """Names the providers whose packages have no release with the number of a point."""
+    parts = []
+    for [old, *_], [new, *_] in providers:
+        if old.known_provider and new.known_provider and (old.version, new.version) != versions:
+            parts.append(f"{short_provider(new.provider)} from {old.version} to {new.version}")
+    return f"By the releases of their own packages, this compares {all_of(parts)}." if parts else ""
+
+
+def _step(names: Sequence[str], old: Catalog, new: Catalog, keys: set[OperatorKey], selection: Selection) -> Step:
+    before, after = sides(old, new)
+    with_history = selection.history and bool(selection.provider or any(map(is_version, names)))
+    then, now = _kernel_sets(before, old, with_history), _kernel_sets(after, new, with_history)
+    for name, known in zip(names, (then, now), strict=True):
+        if selection.provider in PROVIDERS and selection.provider not in known and before.runtime and after.runtime:
+            label = short_provider(selection.provider)
+            raise OpdocgenError(f"no kernels of {label} are known for {name}; name a release that it serves")
+    shared = sorted((each for each in now if each in then and selection.provider in (None, each)), key=provider_order)
+    providers = [(then[each], now[each]) for each in shared]
+    entries = between_releases(before, after, keys, selection.opsets, providers)
+    remark = _other_builds(providers, (before.releases[0].version, after.releases[0].version)) if shared else ""
+    return Step(names[0], names[1], (*_limit_entries(old, new, selection), *entries), remark if entries else "")
+
+
+def _limit_entries(old: Catalog, new: Catalog, selection: Selection) -> list[Entry]:
+    before, after = first_runtime(old.releases), first_runtime(new.releases)
+    if not (before and after) or (selection.ops and not selection.model):
+        return []
+    domains = selection.model.opsets if selection.model else selection.domains or after.limits.opsets
+    return list(moved_limits(before.limits, after.limits, domains))
+
+
 def release_steps(
     points: Sequence[tuple[str, Catalog]], selection: Selection, definitions: Callable[[], Catalog]
 ) -> list[Step]:
@@ -93,7 +136,7 @@ def release_steps(
     checker = ModelImpact(read_moves(selection.model.path, [], [])[0]) if selection.model else None
     steps = []
     for (old_name, old), (new_name, new) in pairwise(zip((name for name, _ in points), catalogs, strict=True)):
-        step = Step(old_name, new_name, tuple(between_releases(old, new, keys, selection.opsets)))
+        step = _step((old_name, new_name), old, new, keys, selection)
         steps.append(checker.between_releases(step, old, new) if checker else step)
     return steps
 
@@ -168,6 +211,7 @@ def _step_section(step: Step, nodes: Mapping[OperatorKey, int], texts: Texts, sh
     blocks = blocks or paragraph("No change touches the model." if others else "No changes.")
     if others:
         blocks += paragraph(f"No node is touched by {counted(others, 'other change')}, which --all shows.")
+    blocks += paragraph(step.remark)
     return Section(f"{'Opset ' if isinstance(step.old, int) else ''}{step.old} → {step.new}", tuple(blocks))
 
 

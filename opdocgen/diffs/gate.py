@@ -1,6 +1,7 @@
-"""The points of a diff between sources, where one of them is a file as it was committed."""
+"""The points of a diff: sources, files as they were committed, and releases of the built-in history."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
@@ -10,9 +11,13 @@ from msgspec.structs import replace
 
 from opdocgen.base import OpdocgenError, limits, log, one_of
 from opdocgen.base.files import InputTracker, PathKind, Tree, Wanted, real
+from opdocgen.base.ranges import version_order
+from opdocgen.history import published
 from opdocgen.model import OperatorKey
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge
+from opdocgen.model.providers import CPU_PACKAGE
+from opdocgen.model.release import Scope
 from opdocgen.sources import Loader
 from opdocgen.sources.git import Commit, NotCommittedError
 from opdocgen.sources.own import is_data_file, read_committed_file
@@ -30,8 +35,8 @@ def _at(revision: str, spec: Spec) -> str:
 def _for_pre_commit(points: Sequence[str]) -> Sequence[str]:
     """Puts pre-commit's range of commits, as at a push, in the place of HEAD and the work tree."""
     first, last = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
-    specs = list(map(parse_spec, points))
-    if not (first and last and len(specs) == 2 and specs[0].version == "HEAD" and _is_past_of(*specs)):
+    specs = [parse_spec(each) for each in points if not is_version(each)]
+    if not (first and last and len(points) == len(specs) == 2 and specs[0].version == "HEAD" and _is_past_of(*specs)):
         return points
     # Like pre-commit, start where the two part, so that what the other branch has gained since is not called lost.
     return [
@@ -92,16 +97,37 @@ def _earlier_path(old: Spec, new: Spec, now: Catalog) -> Path | None:
     return Path(os.path.relpath(found[0])) if found else None
 
 
+def is_version(point: str) -> bool:
+    return bool(re.fullmatch(r"v?\d{1,4}(\.\d{1,4}){1,2}", point.strip(), re.ASCII))
+
+
+def _from_history(point: str) -> Catalog:
+    wheel = published.last_wheel(CPU_PACKAGE, point.strip())
+    if wheel is None or version_order(wheel.version) != version_order(point.strip()):
+        known = published.versions(CPU_PACKAGE)
+        raise OpdocgenError(
+            f"the built-in history has onnxruntime {known[0]} to {known[-1]}, and no {point.strip()}; "
+            f"name {wheel.version if wheel else known[0]}, or onnxruntime=={point.strip()} to download it"
+        )
+    return merge(published.releases([wheel], Scope()))
+
+
+def _load_each(points: Sequence[str], python: str | None, loader: Loader) -> list[Catalog]:
+    read = iter(loader.load_each([each for each in points if not is_version(each)], python))
+    return [_from_history(each) if is_version(each) else next(read) for each in points]
+
+
 def load_points(points: Sequence[str], python: str | None, loader: Loader) -> list[tuple[str, Catalog]]:
     """Gives the name and the catalog of each point. Only the same path on both sides is sure to be no typo."""
     first, *others = _for_pre_commit(points)
-    old, new = parse_spec(first), parse_spec(others[0])
-    if _is_past_of(old, new):
-        catalogs = loader.load_each(others, python)
+    specs = [parse_spec(each) for each in (first, others[0]) if not is_version(each)]
+    if len(specs) == 2 and _is_past_of(*specs):
+        old, new = specs
+        catalogs = _load_each(others, python, loader)
         path = _earlier_path(old, new, catalogs[0])
         if path is None:
             log.warning("%s has no %s, so everything is new", old.version, old.name)
             return [(first, Catalog()), *zip(others, catalogs, strict=True)]
         if path != Path(old.name):
             first = _at(old.version, replace(old, name=path.as_posix()))
-    return list(zip([first, *others], loader.load_each([first, *others], python), strict=True))
+    return list(zip([first, *others], _load_each([first, *others], python, loader), strict=True))

@@ -14,6 +14,7 @@ from opdocgen.compatibility.nodes import NodeChecker, takes
 from opdocgen.history.published import kernel_releases
 from opdocgen.model import DEFAULT_DOMAIN, OperatorKey, Parameter, ParameterOption, Schema
 from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.conditions import Condition, Effect, Trait
 from opdocgen.model.graph import Model, NodeSignature, ValueTypes, variable_types
 from opdocgen.model.providers import CPU, short_provider
 from opdocgen.model.release import Limits, Release, first_runtime
@@ -39,6 +40,7 @@ _IF_LEFT_OUT = {
     "input-made-required",
     "output-made-required",
 }
+IR_VERSION = "IR version"
 _LIKELY_RANKS = range(9)
 # No signature tells what these do to a node.
 _UNGRADED_KINDS = {
@@ -195,14 +197,32 @@ class NodeStep(Struct, frozen=True):
             case "arity-raised":
                 assert isinstance(change.new, int)
                 return len(self._values(subject, role)) < change.new
-            case "kernel-lost" | "kernel-gained":
-                return self._has_kernel_among(change.old or change.new)
+            case "kernel-lost" | "kernel-gained" | "running-lost" | "running-gained" | "falls-back":
+                only_at = change.kernels.opsets if change.kernels else ()
+                is_at_its_opset = not only_at or self.signature.opset in only_at
+                return is_at_its_opset and self._has_kernel_among(change.old or change.new)
+            case "value-lost" | "value-gained":
+                values = change.old or change.new
+                assert subject and isinstance(values, list)
+                return bool(
+                    Condition(Effect.REFUSED, Trait.VALUE, subject, tuple(values)).holds_for(self.signature, self.new)
+                )
         return change.level is not Level.COMPATIBLE
 
 
 def _whole_model(domain: str) -> Operator:
     """Stands for the model in an entry about a limit."""
     return Operator(domain, "", ())
+
+
+def moved_limits(old: Limits, new: Limits, domains: Iterable[str]) -> Iterator[Entry]:
+    """Tells how the newest IR version that loads has changed, and the newest opset of each of these domains."""
+    limits = [(DEFAULT_DOMAIN, IR_VERSION, old.ir_version, new.ir_version)]
+    limits += [(domain, f"opset of {domain}", old.opsets.get(domain), new.opsets.get(domain)) for domain in domains]
+    for domain, role, before, after in limits:
+        if before and after and before != after:
+            change = Change("limit-raised" if after > before else "limit-lowered", role, before, after, role=role)
+            yield Entry(_whole_model(domain), None, None, (change,))
 
 
 def _names(signatures: Sequence[NodeSignature]) -> tuple[str, ...]:
@@ -284,31 +304,21 @@ class ModelImpact:
             entries.append(self._marked(entry, old, new))
         return replace(step, entries=tuple(entries))
 
-    def _moved_limit(self, domain: str, role: str, needed: int, old: int | None, new: int | None) -> Iterator[Entry]:
+    def _marked_limit(self, entry: Entry) -> Entry:
         """A limit touches every node if it moves past what the model needs, and none otherwise."""
-        if not (old and new) or old == new:
-            return
-        moves_past = min(old, new) < needed <= max(old, new)
-        kind = "limit-raised" if new > old else "limit-lowered"
-        change = Change(kind, role, old, new, role=role, nodes=self._all_nodes if moves_past else ())
-        yield Entry(_whole_model(domain), None, None, (change,))
-
-    def _moved_limits(self, old: Limits, new: Limits) -> Iterator[Entry]:
-        model = self._model
-        yield from self._moved_limit(DEFAULT_DOMAIN, "IR version", model.ir_version, old.ir_version, new.ir_version)
-        for domain, opset in model.opsets.items():
-            role = f"opset of {domain}"
-            yield from self._moved_limit(domain, role, opset, old.opsets.get(domain), new.opsets.get(domain))
+        [change] = entry.changes
+        assert isinstance(change.old, int) and isinstance(change.new, int)
+        needed = (
+            self._model.ir_version if change.role == IR_VERSION else self._model.opsets.get(entry.operator.domain, 0)
+        )
+        moves_past = min(change.old, change.new) < needed <= max(change.old, change.new)
+        return replace(entry, changes=(replace(change, nodes=self._all_nodes if moves_past else ()),))
 
     def between_releases(self, step: Step, before: Catalog, after: Catalog) -> Step:
-        """Also reports how the newest IR version and opsets that load have changed."""
-        entries: list[Entry] = []
-        old_runtime, new_runtime = first_runtime(before.releases), first_runtime(after.releases)
-        if old_runtime and new_runtime:
-            entries += self._moved_limits(old_runtime.limits, new_runtime.limits)
+        entries = [self._marked_limit(entry) for entry in step.entries if not entry.operator.versions]
         old_operators = {operator.key: operator for operator in before.operators}
         new_operators = {operator.key: operator for operator in after.operators}
-        for entry in step.entries:
+        for entry in (each for each in step.entries if each.operator.versions):
             old = _version(old_operators.get(entry.operator.key), entry.old_version)
             new = _version(new_operators.get(entry.operator.key), entry.new_version)
             entries.append(self._marked(entry, old, new))

@@ -1,6 +1,6 @@
 """The past of each operator: what each release changed in it, and since when it has its members and runs."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
 
@@ -9,15 +9,15 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from opdocgen.base import OpdocgenError
-from opdocgen.base.ranges import earliest_end, parse_version, version_order
-from opdocgen.changes import Change, Entry, KernelTypes, Level
+from opdocgen.base.ranges import parse_version, version_order
+from opdocgen.changes import Change, Entry
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.changes.schemas import version_entry
-from opdocgen.history import ExecutionMode, SupportStatement, TypeSupport
 from opdocgen.history.published import Value
 from opdocgen.history.revisions import Arrival, Origin, PublishedTimeline, Revision, Timeline, origins, version_in
 from opdocgen.history.support import ProviderHistory, ValueRange, provider_histories, value_ranges
-from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes, main_variable
+from opdocgen.history.upgrades import changes_by_version, upgrades
+from opdocgen.model import PACKAGES, OperatorKey, Schema
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import CPU
@@ -39,120 +39,29 @@ class Event(Struct, frozen=True):
     entries: list[Entry]
 
 
-_LOSSES = ("kernel-lost", "running-lost")
+def _entry(operator: Operator, version: int, changes: tuple[Change, ...]) -> list[Entry]:
+    """Gives none for a version that is not being documented."""
+    return [Entry(operator, version, version, changes) for each in operator.versions if each.version == version]
 
 
-def _opsets(history: ProviderHistory, schema: Schema, position: int) -> range:
-    end = earliest_end(schema.until, history.entries[position].limits.get(schema.domain))
-    return range(schema.version, (end or schema.version) + 1)
+def _provider_events(operator: Operator, providers: Sequence[ProviderHistory]) -> Iterator[Event]:
+    """Gives what each release of onnxruntime, or of a plugin, changed on each provider."""
+    for history in providers if any(schema.source in PACKAGES for schema in operator.versions) else ():
+        package = history.package if history.declared and history.declared.is_plugin else "onnxruntime"
+        for earlier, later, version, changes in upgrades(history, operator.key):
+            release = history.entries[later]
+            after_gap = history.entries[earlier].version if release.follows_gap or later > earlier + 1 else ""
+            if entries := _entry(operator, version, changes):
+                yield Event(f"{package} {release.version}", release.version, after_gap, entries)
 
 
-def _supports_in(history: ProviderHistory, statements: Sequence[SupportStatement], position: int) -> list[TypeSupport]:
-    return [statement.support for statement in statements if position in history.span(statement)]
-
-
-def _modes(supports: Iterable[TypeSupport], opset: int) -> dict[str, ExecutionMode]:
-    return {support.type: support.mode for support in supports if support.includes(opset)}
-
-
-def _kind(before: ExecutionMode | None, after: ExecutionMode | None) -> str | None:
-    if (before is ExecutionMode.KERNEL) != (after is ExecutionMode.KERNEL):
-        return "kernel-gained" if after is ExecutionMode.KERNEL else "kernel-lost"
-    if (before is None) != (after is None) and ExecutionMode.UNKNOWN not in (before, after):
-        return "running-gained" if after else "running-lost"
-    return None
-
-
-def _turns(
-    history: ProviderHistory, schema: Schema, statements: Sequence[SupportStatement], position: int
-) -> dict[tuple[str, str], list[int]]:
-    """Gives the opsets at which each kind of change befalls each type in one release."""
-    loaded_before = _opsets(history, schema, position - 1)
-    supports_before, supports = (
-        _supports_in(history, statements, position - 1),
-        _supports_in(history, statements, position),
-    )
-    found: dict[tuple[str, str], list[int]] = {}
-    for opset in _opsets(history, schema, position):
-        # An opset that is new can lose nothing, and gains only what the one before it lacked.
-        is_new = opset not in loaded_before
-        before = _modes(supports_before, min(opset, loaded_before[-1])) if loaded_before else {}
-        after = _modes(supports, opset)
-        for type_ in datatypes.ordered([*before, *after]):
-            kind = _kind(before.get(type_), after.get(type_))
-            if kind and not (is_new and kind in _LOSSES):
-                found.setdefault((kind, type_), []).append(opset)
-    return found
-
-
-def _changes(
-    history: ProviderHistory, schema: Schema, statements: Sequence[SupportStatement], position: int
-) -> Iterator[Change]:
-    loaded, loaded_before = list(_opsets(history, schema, position)), list(_opsets(history, schema, position - 1))
-    alike: dict[tuple[str, tuple[int, ...]], list[str]] = {}
-    for (kind, type_), opsets in _turns(history, schema, statements, position).items():
-        is_whole = opsets == loaded or (opsets == loaded_before and kind in _LOSSES)
-        alike.setdefault((kind, () if is_whole else tuple(opsets)), []).append(type_)
-    for (kind, only_at), types in alike.items():
-        row = {main_variable(schema): tuple(datatypes.ordered(types))} if history.states_types else {}
-        shown = (row if schema.constraint(main_variable(schema)) else {},)
-        kernels = KernelTypes(shown if history.states_types else (), partly=False, opsets=only_at)
-        old, new = ((row,), None) if kind in _LOSSES else (None, (row,))
-        yield Change(kind, history.provider, old, new, history.title, kernels=kernels)
-
-
-def _type_events(
-    operator: Operator, providers: Sequence[ProviderHistory], followed: Collection[str]
-) -> Iterator[Event]:
-    """Gives an event for each version, provider and release at which the types that run, or have a kernel, differ.
-
-    Of an operator that changes in place, its revisions tell that already for the `followed` providers.
-    """
-    for schema in operator.versions:
-        for history in providers:
-            is_told = schema.defined_by != "onnx" and history.provider in followed
-            if is_told or not (history.has_history and history.has_data_for(schema)):
-                continue
-            statements = history.statements(schema)
-            spans = set(map(history.span, statements))
-            turns = {position for span in spans for position in (span.start, span.stop)}
-            for position in sorted(turns - {0, len(history.entries)}):
-                if changes := tuple(_changes(history, schema, statements, position)):
-                    release = history.entries[position]
-                    after_gap = history.entries[position - 1].version if release.follows_gap else ""
-                    entry = Entry(operator, schema.version, schema.version, changes)
-                    package = history.package if history.declared and history.declared.is_plugin else "onnxruntime"
-                    yield Event(f"{package} {release.version}", release.version, after_gap, [entry])
-
-
-class _Turn(Struct, frozen=True):
-    """A release that loads some values of an attribute which the one before it refused, or the other way round."""
-
-    release: str
-    after_gap: str
-    attribute: str
-    loads: bool
-
-
-def _value_events(operator: Operator, releases: Sequence[str]) -> Iterator[Event]:
-    """`releases` are those that were probed, oldest first."""
-    following = dict(pairwise(releases))
-    for schema in operator.versions:
-        turns: dict[_Turn, list[int | str]] = {}
-        for attribute in schema.attributes:
-            for value, ranges in value_ranges(schema, attribute.name, releases).items():
-                if value is None:
-                    continue
-                for before, after in pairwise(ranges):
-                    after_gap = "" if following[before.last] == after.first else before.last
-                    turns.setdefault(_Turn(after.first, after_gap, attribute.name, after.loads), []).append(value)
-        for turn, values in turns.items():
-            if turn.loads:
-                change = Change("value-gained", turn.attribute, new=values)
-            else:
-                change = Change("value-lost", turn.attribute, old=values)
-            entry = Entry(operator, schema.version, schema.version, (change,))
-            yield Event(f"onnxruntime {turn.release}", turn.release, turn.after_gap, [entry])
+def _kernel_events(operator: Operator, timeline: Timeline) -> Iterator[Event]:
+    """Gives what each release of a user's own package changed in its kernels."""
+    for before, release in pairwise(each for each in timeline.releases if each.knows(operator.key)):
+        for provider in filter(before.kernel_sets.__contains__, release.kernel_sets):
+            for version, changes in changes_by_version(before, release, operator.key, provider).items():
+                if entries := _entry(operator, version, changes):
+                    yield Event(release.name, release.name, "", entries)
 
 
 def _likeness(earlier: Release, current: Release) -> tuple[int, int]:
@@ -223,12 +132,15 @@ def _given_timelines(earlier: Sequence[Catalog], current: Catalog) -> dict[str, 
 
 
 def _by_release(events: Iterable[Event]) -> list[Event]:
-    """Joins the events of one release, and keeps the order in which the releases first occur."""
-    joined: dict[tuple[str, str], Event] = {}
+    """Joins all that one release did to each version, and keeps the order in which the releases first occur."""
+    joined: dict[tuple[str, str, str], dict[object, Entry]] = {}
     for event in events:
-        whole = joined.setdefault((event.name, event.after_gap), Event(event.name, event.version, event.after_gap, []))
-        whole.entries.extend(event.entries)
-    return list(joined.values())
+        by_versions = joined.setdefault((event.name, event.version, event.after_gap), {})
+        for entry in event.entries:
+            versions = entry.operator.key, entry.old_version, entry.new_version
+            earlier = by_versions.get(versions)
+            by_versions[versions] = replace(earlier, changes=earlier.changes + entry.changes) if earlier else entry
+    return [Event(*release, list(entries.values())) for release, entries in joined.items()]
 
 
 def _runtime_order(event: Event) -> tuple[Version, bool]:
@@ -236,19 +148,10 @@ def _runtime_order(event: Event) -> tuple[Version, bool]:
     return version_order(number), bool(remark)
 
 
-def _events(revisions: Iterable[Revision]) -> list[Event]:
-    """Joins what one release did to an operator's schemas and to each provider's kernels."""
-    found: dict[tuple[str, str], dict[object, Entry]] = {}
-    for revision in revisions:
-        arrival = revision.arrival
-        for entry in revision.entries:
-            by_versions = found.setdefault((arrival.release, arrival.before if arrival.is_across_gap else ""), {})
-            versions = entry.old_version, entry.new_version
-            earlier = by_versions[versions].changes if versions in by_versions else ()
-            by_versions[versions] = replace(entry, changes=earlier + entry.changes)
-    return [
-        Event(name, version_in(name), version_in(gap), list(entries.values())) for (name, gap), entries in found.items()
-    ]
+def _events(revisions: Iterable[Revision]) -> Iterator[Event]:
+    for arrival, entries in ((each.arrival, each.entries) for each in revisions if each.entries):
+        after_gap = version_in(arrival.before) if arrival.is_across_gap else ""
+        yield Event(arrival.release, version_in(arrival.release), after_gap, entries)
 
 
 class OperatorHistory:
@@ -266,17 +169,18 @@ class OperatorHistory:
         return {package: timeline.revisions(self.operator.key) for package, timeline in self._timelines.items()}
 
     @cached_property
-    def gains(self) -> list[Event]:
-        """The releases at which other types, or other values of attributes, run."""
-        followed = self._timelines["onnxruntime"].providers if "onnxruntime" in self._timelines else ()
-        of_types = _type_events(self.operator, self._history.providers, followed)
-        return [*of_types, *_value_events(self.operator, self._history.cpu_releases)]
+    def by_package(self) -> dict[str, list[Event]]:
+        """What the releases of each package did to its schemas, and then to what runs."""
+        found = {package: list(_events(revisions)) for package, revisions in self._revisions.items()}
+        found.setdefault("onnxruntime", []).extend(_provider_events(self.operator, self._history.providers))
+        for package in self._timelines.keys() - PACKAGES:
+            found[package] += _kernel_events(self.operator, self._timelines[package])
+        return found
 
     @cached_property
     def events(self) -> list[Event]:
         """The releases that changed it, newest first."""
-        by_package = {package: _events(revisions) for package, revisions in self._revisions.items()}
-        return self._history.in_order(by_package, self.gains)
+        return self._history.in_order(self.by_package)
 
     @cached_property
     def _origins(self) -> dict[str, dict[int, Origin]]:
@@ -297,15 +201,6 @@ class OperatorHistory:
             return None
         is_dated = not self._history.is_built_in and self._timelines[schema.source].has_past(schema.key)
         return origin.later_members.get(f"{side} {position}", origin.operator if is_dated else None)
-
-    def last_break(self, schema: Schema) -> str:
-        """Names the last release that changed this version so that a node of the one before it is not the same."""
-        for revision in reversed(self._revisions.get(schema.source, [])):
-            for entry in revision.entries:
-                is_in_place = entry.old_version == entry.new_version == schema.version
-                if is_in_place and any(change.level is Level.BREAKING for change in entry.changes):
-                    return version_in(revision.arrival.release)
-        return ""
 
     def values(self, schema: Schema, attribute: str) -> dict[Value, list[ValueRange]]:
         return value_ranges(schema, attribute, self._history.cpu_releases)
@@ -359,9 +254,9 @@ class History:
             for package, timeline in self.timelines.items()
         }
 
-    def in_order(self, by_package: Mapping[str, list[Event]], gains: Iterable[Event]) -> list[Event]:
+    def in_order(self, by_package: Mapping[str, list[Event]]) -> list[Event]:
         """Joins the events of each release, with the newest first."""
-        found = sorted(_by_release([*gains, *by_package.get("onnxruntime", ())]), key=_runtime_order, reverse=True)
+        found = sorted(_by_release(by_package.get("onnxruntime", ())), key=_runtime_order, reverse=True)
         for package in (each for each in by_package if each != "onnxruntime"):
             positions = {release.name: at for at, release in enumerate(self.timelines[package].releases)}
             found += sorted(_by_release(by_package[package]), key=lambda event: positions[event.name], reverse=True)
@@ -369,9 +264,13 @@ class History:
 
     def domain_events(self, domain: str) -> list[Event]:
         """Gives the releases that changed any operator of the domain, also one that is gone."""
-        by_package = {}
+        operators = {operator.key: operator for operator in self._catalog.domains.get(domain, [])}
         for package, keys in self.keys.items():
-            revisions = map(self.timelines[package].revisions, sorted(key for key in keys if key[0] == domain))
-            by_package[package] = [event for each in revisions for event in _events(each)]
-        operators = self._catalog.domains.get(domain, [])
-        return self.in_order(by_package, (event for each in operators for event in self.of(each).gains))
+            for key in (each for each in keys if each[0] == domain and each not in operators):
+                # An operator that is gone stands as it last was.
+                operators[key] = [each.operator for each in self.timelines[package].revisions(key) if each.operator][-1]
+        by_package: dict[str, list[Event]] = {}
+        for key in sorted(operators):
+            for package, events in self.of(operators[key]).by_package.items():
+                by_package.setdefault(package, []).extend(events)
+        return self.in_order(by_package)

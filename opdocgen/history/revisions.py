@@ -47,13 +47,12 @@ class Origin(Struct, frozen=True):
 
 
 class Revision(Struct, frozen=True):
-    """What one release did to an operator's schemas or, with a provider, to its kernels there."""
+    """What one release did to an operator's schemas."""
 
     arrival: Arrival
-    provider: str
     entries: list[Entry]
     operator: Operator | None = None
-    """What it has been since, unless it is gone or this is about kernels."""
+    """What it has been since, unless it is gone."""
 
 
 class RevisionLine(Struct, array_like=True):
@@ -62,7 +61,6 @@ class RevisionLine(Struct, array_like=True):
     name: str
     release: str
     before: str
-    provider: str
     operator: str
     entries: list[tuple[str, int | None, int | None, tuple[Change, ...]]]
 
@@ -73,7 +71,7 @@ def _revision(domain: str, line: RevisionLine) -> Revision:
 
     arrival = Arrival(f"onnxruntime {line.release}", line.before and f"onnxruntime {line.before}")
     entries = [Entry(operator(ids), old, new, changes) for ids, old, new, changes in line.entries]
-    return Revision(arrival, line.provider, entries, operator(line.operator) if line.operator else None)
+    return Revision(arrival, entries, operator(line.operator) if line.operator else None)
 
 
 @cache
@@ -108,7 +106,7 @@ def origins(revisions: Sequence[Revision]) -> dict[int, Origin]:
     """Follows each version of an operator, and each of its members, up to the last revision."""
     known: dict[int, Origin] = {}
     old = None
-    for revision in (each for each in revisions if not each.provider):
+    for revision in revisions:
         known = {
             schema.version: _origin(schema, old.at(schema.version) if old else None, known, revision.arrival)
             for schema in (revision.operator.versions if revision.operator else ())
@@ -122,37 +120,29 @@ def _in_place(entries: Sequence[Entry]) -> list[Entry]:
     kept = []
     for entry in entries:
         schema = entry.operator.at(entry.new_version or entry.old_version)
-        if schema and schema.defined_by != "onnx" and not entry.changes[0].kind.startswith("platform-"):
+        if (
+            entry.changes
+            and schema
+            and schema.defined_by != "onnx"
+            and not entry.changes[0].kind.startswith("platform-")
+        ):
             kept.append(entry)
     return kept
 
 
-def _arrival(before: ReleaseSet | None, after: ReleaseSet, provider: str) -> Arrival:
+def arrival_with(before: ReleaseSet | None, after: ReleaseSet, provider: str = CPU) -> Arrival:
     if before is None:
         return Arrival(after.name)
     # Only of onnxruntime is it known which releases there are.
     versions = before.releases[0].version, after.releases[0].version
-    return Arrival(after.name, before.name, bool(after.runtime) and published.has_gap(*versions, provider or CPU))
+    return Arrival(after.name, before.name, bool(after.runtime) and published.has_gap(*versions, provider))
 
 
-def extended(
-    revisions: Sequence[Revision], key: OperatorKey, latest: Mapping[str, ReleaseSet], release: ReleaseSet
-) -> list[Revision]:
-    """Adds one release to an operator's past.
-
-    `latest` has the release before it under the empty string, and under each provider the last one that had that.
-    """
-    found, before = list(revisions), latest.get("")
-    old, new = before.operator(key) if before else None, release.operator(key)
-    if old != new:
-        entries = Comparison(before, release).entries(key, with_kernels=False) if before else []
-        found.append(Revision(_arrival(before, release, ""), "", _in_place(entries), new))
-    for provider in sorted(release.kernel_sets.keys() & latest.keys()):
-        before = latest[provider]
-        is_same_platform = len({before.platform, release.platform} - {""}) < 2  # or the kernels differ anyway
-        if is_same_platform and (entries := _in_place(Comparison(before, release).kernel_entries(key, provider))):
-            found.append(Revision(_arrival(before, release, provider), provider, entries))
-    return found
+def _revision_by(release: ReleaseSet, before: ReleaseSet | None, key: OperatorKey) -> Iterator[Revision]:
+    operator = release.operator(key)
+    if operator != (before.operator(key) if before else None):
+        entries = Comparison(before, release).entries(key) if before else []
+        yield Revision(arrival_with(before, release), _in_place(entries), operator)
 
 
 class Timeline:
@@ -164,11 +154,6 @@ class Timeline:
     @property
     def releases(self) -> Sequence[ReleaseSet]:
         return self._releases
-
-    @property
-    def providers(self) -> set[str]:
-        """Those whose kernels the revisions follow."""
-        return {provider for each in self.releases for provider in each.kernel_sets}
 
     @cached_property
     def keys(self) -> list[OperatorKey]:
@@ -184,11 +169,9 @@ class Timeline:
         return self._extending([], key, self.releases)
 
     def _extending(self, found: list[Revision], key: OperatorKey, added: Sequence[ReleaseSet]) -> list[Revision]:
-        latest: dict[str, ReleaseSet] = {}
-        for release in self.releases:
-            if release.knows(key):
-                found = extended(found, key, latest, release) if release in added else found
-                latest |= dict.fromkeys(("", *release.kernel_sets), release)
+        knowing = [release for release in self.releases if release.knows(key)]
+        for before, release in zip([None, *knowing], knowing, strict=False):
+            found += _revision_by(release, before, key) if release in added else ()
         return found
 
 
@@ -244,14 +227,6 @@ class PublishedTimeline(Timeline):
         return self.within(Scope())
 
     @cached_property
-    def providers(self) -> set[str]:
-        stored = {BY_PACKAGE[wheel.distribution].name for wheel in self._wheels}
-        return {
-            *filter(self._scope.covers_provider, stored),
-            *(name for each in self._unpublished for name in each.kernel_sets),
-        }
-
-    @cached_property
     def _is_stored(self) -> bool:
         """Whether the documented release has the schemas of the CPU's wheel, which are those that were followed."""
         builds = self._matching.builds if self._matching else ()
@@ -259,8 +234,7 @@ class PublishedTimeline(Timeline):
 
     def _lines(self, key: OperatorKey) -> list[RevisionLine]:
         lines = _stored_lines(key[0]).get(key[1], []) if self._scope.covers(key) else []
-        wanted = (each for each in lines if not each.provider or self._scope.covers_provider(each.provider))
-        return [each for each in wanted if self._is_past(each.release)]
+        return [each for each in lines if self._is_past(each.release)]
 
     @cached_property
     def keys(self) -> list[OperatorKey]:
