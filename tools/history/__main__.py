@@ -7,7 +7,6 @@ release that has left its index stays in the history as it is.
 import argparse
 import logging
 import sys
-from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import NamedTuple
@@ -16,15 +15,15 @@ from packaging.version import Version
 
 from opdocgen import OpdocgenError
 from opdocgen.history import ExecutionMode
+from opdocgen.history.files import VersionKey
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.providers import CPU, CPU_PACKAGE, PROVIDERS, KernelListing, Provider, full_provider
 from opdocgen.model.release import Release
+from opdocgen.model.variables import data_variables
 from tools.history import devices, findings
-from tools.history.nodes import Patterns, known_patterns
-from tools.history.probing import Results, probe
+from tools.history.nodes import known_patterns
+from tools.history.probing import Parameters, Results, log, probe
 from tools.history.readers import READERS, published_versions
-from tools.history.sessions import sessions_of
-from tools.history.values import probe_values
 from tools.history.writing import History, Wheel, stored, write
 
 _AT_A_TIME = 2
@@ -53,37 +52,40 @@ def _read(history: History, wanted: Wanted) -> None:
     history[provider.package][version] = Wheel(release)
 
 
-def _results(release: Release, known: Patterns) -> Results:
+def _parameters(history: History, names: list[str]) -> Parameters:
+    found: dict[VersionKey, dict[str, None]] = {}
+    for wheel in (wheel for wheels in history.values() for wheel in wheels.values()):
+        for schema in (each for each in wheel.release.schemas if not names or each.name in names):
+            own = found.setdefault((*schema.key, schema.version), {})
+            own.update(dict.fromkeys(variable.parameter for variable in data_variables(schema)))
+    return found
+
+
+def _results(release: Release, cpu: Release, parameters: Parameters) -> Results:
     [kernel_set] = kernel_sets([release])
-    with sessions_of(kernel_set) as sessions:
-        results = probe(kernel_set, sessions, known)
-    modes = Counter(
-        each.mode for by_type in results.values() for by_opset in by_type.values() for each in by_opset.values()
-    )
-    print(
-        f"{kernel_set.build.name}: {modes.total()} probes, {modes[ExecutionMode.UNKNOWN]} with no valid node",
-        flush=True,
-    )
+    results = probe(kernel_set, kernel_set if release is cpu else kernel_sets([cpu])[0], parameters)
+    found = [
+        each for version in results.values() for by_opset in version.by_type.values() for each in by_opset.values()
+    ]
+    unknown = sum(each.mode is ExecutionMode.UNKNOWN for each in found)
+    print(f"{kernel_set.build.name}: {len(found)} cases, {unknown} with no valid node", flush=True)
     return results
 
 
-def _probe_cpu(release: Release, followers: dict[Wanted, Release], known: Patterns) -> dict[Wanted, Wheel]:
+def _probe_cpu(release: Release, followers: dict[Wanted, Release], parameters: Parameters) -> dict[Wanted, Wheel]:
     """Probes one release of the CPU's package, and works out from that the builds that cannot be run."""
-    results = _results(release, known)
+    results = _results(release, release, parameters)
     cpu = findings.probed_wheel(release, release, results)
-    [kernel_set] = kernel_sets([release])
-    with sessions_of(kernel_set) as sessions:
-        cpu.values = probe_values(kernel_set, sessions, known)
-    predicted = {wanted: findings.predicted_wheel(each, cpu, results) for wanted, each in followers.items()}
+    predicted = {wanted: findings.predicted_wheel(each, cpu, results, parameters) for wanted, each in followers.items()}
     return {Wanted(PROVIDERS[CPU], release.version): cpu, **predicted}
 
 
-def _probe_device(wanted: Wanted, release: Release, cpu: Release, known: Patterns) -> dict[Wanted, Wheel]:
-    return {wanted: findings.probed_wheel(release, cpu, _results(release, known))}
+def _probe_device(wanted: Wanted, release: Release, cpu: Release, parameters: Parameters) -> dict[Wanted, Wheel]:
+    return {wanted: findings.probed_wheel(release, cpu, _results(release, cpu, parameters))}
 
 
-def _probe_all(history: History, every: list[Wanted]) -> None:
-    known = known_patterns()
+def _probe_all(history: History, every: list[Wanted], parameters: Parameters) -> None:
+    known_patterns()  # once, before the processes part
     followers: dict[str, dict[Wanted, Release]] = {}
     with ProcessPoolExecutor(_AT_A_TIME) as pool:
         jobs = []
@@ -93,17 +95,26 @@ def _probe_all(history: History, every: list[Wanted]) -> None:
             if provider.name == CPU:
                 followers.setdefault(cpu.version, {})
             elif provider.is_probed:
-                jobs.append(pool.submit(_probe_device, wanted, release, cpu, known))
+                jobs.append(pool.submit(_probe_device, wanted, release, cpu, parameters))
             elif provider.states_types:
                 followers.setdefault(cpu.version, {})[wanted] = release
+            else:
+                history[provider.package][wanted.version] = findings.tabled_wheel(release)
         for version, following in followers.items():
-            jobs.append(pool.submit(_probe_cpu, history[CPU_PACKAGE][version].release, following, known))
+            jobs.append(pool.submit(_probe_cpu, history[CPU_PACKAGE][version].release, following, parameters))
         for job in jobs:
-            for wanted, wheel in job.result().items():
-                history[wanted.provider.package][wanted.version] = wheel
-    for wanted in (each for each in every if not each.provider.states_types):
-        wheels = history[wanted.provider.package]
-        wheels[wanted.version] = findings.tabled_wheel(wheels[wanted.version].release, _cpu_beside(history, wanted))
+            for wanted, found in job.result().items():
+                wheel = history[wanted.provider.package][wanted.version]
+                wheel.supports |= found.supports
+                wheel.corrections |= found.corrections
+                wheel.values |= found.values
+
+
+def _warn_of_new_variables(before: Parameters, after: Parameters) -> None:
+    """The earlier releases were not asked about these, and would seem to run none of their types."""
+    names = sorted({key[1] for key in before.keys() & after.keys() if set(after[key]) - set(before[key])})
+    if names:
+        print(f"These have a new data variable. Run: python -m tools.history --probe-only --ops {' '.join(names)}")
 
 
 def _choose(history: History, providers: list[Provider], versions: list[str], is_stored: bool) -> list[Wanted]:
@@ -123,10 +134,16 @@ def main() -> None:
     parser.add_argument("versions", nargs="*", type=Version)
     parser.add_argument("--providers", nargs="+", type=full_provider, choices=PROVIDERS, default=PROVIDERS)
     parser.add_argument("--probe-only", action="store_true", help="keep the schemas and kernels that are stored")
+    parser.add_argument("--ops", nargs="+", default=[], help="probe only these operators; it needs --probe-only")
+    parser.add_argument("--verbose", action="store_true", help="print the error behind each failure and condition")
     arguments = parser.parse_args()
+    if arguments.ops and not arguments.probe_only:
+        parser.error("--ops needs --probe-only")
     logging.basicConfig()
+    log.setLevel(logging.DEBUG if arguments.verbose else logging.WARNING)
     history, providers = stored(), [PROVIDERS[name] for name in arguments.providers]
     every = _choose(history, providers, list(map(str, arguments.versions)), arguments.probe_only)
+    known_before = _parameters(history, [])
     needs_windows = any(each.provider.listing is KernelListing.WINDOWS_WHEEL for each in every)
     with devices.direct3d() if needs_windows else nullcontext():
         if not arguments.probe_only:
@@ -134,8 +151,11 @@ def main() -> None:
                 list(pool.map(lambda each: _read(history, each), [each for each in every if each.provider.has_schemas]))
             for plugin in (each for each in every if not each.provider.has_schemas):
                 _read(history, plugin)
-        _probe_all(history, every)
+        _probe_all(history, every, _parameters(history, arguments.ops))
+    for wheel in (wheel for wheels in history.values() for wheel in wheels.values()):
+        findings.add_read_conditions(wheel)
     write(history)
+    _warn_of_new_variables(known_before, _parameters(history, []))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, pairwise
 
 import msgspec
 import onnx.helper
@@ -12,14 +12,15 @@ from msgspec import structs
 from packaging.version import Version
 
 from opdocgen.changes import Change
-from opdocgen.history import Correction, ReleaseSupport, TypeSupport, files, published, statements_over
+from opdocgen.changes.releases import ReleaseSet
+from opdocgen.history import Correction, ReleaseSupport, TypeSupport, files, published, statements_over, support
 from opdocgen.history.files import VersionKey
 from opdocgen.history.published import Findings, stored_corrections, values_in
 from opdocgen.history.revisions import PublishedTimeline, RevisionLine, Timeline, version_in
-from opdocgen.history.support import supported_types
-from opdocgen.model import datatypes, finite, operator_order
+from opdocgen.history.support import current_supports
+from opdocgen.history.upgrades import UpgradeLine, changes_by_version
+from opdocgen.model import Schema, datatypes, finite, operator_order
 from opdocgen.model.catalog import Operator
-from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.providers import BY_PACKAGE, CPU_PACKAGE, Provider
 from opdocgen.model.release import Release, Scope, kernel_order
 from opdocgen.sources.snapshots import to_plain
@@ -47,16 +48,21 @@ History = dict[str, dict[str, Wheel]]
 """The wheels by package and version."""
 
 
+def _supports(wheel: files.WheelLine, schema: Schema) -> list[TypeSupport]:
+    limit = wheel.loadable_opsets.get(schema.domain)
+    statements = published.all_statements(wheel.distribution, wheel.version, limit, (*schema.key, schema.version))
+    return current_supports(statements, wheel, schema)
+
+
 def stored() -> History:
     """Reads the history as it stands, in the form that `write` takes."""
     history: History = {package: {} for package in BY_PACKAGE}
     lines = [line for package in BY_PACKAGE for line in published.wheels_of(package).values()]
     for line, release in zip(lines, published.releases(lines, Scope()), strict=True):
         wheel = history[line.distribution][line.version] = Wheel(release)
-        [kernel_set] = kernel_sets([release])
         for schema in release.schemas:
             key = schema.domain, schema.name, schema.version
-            wheel.supports[key] = supported_types(kernel_set, schema)
+            wheel.supports[key] = _supports(line, schema)
             wheel.corrections[key] = stored_corrections(line.distribution, schema, line.version)
     for version, wheel in history[CPU_PACKAGE].items():
         wheel.values = {(*each.key, each.version): values_in(each, version) for each in wheel.release.schemas}
@@ -119,13 +125,12 @@ def _support_lines(package: str, wheels: Wheels) -> Lines:
             )
         types = defaultdict(list)
         for statement in statements_over(steps):
-            types[statement.version_added, statement.version_last, statement.support.terms].append(
-                statement.support.type
-            )
-        for group in sorted(types, key=lambda each: (Version(each[0]), each[2][1], str(each))):
-            first, last, (*facts, partial) = group
+            own = statement.support
+            types[statement.version_added, statement.version_last, own.parameter, own.terms].append(own.type)
+        for group in sorted(types, key=lambda each: (each[2], Version(each[0]), each[3][1], str(each))):
+            first, last, parameter, (*facts, conditions) = group
             listed = files.write_types(datatypes.ordered(filter(None, types[group])))
-            line = files.SupportLine(name, number, listed, *facts, f"{first}-{last or ''}", partial)
+            line = files.SupportLine(name, number, listed, *facts, f"{first}-{last or ''}", parameter, conditions)
             yield files.package_file(package, domain, files.SupportLine), line
 
 
@@ -134,14 +139,14 @@ def _correction_lines(package: str, wheels: Wheels) -> Lines:
     for version, wheel in wheels.items():
         for key, corrections in wheel.corrections.items():
             for each in corrections:
-                holders[key, each.type, (each.predicted, each.real, each.first_opset, each.last_opset)].add(version)
+                holders[key, each.type, structs.astuple(each)[1:]].add(version)
     types = defaultdict(list)
     for (key, type_, facts), versions in holders.items():
         types[key, facts, files.write_wheels(list(wheels), versions)].append(type_)
     for key, facts, ranges in sorted(types, key=lambda each: (_version_order(each[0]), str(each[1:]))):
         domain, name, number = key
         listed = files.write_types(datatypes.ordered(types[key, facts, ranges]))
-        line = files.CorrectionLine(name, number, listed, *facts, ranges)
+        line = files.CorrectionLine(name, number, listed, *facts[:4], ranges, *facts[4:])
         yield files.package_file(package, domain, files.CorrectionLine), line
 
 
@@ -150,14 +155,14 @@ def _values_lines(wheels: Wheels) -> Lines:
     for version, wheel in wheels.items():
         for key, findings in wheel.values.items():
             for attribute, by_value in findings.items():
-                for value, loads in by_value.items():
-                    holders[key, attribute, loads, value].add(version)
+                for value, status in by_value.items():
+                    holders[key, attribute, status, value].add(version)
     grouped = defaultdict(list)
-    for (key, attribute, loads, value), versions in holders.items():
-        grouped[key, attribute, loads, files.write_wheels(list(wheels), versions)].append(value)
+    for (key, attribute, status, value), versions in holders.items():
+        grouped[key, attribute, status, files.write_wheels(list(wheels), versions)].append(value)
     for group in sorted(grouped, key=lambda each: (_version_order(each[0]), each[1:])):
-        (domain, name, number), attribute, loads, ranges = group
-        line = files.ValuesLine(name, number, attribute, sorted(grouped[group], key=str), loads, ranges)
+        (domain, name, number), attribute, status, ranges = group
+        line = files.ValuesLine(name, number, attribute, sorted(grouped[group], key=str), status, ranges)
         yield files.package_file(CPU_PACKAGE, domain, files.ValuesLine), line
 
 
@@ -189,9 +194,6 @@ def _short(change: Change) -> Change:
 
 def _revision_lines() -> Lines:
     """Compares the releases as they were just stored, which is without their texts."""
-    for cached in (*vars(files).values(), *vars(published).values()):
-        if hasattr(cached, "cache_clear"):
-            cached.cache_clear()
     timeline = Timeline(PublishedTimeline(Scope()).releases)
     for domain, name in timeline.keys:
         for revision in timeline.revisions((domain, name)):
@@ -200,8 +202,27 @@ def _revision_lines() -> Lines:
                 (_ids(each.operator), each.old_version, each.new_version, tuple(map(_short, each.changes)))
                 for each in revision.entries
             ]
-            line = RevisionLine(name, *releases, revision.provider, _ids(revision.operator), entries)
+            line = RevisionLine(name, *releases, _ids(revision.operator), entries)
             yield files.revisions_file(domain), line
+
+
+def _upgrade_lines(package: str) -> Lines:
+    wheels = list(published.wheels_of(package).values())
+    release_sets = [ReleaseSet([each]) for each in published.releases(wheels, Scope())]
+    found = []
+    for wheel, (old, new) in zip(wheels[1:], pairwise(release_sets), strict=True):
+        for key in new.releases[0].versions_by_operator:
+            for version, changes in changes_by_version(old, new, key, BY_PACKAGE[package].name).items():
+                found.append(
+                    (
+                        key,
+                        UpgradeLine(
+                            key[1], version, wheel.version, msgspec.Raw(msgspec.json.encode(_trimmed(changes)))
+                        ),
+                    )
+                )
+    for key, line in sorted(found, key=lambda each: _version_order((*each[0], each[1].version))):
+        yield files.upgrades_file(package, key[0]), line
 
 
 def _trimmed(value: object) -> object:
@@ -230,4 +251,7 @@ def write(unsorted: Mapping[str, Wheels]) -> None:
     lines = list(chain(_opset_lines(), _schema_lines(packages), *map(_package_lines, packages, packages.values())))
     shutil.rmtree(files.FOLDER)
     _write_lines(iter(lines))
-    _write_lines(_revision_lines())
+    for cached in (*vars(files).values(), *vars(published).values(), *vars(support).values()):
+        if hasattr(cached, "cache_clear"):
+            cached.cache_clear()
+    _write_lines(chain(_revision_lines(), *map(_upgrade_lines, packages)))
