@@ -11,7 +11,6 @@ from opdocgen.history import published
 from opdocgen.history.published import kernel_releases
 from opdocgen.history.support import newest_running, running, supported_types
 from opdocgen.model import (
-    ANY_TYPE,
     DEFAULT_DOMAIN,
     OperatorKey,
     Schema,
@@ -28,6 +27,7 @@ from opdocgen.model.kernels import KernelSet, kernel_sets
 from opdocgen.model.merging import narrowed, with_releases
 from opdocgen.model.providers import declared_provider, provider_order, provider_spellings, short_provider
 from opdocgen.model.release import Release, Scope, is_named
+from opdocgen.model.variables import ANY_TYPE
 from opdocgen.sources.models import ModelUsage, read_usage
 
 Names = str | Iterable[str]
@@ -230,6 +230,8 @@ class Selection:
             type=self.type and datatypes.parse_wanted(self.type, types),
             provider=self.provider and resolve_provider(self.provider, kernel_releases(catalog, self.history)),
         )
+        if checked.type and not all(each.states_types for each in checked._kernel_sets(catalog)):
+            raise OpdocgenError(f"the table of {short_provider(str(checked.provider))} states no types; drop --type")
         for domain, opset in checked.opsets.items():
             if checked.provider and checked._wants_domain(domain):
                 check_loadable(checked._kernel_sets(catalog), domain, opset)

@@ -3,10 +3,9 @@
 import json
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ from opdocgen.formats.templating import Templates
 from opdocgen.history import TypeSupport
 from opdocgen.history.published import documented_kernels
 from opdocgen.history.support import last_running_opset, newest_running, running, supported_types
-from opdocgen.model import DEFAULT_DOMAIN, Schema
+from opdocgen.model import DEFAULT_DOMAIN, Schema, datatypes
 from opdocgen.model.catalog import Catalog, Operator, find, version_at
 from opdocgen.model.kernels import Combination, Coverage, KernelSet
 from opdocgen.model.merging import narrowed
@@ -32,6 +31,7 @@ from opdocgen.model.release import Scope
 from opdocgen.notes import Notes
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import Content
+from opdocgen.pages.phrases import partly
 from opdocgen.pages.site import Site
 from opdocgen.search import search, searchable
 from opdocgen.selection import check_opset
@@ -149,16 +149,27 @@ def _record(operator: Operator, coverage: list[Coverage], nodes: int | None, not
     }
 
 
-def _providers(operator: Operator, kernels: Sequence[KernelSet], opset: int | None) -> str:
+def _running(operator: Operator, kernels: Sequence[KernelSet]) -> dict[str, list[TypeSupport]]:
+    found: dict[str, list[TypeSupport]] = {}
+    for kernel_set in kernels:
+        if schema := newest_running(kernel_set, operator, operator.latest):
+            found.setdefault(kernel_set.provider, []).extend(running(supported_types(kernel_set, schema)))
+    return found
+
+
+def _conditions(by_provider: Mapping[str, list[TypeSupport]], wanted: str | None, opset: int | None) -> dict[str, str]:
+    """Says what is missing on each provider, of the wanted type or else of any."""
+    found = {}
+    for provider, supports in by_provider.items():
+        chosen = [each for each in supports if not wanted or datatypes.matches(each.type, wanted)]
+        found[provider] = partly(each for each in chosen if not opset or each.includes(opset))
+    return {provider: words for provider, words in found.items() if words}
+
+
+def _providers(operator: Operator, by_provider: Mapping[str, list[TypeSupport]], opset: int | None) -> str:
     """Names the providers that run the operator, and the last opset of any that ends before the version shown."""
     names = []
-    for provider, group in groupby(kernels, lambda kernel_set: kernel_set.provider):
-        found: list[TypeSupport] = []
-        for kernel_set in group:
-            if schema := newest_running(kernel_set, operator, operator.latest):
-                found += running(supported_types(kernel_set, schema))
-        if not found:
-            continue
+    for provider, found in by_provider.items():
         name, last = short_provider(provider), last_running_opset(found)
         if opset and (first := min(each.first_opset for each in found)) > opset:
             name += f" from opset {first}"
@@ -194,7 +205,7 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
     table = Table(box=None, pad_edge=False)
     room = width
     for name in names:
-        table.add_column(name, no_wrap=name not in ("Kernels", "Status", "Found by"), overflow="fold")
+        table.add_column(name, no_wrap=name not in ("Kernels", "Status", "Partly", "Found by"), overflow="fold")
         room -= max(len(name), *(len(row[name]) for row in rows)) + _COLUMN_GAP
     if room >= _SHORTEST_SUMMARY:
         names.append("Summary")
@@ -213,6 +224,7 @@ def _print(
 ) -> None:
     """`reasons` say why each operator was found. A pipe gets the columns of `list` all the same."""
     selection = loaded.selection
+    wanted = replace(selection, model=None).checked(loaded.catalog)
     kernels = documented_kernels(catalog, selection.history)
     opsets = catalog.releases[0].scope.opsets
     records, rows = [], []
@@ -220,7 +232,11 @@ def _print(
         coverage = [found for each in kernels for found in each.newest_coverage(operator, operator.latest)]
         nodes = selection.model.nodes[operator.key] if selection.model else None
         records.append(_record(operator, coverage, nodes, Notes(loaded.notes)))
-        rows.append(_columns(records[-1], _providers(operator, kernels, opsets.get(operator.domain))))
+        by_provider, opset = _running(operator, kernels), opsets.get(operator.domain)
+        conditions = records[-1]["conditions"] = _conditions(by_provider, wanted.type, opset)
+        rows.append(_columns(records[-1], _providers(operator, by_provider, opset)))
+        if wanted.provider:
+            rows[-1]["Partly"] = one_line(conditions.get(wanted.provider, ""))
     if output_format == "json":
         for record, reason in zip(records, reasons, strict=False):
             record["matched"] = reason

@@ -24,12 +24,14 @@ from opdocgen.formats.redirects import INDEX_LABEL, old_labels, redirects
 from opdocgen.formats.templating import Templates
 from opdocgen.history import TypeSupport
 from opdocgen.history.support import ProviderHistory, running, supported_types
-from opdocgen.model import ANY_TYPE, DEFAULT_DOMAIN, PACKAGES, Schema, datatypes, takes_any_type
+from opdocgen.model import DEFAULT_DOMAIN, PACKAGES, Schema, datatypes, takes_any_type
 from opdocgen.model.catalog import Catalog, Operator
+from opdocgen.model.conditions import Condition, condition_words
 from opdocgen.model.datatypes import spellings_of
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import full_provider, provider_order, short_provider
 from opdocgen.model.release import Release, Scope
+from opdocgen.model.variables import ANY_TYPE
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import indexes
 from opdocgen.pages.site import Site
@@ -47,7 +49,7 @@ DOCUMENTED = 0
 
 
 class Fact(NamedTuple):
-    """A version that exists or, with a provider, runs for some types of its main variable."""
+    """A version that exists or, with a provider, runs for some types of its data."""
 
     provider: str
     version: int
@@ -55,6 +57,8 @@ class Fact(NamedTuple):
     last_opset: int | None
     types: tuple[str, ...] | None
     """Element types, or None for any."""
+    missing: str = ""
+    """What keeps some nodes of those types from running."""
 
 
 class Filters(Struct, frozen=True):
@@ -83,11 +87,12 @@ def _allowed(schema: Schema) -> tuple[str, ...] | None:
 
 
 def _running_facts(provider: str, schema: Schema, found: Iterable[TypeSupport]) -> Iterable[Fact]:
-    by_opsets: dict[tuple[int, int | None], list[str]] = {}
+    alike: dict[tuple[int, int | None, tuple[Condition, ...]], list[str]] = {}
     for support in running(found):
-        by_opsets.setdefault((support.first_opset, support.last_opset), []).append(support.type)
-    for opsets, types in by_opsets.items():
-        yield Fact(short_provider(provider), schema.version, *opsets, None if ANY_TYPE in types else _elements(types))
+        alike.setdefault((support.first_opset, support.last_opset, support.conditions), []).append(support.type)
+    for (first, last, conditions), types in alike.items():
+        elements = None if ANY_TYPE in types else _elements(types)
+        yield Fact(short_provider(provider), schema.version, first, last, elements, condition_words(conditions))
 
 
 def _documented_facts(operator: Operator, kernel_sets: Sequence[KernelSet]) -> Iterable[Fact]:
@@ -157,6 +162,7 @@ def filters(
     in_releases = _ReleaseFacts(providers, release_sets)
     # Many facts have the same types, so each names its list by a number.
     type_lists: dict[tuple[str, ...] | None, int] = {None: 0}
+    remarks = {"": 0}
     labels: set[str] = set()
     by_operator = {}
     for operator in catalog.operators:
@@ -164,7 +170,9 @@ def filters(
         for fact, numbers in _holding_releases(operator, kernel_sets, in_releases).items():
             type_list = type_lists.setdefault(fact.types, len(type_lists))
             release_ranges = [(run[0], run[-1]) for run in consecutive(numbers)]
-            rows.append([fact.provider, fact.first_opset, fact.last_opset, type_list, release_ranges, fact.version])
+            remark = remarks.setdefault(fact.missing, len(remarks))
+            opsets = fact.first_opset, fact.last_opset
+            rows.append([fact.provider, *opsets, type_list, release_ranges, fact.version, remark])
             labels.add(fact.provider)
         by_operator[operator.qualified_name] = rows
 
@@ -182,6 +190,8 @@ def filters(
         data={
             "operators": by_operator,
             "types": list(type_lists),
+            "remarks": list(remarks),
+            "untyped": [each.title for each in providers if not each.states_types],
             "releases": ["", *releases],
             "limits": limits,
             "spellings": {other: name for name in datatypes.ELEMENT_TYPES for other in datatypes.spellings_of(name)},

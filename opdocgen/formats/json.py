@@ -12,6 +12,8 @@ from opdocgen.history import SupportStatement
 from opdocgen.history.support import ProviderHistory
 from opdocgen.model import Schema, datatypes
 from opdocgen.model.catalog import Catalog
+from opdocgen.model.conditions import condition_words
+from opdocgen.model.variables import data_variables
 from opdocgen.pages.site import Site
 from opdocgen.selection import no_kernels
 from opdocgen.sources.snapshots import to_json
@@ -24,9 +26,9 @@ By = Literal["kernel", "function", "cast", "nothing"]
 class Support(Struct, omit_defaults=True):
     """One run of releases and opsets in which a type runs. Each release's own opset limit applies on top.
 
-    `type` is that of the main variable, and null where none is stated. `first` and `last` are versions of the
+    `type` is that of a data variable, and null where none is stated. `first` and `last` are versions of the
     provider's own package. `first` is its oldest known one for "or earlier", and null if it has no versions. `last` is
-    null for a run that has not ended.
+    null for a run that has not ended. `conditions` say what is missing of a run that is `partial`.
     """
 
     provider: str
@@ -36,6 +38,7 @@ class Support(Struct, omit_defaults=True):
     first: str | None
     last: str | None
     partial: bool = False
+    conditions: list[str] = []
 
 
 class Unknown(Struct):
@@ -49,13 +52,20 @@ class Unknown(Struct):
 
 
 class OperatorVersion(Struct, omit_defaults=True):
-    """One version of one operator. What has no item in either list does not run."""
+    """One version of one operator. What has no item in any list does not run.
+
+    `support` and `unknown` are about the types of `variable`. `further` and `further_unknown` have the same for each
+    other variable that carries data, by its name.
+    """
 
     domain: str
     name: str
     version: int
+    variable: str
     support: list[Support]
     unknown: list[Unknown] = []
+    further: dict[str, list[Support]] = {}
+    further_unknown: dict[str, list[Unknown]] = {}
 
 
 class Provider(Struct):
@@ -88,23 +98,28 @@ def _in_order(statements: Sequence[SupportStatement], history: ProviderHistory) 
     )
 
 
+def _item(provider: str, statement: SupportStatement) -> Support | Unknown:
+    support = statement.support
+    type_, opsets = support.type or None, (support.first_opset, support.last_opset)
+    releases = statement.version_added or None, statement.version_last
+    if not support.runs:
+        return Unknown(provider, type_, opsets, *releases)
+    conditions = [condition_words([each]) for each in support.conditions]
+    return Support(provider, type_, cast(By, support.mode.value), opsets, *releases, bool(conditions), conditions)
+
+
 def _version(schema: Schema, histories: Sequence[ProviderHistory]) -> OperatorVersion:
-    entry = OperatorVersion(schema.domain, schema.name, schema.version, [])
+    main, *others = data_variables(schema)
+    entry = OperatorVersion(schema.domain, schema.name, schema.version, main.name, [])
+    entry.further = {each.name: [] for each in others}
+    names = {each.parameter: each.name for each in others}
     for history in histories:
         for statement in _in_order(history.statements(schema), history) if history.has_data_for(schema) else ():
-            support = statement.support
-            type_, opsets, first = (
-                support.type or None,
-                (support.first_opset, support.last_opset),
-                statement.version_added or None,
-            )
-            if support.runs:
-                mode = cast(By, support.mode.value)
-                entry.support.append(
-                    Support(history.provider, type_, mode, opsets, first, statement.version_last, support.partial)
-                )
+            item, parameter = _item(history.provider, statement), statement.support.parameter
+            if isinstance(item, Support):
+                (entry.further[names[parameter]] if parameter else entry.support).append(item)
             else:
-                entry.unknown.append(Unknown(history.provider, type_, opsets, first, statement.version_last))
+                (entry.further_unknown.setdefault(names[parameter], []) if parameter else entry.unknown).append(item)
     return entry
 
 
@@ -113,7 +128,8 @@ def support_json(catalog: Catalog, histories: Sequence[ProviderHistory]) -> str:
     providers = []
     for history in histories:
         releases = {entry.version: entry.limits for entry in history.entries if entry.version}
-        providers.append(Provider(history.provider, history.package, releases))
+        package = history.declared.distribution if history.declared else history.package
+        providers.append(Provider(history.provider, package, releases))
     operators = [_version(schema, histories) for schema in catalog.schemas]
     lists = [",\n".join(msgspec.json.encode(each).decode() for each in listed) for listed in (providers, operators)]
     return f'{{"format_version": {FORMAT_VERSION}, "providers": [\n{lists[0]}\n], "operators": [\n{lists[1]}\n]}}\n'

@@ -40,8 +40,8 @@ TYPE_USERS = (
 )
 MATRIX = (
     "For the version in effect, ✓ marks a type that runs by a kernel or needs none, f one that runs through the "
-    "function body, and c one that runs through casts. · marks an allowed type that does not run, and ? one of which "
-    "that cannot be told. An operator's first row is its main variable, and any other row shows kernels alone. A row "
+    "function body, c one that runs through casts, and p one that runs partly. · marks an allowed type that does not "
+    "run, and ? one of which that cannot be told. An operator has a row for each variable that carries data. A row "
     "with an opset after the name is that of the last version that runs. Not every mix of marked types runs, nor every "
     "opset of a version: an operator's page has the details."
 )

@@ -7,15 +7,30 @@ from msgspec import Struct
 
 from opdocgen.history import ExecutionMode, TypeSupport
 from opdocgen.history.support import last_running_opset, newest_running, running, supported_types
-from opdocgen.model import ANY_TYPE, Schema, datatypes, main_types, main_variable
+from opdocgen.model import Schema, datatypes
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import ELEMENT_TYPES
-from opdocgen.model.kernels import KernelSet, variables
+from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import short_provider
+from opdocgen.model.variables import ANY_TYPE, data_variables
+from opdocgen.pages.phrases import partly
 from opdocgen.pages.site import Site
-from opdocgen.text import WRAP, Block, Details, Inline, Paragraph, Section, Table, joined, label, paragraph, phrase
+from opdocgen.text import (
+    WRAP,
+    Block,
+    Details,
+    Inline,
+    ItemList,
+    Paragraph,
+    Section,
+    Table,
+    joined,
+    label,
+    paragraph,
+    phrase,
+)
 
-REGISTERED, MISSING, UNKNOWN = "✓", "·", "?"
+REGISTERED, PARTLY, MISSING, UNKNOWN = "✓", "p", "·", "?"
 # Where a type runs in several modes, at different opsets or in different containers, the last of these is shown.
 _MARKS = {
     ExecutionMode.UNKNOWN: UNKNOWN,
@@ -27,7 +42,7 @@ _MARKS = {
 
 
 class MatrixRow(Struct, frozen=True):
-    """One type variable of one operator."""
+    """One data variable of one operator."""
 
     operator: Operator | None
     """It is None in every row of an operator but the first."""
@@ -47,7 +62,7 @@ class Matrix(Struct, frozen=True):
     without: list[Operator]
     """The operators that run in no version, or not at the chosen opset."""
     by_type: dict[str, list[Operator]]
-    """The operators that run for each element type of their main variable."""
+    """The operators that run for each element type of a data variable."""
     types: list[str]
     """The element types that have a column."""
     unknown: list[Operator]
@@ -55,6 +70,9 @@ class Matrix(Struct, frozen=True):
     untyped: list[Operator]
     """The operators that run, where the provider's makers state no types. Then there are no rows."""
     caveat: str
+    states_types: bool
+    conditions: list[tuple[Operator, str]]
+    """What is missing of the operators that run partly."""
 
     def marks_of(self, row: MatrixRow) -> list[str]:
         """Gives a mark for each column. It is empty where the schema does not allow the type."""
@@ -64,8 +82,8 @@ class Matrix(Struct, frozen=True):
     def lists(self) -> dict[str, list[Operator]]:
         """The operators that have no row, under what is to say of them."""
         titled = {
-            "These run in this build": self.untyped,
-            "These do not run in this build": self.without,
+            "The table lists these": self.untyped,
+            "These do not run in this build" if self.states_types else "It does not list these": self.without,
             "Cannot tell": self.unknown,
         }
         return {title: operators for title, operators in titled.items() if operators}
@@ -87,20 +105,17 @@ def _shown(kernel_set: KernelSet, operator: Operator, opset: int | None) -> tupl
     return operator.latest, [support for each in operator.versions for support in supported_types(kernel_set, each)]
 
 
-def _rows(kernel_set: KernelSet, operator: Operator, schema: Schema, found: list[TypeSupport]) -> list[MatrixRow]:
-    own = kernel_set.own_copy(schema) or schema
+def _rows(operator: Operator, schema: Schema, found: list[TypeSupport]) -> list[MatrixRow]:
     remark = "" if schema is operator.latest else f" (up to opset {last_running_opset(found)})"
-    marks = dict.fromkeys(map(datatypes.element_of, main_types(own)), MISSING)
-    for mode, mark in _MARKS.items():
-        marks |= {datatypes.element_of(support.type): mark for support in found if support.mode is mode}
-    marks.pop(ANY_TYPE, None)
-    rows = [MatrixRow(operator, remark, main_variable(own), marks)]
-    coverage = kernel_set.coverage(schema)
-    for variable, allowed in variables(own).items() if coverage else ():
-        if len(allowed) > 1 and variable != main_variable(own):  # a variable with one type tells nothing
-            marks = dict.fromkeys(map(datatypes.element_of, allowed), MISSING)
-            marks |= {datatypes.element_of(type_): REGISTERED for each in coverage for type_ in each.types(variable)}
-            rows.append(MatrixRow(None, "", variable, marks))
+    ranks = {mode: rank for rank, mode in enumerate(_MARKS)}
+    in_order = sorted(found, key=lambda each: (each.runs, not each.conditions, ranks[each.mode]))
+    rows: list[MatrixRow] = []
+    for variable in data_variables(schema):
+        marks = dict.fromkeys(map(datatypes.element_of, variable.types), MISSING)
+        for support in (each for each in in_order if each.parameter == variable.parameter):
+            marks[datatypes.element_of(support.type)] = PARTLY if support.conditions else _MARKS[support.mode]
+        marks.pop(ANY_TYPE, None)
+        rows.append(MatrixRow(None if rows else operator, "" if rows else remark, variable.name, marks))
     return rows
 
 
@@ -110,16 +125,18 @@ def _running(row: MatrixRow) -> list[str]:
 
 def _matrix(title: str, kernel_set: KernelSet, operators: Sequence[Operator], opsets: Mapping[str, int]) -> Matrix:
     rows: list[MatrixRow] = []
-    without, unknown, untyped = [], [], []
+    without, unknown, untyped, conditions = [], [], [], []
     by_type: dict[str, list[Operator]] = {}
     for operator in operators:
         schema, found = _shown(kernel_set, operator, opsets.get(operator.domain))
+        if words := partly(running(found)):
+            conditions.append((operator, words))
         if running(found) and not kernel_set.states_types:
             untyped.append(operator)
         elif running(found):
-            own_rows = _rows(kernel_set, operator, schema, found)
+            own_rows = _rows(operator, schema, found)
             rows += own_rows
-            for name in _running(own_rows[0]):
+            for name in {name for row in own_rows for name in _running(row)}:
                 by_type.setdefault(name, []).append(operator)
         elif found:
             unknown.append(operator)
@@ -127,7 +144,19 @@ def _matrix(title: str, kernel_set: KernelSet, operators: Sequence[Operator], op
             without.append(operator)
     types = sorted({name for row in rows for name in _running(row)}, key=_column_order)
     by_type = {name: by_type[name] for name in types if name in by_type}
-    return Matrix(title, kernel_set.build.label, rows, without, by_type, types, unknown, untyped, kernel_set.caveat)
+    return Matrix(
+        title,
+        kernel_set.build.label,
+        rows,
+        without,
+        by_type,
+        types,
+        unknown,
+        untyped,
+        kernel_set.caveat,
+        kernel_set.states_types,
+        conditions,
+    )
 
 
 def has_matrices(site: Site, operators: Sequence[Operator]) -> bool:
@@ -160,6 +189,9 @@ def _section(site: Site, matrix: Matrix, with_lists_by_type: bool) -> Section:
         rows.append((first, cell(row.variable), *map(cell, matrix.marks_of(row))))
     if matrix.rows:
         blocks.append(Table(tuple(rows), "matrix"))
+    if matrix.conditions:
+        items = tuple((Paragraph(phrase(links([each]), f": {words}.")),) for each, words in matrix.conditions)
+        blocks += [*paragraph("These run partly:"), ItemList(items)]
     for title, operators in matrix.lists.items():
         blocks += paragraph(f"{title}:", WRAP, links(operators), ".")
     return Section(matrix.title, tuple(blocks))

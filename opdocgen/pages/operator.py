@@ -11,10 +11,10 @@ from opdocgen.base.ranges import version_order
 from opdocgen.changes import Entry, Level
 from opdocgen.changes.report import Texts, change_list
 from opdocgen.changes.wording import Line, lines, most_serious_first, opset_range
-from opdocgen.history import ExecutionMode
+from opdocgen.history import ExecutionMode, ValueStatus
 from opdocgen.history.published import Value
 from opdocgen.history.revisions import version_in
-from opdocgen.history.support import ValueRange, supported_types
+from opdocgen.history.support import ValueRange, idle_types, supported_types
 from opdocgen.model import (
     Attribute,
     AttributeType,
@@ -101,8 +101,16 @@ def _counted_title(title: str, parameters: Sequence[Parameter], fewest: int, mos
     return f"{title} ({fewest} - {'∞' if most is None else most})"
 
 
+_VERBS = {
+    ValueStatus.RUNS: ("runs ", ""),
+    ValueStatus.IGNORED: ("takes ", " only in nodes that ignore the attribute"),
+    ValueStatus.FAILS: ("loads ", ", and then fails when run"),
+    ValueStatus.REFUSED: ("refuses ", ""),
+}
+
+
 def _listed(ranges: Mapping[int | str, Sequence[ValueRange]]) -> Inline:
-    """A value is dated only if an earlier release did the opposite."""
+    """A value is dated only if an earlier release did otherwise."""
     parts = [
         phrase(code(literal(value)), f" (since {own[-1].first})" if own[1:] else "") for value, own in ranges.items()
     ]
@@ -110,33 +118,30 @@ def _listed(ranges: Mapping[int | str, Sequence[ValueRange]]) -> Inline:
 
 
 def _values_sentence(ranges: Mapping[Value, Sequence[ValueRange]]) -> list[Block]:
-    """Speaks of the last release that was probed. A flag whose two values have always loaded needs no word."""
+    """Speaks of the last release that was probed. A flag whose two values have always run needs no word."""
     if not ranges:
         return []
     release = max((own[-1].last for own in ranges.values()), key=version_order)
     current = {value: own for value, own in ranges.items() if own[-1].last == release}
     named = {value: own for value, own in current.items() if value is not None}
-    loading = {value: own for value, own in named.items() if own[-1].loads}
-    refused = {value: own for value, own in named.items() if value not in loading}
+    by_status = {status: {value: own for value, own in named.items() if own[-1].status is status} for status in _VERBS}
     has_turned = any(own[1:] for own in named.values())
-    if not named or (named.keys() == {0, 1} and not (refused or has_turned)):
+    if not named or (by_status[ValueStatus.RUNS].keys() == named.keys() == {0, 1} and not has_turned):
         return []
-    clauses = [phrase(verb, _listed(own)) for verb, own in (("loads ", loading), ("refuses ", refused)) if own]
-    words = phrase(f"On the CPU, onnxruntime {release} ", joined(clauses, ". It "), ".")
-    if None in current and current[None][-1].loads:
-        words = phrase(words, " It also loads a made-up value, so loading does not show that a value works.")
+    clauses = [phrase(_VERBS[status][0], _listed(own), _VERBS[status][1]) for status, own in by_status.items() if own]
+    words = phrase(f"Of the values that were tried on the CPU, onnxruntime {release} ", joined(clauses, ". It "), ".")
+    if None in current and current[None][-1].status is ValueStatus.RUNS:
+        words = phrase(words, " It also runs a made-up value, so a run does not show that a value works.")
     return [Paragraph(words)]
 
 
-def _claim(found: Coverage, states_types: bool) -> list[Block]:
+def _claim(found: Coverage) -> list[Block]:
     noun = "opset" if found.first_opset == found.last_opset else "opsets"
     words = f", {noun} {opset_range(found.first_opset, found.last_opset)}, in {found.build}"
     if found.partial:
         words += ", partial"
     if found.note:
         words += f" ({' '.join(found.note.split())})"
-    if not states_types:
-        return [Paragraph(phrase(strong(short_provider(found.provider)), f"{words}, whose table states no types."))]
     if len(found.combinations) > 1:
         words += ", in these combinations"
     items = tuple((Paragraph(phrases.combination(row, found.schema)),) for row in found.combinations)
@@ -166,10 +171,13 @@ def _kernel_section(kernel_sets: Sequence[KernelSet], operator: Operator, schema
     """Tells what each build has, and then which builds have nothing."""
     claims: list[Block] = []
     remarks: list[Inline] = []
-    for kernel_set in kernel_sets:
+    for kernel_set in (each for each in kernel_sets if each.states_types):
         if coverage := kernel_set.coverage(schema):
             for found in coverage:
-                claims += _claim(found, kernel_set.states_types)
+                claims += _claim(found)
+            if idle := idle_types(kernel_set, schema):
+                types = phrases.combination(idle, coverage[-1].schema, ", or ")
+                claims += paragraph("Registered, but no node ran on it: ", types, ".")
             if coverage[-1].missing:
                 claims.append(_missing_types(coverage[-1]))
         elif any(support.mode is ExecutionMode.NOTHING for support in supported_types(kernel_set, schema)):

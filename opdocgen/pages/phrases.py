@@ -6,7 +6,9 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 
+from opdocgen.base import all_of
 from opdocgen.changes.wording import opset_range
+from opdocgen.history import TypeSupport
 from opdocgen.model import (
     DEFAULT_DOMAIN,
     Attribute,
@@ -19,6 +21,7 @@ from opdocgen.model import (
     is_known_optional,
     literal,
 )
+from opdocgen.model.conditions import Condition, condition_words
 from opdocgen.text import Inline, Span, code, joined, listing, one_line, phrase
 
 _WIDTH = 80
@@ -176,3 +179,17 @@ def node_call(schema: Schema, allowed: Callable[[str], Sequence[Scalar]]) -> str
             afterwards.append(f"node.attribute.append(helper.make_attribute({python_string(name)}, {value}))")
     call = ["node = helper.make_node(", *(f"    {argument}" for argument in arguments), ")"]
     return "\n".join(["from onnx import helper", "", *call, *afterwards])
+
+
+def partly(supports: Iterable[TypeSupport]) -> str:
+    """Says what is missing of some types that run. What does not hold for all of them names its types."""
+    alike: dict[tuple[Condition, ...], list[str]] = {}
+    for support in supports:
+        alike.setdefault(support.conditions, []).append(support.type)
+    common = [each for each in next(iter(alike), ()) if all(each in conditions for conditions in alike)]
+    parts = [condition_words(common)]
+    for conditions, types in alike.items():
+        if own := [each for each in conditions if each not in common]:
+            elements = dict.fromkeys(map(datatypes.element_of, datatypes.ordered(types)))
+            parts.append(f"for {all_of(list(elements))}, {condition_words(own)}")
+    return "; ".join(filter(None, parts))

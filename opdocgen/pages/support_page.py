@@ -1,7 +1,7 @@
 """The page of the operators that one provider supports, and of those that it does not."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -9,11 +9,12 @@ from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.ranges import consecutive
 from opdocgen.changes.wording import opset_range
 from opdocgen.history import TypeSupport
-from opdocgen.history.support import OperatorSupport, Status, operator_support
-from opdocgen.model import ANY_TYPE, main_variable
+from opdocgen.history.support import OperatorSupport, Status, idle_types, operator_support, running
+from opdocgen.model import Schema
 from opdocgen.model.catalog import Catalog, Operator
-from opdocgen.model.kernels import Coverage, KernelSet
+from opdocgen.model.kernels import Combination, Coverage, KernelSet
 from opdocgen.model.providers import short_provider
+from opdocgen.model.variables import ANY_TYPE, main_variable
 from opdocgen.pages import phrases
 from opdocgen.pages.support_table import CANNOT_TELL, MODES, NO
 from opdocgen.text import LINE_BREAK, Inline, Table, joined, phrase
@@ -99,7 +100,7 @@ def _without_kernels(support: OperatorSupport) -> list[tuple[TypeSupport, Inline
     for schema in support.operator.versions:
         alike: dict[object, list[TypeSupport]] = {}
         for supported in support.supports[schema.version]:
-            if supported.mode in MODES and supported.type != ANY_TYPE:
+            if supported.mode in MODES and supported.type != ANY_TYPE and not supported.parameter:
                 alike.setdefault(supported.terms, []).append(supported)
         for group in alike.values():
             types = phrases.combination({main_variable(schema): tuple(each.type for each in group)}, schema)
@@ -107,17 +108,38 @@ def _without_kernels(support: OperatorSupport) -> list[tuple[TypeSupport, Inline
     return said
 
 
+def _running_combinations(kernel_set: KernelSet, schema: Schema) -> Iterator[tuple[Coverage, Combination]]:
+    idle = idle_types(kernel_set, schema)
+    for found in kernel_set.coverage(schema):
+        for row in found.combinations:
+            left = {
+                name: tuple(each for each in types if each not in idle.get(name, ())) for name, types in row.items()
+            }
+            if all(left[name] for name in idle):
+                yield found, left
+
+
+def _conditions(support: OperatorSupport) -> Iterator[tuple[TypeSupport, Inline]]:
+    for found in map(running, support.supports.values()):
+        words = phrases.partly(found)
+        yield from ((each, phrase(words[:1].upper() + words[1:])) for each in found if words)
+
+
 def _row(support: OperatorSupport, kernel_set: KernelSet, newest: int, chosen_opset: int | None) -> SupportRow:
     supported, schema = support.supported_opsets(newest), support.operator.latest
     status = support.status_at(chosen_opset or max(supported, default=newest))
     coverage = [found for each in support.operator.versions for found in kernel_set.coverage(each)]
-    types = [(found, phrases.combination(row, found.schema)) for found in coverage for row in found.combinations]
+    rows = [pair for each in support.operator.versions for pair in _running_combinations(kernel_set, each)]
+    types = [(found, phrases.combination(row, found.schema)) for found, row in rows]
     if not kernel_set.states_types:
         types = [(found, phrase("not stated")) for found in coverage]
     refusals = (note for each in support.operator.versions for note in kernel_set.refusal_notes(each))
     reasons = list(map(parse_line, dict.fromkeys(refusals)))
     said = _by_opsets([(found, parse_line(found.note)) for found in coverage], newest, supported)
     notes = [_by_opsets([(found, _note(found)) for found in coverage], newest, supported), *reasons]
+    if kernel_set.known_provider:
+        notes = [_by_opsets(list(_conditions(support)), newest, supported)]
+        said = notes[0] if status is Status.PARTIAL else ()
     if schema.deprecated:
         notes.append(phrase(f"Deprecated from opset {schema.version}"))
     if schema.extension:

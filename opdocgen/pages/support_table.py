@@ -13,8 +13,11 @@ from opdocgen.history import ExecutionMode, SupportStatement, published
 from opdocgen.history.operators import History, OperatorHistory
 from opdocgen.history.revisions import Arrival, version_in
 from opdocgen.history.support import ProviderHistory
-from opdocgen.model import ANY_TYPE, PACKAGES, Schema, datatypes, main_types, main_variable
-from opdocgen.text import Block, Inline, Paragraph, Table, code, joined, phrase
+from opdocgen.model import PACKAGES, Schema, datatypes
+from opdocgen.model.conditions import Condition, Trait, condition_words
+from opdocgen.model.variables import ANY_TYPE, DataVariable, data_variables
+from opdocgen.notes import built_in_facts
+from opdocgen.text import Block, Inline, Paragraph, Table, code, joined, paragraph, phrase
 
 NO, CANNOT_TELL = "No", "Cannot tell"
 MODES = {
@@ -22,6 +25,10 @@ MODES = {
     ExecutionMode.CAST: "through casts",
     ExecutionMode.NOTHING: "with no kernel",
 }
+
+
+_Remarks = dict[tuple[Condition, ...], int]
+"""The number of each remark under a table."""
 
 
 class _Streak(Struct, frozen=True):
@@ -87,7 +94,7 @@ def _continues(column: ProviderHistory, domain: str, streak: _Streak, following:
     is_same_sort = (streak.current[0].support.mode is ExecutionMode.KERNEL) == (
         following.current[0].support.mode is ExecutionMode.KERNEL
     )
-    is_as_whole = streak.current[0].support.partial == following.current[0].support.partial
+    is_as_whole = streak.current[0].support.conditions == following.current[0].support.conditions
     loading = column.first_to_load(domain, following.first_opset) or 0
     return is_same_sort and is_as_whole and following.start == max(streak.start, loading)
 
@@ -114,7 +121,14 @@ def _opsets(first: int, last: int | None, schema: Schema, end: int | None) -> st
     return f"up to opset {last}" if ends_early else ""
 
 
-def _streak_words(column: ProviderHistory, streak: _Streak, schema: Schema, end: int | None) -> str:
+def _mark(conditions: tuple[Condition, ...], remarks: _Remarks) -> str:
+    """Refers to the remark that says what is missing. Cells with the same conditions share one."""
+    number = remarks.setdefault(conditions, len(remarks) + 1)
+    is_of_all_nodes = all(each.trait in (Trait.OPTION, Trait.PROCESSOR) for each in conditions)
+    return f"{'on a condition' if is_of_all_nodes else 'partly'} ({number})"
+
+
+def _streak_words(column: ProviderHistory, streak: _Streak, schema: Schema, end: int | None, remarks: _Remarks) -> str:
     newest = streak.current[0]
     modes = dict.fromkeys(
         MODES[statement.support.mode] for statement in streak.current if statement.support.mode in MODES
@@ -123,7 +137,9 @@ def _streak_words(column: ProviderHistory, streak: _Streak, schema: Schema, end:
     parts = [_release(column, streak.start), mode]
     if newest.support.mode is ExecutionMode.KERNEL and streak.began_otherwise:
         parts[1] = f"with a kernel since {newest.version_added}"
-    parts += "partly" if newest.support.partial else "", _opsets(streak.first_opset, streak.last_opset, schema, end)
+    parts.append(_opsets(streak.first_opset, streak.last_opset, schema, end))
+    if newest.support.conditions:
+        parts.append(_mark(newest.support.conditions, remarks))
     return ", ".join(filter(None, parts))
 
 
@@ -146,7 +162,9 @@ def _past(column: ProviderHistory, statements: Sequence[SupportStatement], befor
     return " and ".join(spans)
 
 
-def cell_at(column: ProviderHistory, schema: Schema, statements: Sequence[SupportStatement], opset: int) -> str:
+def _cell_at(
+    column: ProviderHistory, schema: Schema, statements: Sequence[SupportStatement], opset: int, remarks: _Remarks
+) -> str:
     """Words the statements of one type for a model of one opset."""
     loading = column.first_to_load(schema.domain, opset)
     if loading is None:
@@ -162,10 +180,10 @@ def cell_at(column: ProviderHistory, schema: Schema, statements: Sequence[Suppor
                     statement.version_last,
                 )
             )
-    return cell(column, schema, narrowed)
+    return _cell(column, schema, narrowed, remarks)
 
 
-def cell(column: ProviderHistory, schema: Schema, statements: Sequence[SupportStatement]) -> str:
+def _cell(column: ProviderHistory, schema: Schema, statements: Sequence[SupportStatement], remarks: _Remarks) -> str:
     """Words the statements of one type."""
     end = earliest_end(schema.until, column.entries[-1].limits.get(schema.domain))
     current = sorted(
@@ -178,20 +196,20 @@ def cell(column: ProviderHistory, schema: Schema, statements: Sequence[SupportSt
         for each in pieces
         if not end or each.support.first_opset <= end
     ]
-    parts = [_streak_words(column, each, schema, end) for each in _joined(column, schema.domain, streaks)]
+    parts = [_streak_words(column, each, schema, end, remarks) for each in _joined(column, schema.domain, streaks)]
     for support in (statement.support for statement in current if not statement.support.runs):
         opsets = _opsets(support.first_opset, support.last_opset, schema, end)
         parts.append(f"{CANNOT_TELL.lower() if parts else CANNOT_TELL} {opsets}".strip())
     past = _past(column, statements, min((each.start for each in streaks), default=len(column.entries)))
     if past:
-        parts.append(f"also in {past}" if parts else f"Ended: ran in {past}")
+        parts.append(f"also in {past}" if parts else f"Ended: {'ran' if column.states_types else 'listed'} in {past}")
     return "; ".join(parts) or NO
 
 
 _MOST_LISTED = 8
 _FEW_COLUMNS = 3
-_Cells = dict[str, str]
-"""What one column says of each type."""
+_Cells = dict[tuple[str, str], str]
+"""What one column says of each type of each data variable."""
 
 
 def gap_words(before: str, after: str) -> str:
@@ -207,17 +225,21 @@ def member_since(arrival: Arrival, history: History) -> str:
     return f", since {arrival.release}" + ("" if arrival.before else " or earlier")
 
 
-def _cells(column: ProviderHistory, schema: Schema, opset: int | None) -> _Cells:
+def _cells(column: ProviderHistory, schema: Schema, opset: int | None, remarks: _Remarks) -> _Cells:
     """Words each type that has any statement. Most types have the same support, so each kind of cell is worded once."""
-    by_type: dict[str, list[SupportStatement]] = {}
+    by_type: dict[tuple[str, str], list[SupportStatement]] = {}
     for statement in column.statements(schema):
-        by_type.setdefault(statement.support.type, []).append(statement)
+        by_type.setdefault((statement.support.parameter, statement.support.type), []).append(statement)
     worded: dict[object, str] = {}
     cells = {}
     for type_, statements in by_type.items():
         fate = tuple((each.version_added, each.version_last, *each.support.terms) for each in statements)
         if fate not in worded:
-            worded[fate] = cell_at(column, schema, statements, opset) if opset else cell(column, schema, statements)
+            worded[fate] = (
+                _cell_at(column, schema, statements, opset, remarks)
+                if opset
+                else _cell(column, schema, statements, remarks)
+            )
         if worded[fate] != NO:
             cells[type_] = worded[fate]
     return cells
@@ -238,28 +260,51 @@ def _type_words(types: Sequence[str]) -> Inline:
     return joined(parts, "; ")
 
 
-def _heading(column: ProviderHistory) -> Inline:
-    return phrase(column.title if column.states_types else f"{column.title} (types not stated)")
+def _rows(by_column: Mapping[ProviderHistory, _Cells], variable: DataVariable) -> tuple[tuple[Inline, ...], ...]:
+    """Gives a row for each group of types that have the same support."""
+    types, own = variable.types, variable.parameter
+    if types == (ANY_TYPE,):  # the kernels may name types where the schema does not
+        types = datatypes.ordered(type_ for cells in by_column.values() for _, type_ in cells if type_) or types
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for type_ in types:
+        row = tuple(cells.get((own, type_)) or cells.get((own, ANY_TYPE), NO) for cells in by_column.values())
+        groups.setdefault(row, []).append(type_)
+    rows = []
+    for row in sorted(groups, key=lambda row: row.count(NO)):
+        label = _type_words(groups[row])
+        if set(row) == {NO} and len(groups[row]) > _MOST_LISTED:
+            label = phrase("All other types" if len(groups) > 1 else "All types")
+        rows.append((label, *map(phrase, row)))
+    return tuple(rows)
 
 
 def _table(by_column: Mapping[ProviderHistory, _Cells], schema: Schema) -> Table:
-    types = main_types(schema)
-    if types == (ANY_TYPE,):  # the kernels may name types where the schema does not
-        types = datatypes.ordered(type_ for cells in by_column.values() for type_ in cells if type_) or types
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for type_ in types:
-        row = tuple(cells.get(type_) or cells.get(ANY_TYPE, NO) for cells in by_column.values())
-        groups.setdefault(row, []).append(type_)
-    variable = main_variable(schema)
-    corner = phrase("Type of ", code(variable)) if schema.constraint(variable) else phrase("Type")
-    rows = [(corner, *map(_heading, by_column))]
-    for row in sorted(groups, key=lambda row: row.count(NO)):
-        label = _type_words(groups[row])
-        of_these_types = {words for words, column in zip(row, by_column, strict=True) if column.states_types}
-        if of_these_types <= {NO} and len(groups[row]) > _MOST_LISTED:
-            label = phrase("All other types" if len(groups) > 1 else "All types")
-        rows.append((label, *map(phrase, row)))
+    """Variables whose rows are the same share them."""
+    variables = data_variables(schema)
+    alike: dict[tuple[tuple[Inline, ...], ...], list[str]] = {}
+    for variable in variables:
+        alike.setdefault(_rows(by_column, variable), []).append(variable.name)
+    names = [joined(map(code, each)) for each in alike.values()]
+    corner = (
+        phrase("Type of ", names[0]) if len(alike) == 1 and schema.constraint(variables[0].name) else phrase("Type")
+    )
+    rows = [(corner, *(phrase(each.title) for each in by_column))]
+    for name, own in zip(names, alike, strict=True):
+        rows += ((phrase(name, ": ", label) if len(alike) > 1 else label, *cells) for label, *cells in own)
     return Table(tuple(rows))
+
+
+def _listed_words(columns: Sequence[ProviderHistory], schema: Schema, opset: int | None, remarks: _Remarks) -> str:
+    """Speaks of the providers that are known from tables with no types, for the operator as a whole."""
+    if not columns or not built_in_facts(schema.key).needs_kernel:
+        return ""
+    cells = {each.title: _cells(each, schema, opset, remarks).get(("", ANY_TYPE), NO) for each in columns}
+    listed = [f"{title}: {words[0].lower()}{words[1:]}." for title, words in cells.items() if words != NO]
+    lacking = [title for title, words in cells.items() if words == NO]
+    if not listed:
+        return f"The makers' tables do not list it for {one_of(lacking)}."
+    listed += [f"Not for {one_of(lacking)}."] if lacking else []
+    return f"The makers' tables, which state no types, list it for these. {' '.join(listed)}"
 
 
 def _arrival_words(arrival: Arrival) -> str:
@@ -271,18 +316,14 @@ def _arrival_words(arrival: Arrival) -> str:
 
 
 def _origin(past: OperatorHistory, schema: Schema) -> list[str]:
-    """Tells when the version came, and for one that changes in place, since when its signature holds."""
+    """Tells when the version came."""
     if schema.defined_by == "onnx":
         opset = published.onnx_opsets().get((schema.domain, schema.version))
         return (
             [f"Opset {opset.opset} came with onnx {opset.release} and IR version {opset.ir_version}."] if opset else []
         )
-    sentences = []
-    if origin := past.origin(schema):
-        sentences.append(f"It came {_arrival_words(origin.version)}.")
-    if release := past.last_break(schema):
-        sentences.append(f"The signature as shown holds from {release} on, and earlier releases have another.")
-    return sentences
+    origin = past.origin(schema)
+    return [f"It came {_arrival_words(origin.version)}."] if origin else []
 
 
 def opset_needs(columns: Sequence[ProviderHistory], domain: str, opset: int) -> str:
@@ -312,7 +353,7 @@ def _package_words(column: ProviderHistory) -> str:
         return f"{words} (which ended with {provider.last_release})"
     if provider and provider.is_plugin:
         return f"{words} (a plugin for onnxruntime {provider.first_host} and later)"
-    return words if column.states_types else f"{words} (by its makers' table)"
+    return words
 
 
 def _may_lag(column: ProviderHistory) -> bool:
@@ -344,11 +385,13 @@ def support_table(history: History, past: OperatorHistory, schema: Schema, chose
     """Gives the table, and under it what a reader needs to use it. There is none where no provider can tell."""
     is_in_effect = chosen_opset and schema.version <= chosen_opset <= (schema.until or chosen_opset)
     opset = chosen_opset if is_in_effect else None
-    columns = [column for column in history.providers if column.has_data_for(schema)]
-    shown = {column: _cells(column, schema, opset) for column in columns}
+    known = [column for column in history.providers if column.has_data_for(schema)]
+    columns, remarks = [each for each in known if each.states_types], _Remarks()
+    shown = {column: _cells(column, schema, opset, remarks) for column in columns}
     empty = [column for column in columns[1:] if not shown[column]] if len(columns) > _FEW_COLUMNS else []
     for column in empty:
         del shown[column]
+    listed = _listed_words([each for each in known if not each.states_types], schema, opset, remarks)
     sentences = [_nowhere(empty), *_legend(list(shown))]
     if opset and opset > schema.version:
         sentences.append(f"The table is for opset {opset}.")
@@ -359,6 +402,9 @@ def support_table(history: History, past: OperatorHistory, schema: Schema, chose
     if schema.source in PACKAGES and history.is_on:
         sentences += _origin(past, schema)
     blocks: list[Block] = [_table(shown, schema)] if shown else []
+    blocks += paragraph(listed)
+    for conditions, number in remarks.items():
+        blocks += paragraph(f"({number}) It {condition_words(conditions)}.")
     if any(sentences):
         blocks.append(Paragraph(phrase(" ".join(filter(None, sentences)))))
     return blocks
