@@ -253,7 +253,7 @@ class Comparison:
                 yield self._between(new, before[version], after[version])
 
     def _differences(self, before: Schema, after: Schema) -> tuple[Change, ...]:
-        if before is after:
+        if before == after:
             return ()
         if before.version == after.version and (self._old.is_borrowed(before) or self._new.is_borrowed(after)):
             return ()

@@ -6,6 +6,7 @@ package. There, `upgrades` follow from comparing its releases, and any other lin
 in `1.16.0-1.19.2 1.21.0-`. An open range includes the newest wheel, so a new release changes only what differs.
 """
 
+import gzip
 import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -180,7 +181,8 @@ def revisions_file(domain: str) -> str:
 
 
 def upgrades_file(package: str, domain: str) -> str:
-    return f"{package}/{domain}.upgrades.jsonl"
+    """These lines repeat much, and follow from the others, so they are compressed."""
+    return f"{package}/{domain}.upgrades.jsonl.gz"
 
 
 def package_file(package: str, domain: str, line_type: type) -> str:
@@ -310,4 +312,5 @@ def lines_about(key: VersionKey, package: str, type_: type[V]) -> list[V]:
 
 def read_lines(name: str, type_: type[T]) -> list[T]:
     path = FOLDER / name
-    return msgspec.json.Decoder(type_).decode_lines(path.read_bytes()) if path.exists() else []
+    content = path.read_bytes() if path.exists() else b""
+    return msgspec.json.Decoder(type_).decode_lines(gzip.decompress(content) if path.suffix == ".gz" else content)

@@ -39,9 +39,10 @@ class Event(Struct, frozen=True):
     entries: list[Entry]
 
 
-def _entry(operator: Operator, version: int, changes: tuple[Change, ...]) -> list[Entry]:
+def _entry(operator: Operator | None, version: int, changes: tuple[Change, ...]) -> list[Entry]:
     """Gives none for a version that is not being documented."""
-    return [Entry(operator, version, version, changes) for each in operator.versions if each.version == version]
+    is_documented = operator and any(each.version == version for each in operator.versions)
+    return [Entry(operator, version, version, changes)] if operator and is_documented else []
 
 
 def _provider_events(operator: Operator, providers: Sequence[ProviderHistory]) -> Iterator[Event]:
@@ -53,15 +54,6 @@ def _provider_events(operator: Operator, providers: Sequence[ProviderHistory]) -
             after_gap = history.entries[earlier].version if release.follows_gap or later > earlier + 1 else ""
             if entries := _entry(operator, version, changes):
                 yield Event(f"{package} {release.version}", release.version, after_gap, entries)
-
-
-def _kernel_events(operator: Operator, timeline: Timeline) -> Iterator[Event]:
-    """Gives what each release of a user's own package changed in its kernels."""
-    for before, release in pairwise(each for each in timeline.releases if each.knows(operator.key)):
-        for provider in filter(before.kernel_sets.__contains__, release.kernel_sets):
-            for version, changes in changes_by_version(before, release, operator.key, provider).items():
-                if entries := _entry(operator, version, changes):
-                    yield Event(release.name, release.name, "", entries)
 
 
 def _likeness(earlier: Release, current: Release) -> tuple[int, int]:
@@ -148,10 +140,16 @@ def _runtime_order(event: Event) -> tuple[Version, bool]:
     return version_order(number), bool(remark)
 
 
-def _events(revisions: Iterable[Revision]) -> Iterator[Event]:
+def _events(timeline: Timeline, key: OperatorKey, revisions: Iterable[Revision]) -> Iterator[Event]:
+    """Gives what each release did to the schemas, and for a user's own package to the kernels."""
     for arrival, entries in ((each.arrival, each.entries) for each in revisions if each.entries):
         after_gap = version_in(arrival.before) if arrival.is_across_gap else ""
         yield Event(arrival.release, version_in(arrival.release), after_gap, entries)
+    own = [] if isinstance(timeline, PublishedTimeline) else [each for each in timeline.releases if not each.runtime]
+    for before, release in pairwise(each for each in own if each.knows(key)):
+        for provider in filter(before.kernel_sets.__contains__, release.kernel_sets):
+            for version, changes in changes_by_version(before, release, key, provider).items():
+                yield Event(release.name, release.name, "", _entry(release.operator(key), version, changes))
 
 
 class OperatorHistory:
@@ -169,18 +167,15 @@ class OperatorHistory:
         return {package: timeline.revisions(self.operator.key) for package, timeline in self._timelines.items()}
 
     @cached_property
-    def by_package(self) -> dict[str, list[Event]]:
-        """What the releases of each package did to its schemas, and then to what runs."""
-        found = {package: list(_events(revisions)) for package, revisions in self._revisions.items()}
-        found.setdefault("onnxruntime", []).extend(_provider_events(self.operator, self._history.providers))
-        for package in self._timelines.keys() - PACKAGES:
-            found[package] += _kernel_events(self.operator, self._timelines[package])
-        return found
+    def of_providers(self) -> list[Event]:
+        return list(_provider_events(self.operator, self._history.providers))
 
     @cached_property
     def events(self) -> list[Event]:
         """The releases that changed it, newest first."""
-        return self._history.in_order(self.by_package)
+        key, timelines = self.operator.key, self._timelines
+        by_package = {package: list(_events(timelines[package], key, own)) for package, own in self._revisions.items()}
+        return self._history.in_order(by_package, self.of_providers)
 
     @cached_property
     def _origins(self) -> dict[str, dict[int, Origin]]:
@@ -254,9 +249,11 @@ class History:
             for package, timeline in self.timelines.items()
         }
 
-    def in_order(self, by_package: Mapping[str, list[Event]]) -> list[Event]:
+    def in_order(self, by_package: Mapping[str, list[Event]], of_providers: Iterable[Event]) -> list[Event]:
         """Joins the events of each release, with the newest first."""
-        found = sorted(_by_release(by_package.get("onnxruntime", ())), key=_runtime_order, reverse=True)
+        found = sorted(
+            _by_release([*by_package.get("onnxruntime", ()), *of_providers]), key=_runtime_order, reverse=True
+        )
         for package in (each for each in by_package if each != "onnxruntime"):
             positions = {release.name: at for at, release in enumerate(self.timelines[package].releases)}
             found += sorted(_by_release(by_package[package]), key=lambda event: positions[event.name], reverse=True)
@@ -265,12 +262,11 @@ class History:
     def domain_events(self, domain: str) -> list[Event]:
         """Gives the releases that changed any operator of the domain, also one that is gone."""
         operators = {operator.key: operator for operator in self._catalog.domains.get(domain, [])}
-        for package, keys in self.keys.items():
-            for key in (each for each in keys if each[0] == domain and each not in operators):
-                # An operator that is gone stands as it last was.
-                operators[key] = [each.operator for each in self.timelines[package].revisions(key) if each.operator][-1]
         by_package: dict[str, list[Event]] = {}
-        for key in sorted(operators):
-            for package, events in self.of(operators[key]).by_package.items():
-                by_package.setdefault(package, []).extend(events)
-        return self.in_order(by_package)
+        for package, keys in self.keys.items():
+            for key in sorted(each for each in keys if each[0] == domain):
+                revisions = self.timelines[package].revisions(key)
+                by_package.setdefault(package, []).extend(_events(self.timelines[package], key, revisions))
+                # An operator that is gone stands as it last was.
+                operators.setdefault(key, [each.operator for each in revisions if each.operator][-1])
+        return self.in_order(by_package, (event for each in operators.values() for event in self.of(each).of_providers))

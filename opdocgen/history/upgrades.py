@@ -48,7 +48,8 @@ def _turns(
 ) -> Iterator[tuple[tuple[str, str], int, ExecutionMode | None, ExecutionMode | None]]:
     """Gives each type and opset that begins or ceases to run, with its mode before and after."""
     loaded_before = _opsets(old, before)
-    old_supports, new_supports = supported_types(old, before) if before else [], supported_types(new, after)
+    # Both are asked about the new schema's variables, since a release may split one.
+    old_supports, new_supports = supported_types(old, after) if before else [], supported_types(new, after)
     for opset in _opsets(new, after):
         # An opset that is new can lose nothing, and gains only what the one before it lacked.
         then = _modes(old_supports, min(opset, loaded_before[-1])) if loaded_before else {}
@@ -147,7 +148,8 @@ def _stored_lines(package: str, domain: str) -> dict[str, list[UpgradeLine]]:
 
 def _releases_between(old: KernelSet, new: KernelSet) -> set[str] | None:
     """Gives the releases whose stored changes lie between two published wheels, or None for any other builds."""
-    if not (is_published(old) and is_published(new)) or old.version == new.version:
+    is_same_release = old.release.version == new.release.version  # only an altered copy would be compared with it
+    if is_same_release or not (is_published(old) and is_published(new)):
         return None
     versions = published.versions(new.build.distribution)
     first, last = sorted([versions.index(old.version), versions.index(new.version)])

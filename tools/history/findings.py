@@ -26,6 +26,7 @@ from opdocgen.model.variables import ANY_TYPE, DataVariable, variable_of
 from opdocgen.notes import built_in_facts
 from opdocgen.sources.models import to_model
 from opdocgen.walker.nodes import model_record
+from tools.history.nodes import written_lists
 from tools.history.probing import Parameters, Result, Results, VersionResults, has_body, opsets_of
 from tools.history.sessions import CRASH
 from tools.history.writing import Wheel
@@ -69,12 +70,12 @@ def _checker(release: Release, cpu: Release) -> NodeChecker:
     return NodeChecker(ReleaseSet([release, cpu]), release.providers[0], by_rules_alone=True)
 
 
-def _on_a_software_device(result: Result, of_version: VersionResults) -> Result:
+def _on_a_software_device(result: Result, schema: Schema, of_version: VersionResults, has_kernel: bool) -> Result:
     """A crash, or a failure of every type, may be due to the device or to Wine, and not to the provider."""
     if not result.fails_when_run:
         return result
-    if _OUT_OF_MEMORY in result.error:
-        return Result(ExecutionMode.UNKNOWN)
+    if _OUT_OF_MEMORY in result.error or schema.name in written_lists()["read back"]:
+        return Result(ExecutionMode.KERNEL if has_kernel else ExecutionMode.FUNCTION, result.models)
     modes = {each.mode for by_opset in of_version.by_type.values() for each in by_opset.values()}
     is_trusted = (
         modes - {None, ExecutionMode.UNKNOWN} and result.error != CRASH and _DEVICE_LACKS_IT not in result.error
@@ -118,9 +119,11 @@ def probed_wheel(release: Release, cpu: Release, results: Results) -> Wheel:
         wheel.supports[key], wheel.corrections[key] = [], []
         for (variable, type_), by_opset in of_version.by_type.items():
             found = {opset: by_opset.get(opset, by_opset[schema.version]) for opset in opsets_of(schema, kernel_set)}
-            if kernel_set.provider != CPU:
-                found = {opset: _on_a_software_device(result, of_version) for opset, result in found.items()}
             has_kernel = type_ in _with_kernel(kernel_set, schema, variable)
+            if kernel_set.provider != CPU:
+                found = {
+                    opset: _on_a_software_device(each, schema, of_version, has_kernel) for opset, each in found.items()
+                }
             predicted = {opset: _predictions(checker, schema, type_, each, has_kernel) for opset, each in found.items()}
             modes = {opset: _mode(result, predicted[opset], schema) for opset, result in found.items()}
             conditions = {opset: result.conditions for opset, result in found.items()}

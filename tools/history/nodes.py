@@ -93,9 +93,14 @@ def pattern_of(graph: onnx.GraphProto, data: Mapping[str, object]) -> tuple[Oper
     return (domain_name(node.domain), node.op_type), pattern
 
 
-def _written(part: str) -> Iterator[tuple[OperatorKey, Pattern]]:
+@cache
+def written_lists() -> dict[str, list[str]]:
     template = jinja2.Template(Path(__file__).with_name("patterns.yaml.jinja").read_text(encoding="utf-8"))
-    for text in yaml.safe_load(template.render())[part]:
+    return yaml.safe_load(template.render())
+
+
+def _written(part: str) -> Iterator[tuple[OperatorKey, Pattern]]:
+    for text in written_lists()[part]:
         key, pattern = pattern_of(onnx.parser.parse_graph(f"g {text}"), {})
         yield key, replace(pattern, is_written=True)
 

@@ -112,6 +112,7 @@ class VersionProbes:
         self._rows = [row for coverage in kernel_set.coverage(schema) for row in coverage.combinations]
         self._cpu = cpu
         self._crash: Result | None = None
+        self._has_run = False
         self._suspects: dict[tuple[str, str], list[Feature]] = {}
 
     @cached_property
@@ -289,14 +290,15 @@ class VersionProbes:
                     return replace(result, conditions=(Condition(Effect.FALLS_BACK, Trait.OPTION, option),))
         return Result(None)
 
-    def result(self, variable: str, type_: str, opset: int) -> Result:
+    def result(self, variable: str, type_: str, opset: int, *, with_conditions: bool = True) -> Result:
         if not self.may_run(variable, type_):
             return self._with_option(variable, type_, opset)
         result = self._crash or self._result(variable, type_, opset)
-        if result.error == CRASH and not self._is_cpu and not self._suspects:
+        if result.error == CRASH and not self._is_cpu and not self._has_run:
             self._crash = result  # each new process takes seconds, and nothing of this version has run
         if result.node:
-            return replace(result, conditions=self._conditions(variable, result.node, opset))
+            self._has_run = True
+            return replace(result, conditions=self._conditions(variable, result.node, opset) if with_conditions else ())
         if result.mode or result.fails_when_run:
             log.debug("%s: %s: %s", self._case(variable, type_, opset), result.mode or "fails", result.error)
             return result

@@ -23,6 +23,7 @@ from tools.wine import windows_path
 CRASH = "the process crashed"
 _SCRIPT = Path(__file__).with_name("session.py")
 _START_SECONDS = 120
+_MOST_CRASHES = 4
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,11 @@ class Sessions:
     def run(self, probe: Probe, *, wants_graph: bool = False, option: str = "") -> Answer:
         """Loads a model and runs it. `option` is one of the provider's to turn on."""
         request = {"model": probe.model.hex(), "feeds": probe.feeds, "wants_graph": wants_graph, "option": option}
-        is_fresh, answer = self._process is None, self._ask(request)
-        # An earlier node that was not valid may have damaged the process.
-        return self._ask(request) if answer.error == CRASH and not is_fresh else answer
+        # An earlier node that was not valid may have damaged the process, and Wine crashes now and then.
+        for _ in range(_MOST_CRASHES):
+            if (answer := self._ask(request)).error != CRASH:
+                break
+        return answer
 
     def close(self) -> None:
         if self._process:

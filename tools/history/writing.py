@@ -1,5 +1,6 @@
 """Lays the wheels and their findings out as the lines of opdocgen/data/history."""
 
+import gzip
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -242,7 +243,8 @@ def _write_lines(lines: Lines) -> None:
         contents[name].append(_trimmed(line))
     for name, listed in contents.items():
         (files.FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
-        (files.FOLDER / name).write_bytes(msgspec.json.Encoder().encode_lines(listed))
+        content = msgspec.json.Encoder().encode_lines(listed)
+        (files.FOLDER / name).write_bytes(gzip.compress(content, mtime=0) if name.endswith(".gz") else content)
 
 
 def write(unsorted: Mapping[str, Wheels]) -> None:
