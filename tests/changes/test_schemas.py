@@ -7,9 +7,10 @@ from hypothesis import given
 
 import opdocgen
 from opdocgen.changes import KINDS
-from opdocgen.changes.releases import between_releases
+from opdocgen.changes.releases import sides
 from opdocgen.changes.schemas import between_opsets, compare
 from opdocgen.changes.wording import message
+from opdocgen.history.upgrades import between_releases
 from tests.helpers import strategies
 from tests.helpers.support import key, schemas_by_key, write
 
@@ -129,7 +130,8 @@ def test_every_kind_has_a_mirror_and_a_row():
     covered = {name for *_, expected in ROWS for kind in expected for name in (kind, mirror(kind))}
     of_catalogs = {f"{what}-{verb}" for what in ("operator", "version") for verb in ("added", "removed")}
     assert KINDS.keys() - covered == of_catalogs | {
-        *("kernel-gained", "kernel-lost", "running-gained", "running-lost"),
+        *("kernel-gained", "kernel-lost", "running-gained", "running-lost", "falls-back"),
+        *("table-gained", "table-lost"),
         *("kernel-changed", "kernel-missing", "limit-raised", "limit-lowered", "limit-exceeded"),
         *("meaning-changed", "meaning-may-change", "text-tidied", "value-gained", "value-lost"),
         "platform-has",
@@ -152,8 +154,8 @@ def counted(entries, mirrored=False):
 @given(strategies.catalogs(), strategies.catalogs())
 def test_swapping_the_points_mirrors_each_change(old, new):
     keys = {operator.key for operator in old.operators + new.operators}
-    assert between_releases(old, old, keys, {}) == []
-    forth, back = between_releases(old, new, keys, {}), between_releases(new, old, keys, {})
+    assert between_releases(*sides(old, old), keys, {}, []) == []
+    forth, back = (between_releases(*sides(*pair), keys, {}, []) for pair in ((old, new), (new, old)))
     assert counted(forth) == counted(back, mirrored=True)
 
 

@@ -90,7 +90,7 @@ def test_a_release_without_the_provider_names_one_that_has_it(provider, release,
 def test_an_unknown_provider(command):
     save_model(GRAPH)
     line = refusal(*command, "TensorRT")
-    assert "choose CPU, CUDA, DirectML, WebGPU or JSEP, or list its operators as typed kernels" in line
+    assert "choose CPU, CUDA, DirectML, WebGPU, JSEP, WebNN, CoreML or NNAPI, or list its operators as typed" in line
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")

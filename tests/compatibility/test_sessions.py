@@ -74,6 +74,10 @@ def test_it_agrees_with_a_default_session(name):
     assert 10 <= sum(real.values()) <= len(real) - 10
     found = json.loads(run("compat", *paths, "--format", "json", status=1).stdout)["models"]
     asked = {each["path"]: [(v["release"], v["loads"]) for v in each["releases"] if v["confirmed"]] for each in found}
+    for each in found:
+        # Such a model loads, as a Mod on floats with no fmod does, and counts against the release all the same.
+        if {problem["kind"] for problem in each["releases"][-1]["problems"]} == {"fails-when-run"}:
+            asked[each["path"]].append((INSTALLED, True))
     assert asked == {path: [(INSTALLED, loads)] for path, loads in real.items()}
     said = " ".join(problem["message"] for each in found for v in each["releases"] for problem in v["problems"])
     assert not re.findall(r"\S*(?:\.(?:cc|h):\d|onnxruntime::|ONNXRuntimeError)\S*", said)

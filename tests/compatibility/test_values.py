@@ -64,7 +64,7 @@ def test_the_value_of_an_attribute(graph, opset, subject):
 def test_the_release_that_a_value_needs():
     result = predicted(save_model(BITS.format(8, 16)), against=["1.21.1", "1.22.1"])
     assert [each.loads for each in result.releases] == [False, True]
-    assert "bits = 8; the CPU loads 4; needs 1.22.0" in result.releases[0].problems[0].message
+    assert "bits = 8; the CPU runs 4; needs 1.22.0" in result.releases[0].problems[0].message
 
 
 def test_a_value_that_was_never_probed_cannot_be_told():

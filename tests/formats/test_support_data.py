@@ -21,7 +21,17 @@ def test_the_published_schema_is_current_and_the_data_follows_it():
     found = data(*sources, "--ops", "Co*", "Q*", "HardSwish")
     jsonschema.validate(found, json.loads(read(PUBLISHED)))
     packages = [each["package"].removeprefix("onnxruntime-") for each in found["providers"]]
-    assert packages == ["onnxruntime", "gpu", "directml", "ep-webgpu", "web", "acme.yaml"]
+    assert packages == [
+        "onnxruntime",
+        "gpu",
+        "directml",
+        "ep-webgpu",
+        "web",
+        "web",
+        "onnxruntime",
+        "onnxruntime",
+        "acme.yaml",
+    ]
 
 
 def test_a_run_of_releases_and_the_limits_that_apply_on_top():

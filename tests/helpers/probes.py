@@ -1,16 +1,13 @@
-"""Holds `--format support-data` against real sessions. `pytest -s` prints the figures of the manual."""
+"""Holds `--format support-data` against real sessions. `pytest -s` prints the figures."""
 
 import json
 from collections import Counter
-from functools import cache
+from itertools import product
 
 from opdocgen.history import ExecutionMode
-from opdocgen.model import main_types
-from tools.history.nodes import known_patterns
+from opdocgen.model.variables import data_variables
 from tools.history.probing import VersionProbes, opsets_of
 from tools.history.sessions import sessions_of
-
-patterns = cache(known_patterns)
 
 
 class Answers:
@@ -41,17 +38,15 @@ def probes(kernel_set, opsets):
     with sessions_of(kernel_set) as sessions:
         for schema in kernel_set.release.schemas:
             wanted = [each for each in opsets_of(schema, kernel_set) if schema.domain != "ai.onnx" or each in opsets]
-            of_version = VersionProbes(schema, kernel_set, sessions, patterns()) if wanted else None
-            for type_ in main_types(schema):
-                for opset in wanted:
-                    result = of_version.result(type_, opset)
-                    is_tried = opset == schema.version or of_version.depends_on_opset(type_, result)
-                    yield schema, type_, opset, result, is_tried and of_version.may_run(type_)
+            of_version = VersionProbes(schema, kernel_set, sessions) if wanted else None
+            main = data_variables(schema)[0]
+            for type_, opset in product(main.types, wanted):
+                yield schema, type_, opset, of_version.result(main.name, type_, opset, with_conditions=False)
 
 
 def compare(text, kernel_set, opsets):
     answers, counts, wrong = Answers(text, kernel_set.provider), Counter(), []
-    for schema, type_, opset, result, was_probed in probes(kernel_set, opsets):
+    for schema, type_, opset, result in probes(kernel_set, opsets):
         key = schema.domain, schema.name, schema.version
         if key not in answers.versions:
             counts["of a version that has left"] += 1
@@ -62,7 +57,6 @@ def compare(text, kernel_set, opsets):
         else:
             counts["compared"] += 1
             counts["running"] += result.mode is not None
-            counts["not probed by make history"] += not was_probed
             if said != result.mode:
                 wrong.append((*key, type_, opset, said, result.mode))
     print(f"\n{kernel_set.build.name} in {kernel_set.release.version} at {opsets}: {dict(counts)}")

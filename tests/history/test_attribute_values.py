@@ -14,7 +14,7 @@ from tests.helpers.support import github, html, is_in_history, old_wheels, read,
 
 def sentence(operator, value):
     page = github(run("show", operator).stdout).get_text()
-    [found] = re.findall(rf"On the CPU, onnxruntime \S+ loads [^\n]*{value}[^\n]*", page)
+    [found] = re.findall(rf"on the CPU, onnxruntime \S+ runs [^\n]*{value}[^\n]*", page)
     return found
 
 
@@ -45,11 +45,11 @@ def test_the_site_and_the_changelog_date_a_value():
     assert "8 (since 1.22.0)" in html(read("site/com.microsoft/MatMulNBits.html")).get_text()
     changelog = run("render", "--format", "changelog", "--ops", "MatMulNBits").stdout
     [section] = [each for each in changelog.split("\n### ") if "onnxruntime 1.22.0" in each.partition("\n")[0]]
-    assert "now loads on the CPU with `bits` set to `8`" in section
+    assert "now runs on the CPU with `bits` set to `8`" in section
 
 
 def test_no_history_no_claim():
-    assert "On the CPU, onnxruntime" not in run("show", "MatMulNBits", "--no-history").stdout
+    assert "on the CPU, onnxruntime" not in run("show", "MatMulNBits", "--no-history").stdout
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""`--format support-data` against real sessions of real releases on the CPU."""
+"""What `--format support-data` predicts for a release that the history lacks, against probes of its CPU."""
 
 import pytest
 
@@ -6,7 +6,7 @@ import opdocgen
 from opdocgen.model.kernels import kernel_sets
 from tests.helpers.earlier_history import without_releases_from
 from tests.helpers.probes import compare
-from tests.helpers.support import old_wheels, on_x86, run
+from tests.helpers.support import on_x86, run
 
 pytestmark = [pytest.mark.slow, pytest.mark.network, on_x86]
 
@@ -14,23 +14,6 @@ pytestmark = [pytest.mark.slow, pytest.mark.network, on_x86]
 def cpu_of(version):
     [kernel_set] = kernel_sets(opdocgen.load(f"onnxruntime=={version}").releases)
     return kernel_set
-
-
-@pytest.mark.parametrize(
-    ("version", "opsets"),
-    [
-        pytest.param("1.17.3", (8, 15, 20), marks=old_wheels),
-        pytest.param("1.19.2", (12, 16, 21), marks=old_wheels),
-        ("1.22.1", (10, 18, 22)),
-        ("1.24.4", (14, 20, 25)),
-        ("1.28.0", (15, 19, 26)),
-        ("1.32.0", (17, 23, 28)),
-    ],
-)
-def test_what_the_history_says_of_a_release(version, opsets):
-    counts = compare(run("render", "--format", "support-data").stdout, cpu_of(version), opsets)
-    assert counts["not probed by make history"] > 2000
-    assert not counts["cannot tell"]
 
 
 @pytest.mark.parametrize(

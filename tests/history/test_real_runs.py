@@ -1,6 +1,6 @@
 """`--format support-data` against runs of onnx's node tests and the built-in examples, retyped to every type.
 
-It shares neither code nor nodes with the probes that made the history. `pytest -s` prints the figures.
+It shares no code with the probes that made the history. `pytest -s` prints the figures.
 """
 
 import io

@@ -14,7 +14,7 @@ def told(timeline, key):
         entries = [
             (each.operator, each.old_version, each.new_version, lines(each.changes)) for each in revision.entries
         ]
-        found.append((revision.arrival, revision.provider, entries, revision.operator))
+        found.append((revision.arrival, entries, revision.operator))
     return found
 
 
