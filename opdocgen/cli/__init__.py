@@ -19,7 +19,7 @@ _COMMANDS = {
     "search": "lookup.search_operators",
     "list": "lookup.list_operators",
     "compat": "checks.compat",
-    "diff": "checks.diff",
+    "diff": "diff.diff",
     "lint": "checks.lint",
 }
 
