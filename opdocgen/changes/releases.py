@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 
 from opdocgen.base import log
 from opdocgen.base.documents import located
@@ -88,14 +89,16 @@ class ReleaseSet:
         ends = [each.scope.opsets.get(domain) for each in self.releases if each.scope.covers_domain(domain)]
         return latest_end(*ends)
 
+    @cached_property
+    def _newest_versions(self) -> dict[str, int]:
+        schemas = sorted((schema for each in self.releases for schema in each.schemas), key=attrgetter("version"))
+        return {schema.domain: schema.version for schema in schemas}
+
     def has_opset(self, domain: str, opset: int) -> bool:
         """Tells whether a model can import this opset with these releases."""
-        for release in self.releases:
-            if opset <= release.newest_saved_opset(domain):
-                return True
-            if any(schema.domain == domain and schema.version >= opset for schema in release.schemas):
-                return True
-        return False
+        return opset <= max(
+            [self._newest_versions.get(domain, 0), *(each.newest_saved_opset(domain) for each in self.releases)]
+        )
 
     def has_domain(self, domain: str) -> bool:
         return any(domain in release.opsets for release in self.releases)
@@ -161,7 +164,7 @@ def _terms(kernel: Kernel, schema: Schema) -> str:
 
 def _stated_terms(kernel_sets: Iterable[KernelSet], schema: Schema) -> str:
     stated = set()
-    for kernel_set in kernel_sets:
+    for kernel_set in (each for each in kernel_sets if not each.known_provider):
         for kernel in kernel_set.kernels(schema.key):
             if serves(kernel, schema):
                 stated.add(_terms(kernel, schema))

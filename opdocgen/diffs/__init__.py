@@ -124,7 +124,8 @@ def release_steps(
 ) -> list[Step]:
     """Gives the step from each named catalog to the next, for the operators that match the selection in any."""
     catalogs = _with_definitions([catalog for _, catalog in points], definitions)
-    selection = selection.checked(merge(release for catalog in catalogs for release in catalog.releases))
+    if selection != Selection():
+        selection = selection.checked(merge(release for catalog in catalogs for release in catalog.releases))
     for catalog in catalogs:
         for domain, opset in selection.opsets.items():
             was_cut_short = all(not each.scope.covers_version(domain, opset) for each in catalog.releases)

@@ -38,9 +38,10 @@ def _modes(supports: Iterable[TypeSupport], opset: int) -> _Modes:
     return {(each.parameter, each.type): each.mode for each in supports if each.includes(opset)}
 
 
-def _runs_on_the_cpu(kernel_set: KernelSet, schema: Schema, case: tuple[str, str], opset: int) -> bool:
+def _in_its_place(kernel_set: KernelSet, schema: Schema) -> list[TypeSupport]:
+    """Gives what the CPU runs, if this provider can fall back to it."""
     wheel = published.last_wheel(CPU_PACKAGE, kernel_set.release.version)
-    return kernel_set.provider != CPU and wheel is not None and case in _modes(stored_supports(wheel, schema), opset)
+    return stored_supports(wheel, schema) if wheel and kernel_set.provider != CPU else []
 
 
 def _turns(
@@ -50,6 +51,8 @@ def _turns(
     loaded_before = _opsets(old, before)
     # Both are asked about the new schema's variables, since a release may split one.
     old_supports, new_supports = supported_types(old, after) if before else [], supported_types(new, after)
+    if new.states_types and not loaded_before:  # then all its kernels are new, which is said already
+        new_supports = [each for each in new_supports if each.mode is not ExecutionMode.KERNEL]
     for opset in _opsets(new, after):
         # An opset that is new can lose nothing, and gains only what the one before it lacked.
         then = _modes(old_supports, min(opset, loaded_before[-1])) if loaded_before else {}
@@ -67,13 +70,17 @@ def _running_changes(old: KernelSet, new: KernelSet, before: Schema | None, afte
     def with_kernel(kernel_set: KernelSet) -> set[tuple[str, str]]:
         return {(each.parameter, each.type) for each in kernel_supports(kernel_set, after)}
 
+    @cache
+    def on_cpu(opset: int) -> _Modes:
+        return _modes(_in_its_place(new, after), opset)
+
     opsets: dict[tuple[str, tuple[str, str]], list[int]] = {}
     for case, opset, then, now in _turns(old, new, before, after):
         if not new.states_types:
             kind = "table-gained" if now else "table-lost"
         elif now:
             kind = "" if now is ExecutionMode.KERNEL and case not in with_kernel(old) else "running-gained"
-        elif _runs_on_the_cpu(new, after, case, opset):
+        elif case in on_cpu(opset):
             kind = "" if then is ExecutionMode.KERNEL and case not in with_kernel(new) else "falls-back"
         else:
             kind = "running-lost"

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -264,12 +265,12 @@ class KernelSet:
         refusals = [each for each in self.rows(schema.key) if is_refusal(each) and serves(each, schema)]
         return list(dict.fromkeys(" ".join(each.note.split()) for each in refusals if each.note))
 
-    @property
+    @cached_property
     def known_provider(self) -> Provider | None:
         """The provider as the built-in history declares it. A vendor's table may use the same name for its own."""
         return PROVIDERS.get(self.provider) if self.release.package == "onnxruntime" else None
 
-    @property
+    @cached_property
     def states_types(self) -> bool:
         return self.known_provider is None or self.known_provider.states_types
 
