@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from opdocgen.history import published
 from opdocgen.notes import built_in_facts, built_in_notes
 from tests.compatibility.test_oracle import real_errors
 from tests.compatibility.test_values import BITS, FUSED
@@ -46,6 +47,13 @@ def test_the_site_and_the_changelog_date_a_value():
     changelog = run("render", "--format", "changelog", "--ops", "MatMulNBits").stdout
     [section] = [each for each in changelog.split("\n### ") if "onnxruntime 1.22.0" in each.partition("\n")[0]]
     assert "now runs on the CPU with `bits` set to `8`" in section
+
+
+@pytest.mark.parametrize("name", ["FusedMatMul", "TransposeMatMul", "FusedGemm", "QGemm", "MatMulBnb4", "Gemm"])
+def test_a_flag_that_needs_other_shapes_is_not_called_refused(catalog, name):
+    [schema] = [each.latest for each in catalog.operators if each.name == name]
+    findings = published.values_in(schema, published.versions("onnxruntime")[-1])
+    assert {findings[flag][value] for flag in findings if flag.startswith("trans") for value in (0, 1)} == {"runs"}
 
 
 def test_no_history_no_claim():

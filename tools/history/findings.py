@@ -16,7 +16,7 @@ from opdocgen.changes.releases import ReleaseSet
 from opdocgen.compatibility.nodes import NodeChecker
 from opdocgen.history import Correction, ExecutionMode, TypeSupport, joined_supports
 from opdocgen.history.support import HALF
-from opdocgen.model import Schema
+from opdocgen.model import DEFAULT_DOMAIN, Schema
 from opdocgen.model.conditions import Condition, Effect, Trait
 from opdocgen.model.graph import NodeSignature
 from opdocgen.model.kernels import KernelSet, kernel_sets
@@ -111,6 +111,21 @@ def _mode(result: Result, predicted: set[ExecutionMode | None], schema: Schema) 
     return ExecutionMode.UNKNOWN if any(predicted) or has_body(*schema.key, schema.version) else None
 
 
+def _of_valid_nodes(conditions: Iterable[Condition], schema: Schema) -> tuple[Condition, ...]:
+    """The CPU also takes names that came with a later version of onnx's, and no provider need run those."""
+    domain = "" if schema.domain == DEFAULT_DOMAIN else schema.domain
+    if schema.defined_by != "onnx" or not onnx.defs.has(schema.name, schema.version, domain):
+        return tuple(conditions)
+    standard = onnx.defs.get_schema(schema.name, schema.version, domain)
+    text = " ".join([standard.doc or "", *(each.description for each in standard.attributes.values())])
+    found = []
+    for condition in conditions:
+        values = tuple(each for each in condition.values if isinstance(each, int) or each in text)
+        if values or not condition.values:
+            found.append(replace(condition, values=values))
+    return tuple(found)
+
+
 def probed_wheel(release: Release, cpu: Release, results: Results) -> Wheel:
     [kernel_set], checker = kernel_sets([release]), _checker(release, cpu)
     wheel = Wheel(release, values={key: each.values for key, each in results.items()})
@@ -126,7 +141,7 @@ def probed_wheel(release: Release, cpu: Release, results: Results) -> Wheel:
                 }
             predicted = {opset: _predictions(checker, schema, type_, each, has_kernel) for opset, each in found.items()}
             modes = {opset: _mode(result, predicted[opset], schema) for opset, result in found.items()}
-            conditions = {opset: result.conditions for opset, result in found.items()}
+            conditions = {opset: _of_valid_nodes(result.conditions, schema) for opset, result in found.items()}
             wheel.supports[key] += joined_supports(type_, variable.parameter, modes, conditions)
             wheel.corrections[key] += _corrections(type_, variable, found, predicted)
     return wheel
