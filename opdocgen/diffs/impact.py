@@ -386,7 +386,7 @@ class Losses:
                 lost.setdefault(key, []).append(name)
         role, build = (
             short_provider(self._provider),
-            self._checker.release_set.kernel_sets[self._provider][0].build.label,
+            self._checker.release_set.kernel_sets[self._provider][0].label,
         )
         known = {entry.operator.key: entry for entry in step.entries}
         entries = []

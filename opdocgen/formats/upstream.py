@@ -76,7 +76,7 @@ def kernel_table(kernel_set: KernelSet, operators: Sequence[Operator]) -> Kernel
     for domain in domains:
         if newest := kernel_set.release.newest_loadable_opset(domain):
             limits.append(f"{newest} of {domain}")
-    build = f"The build is {kernel_set.build.label}."
+    build = f"The build is {kernel_set.label}."
     if limits:
         build += f" An open range ends at the newest opset that it loads: {', '.join(limits)}."
     return KernelTable(kernel_set.provider, build, domains)

@@ -63,6 +63,8 @@ def correction(
 ) -> Correction | None:
     """Finds a real session that contradicts a prediction. `types` are those of data variables, by their parameters."""
     wheel = nearest_wheel(kernel_set)
+    if wheel and predicted is ExecutionMode.KERNEL:  # a kernel is the same at an opset that is newer than the wheel
+        opset = min(opset, wheel.loadable_opsets.get(schema.domain, opset))
     for each in stored_corrections(wheel.distribution, schema, wheel.version) if wheel else ():
         is_same_case = (each.type, each.predicted) == (types.get(each.parameter), predicted)
         if is_same_case and each.first_opset <= opset <= each.last_opset:
@@ -109,6 +111,15 @@ def _may_have_body(schema: Schema) -> bool:
     return bool(schema.bodies) or is_runtimes_copy or built_in_facts(schema.key).has_hidden_body
 
 
+def _failed_in_last_version(kernel_set: KernelSet, wheel: WheelLine, schema: Schema, parameter: str) -> set[str]:
+    """Gives the types that should have run in the newest version that the wheel loads, and did not."""
+    limit = wheel.loadable_opsets.get(schema.domain, schema.version)
+    versions = [each for each in kernel_set.release.versions_by_operator[schema.key].values() if each.version <= limit]
+    corrections = stored_corrections(wheel.distribution, versions[-1], wheel.version) if versions else []
+    failures = (each for each in corrections if each.predicted and not each.real and each.last_opset == limit)
+    return {each.type for each in failures if each.parameter == parameter}
+
+
 class _Prediction:
     """The answer of a build of onnxruntime that was never probed, for one data variable."""
 
@@ -120,6 +131,8 @@ class _Prediction:
         wheel = nearest_wheel(kernel_set)
         self._before = [each for each in stored_supports(wheel, schema) if each.parameter == parameter] if wheel else []
         self._known_up_to = wheel.loadable_opsets.get(schema.domain, schema.version) if wheel else 0
+        is_new = self._known_up_to < schema.version
+        self._doubtful = _failed_in_last_version(kernel_set, wheel, schema, parameter) if wheel and is_new else set()
 
     def _last_known(self, type_: str, opset: int) -> TypeSupport | None:
         """At a new opset, the last known one stands in."""
@@ -141,6 +154,8 @@ class _Prediction:
         return joined_supports(type_, self._parameter, modes, conditions)
 
     def _mode(self, type_: str, opset: int) -> ExecutionMode | None:
+        if type_ in self._doubtful:
+            return ExecutionMode.UNKNOWN
         if not built_in_facts(self._schema.key).needs_kernel and not self._before:
             return ExecutionMode.NOTHING
         before, provider = self._before_at(type_, opset), self._kernel_set.known_provider

@@ -275,6 +275,12 @@ class KernelSet:
         return self.known_provider is None or self.known_provider.states_types
 
     @property
+    def label(self) -> str:
+        """Names the build, or the release of the package that holds the provider's table."""
+        provider = self.known_provider
+        return f"{provider.distribution} {self.version}" if provider and provider.table else self.build.label
+
+    @property
     def caveat(self) -> str:
         provider = self.known_provider
         return provider.caveat if provider and self.build.distribution == provider.package else ""
@@ -310,7 +316,7 @@ class KernelSet:
                 rows_by_terms.setdefault(_terms(kernel, schema, end), []).append(row)
         missing = _missing(allowed, chain(*rows_by_terms.values()))
         return [
-            Coverage(self.provider, self.build.label, own, first, last, compact(rows), missing, partial, note)
+            Coverage(self.provider, self.label, own, first, last, compact(rows), missing, partial, note)
             for (first, last, partial, note), rows in rows_by_terms.items()
         ]
 

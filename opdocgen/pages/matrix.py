@@ -146,7 +146,7 @@ def _matrix(title: str, kernel_set: KernelSet, operators: Sequence[Operator], op
     by_type = {name: by_type[name] for name in types if name in by_type}
     return Matrix(
         title,
-        kernel_set.build.label,
+        kernel_set.label,
         rows,
         without,
         by_type,
@@ -170,7 +170,7 @@ def matrices(site: Site, operators: Sequence[Operator]) -> list[Matrix]:
     for kernel_set in kernel_sets:
         title = short_provider(kernel_set.provider)
         if providers.count(kernel_set.provider) > 1:
-            title += f" in {kernel_set.build.label}"
+            title += f" in {kernel_set.label}"
         found.append(_matrix(title, kernel_set, operators, site.opsets))
     return [matrix for matrix in found if matrix.rows or matrix.lists]
 

@@ -187,7 +187,7 @@ def support_page(kernel_set: KernelSet, catalog: Catalog) -> SupportPage:
             domains.append(_domain(domain, supports, kernel_set, catalog))
         elif supports:
             without.append(domain)
-    return SupportPage(short_provider(kernel_set.provider), kernel_set.build.label, domains, without, kernel_set.caveat)
+    return SupportPage(short_provider(kernel_set.provider), kernel_set.label, domains, without, kernel_set.caveat)
 
 
 class DomainComparison(Struct, frozen=True):

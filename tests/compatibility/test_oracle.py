@@ -54,8 +54,12 @@ def verdicts(folder, *against):
 
 
 def score(errors, ours, release):
+    # These sessions only load, so they cannot contradict a failure at the first run.
     false_alarms = [
-        ours[path][release] for path, error in errors.items() if not (error or ours[path][release]["loads"])
+        ours[path][release]
+        for path, error in errors.items()
+        if not (error or ours[path][release]["loads"])
+        if {each["kind"] for each in ours[path][release]["problems"]} != {"fails-when-run"}
     ]
     refused = [path for path, error in errors.items() if error]
     missed = [path for path in refused if ours[path][release]["loads"]]

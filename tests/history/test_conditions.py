@@ -182,6 +182,7 @@ def cell_and_remark(name, provider, type_):
         ("LSTM-22", "CPU", "double", "No"),
         ("Gelu-20", "CPU", "double", "No"),
         ("Clip-13", "CPU", "int16", "No"),
+        ("ScatterND-16", "CPU", "float16", 'It fails when run with reduction = "add" or "mul".'),
         ("ScatterND-18", "CPU", "float16", 'It fails when run with reduction = "add"'),
         ("Resize-19", "CPU", "uint8", 'It fails when run with mode = "cubic".'),
         ("com.microsoft.Attention", "CPU", "float", "It fails when run with do_rotary = 1."),

@@ -311,7 +311,7 @@ def fault(nodes, variable, type_, is_said_to_run):
 
 @pytest.mark.parametrize(
     ("release", "least_cells", "least_running"),
-    [("1.20.1", 6000, 4500), ("1.24.4", 7800, 5900), ("1.32.0", 8500, 6500)],
+    [("1.20.1", 6800, 5000), ("1.24.4", 9000, 6800), ("1.32.0", 9900, 7500)],
 )
 def test_what_is_said_of_the_cpu_holds_in_real_runs(release, least_cells, least_running, models, live_onnx, live_ort):
     data = json.loads(run("render", "--format", "support-data").stdout)
