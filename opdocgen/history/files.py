@@ -253,6 +253,18 @@ def signature_line(schema: Schema) -> SignatureLine:
     )
 
 
+def _outline(schema: Schema) -> tuple[object, ...]:
+    attributes = [(each.name, each.type, finite(each.default), each.required) for each in schema.attributes]
+    parameters = _parameter_lines(schema.inputs), _parameter_lines(schema.outputs)
+    constraints = [(each.name, frozenset(each.types)) for each in schema.type_constraints]
+    return schema.extension, schema.deprecated, schema.support_level, attributes, parameters, constraints
+
+
+def has_same_signature(one: Schema, other: Schema) -> bool:
+    """Tells what comparing their lines would, without writing out the types."""
+    return _outline(one) == _outline(other)
+
+
 def with_id(line: SignatureLine) -> SignatureLine:
     """Names a signature after its content, so that a new one changes no other line."""
     return msgspec.structs.replace(line, id=hashlib.sha256(msgspec.json.encode(line)).hexdigest()[:7])

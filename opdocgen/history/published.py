@@ -203,7 +203,7 @@ def _is_alike(release: Release, wheel: Release) -> bool:
 def _matches(release: Release, wheel: Release) -> bool:
     ours, theirs = _own_schemas(release), _own_schemas(wheel)
     for key, schema in ours.items():
-        if key not in theirs or files.signature_line(schema) != files.signature_line(theirs[key]):
+        if key not in theirs or not files.has_same_signature(schema, theirs[key]):
             return False
     # A wheel for another platform or provider may lack operators, and have other kernels.
     build = release.builds[0] if release.builds else None
@@ -282,7 +282,7 @@ def stored_statements(wheel: WheelLine, schema: Schema) -> Sequence[SupportState
     """Gives the statements of one version as they stood at one of the package's releases."""
     limit = wheel.loadable_opsets.get(schema.domain)
     found = all_statements(wheel.distribution, wheel.version, limit, (*schema.key, schema.version))
-    if not any(each.support.parameter for each in found):
+    if not (found and found[-1].support.parameter):  # the main variable's come first
         return found
     parameters = {variable.parameter for variable in data_variables(schema)}
     return [each for each in found if each.support.parameter in parameters]

@@ -202,7 +202,8 @@ def conditions_of(kernel_set: KernelSet, schema: Schema, opset: int, types: Mapp
 
 def idle_types(kernel_set: KernelSet, schema: Schema) -> dict[str, tuple[str, ...]]:
     """Gives the types of each data variable that have a kernel, and that ran in no probe all the same."""
-    if not (kernel_set.known_provider and kernel_set.known_provider.is_probed):
+    wheel = nearest_wheel(kernel_set)
+    if not (wheel and stored_corrections(wheel.distribution, schema, wheel.version)):
         return {}
     able = {(each.parameter, each.type) for each in supported_types(kernel_set, schema)}
     found = {}

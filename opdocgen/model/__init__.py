@@ -336,7 +336,10 @@ class Schema:
         return frozenset(type_ for name in names for type_ in self.resolve(name))
 
     def constraint(self, name: str) -> TypeConstraint | None:
-        return next((each for each in self.type_constraints if each.name == name), None)
+        for each in self.type_constraints:
+            if each.name == name:
+                return each
+        return None
 
     def resolve(self, type_: str) -> tuple[str, ...]:
         """Gives the types that a parameter's `type` stands for, and none if it is not restricted."""

@@ -38,7 +38,7 @@ class DataVariable(Struct, frozen=True):
 def _carries_data(parameter: Parameter, schema: Schema) -> bool:
     if schema.key in exceptions():
         return parameter.name in exceptions()[schema.key]
-    if _AUXILIARY_NAME.search(parameter.name) or not (parameter.fewest or parameter is schema.parameters[0]):
+    if not (parameter.fewest or parameter is schema.parameters[0]) or _AUXILIARY_NAME.search(parameter.name):
         return False
     return not _AUXILIARY_TYPES.issuperset(schema.resolve(parameter.type))
 
