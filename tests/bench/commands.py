@@ -44,7 +44,7 @@ def speed():
     for command in ("show Conv", "search rotary"):
         warm(*command.split()).seconds()
         compare(f"{command}, again", warm(*command.split()), IMPORTS, 0.3)
-    compare("diff 1.20.1 1.32.0", cold("diff", "1.20.1", "1.32.0"), IMPORTS, 1.0)
+    compare("diff 1.20.1 1.32.0", cold("diff", "1.20.1", "1.32.0"), IMPORTS, 0.6)
     compare("onnx's four files, cold", cold("render", "--config", "upstream.toml"), upstream_generator(), 0.45, 7)
     compare("html, cold", cold("render", "--format", "html", "-o", "out"), IMPORTS, 4.5, 7)
 
