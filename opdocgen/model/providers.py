@@ -45,7 +45,7 @@ class Provider(Struct, frozen=True):
     """The version with which its package ended, if it has."""
     first_host: str = ""
     """For a plugin, the oldest onnxruntime that loads it."""
-    type_options: dict[str, str] = {}
+    type_options: tuple[tuple[str, str], ...] = ()
     """Its options that turn on further kernels, each with the type that those are for."""
     table: str = ""
     """The glob of its makers' tables inside the package, if it is known only from those."""
@@ -112,7 +112,7 @@ _KNOWN = (
         is_probed=True,
         first_release="0.4.0",  # earlier ones refuse a software device
         first_host="1.24.4",
-        type_options={"enableInt64": "tensor(int64)"},
+        type_options=(("enableInt64", "tensor(int64)"),),
         remark="In a browser, onnxruntime-web/webgpu and /jspi have a build of it from 1.23.0 on.",
     ),
     Provider(

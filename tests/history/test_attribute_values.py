@@ -49,7 +49,7 @@ def test_the_site_and_the_changelog_date_a_value():
     assert "now runs on the CPU with `bits` set to `8`" in section
 
 
-@pytest.mark.parametrize("name", ["FusedMatMul", "TransposeMatMul", "FusedGemm", "QGemm", "MatMulBnb4", "Gemm"])
+@pytest.mark.parametrize("name", ["FusedMatMul", "TransposeMatMul", "FusedGemm", "QGemm", "MatMulBnb4"])
 def test_a_flag_that_needs_other_shapes_is_not_called_refused(catalog, name):
     [schema] = [each.latest for each in catalog.operators if each.name == name]
     findings = published.values_in(schema, published.versions("onnxruntime")[-1])

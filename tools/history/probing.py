@@ -284,7 +284,7 @@ class VersionProbes:
         return f"{self._schema.short_name}-{self._schema.version} {variable} {type_} {opset}"
 
     def _with_option(self, variable: str, type_: str, opset: int) -> Result:
-        for option, enabled in self._provider.type_options.items():
+        for option, enabled in self._provider.type_options:
             for pattern in self._patterns[:1] if type_ == enabled and self._rows else ():
                 if (result := self._try_pattern(pattern, variable, type_, opset, option)).node:
                     return replace(result, conditions=(Condition(Effect.FALLS_BACK, Trait.OPTION, option),))
