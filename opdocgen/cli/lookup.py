@@ -205,8 +205,12 @@ def _draw_table(rows: list[dict[str, str]]) -> None:
     table = Table(box=None, pad_edge=False)
     room = width
     for name in names:
-        table.add_column(name, no_wrap=name not in ("Kernels", "Status", "Partly", "Found by"), overflow="fold")
-        room -= max(len(name), *(len(row[name]) for row in rows)) + _COLUMN_GAP
+        widest = max(len(name), *(len(row[name]) for row in rows))
+        if name in ("Kernels", "Partly"):  # these wrap before they crowd the summary out
+            widest = min(widest, width // 3)
+        no_wrap = name not in ("Kernels", "Status", "Partly", "Found by")
+        table.add_column(name, no_wrap=no_wrap, overflow="fold", max_width=widest)
+        room -= widest + _COLUMN_GAP
     if room >= _SHORTEST_SUMMARY:
         names.append("Summary")
         table.add_column("Summary", no_wrap=True, max_width=room)
