@@ -130,19 +130,19 @@ def _in_place(entries: Sequence[Entry]) -> list[Entry]:
     return kept
 
 
-def arrival_with(before: ReleaseSet | None, after: ReleaseSet, provider: str = CPU) -> Arrival:
+def _arrival(before: ReleaseSet | None, after: ReleaseSet) -> Arrival:
     if before is None:
         return Arrival(after.name)
     # Only of onnxruntime is it known which releases there are.
     versions = before.releases[0].version, after.releases[0].version
-    return Arrival(after.name, before.name, bool(after.runtime) and published.has_gap(*versions, provider))
+    return Arrival(after.name, before.name, bool(after.runtime) and published.has_gap(*versions, CPU))
 
 
 def _revision_by(release: ReleaseSet, before: ReleaseSet | None, key: OperatorKey) -> Iterator[Revision]:
     operator = release.operator(key)
     if operator != (before.operator(key) if before else None):
         entries = Comparison(before, release).entries(key) if before else []
-        yield Revision(arrival_with(before, release), _in_place(entries), operator)
+        yield Revision(_arrival(before, release), _in_place(entries), operator)
 
 
 class Timeline:

@@ -127,10 +127,13 @@ class VersionProbes:
         return variants
 
     @cached_property
-    def _could_run(self) -> bool:
+    def _needs_no_kernel(self) -> bool:
         schema = self._schema
-        needs_none = not built_in_facts(schema.key).needs_kernel or has_body(*schema.key, schema.version)
-        return bool(self._rows) or needs_none
+        return not built_in_facts(schema.key).needs_kernel or has_body(*schema.key, schema.version)
+
+    @property
+    def _could_run(self) -> bool:
+        return bool(self._rows) or self._needs_no_kernel
 
     def has_kernel(self, variable: str, type_: str) -> bool:
         return any(type_ in row.get(variable, ()) for row in self._rows)
@@ -306,9 +309,7 @@ class VersionProbes:
 
     def may_run(self, variable: str, type_: str) -> bool:
         """Casts are put in for the CPU alone, so any other provider needs a kernel or a body."""
-        schema = self._schema
-        needs_none = not built_in_facts(schema.key).needs_kernel or has_body(*schema.key, schema.version)
-        return self._is_cpu or self.has_kernel(variable, type_) or needs_none
+        return self._is_cpu or self.has_kernel(variable, type_) or self._needs_no_kernel
 
     def depends_on_opset(self, variable: str, type_: str, first: Result) -> bool:
         """A kernel serves its whole version. A body and the casts are made of operators that have versions too."""

@@ -59,7 +59,7 @@ def answer(request: dict[str, Any], scratch: str, provider: str, is_plugin: bool
     try:
         values = {name: value_of(source)[0] for name, source in feeds.items()}
     except Exception:
-        return found | {"is_unfed": True}
+        return found  # no value of an input's type can be made, so loading has to do
     session.run_with_ort_values(None, values)
     return found
 

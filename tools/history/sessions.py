@@ -34,8 +34,6 @@ class Answer:
     error: str = ""
     graph: str = ""
     """If it was asked for, the model as the runtime has rewritten it, in hexadecimal."""
-    is_unfed: bool = False
-    """Whether it was only loaded, since no value of an input's type could be made."""
 
 
 class Sessions:
