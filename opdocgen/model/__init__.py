@@ -258,6 +258,16 @@ class FunctionBody:
 
 
 @dataclass(frozen=True, slots=True)
+class SourceLocation:
+    """Where an operator is defined."""
+
+    file: str
+    """The path in its project's repository."""
+    line: int | None = None
+    url: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Schema:
     """One version of an operator."""
 

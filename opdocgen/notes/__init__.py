@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
@@ -21,6 +22,7 @@ from opdocgen.model import (
     ParameterOption,
     Scalar,
     Schema,
+    SourceLocation,
     is_unnamed,
     sorted_attributes,
 )
@@ -54,6 +56,8 @@ class MemberNote:
     description: str = ""
     option: ParameterOption | None = None
     """Only for a parameter of which the source cannot tell that."""
+    group: tuple[str, ...] = ()
+    """For a variadic parameter whose values come in groups: the names of those of one group."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +74,36 @@ class AttributeNote:
 
 
 @dataclass(frozen=True, slots=True)
+class TypicalNode:
+    """What a node needs in order to run, beyond what the schema requires."""
+
+    inputs: tuple[str, ...] = ()
+    """The names of the optional inputs that it gives."""
+    outputs: tuple[str, ...] = ()
+    attributes: dict[str, Default] = field(default_factory=dict, hash=False)
+    """A graph is given in ONNX's text syntax."""
+
+
+class OptimizationLevel(StrEnum):
+    """The levels of a session's graph optimizers, each of which includes those before it."""
+
+    BASIC = "basic"
+    EXTENDED = "extended"
+    ALL = "all"
+
+
+@dataclass(frozen=True, slots=True)
+class Maker:
+    """What puts an operator into a model."""
+
+    name: str
+    level: OptimizationLevel | None = None
+    """Only for one of a session's graph optimizers."""
+    description: str = ""
+    """What it makes the node from and, for a tool, how to avoid that."""
+
+
+@dataclass(frozen=True, slots=True)
 class FrontMatter:
     """The keys at the top of a note's file."""
 
@@ -83,6 +117,20 @@ class FrontMatter:
     attributes: tuple[AttributeNote, ...] = ()
     aliases: tuple[str, ...] = ()
     """Other names that search finds."""
+    summary: str = ""
+    """One sentence on what the operator does."""
+    node: TypicalNode = TypicalNode()
+    reference: str = ""
+    """Python source that defines a function with the operator's name, in NumPy alone."""
+    reference_omits: tuple[str, ...] = ()
+    """What the reference leaves out: the names of members, or values as in `bits=3`."""
+    equivalent: str = ""
+    """A model of standard operators in ONNX's text syntax, which computes what the typical node does."""
+    differences: str = ""
+    """How the equivalent, or the standard operator of the same name, differs."""
+    made_by: tuple[Maker, ...] = ()
+    source: SourceLocation | None = None
+    """Where the operator is defined, if its schema does not tell."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +170,8 @@ class BuiltInFacts(FrontMatter):
     """Whether onnxruntime has a function body for it. It exposes none, so what that can run is not known."""
     takes_any_attribute: bool = False
     """Whether onnxruntime lets a node set attributes that the schema lacks."""
+    also_in: tuple[str, ...] = ()
+    """Further domains in which a library registers the same kernel."""
     examples_since: str = ""
     """The release of onnxruntime from which on every one runs the examples."""
     candidates: dict[str, tuple[int | str, ...]] = field(default_factory=dict, hash=False)

@@ -9,7 +9,16 @@ from msgspec import Struct
 from opdocgen.base.files import fingerprint
 from opdocgen.model import DEFAULT_DOMAIN, OperatorKey, Scalar, Schema, folded_key, qualified_name
 from opdocgen.model.catalog import Operator
-from opdocgen.notes import BuiltInFacts, Note, NoteExample, NoteImage, footnote_anchor, heading_anchor, parameter_notes
+from opdocgen.notes import (
+    BuiltInFacts,
+    Note,
+    NoteExample,
+    NoteImage,
+    TypicalNode,
+    footnote_anchor,
+    heading_anchor,
+    parameter_notes,
+)
 from opdocgen.notes.markdown import parse_markdown
 from opdocgen.text import Anchor, Block, Inline, Paragraph, Span, code, joined, phrase, summarise
 from opdocgen.text.parser import summary, summary_of_its_own
@@ -201,6 +210,17 @@ class PageNotes:
             if member := parameter_notes(getattr(note.facts, side), getattr(bare, side)).get(position):
                 blocks += self._parsed(note, member.description)
         return blocks
+
+    @property
+    def typical_node(self) -> TypicalNode:
+        nodes = [note.facts.node for note in self.notes if note.facts.node != TypicalNode()]
+        return nodes[-1] if nodes else TypicalNode()
+
+    def group(self, bare: Schema, side: str) -> tuple[str, ...]:
+        """Names the values of one group, if those of the variadic input or output come in groups."""
+        parameters = getattr(bare, side)
+        last = (parameter_notes(getattr(each.facts, side), parameters).get(len(parameters) - 1) for each in self.notes)
+        return next((member.group for member in reversed(list(last)) if member and member.group), ())
 
     @property
     def successors(self) -> list[Inline]:

@@ -399,8 +399,9 @@ class VersionPage:
 
     @property
     def node(self) -> list[Block]:
-        call = Code(phrases.node_call(self._schema, self._notes.allowed), "python")
-        return self._section("Make a Node", [call], "node")
+        notes = self._notes
+        call = phrases.node_call(self._schema, notes.allowed, notes.typical_node, notes.group(self._bare, "inputs"))
+        return self._section("Make a Node", [Code(call, "python")], "node")
 
     @property
     def kernels(self) -> list[Block]:

@@ -3,7 +3,7 @@
 import json
 import keyword
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from opdocgen.base import all_of
@@ -13,6 +13,7 @@ from opdocgen.model import (
     DEFAULT_DOMAIN,
     Attribute,
     AttributeType,
+    Default,
     Parameter,
     ParameterOption,
     Scalar,
@@ -22,6 +23,7 @@ from opdocgen.model import (
     literal,
 )
 from opdocgen.model.conditions import Condition, condition_words
+from opdocgen.notes import TypicalNode
 from opdocgen.text import Inline, Span, code, joined, listing, one_line, phrase
 
 _WIDTH = 80
@@ -136,49 +138,67 @@ def python_string(text: str) -> str:
     return json.dumps(text, ensure_ascii=False) if text.isprintable() else ascii(text)
 
 
-def value_names(parameters: Sequence[Parameter], taken: Sequence[str] = ()) -> list[str]:
-    """Names the values that a node must give, and one at least. One that is skipped is the empty string."""
-    needed = [at for at, each in enumerate(parameters) if not is_known_optional(each)] or [0]
+def value_names(
+    parameters: Sequence[Parameter], taken: Sequence[str] = (), given: Collection[str] = (), group: Sequence[str] = ()
+) -> list[str]:
+    """Names the values that a node must give, and one at least. One that is skipped is the empty string.
+
+    The node has the `given` optional ones too, and `group` names those of a variadic parameter.
+    """
+    needed = [at for at, each in enumerate(parameters) if not is_known_optional(each) or each.name in given] or [0]
     names: list[str] = []
     for position, parameter in enumerate(parameters[: needed[-1] + 1]):
         name = parameter.name.removesuffix("...") or "value"
         while name in names or name in taken:
             name += "_"
         if parameter.option is ParameterOption.VARIADIC:
-            names += [f"{name}{number}" for number in range(min(max(parameter.fewest, 1), _MOST_REPEATS))]
+            names += group or [f"{name}{number}" for number in range(min(max(parameter.fewest, 1), _MOST_REPEATS))]
         else:
             names.append(name if position in needed else "")
     return names
 
 
+def _python_value(value: Default, type_: AttributeType) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(_python_value(each, type_) for each in value)}]"
+    if isinstance(value, int | float):
+        number = float(value) if type_.item is AttributeType.FLOAT else value
+        return repr(number) if math.isfinite(number) else f'float("{number}")'
+    text = python_string(value if isinstance(value, str) else value.text)
+    return f"parser.parse_graph({text})" if type_.item is AttributeType.GRAPH else text
+
+
 def _placeholder(attribute: Attribute, allowed: Sequence[Scalar]) -> str:
-    value = _PLACEHOLDERS.get(attribute.type.item, "1")
-    if allowed and isinstance(allowed[0], str):
-        value = python_string(allowed[0])
-    elif allowed and isinstance(allowed[0], int | float) and math.isfinite(allowed[0]):
-        value = str(allowed[0])
+    value = _python_value(allowed[0], attribute.type) if allowed else _PLACEHOLDERS.get(attribute.type.item, "1")
     return f"[{value}]" if attribute.type.is_list else value
 
 
-def node_call(schema: Schema, allowed: Callable[[str], Sequence[Scalar]]) -> str:
+def node_call(
+    schema: Schema, allowed: Callable[[str], Sequence[Scalar]], typical: TypicalNode, group: Sequence[str] = ()
+) -> str:
     """Writes the call with all that a node must have. `allowed` gives the values that notes allow for an attribute."""
-    inputs = value_names(schema.inputs)
+    inputs = value_names(schema.inputs, (), typical.inputs, group)
     arguments = [f"{python_string(schema.name)},"]
-    for side, names in (("inputs", inputs), ("outputs", value_names(schema.outputs, inputs))):
+    for side, names in (("inputs", inputs), ("outputs", value_names(schema.outputs, inputs, typical.outputs))):
         arguments.append(f"{side}=[{', '.join(map(python_string, names))}],")
     if schema.domain != DEFAULT_DOMAIN:
         arguments.append(f"domain={python_string(schema.domain)},")
-    afterwards = []
+    afterwards, imports = [], "helper"
     for attribute in schema.attributes:
-        if not attribute.required:
+        name, remark = attribute.name, "  # required: set your own" if attribute.required else ""
+        if name in typical.attributes:
+            value = _python_value(typical.attributes[name], attribute.type)
+            imports = "helper, parser" if attribute.type.item is AttributeType.GRAPH else imports
+        elif attribute.required:
+            value = _placeholder(attribute, allowed(name))
+        else:
             continue
-        name, value = attribute.name, _placeholder(attribute, allowed(attribute.name))
         if name.isidentifier() and name.isascii() and not keyword.iskeyword(name) and name not in _OWN_ARGUMENTS:
-            arguments.append(f"{name}={value},  # required: set your own")
+            arguments.append(f"{name}={value},{remark}")
         else:
             afterwards.append(f"node.attribute.append(helper.make_attribute({python_string(name)}, {value}))")
     call = ["node = helper.make_node(", *(f"    {argument}" for argument in arguments), ")"]
-    return "\n".join(["from onnx import helper", "", *call, *afterwards])
+    return "\n".join([f"from onnx import {imports}", "", *call, *afterwards])
 
 
 def partly(supports: Iterable[TypeSupport]) -> str:
