@@ -1,11 +1,9 @@
 """Builds the one-node models that are put to a runtime, with the values to feed them.
 
-A pattern is a valid node apart from its types. It comes from patterns.yaml.jinja, from our own examples or from onnx's
-test nodes, or else it is generated from the schema.
+A pattern is a valid node apart from its types. It comes from patterns.yaml.jinja or from onnx's test nodes, or else it
+is generated from the schema.
 """
 
-import contextlib
-import io
 import re
 import warnings
 from collections.abc import Collection, Iterator, Mapping
@@ -22,7 +20,6 @@ from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from opdocgen.model import DEFAULT_DOMAIN, AttributeType, OperatorKey, Schema, datatypes, domain_name, parameter_at
 from opdocgen.model.variables import main_variable
-from opdocgen.notes import built_in_notes
 from opdocgen.walker.schemas import type_text
 
 _PLAIN_VALUES = {
@@ -102,18 +99,7 @@ def written_lists() -> dict[str, list[str]]:
 def _written(part: str) -> Iterator[tuple[OperatorKey, Pattern]]:
     for text in written_lists()[part]:
         key, pattern = pattern_of(onnx.parser.parse_graph(f"g {text}"), {})
-        yield key, replace(pattern, is_written=True)
-
-
-def _examples() -> Iterator[tuple[OperatorKey, Pattern]]:
-    for note in built_in_notes().values():
-        for example in note.examples:
-            names: dict[str, Any] = {}
-            code = example.text.partition("```python\n")[2].partition("session = ")[0]
-            with contextlib.redirect_stdout(io.StringIO()):
-                exec(code, names)
-            if len(names["model"].graph.node) == 1:
-                yield pattern_of(names["model"].graph, names["inputs"])
+        yield key, replace(pattern, is_written=part != "contrib")
 
 
 @cache
@@ -145,7 +131,7 @@ Patterns = dict[OperatorKey, list[Pattern]]
 def known_patterns() -> Patterns:
     """Collects the patterns that are not generated. The first of an operator that runs is its ordinary node."""
     found: Patterns = {}
-    for key, pattern in (*_written("ordinary"), *_examples(), *_tests(), *_written("further")):
+    for key, pattern in (*_written("ordinary"), *_written("contrib"), *_tests(), *_written("further")):
         found.setdefault(key, []).append(pattern)
     return found
 
