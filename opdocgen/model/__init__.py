@@ -4,7 +4,7 @@ import json
 import math
 import struct
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from urllib.parse import quote
 
@@ -265,6 +265,7 @@ class SourceLocation:
     """The path in its project's repository."""
     line: int | None = None
     url: str = ""
+    """Where the file can be read. That of a schema of onnx or onnxruntime follows from its release."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -303,6 +304,8 @@ class Schema:
     """The function bodies, oldest first. onnxruntime exposes none."""
     any_attribute: bool = False
     """Whether a node may set attributes that are not listed. A custom-op library lists none."""
+    location: SourceLocation | None = field(default=None, compare=False)
+    """Where onnx or onnxruntime defines it. A schema that has only moved is the same schema."""
 
     @property
     def key(self) -> OperatorKey:

@@ -21,6 +21,7 @@ import msgspec
 from opdocgen import walker
 from opdocgen.base import OpdocgenError, limits
 from opdocgen.model import (
+    PACKAGES,
     Attribute,
     AttributeType,
     Parameter,
@@ -164,7 +165,7 @@ def walk_each(files: Sequence[str], run: Callable[[Sequence[str]], Record]) -> d
 
 
 _NO_LIMIT = 2**31 - 1
-_ONNX_SOURCE_FILE = re.compile(r"onnx[/\\]+defs[/\\]")
+_REPOSITORY_PATH = re.compile(r".*\b((onnx)/defs/.+|(onnxruntime)/core/.+)")
 
 
 def _default(type_: AttributeType, serialized: bytes, texts: list[str]) -> object:
@@ -180,8 +181,12 @@ def _default(type_: AttributeType, serialized: bytes, texts: list[str]) -> objec
 def _complete_schema(schema: Record, package: str) -> None:
     """Fills in, in place, what the walker leaves to us."""
     # onnxruntime compiles onnx's definitions in; only the file tells its own additions from them.
-    is_own = package == "onnxruntime" and not _ONNX_SOURCE_FILE.search(schema["file"])
+    path = _REPOSITORY_PATH.match(re.sub(r"[/\\]+", "/", schema.get("file", "")))
+    is_own = package == "onnxruntime" and not (path and path[2])
     schema["extension"] = is_own and is_standard(domain_name(schema["domain"]))
+    if path and package in PACKAGES:
+        # Which release of onnx those are from is not known, so their lines would mean nothing.
+        schema["location"] = {"file": path[1], "line": schema["line"] if package in path.groups() else None}
     for attribute in schema["attributes"]:
         attribute["type"] = AttributeType.numbered(attribute["type"])
         if serialized := bytes.fromhex(attribute.pop("default", "")):

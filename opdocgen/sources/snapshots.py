@@ -5,7 +5,6 @@ release, and says which of those entries are its own. So no schema or kernel is 
 """
 
 import dataclasses
-import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -97,12 +96,6 @@ def version_lists(schemas: Iterable[Schema]) -> dict[str, dict[str, str]]:
     return lists
 
 
-def json_schema() -> str:
-    """Gives the text of docs/snapshot.schema.json."""
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Snapshot)}
-    return json.dumps(schema, indent=2) + "\n"
-
-
 T = TypeVar("T")
 
 
@@ -117,7 +110,10 @@ def as_read_from(package: str, schema: Schema) -> Schema:
     if package != "onnxruntime":
         return replace(schema, source=package)
     inputs, outputs = _without_differentiability(schema.inputs), _without_differentiability(schema.outputs)
-    return replace(schema, source=package, determinism=None, bodies=(), inputs=inputs, outputs=outputs)
+    location = schema.location and replace(schema.location, line=None)
+    return replace(
+        schema, source=package, determinism=None, bodies=(), inputs=inputs, outputs=outputs, location=location
+    )
 
 
 def _at_positions(items: Sequence[T], positions: str) -> list[T]:

@@ -119,6 +119,7 @@ def schema_record(schema: Any, with_onnx: bool = True) -> Record:
         "domain": schema.domain,
         "version": schema.since_version,
         "file": schema.file,
+        "line": schema.line,
         "support_level": schema.support_level.name.lower(),
         "deprecated": schema.deprecated,
         "determinism": None if determinism is None else determinism.name.lower().replace("non", "non-"),
