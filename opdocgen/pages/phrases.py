@@ -164,8 +164,15 @@ def _python_value(value: Default, type_: AttributeType) -> str:
     if isinstance(value, int | float):
         number = float(value) if type_.item is AttributeType.FLOAT else value
         return repr(number) if math.isfinite(number) else f'float("{number}")'
-    text = python_string(value if isinstance(value, str) else value.text)
-    return f"parser.parse_graph({text})" if type_.item is AttributeType.GRAPH else text
+    text = value if isinstance(value, str) else value.text
+    if type_.item is AttributeType.TENSOR:
+        return f"parser.parse_node({python_string(f'y = Constant<value = {text}>()')}).attribute[0].t"
+    if type_.item is not AttributeType.GRAPH:
+        return python_string(text)
+    lines = text.rstrip().split("\n")
+    if lines[1:] and all(each.isprintable() and "\\" not in each and '"""' not in each for each in lines):
+        return 'parser.parse_graph("""\n' + "".join(f"        {each}\n" for each in lines) + '    """)'
+    return f"parser.parse_graph({python_string(text)})"
 
 
 def _placeholder(attribute: Attribute, allowed: Sequence[Scalar]) -> str:
@@ -188,7 +195,7 @@ def node_call(
         name, remark = attribute.name, "  # required: set your own" if attribute.required else ""
         if name in typical.attributes:
             value = _python_value(typical.attributes[name], attribute.type)
-            imports = "helper, parser" if attribute.type.item is AttributeType.GRAPH else imports
+            imports = "helper, parser" if value.lstrip("[").startswith("parser.") else imports
         elif attribute.required:
             value = _placeholder(attribute, allowed(name))
         else:
