@@ -17,7 +17,7 @@ from opdocgen.base.ranges import version_order
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.compatibility import FAILS, Compatibility, Problem, Verdict
 from opdocgen.compatibility.nodes import Diagnostic, NodeChecker, likeness
-from opdocgen.compatibility.remedies import CAST, Excess, Remedies, allowing_opset, exceeded_limits
+from opdocgen.compatibility.remedies import CAST, Excess, Remedies, allowing_opset, exceeded_limits, for_fallback
 from opdocgen.compatibility.sessions import Inquiry, Sessions, ask_targets
 from opdocgen.compatibility.targets import (
     RuntimeTarget,
@@ -159,7 +159,10 @@ class Check:
             release=checker.release_set.version,
             loads=not problems,
             problems=tuple(problems),
-            fallbacks=self._remarks([each.fallbacks for each in outcomes]),
+            fallbacks=tuple(
+                _problem(groups, diagnostic, remedy=for_fallback(groups[0].signature.key))
+                for groups, diagnostic in self._meeting([each.fallbacks for each in outcomes])
+            ),
             unchecked=tuple(unchecked),
             partial=self._remarks([each.partial for each in outcomes]),
             staying=sum(size for size, each in sizes if each.stays) if checker.provider else None,

@@ -17,11 +17,21 @@ from opdocgen.compatibility.nodes import (
 from opdocgen.compatibility.values import outcome_with_values
 from opdocgen.history import ExecutionMode
 from opdocgen.history.support import running, supported_types
-from opdocgen.model import DEFAULT_DOMAIN, AttributeType, Parameter, Schema, datatypes, parameter_at, qualified_name
+from opdocgen.model import (
+    DEFAULT_DOMAIN,
+    AttributeType,
+    OperatorKey,
+    Parameter,
+    Schema,
+    datatypes,
+    parameter_at,
+    qualified_name,
+)
 from opdocgen.model.datatypes import TYPE_FACTS
 from opdocgen.model.graph import Import, Model, NodeAttribute, NodeSignature, ValueTypes, bound_values
 from opdocgen.model.providers import CPU
 from opdocgen.model.release import Release
+from opdocgen.notes import built_in_facts, built_in_notes
 
 
 class Excess(Struct, frozen=True):
@@ -212,7 +222,9 @@ class Remedies:
         for domain, name in self._checker.release.versions_by_operator:
             is_namesake = name == signature.name and domain != signature.domain
             if is_namesake and self._runs(replace(signature, domain=domain, opset=self._model.opsets.get(domain))):
-                yield f"use {qualified_name(domain, name)} in its place"
+                explained = [key for key in ((domain, name), signature.key) if built_in_facts(key).differences]
+                caveat = f", which differs as `opdocgen show {qualified_name(*explained[0])}` says" if explained else ""
+                yield f"use {qualified_name(domain, name)} in its place{caveat}"
 
     def for_nodes(
         self, signatures: Sequence[NodeSignature], diagnostic: Diagnostic, schemas: Sequence[Schema]
@@ -228,9 +240,24 @@ class Remedies:
         if diagnostic.kind in ("unknown-operator", "deprecated-operator"):
             modes += self._other_operator(signature, diagnostic)
         modes += self._other_opset(signature)
+        if diagnostic.kind in ("unknown-operator", "no-kernel"):
+            modes += _by_equivalent(signature.key)
         if modes:
             return _sentence(modes)
         return _PLAIN[diagnostic.kind].format(diagnostic.subject) if diagnostic.kind in _PLAIN else None
+
+
+def _by_equivalent(key: OperatorKey) -> list[str]:
+    note = built_in_notes().get(key)
+    if not (note and note.equivalent):
+        return []
+    where = f"`opdocgen show {qualified_name(*key)}` gives for opset {note.equivalent.opset}"
+    return [f"replace the node with its equivalent in standard operators, which {where}"]
+
+
+def for_fallback(key: OperatorKey) -> str | None:
+    modes = _by_equivalent(key)
+    return _sentence(modes) if modes else None
 
 
 def _sentence(modes: Sequence[str]) -> str:

@@ -111,7 +111,7 @@ def _details(verdict: Verdict) -> list[str]:
             lines.append(f"    {label}{problem.message}")
             if problem.nodes:
                 lines.append(f"      {node_names(problem.nodes)}")
-            if problem.remedy and not label:
+            if problem.remedy and problems is not verdict.overruled:
                 lines.append(f"      Remedy: {problem.remedy}")
     return lines
 
