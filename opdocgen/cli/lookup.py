@@ -29,14 +29,13 @@ from opdocgen.model.merging import narrowed
 from opdocgen.model.providers import short_provider
 from opdocgen.model.release import Scope
 from opdocgen.notes import Notes
-from opdocgen.notes.showing import Addresses
+from opdocgen.notes.showing import Addresses, PageNotes, SiteLinks
 from opdocgen.pages import Content
 from opdocgen.pages.phrases import partly
 from opdocgen.pages.site import Site
 from opdocgen.search import search, searchable
 from opdocgen.selection import check_opset
 from opdocgen.text import markdown, one_line, plain
-from opdocgen.text.parser import summary_of_its_own
 
 
 @click.command(cls=shared.Command, fewest_arguments=1, short_help="Print one operator.")
@@ -50,7 +49,8 @@ from opdocgen.text.parser import summary_of_its_own
 @shared.templates_option
 @shared.notes_option
 @click.option("--all", "show_all", is_flag=True, help="Also the examples and the history.")
-def show(name: str, show_all: bool, **values: Any) -> int:
+@shared.text_or_json_option
+def show(name: str, show_all: bool, output_format: str, **values: Any) -> int:
     """Print one operator: formatted on a terminal, and as Markdown in a pipe.
 
     NAME may be qualified, in any letter case, and end in a version, as in Conv-11.
@@ -86,11 +86,17 @@ def show(name: str, show_all: bool, **values: Any) -> int:
     if overrides is None:
         catalog = narrowed(catalog, [operator], Scope(names=(operator.qualified_name,)))
     catalog = with_chosen_providers(catalog, loaded.options)
-    addresses = Addresses(lambda image: Path(image.path).as_posix())
+    addresses = Addresses(lambda image: Path(image.path).as_posix(), is_committed=False)
     asked_opsets = {operator.domain: asked} if asked else None
     site = Site(Content(catalog, loaded.history, Notes(loaded.notes)), addresses, asked_opsets, is_plain=True)
     operator = site.by_name[operator.qualified_name]
-    variables = {"site": site, "operator": operator, "schema": version_at(operator, opset), "namesakes": namesakes}
+    schema = version_at(operator, opset)
+    if output_format == "json":
+        from opdocgen.formats.page_data import page_json  # it loads what only other formats need
+
+        write(page_json(site, operator, schema))
+        return 0
+    variables = {"site": site, "operator": operator, "schema": schema, "namesakes": namesakes}
     write_markdown(Templates(markdown, overrides).render("markdown/show.md.jinja", **variables, show_all=show_all))
     return 0
 
@@ -114,14 +120,8 @@ def _kernel_record(found: Coverage) -> dict[str, Any]:
 
 
 def _summary(schema: Schema, notes: Notes) -> str:
-    written = notes.written.get(schema.key)
-    if written and schema.doc == written.text:
+    if any(schema.doc == note.text for note in notes.completing(schema)):
         schema = replace(schema, doc="")
-    if own := summary_of_its_own(schema):
-        return plain(own)
-    # A note is real Markdown, with comments and footnotes. Few runs need its parser, which is slow to import.
-    from opdocgen.notes.showing import Addresses, PageNotes, SiteLinks
-
     return plain(PageNotes(notes.on(schema), SiteLinks({}, {}, Addresses(), str)).summary(schema))
 
 

@@ -1,6 +1,5 @@
 """The two formats for programs: the snapshot, and the records of `support-data` on what runs where."""
 
-import json
 from collections.abc import Sequence
 from typing import Literal, cast
 
@@ -108,7 +107,7 @@ def _item(provider: str, statement: SupportStatement) -> Support | Unknown:
     return Support(provider, type_, cast(By, support.mode.value), opsets, *releases, bool(conditions), conditions)
 
 
-def _version(schema: Schema, histories: Sequence[ProviderHistory]) -> OperatorVersion:
+def version_support(schema: Schema, histories: Sequence[ProviderHistory]) -> OperatorVersion:
     main, *others = data_variables(schema)
     entry = OperatorVersion(schema.domain, schema.name, schema.version, main.name, [])
     entry.further = {each.name: [] for each in others}
@@ -130,15 +129,9 @@ def support_json(catalog: Catalog, histories: Sequence[ProviderHistory]) -> str:
         releases = {entry.version: entry.limits for entry in history.entries if entry.version}
         package = history.declared.distribution if history.declared else history.package
         providers.append(Provider(history.provider, package, releases))
-    operators = [_version(schema, histories) for schema in catalog.schemas]
+    operators = [version_support(schema, histories) for schema in catalog.schemas]
     lists = [",\n".join(msgspec.json.encode(each).decode() for each in listed) for listed in (providers, operators)]
     return f'{{"format_version": {FORMAT_VERSION}, "providers": [\n{lists[0]}\n], "operators": [\n{lists[1]}\n]}}\n'
-
-
-def json_schema() -> str:
-    """Gives the text of docs/support-data.schema.json."""
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(SupportData)}
-    return json.dumps(schema, indent=2) + "\n"
 
 
 MARKUP = markdown  # with no template, any will do

@@ -4,8 +4,8 @@ import json
 
 import jsonschema
 
-from opdocgen.formats.json import json_schema
 from tests.helpers.support import ROOT, read, run, write
+from tools.json_schemas import json_schema
 
 PUBLISHED = ROOT / "docs" / "support-data.schema.json"
 
@@ -15,7 +15,7 @@ def data(*options):
 
 
 def test_the_published_schema_is_current_and_the_data_follows_it():
-    assert read(PUBLISHED) == json_schema()
+    assert read(PUBLISHED) == json_schema(PUBLISHED.name)
     write("acme.yaml", "kernels: [{operator: Conv, provider: Acme, opsets: 11-21, partial: true}]")
     sources = ["--source", "onnx", "--source", "onnxruntime", "--source", "acme.yaml"]
     found = data(*sources, "--ops", "Co*", "Q*", "HardSwish")

@@ -12,12 +12,13 @@ from opdocgen.model.merging import merge
 from opdocgen.sources import snapshots
 from tests.helpers import strategies
 from tests.helpers.support import DATA, ROOT, SMALL, read, refusal, run, tree, write
+from tools.json_schemas import json_schema
 
 PUBLISHED = ROOT / "docs" / "snapshot.schema.json"
 
 
 def test_published_schema_is_current_and_fits():
-    assert json.loads(read(PUBLISHED)) == json.loads(snapshots.json_schema())
+    assert json.loads(read(PUBLISHED)) == json.loads(json_schema(PUBLISHED.name))
     text = run("render", "--format", "json", "--ops", "Conv", "HardSwish", "Softmax", "LabelEncoder", "QMoE").stdout
     jsonschema.validate(json.loads(text), json.loads(read(PUBLISHED)))
     with pytest.raises(jsonschema.ValidationError):
