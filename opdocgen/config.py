@@ -262,10 +262,12 @@ def load_history(options: Options, loader: Loader) -> list[Catalog] | None:
     return None if options.has_built_in_history else loader.load_each(options.history or (), options.python)
 
 
-def load_notes(options: Options, catalog: Catalog, inputs: InputTracker) -> dict[OperatorKey, Note]:
+def load_notes(folder: str | Path | None, catalog: Catalog, inputs: InputTracker) -> dict[OperatorKey, Note]:
     """Reads the notes, and checks them against the whole catalog, whatever is selected."""
-    if not options.notes:
+    if not folder:
         return {}
     from opdocgen.notes.checks import notes_in  # most runs have no notes
+    from opdocgen.sources.models import with_equivalents
 
-    return notes_in(options.notes, catalog, first_versions(), inputs)
+    notes = notes_in(folder, catalog, first_versions(), inputs)
+    return {note.key: note for note in with_equivalents(list(notes.values()))}

@@ -41,7 +41,7 @@ class Match(Struct, frozen=True):
 def searchable(operator: Operator, notes: Notes) -> Searchable:
     """Collects the names of the members of all versions, and the text of the version in effect.
 
-    Of the notes only the user's count, since the built-in ones are mostly examples.
+    Of the built-in notes only the summary and the makers count, since their texts name many other operators.
     """
     names = []
     for version in operator.versions:
@@ -50,6 +50,8 @@ def searchable(operator: Operator, notes: Notes) -> Searchable:
     schema, topics = operator.latest, notes.topics(operator.latest)
     texts = [schema.doc, *(member.description for member in members_of(schema))]
     texts += operator.domain, *(each.category for each in topics)
+    for each in notes.on(schema):
+        texts += each.facts.summary, *(maker.name for maker in each.facts.made_by)
     if note := notes.written.get(operator.key):
         texts.append(note.text)
         texts += [member.description for member in note.facts.attributes]

@@ -16,7 +16,7 @@ from opdocgen.model import PACKAGES, OperatorKey, SupportLevel
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.datatypes import ELEMENT_TYPES
 from opdocgen.model.providers import PROVIDERS, declared_provider, short_provider
-from opdocgen.notes import Note, with_notes
+from opdocgen.notes import Note, Notes, with_notes
 from opdocgen.selection import Selection
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import FORMS, SourceKind, parse_spec
@@ -248,7 +248,7 @@ class Loaded(Struct, frozen=True):
 
     def selected(self) -> Catalog:
         """Gives the selected operators, as the notes complete them."""
-        return with_notes(self.selection.apply(self.catalog), self.notes)
+        return with_notes(self.selection.apply(self.catalog), Notes(self.notes))
 
 
 def load(values: dict[str, Any]) -> Loaded:
@@ -258,5 +258,5 @@ def load(values: dict[str, Any]) -> Loaded:
     selection = selection_of(options)
     catalog = load_for(options, selection, loader)
     inputs = loader.inputs_of(options.all_sources, options.python)
-    history, notes = load_history(options, loader), load_notes(options, catalog, inputs)
+    history, notes = load_history(options, loader), load_notes(options.notes, catalog, inputs)
     return Loaded(catalog, selection, history, notes, options, config, inputs)

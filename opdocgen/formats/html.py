@@ -243,7 +243,7 @@ def packed(text: str) -> bytes:
 
 
 MARKUP = html
-ADDRESSES = Addresses(suffix=".html", is_site=True)
+ADDRESSES = Addresses(suffix=".html", is_site=True, is_committed=False)
 TEMPLATES = [
     f"html/{name}.html.jinja" for name in ("layout", "macros", "index", "domain", "operator", "version", "types")
 ]

@@ -117,6 +117,18 @@ def first_versions() -> dict[OperatorKey, int]:
     }
 
 
+def changed_later(schema: Schema, runtime: Release | None) -> str:
+    """Names the last known release if it is later than this one, and has another signature for its own operator."""
+    package, last = CPU_PACKAGE, versions(CPU_PACKAGE)[-1]
+    if runtime is None or schema.defined_by != package or version_order(runtime.version) >= version_order(last):
+        return ""
+    for signature, ranges in _wheels_by_signature(schema.domain, package).items():
+        line = _signature_lines(schema.domain)[signature]
+        if (line.name, line.version) == (schema.name, schema.version) and ranges.endswith("-"):
+            return "" if files.has_same_signature(schema, schema_with_id(schema.domain, signature)) else last
+    return ""
+
+
 def _schemas_key(wheel: WheelLine) -> tuple[str, str]:
     return (CPU_PACKAGE, wheel.host) if wheel.host else (wheel.distribution, wheel.version)
 

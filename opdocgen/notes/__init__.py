@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -17,6 +17,7 @@ from opdocgen.model import (
     Attribute,
     AttributeType,
     Default,
+    FunctionBody,
     OperatorKey,
     Parameter,
     ParameterOption,
@@ -81,7 +82,7 @@ class TypicalNode:
     """The names of the optional inputs that it gives."""
     outputs: tuple[str, ...] = ()
     attributes: dict[str, Default] = field(default_factory=dict, hash=False)
-    """A graph is given in ONNX's text syntax."""
+    """A graph or a tensor is given in ONNX's text syntax."""
 
 
 class OptimizationLevel(StrEnum):
@@ -133,6 +134,13 @@ class FrontMatter:
     """Where the operator is defined, if its schema does not tell."""
 
 
+def texts_of(facts: FrontMatter) -> list[str]:
+    """Gives all the Markdown that the keys hold."""
+    described: tuple[AttributeNote | MemberNote | Maker, ...]
+    described = (*facts.attributes, *facts.inputs, *facts.outputs, *facts.made_by)
+    return [each for each in (facts.summary, facts.differences, *(m.description for m in described)) if each.strip()]
+
+
 @dataclass(frozen=True, slots=True)
 class MeaningChange:
     """A change that no signature shows. It affects the nodes that meet all of its conditions."""
@@ -170,6 +178,8 @@ class BuiltInFacts(FrontMatter):
     """Whether onnxruntime has a function body for it. It exposes none, so what that can run is not known."""
     takes_any_attribute: bool = False
     """Whether onnxruntime lets a node set attributes that the schema lacks."""
+    was_run: bool = False
+    """Whether its text was checked against the CPU kernel, though it has no reference."""
     also_in: tuple[str, ...] = ()
     """Further domains in which a library registers the same kernel."""
     examples_since: str = ""
@@ -229,6 +239,8 @@ class Note:
     """The addresses of its links, as the Markdown has them."""
     anchors: tuple[str, ...] = ()
     """Those of its headings and footnotes."""
+    equivalent: FunctionBody | None = None
+    """The nodes of the equivalent, from which its diagram is drawn."""
 
     @property
     def key(self) -> OperatorKey:
@@ -258,6 +270,10 @@ class Note:
 
 COMPILED = Path(__file__).parents[1] / "data" / "notes.json"
 """The package's own notes, as `make notes` has read and checked them."""
+PARSED = COMPILED.with_name("notes-parsed.json")
+"""The blocks of each of their texts, by its fingerprint. Parsing them would add a quarter to the time of a render."""
+_LIBRARY = re.compile(r"(lib)?ortextensions|_extensions_pydll")
+"""What the library of onnxruntime-extensions is called, in its C and its Python packages."""
 
 
 _NO_FACTS = BuiltInFacts()
@@ -280,7 +296,8 @@ def _compiled() -> _Compiled:
 
 @cache
 def built_in_notes() -> dict[OperatorKey, Note]:
-    return {note.key: note for note in _compiled().notes}
+    notes = _compiled().notes
+    return {(domain, note.name): note for note in notes for domain in (note.domain, *note.facts.also_in)}
 
 
 def built_in_topics() -> dict[str, FrontMatter]:
@@ -306,14 +323,19 @@ class Notes:
 
     def on(self, schema: Schema) -> list[Note]:
         """Gives the package's own note first. That one is not about a user's operator of the same name."""
-        built_in = built_in_notes().get(schema.key) if self.with_built_in and schema.source in PACKAGES else None
-        return [note for note in (built_in, self.written.get(schema.key)) if note]
+        is_known = self.with_built_in and (schema.source in PACKAGES or _LIBRARY.match(schema.source))
+        return [note for note in (is_known and built_in_notes().get(schema.key), self.written.get(schema.key)) if note]
+
+    def completing(self, schema: Schema) -> list[Note]:
+        """Gives those that fill in what a schema lacks, with the user's first. Ours do so only for a library."""
+        if schema.source not in PACKAGES:
+            return self.on(schema)[::-1]
+        return [self.written[schema.key]] if schema.key in self.written else []
 
     def topics(self, schema: Schema) -> list[FrontMatter]:
         """Gives whatever has a category or aliases for the operator, with the user's last."""
         built_in = built_in_topics().get(schema.name) if self.with_built_in and schema.source in PACKAGES else None
-        written = self.written.get(schema.key)
-        return [each for each in (built_in, written and written.facts) if each]
+        return [*filter(None, [built_in]), *(note.facts for note in reversed(self.completing(schema)))]
 
     def category(self, schema: Schema) -> str:
         return next((each.category for each in reversed(self.topics(schema)) if each.category), "")
@@ -375,13 +397,13 @@ def with_note(schema: Schema, note: Note) -> Schema:
     )
 
 
-def with_notes(catalog: Catalog, written: dict[OperatorKey, Note]) -> Catalog:
-    """Gives the catalog as the user's notes complete it, for listing and linting."""
-    if not written:
+def with_notes(catalog: Catalog, notes: Notes) -> Catalog:
+    """Gives the catalog as the notes complete it."""
+    if not any(notes.completing(operator.latest) for operator in catalog.operators):
         return catalog
 
     def completed(schemas: tuple[Schema, ...]) -> tuple[Schema, ...]:
-        return tuple(with_note(each, written[each.key]) if each.key in written else each for each in schemas)
+        return tuple(reduce(with_note, notes.completing(each), each) for each in schemas)
 
     operators = tuple(replace(operator, versions=completed(operator.versions)) for operator in catalog.operators)
     # A kernel's variables are named after the members of its own release's schema.

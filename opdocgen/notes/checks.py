@@ -1,5 +1,7 @@
 """Checks notes against the schemas, so that docs cannot drift from code unseen."""
 
+import ast
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -15,6 +17,7 @@ from opdocgen.model import (
     AttributeType,
     OperatorKey,
     ParameterOption,
+    Verbatim,
     folded_key,
     is_standard,
     literal,
@@ -22,7 +25,7 @@ from opdocgen.model import (
 )
 from opdocgen.model.catalog import Catalog, Operator, with_dots
 from opdocgen.model.normalise import normalise_attribute
-from opdocgen.notes import SIDES, AttributeNote, Note, parameter_notes, position_of
+from opdocgen.notes import SIDES, AttributeNote, Note, TypicalNode, parameter_notes, position_of, with_note
 from opdocgen.notes.reading import landing_paths, read_note, read_notes
 
 
@@ -57,6 +60,42 @@ def _check_repeats(note: Note) -> None:
         for name, count in Counter(member.name for member in getattr(note.facts, kind)).items():
             if name and count > 1:
                 raise OpdocgenError(f"{name!r} stands twice among the {kind}; remove one")
+
+
+def _check_reference(note: Note, operator: Operator) -> None:
+    """Only parses the source. Rendering runs none of it."""
+    if not note.facts.reference.strip():
+        return
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(note.facts.reference).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        cause = f"{error.msg} in its line {error.lineno}" if isinstance(error, SyntaxError) else "it cannot be parsed"
+        raise OpdocgenError(f"`reference` is no Python: {cause}; correct it") from None
+    defined = {each.name for each in statements if isinstance(each, ast.FunctionDef)}
+    if operator.name.isidentifier() and operator.name not in defined:
+        raise OpdocgenError(f"`reference` defines no function {operator.name}; name it after the operator")
+
+
+def _checked_node(note: Note, operator: Operator) -> TypicalNode:
+    """Refuses a member that neither the note nor any version has, and gives each value the type of its attribute."""
+    node, versions = note.facts.node, [with_note(schema, note) for schema in operator.versions]
+    attributes = {each.name: each for schema in versions for each in schema.attributes}
+    known: dict[str, Collection[str]] = {"attributes": attributes}
+    known |= {side: [each.name for schema in versions for each in getattr(schema, side)] for side in SIDES}
+    with located("in `node`"):
+        for kind, names in known.items():
+            for name in (each for each in getattr(node, kind) if each not in names):
+                raise unknown(kind.removesuffix("s"), name, names)
+        values = {}
+        for name, value in node.attributes.items():
+            typed = normalise_attribute(Attribute(name, attributes[name].type, default=value)).default
+            values[name] = value if typed is None or isinstance(typed, Verbatim) else typed
+    members = [name for names in known.values() for name in names]
+    for name in (each.partition("=")[0].strip() for each in note.facts.reference_omits):
+        if name not in members:
+            raise OpdocgenError(f"in `reference_omits`: {unknown('member', name, members)}")
+    return replace(node, attributes=values)
 
 
 def _typed(member: AttributeNote) -> AttributeNote:
@@ -183,6 +222,10 @@ class NoteChecker:
             see_also=tuple(self.link(each, operator.domain) for each in note.facts.see_also),
             replaced_by=tuple(self.link(each, operator.domain) for each in note.facts.replaced_by),
         )
+        _check_reference(note, operator)
+        if facts.source and facts.source.url and not facts.source.url.startswith(("https://", "http://")):
+            raise OpdocgenError("the `url` of `source` is no web address; start it with https://")
+        facts = replace(facts, node=_checked_node(replace(note, facts=facts), operator))
         return replace(note, domain=operator.domain, name=operator.name, facts=facts)
 
 

@@ -13,13 +13,12 @@ from opdocgen.base.cache import digest
 from opdocgen.base.conversion import entries_of, truths_as_numbers
 from opdocgen.base.files import InputTracker, expanded
 from opdocgen.notes import (
-    AttributeNote,
     FrontMatter,
-    MemberNote,
     Note,
     NoteImage,
     copied_image,
     local_path,
+    texts_of,
 )
 
 _NOTE_SUFFIXES = (".md", ".markdown")
@@ -49,6 +48,9 @@ def _front_matter(text: str, path: Path, keys: type[FrontMatter]) -> FrontMatter
         return replace(
             facts,
             category=" ".join(facts.category.split()),
+            summary=" ".join(facts.summary.split()),
+            reference_omits=_names(facts.reference_omits),
+            made_by=tuple(replace(each, name=each.name.strip()) for each in facts.made_by),
             aliases=_names(facts.aliases),
             see_also=_names(facts.see_also),
             replaced_by=_names(facts.replaced_by),
@@ -109,8 +111,7 @@ def read_image(path: Path, reference: str, inputs: InputTracker) -> NoteImage:
 def _with_text(note: Note, text: str, inputs: InputTracker) -> Note:
     """Adds the text, and what the parser finds in it and in the descriptions of the members."""
     facts = note.facts
-    members: tuple[AttributeNote | MemberNote, ...] = (*facts.attributes, *facts.inputs, *facts.outputs)
-    texts = [each for each in (text, *(member.description for member in members)) if each.strip()]
+    texts = [text, *texts_of(facts)] if text.strip() else texts_of(facts)
     if not texts:
         return note
     from opdocgen.notes.markdown import mentions, split_examples, without_comments  # the parser is slow to import
@@ -119,6 +120,8 @@ def _with_text(note: Note, text: str, inputs: InputTracker) -> Note:
         return tuple(replace(each, description=without_comments(each.description)) for each in described)
 
     facts = replace(facts, attributes=shown(facts.attributes), inputs=shown(facts.inputs), outputs=shown(facts.outputs))
+    summary, differences = without_comments(facts.summary), without_comments(facts.differences)
+    facts = replace(facts, summary=summary, differences=differences, made_by=shown(facts.made_by))
     note, text, found = replace(note, facts=facts), without_comments(text), mentions(texts)
     with documents.located(note.place):
         paths = {each: path for each in found.images if (path := local_path(each)) is not None}

@@ -2,25 +2,42 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from opdocgen.base.files import fingerprint
-from opdocgen.model import DEFAULT_DOMAIN, OperatorKey, Scalar, Schema, folded_key, qualified_name
+from opdocgen.model import DEFAULT_DOMAIN, PACKAGES, OperatorKey, Scalar, Schema, folded_key, qualified_name
 from opdocgen.model.catalog import Operator
 from opdocgen.notes import (
+    PARSED,
     BuiltInFacts,
+    FrontMatter,
+    Maker,
     Note,
     NoteExample,
     NoteImage,
-    TypicalNode,
     footnote_anchor,
     heading_anchor,
     parameter_notes,
 )
-from opdocgen.notes.markdown import parse_markdown
-from opdocgen.text import Anchor, Block, Inline, Paragraph, Span, code, joined, phrase, summarise
+from opdocgen.text import (
+    Anchor,
+    Block,
+    Inline,
+    ItemList,
+    Paragraph,
+    Span,
+    Table,
+    code,
+    emphasised,
+    joined,
+    paragraph,
+    phrase,
+    summarise,
+)
 from opdocgen.text.parser import summary, summary_of_its_own
 
 
@@ -39,6 +56,8 @@ class Addresses(Struct, frozen=True):
     """Gives the address of a page from its path, if the format has a way of its own."""
     top: str = "../"
     """The way from the page to the top of the output folder."""
+    is_committed: bool = True
+    """Whether people keep the pages in a repository, where a link to a tag would change with each release."""
 
     def of_image(self, image: NoteImage) -> str:
         return self.image(image) if self.image else self.top + image.copy_path
@@ -148,13 +167,47 @@ class NoteLinks:
         return _page_anchor(self._note.key, anchor) if anchor in self._note.anchors else None
 
 
-_OUR_MARK = Paragraph(
-    (
-        Span("em"),
-        Span("text", "That is opdocgen's note, from onnxruntime's source, and no part of the schema."),
-        Span("/em"),
+@cache
+def _parsed_texts() -> dict[str, msgspec.Raw]:
+    return msgspec.json.decode(PARSED.read_bytes(), type=dict[str, msgspec.Raw])
+
+
+@cache
+def _decoder() -> msgspec.json.Decoder[tuple[Block, ...]]:
+    return msgspec.json.Decoder(tuple[Block, ...])
+
+
+def _linked(block: Block, links: NoteLinks) -> Block:
+    """Makes the links of a block that was parsed ahead lead where they should from this page."""
+
+    def spans(inline: Inline) -> Inline:
+        return tuple(links.link(each.text, each.target) if each.kind == "link" else each for each in inline)
+
+    match block:
+        case Paragraph(inline):
+            return Paragraph(spans(inline))
+        case ItemList(items, start):
+            return ItemList(tuple(tuple(_linked(each, links) for each in item) for item in items), start)
+        case Table(rows):
+            return Table(tuple(tuple(map(spans, row)) for row in rows))
+    return block
+
+
+_UNSET = FrontMatter()
+
+
+def _is_ours(note: Note) -> bool:
+    return isinstance(note.facts, BuiltInFacts)
+
+
+def _provenance(facts: BuiltInFacts) -> str:
+    if not facts.summary:
+        return "What follows is opdocgen's note, from onnxruntime's source, and no part of the schema."
+    is_tested = facts.reference or facts.was_run
+    how = (
+        "It was checked against the CPU kernel." if is_tested else "Its formula was read from the source, and not run."
     )
-)
+    return f"The summary and what follows are opdocgen's note, and no part of the schema. {how}"
 
 
 class PageNotes:
@@ -165,39 +218,91 @@ class PageNotes:
         self._links = links
 
     def _parsed(self, note: Note, text: str) -> Sequence[Block]:
-        return parse_markdown(text, NoteLinks(note, self._links)) if text else ()
+        if not text.strip():
+            return ()
+        links = NoteLinks(note, self._links)
+        if _is_ours(note):
+            blocks = _decoder().decode(_parsed_texts()[fingerprint(text)])
+            return [_linked(each, links) for each in blocks] if "](" in text else blocks
+        from opdocgen.notes.markdown import parse_markdown  # most runs have no notes but ours
+
+        return parse_markdown(text, links)
+
+    def having(self, key: str) -> Note | None:
+        """Finds the note that sets a key. The user's takes the place of ours."""
+        return next((each for each in reversed(self.notes) if getattr(each.facts, key) != getattr(_UNSET, key)), None)
+
+    def last(self, key: str) -> Any:
+        note = self.having(key)
+        return getattr(note.facts if note else _UNSET, key)
+
+    @staticmethod
+    def mark(note: Note, words: str) -> list[Block]:
+        """Says that something is our own, if it is."""
+        return paragraph(emphasised(words)) if _is_ours(note) else []
+
+    def _marked(self, note: Note, text: str, bare: Schema) -> Sequence[Block]:
+        """Sets our remark apart from the schema's text above it. A library's schemas have no text."""
+        blocks = self._parsed(note, text)
+        if not (blocks and _is_ours(note) and bare.source in PACKAGES):
+            return blocks
+        mark = emphasised("opdocgen's note:")
+        if isinstance(blocks[0], Paragraph):
+            return Paragraph(phrase(mark, " ", blocks[0].spans)), *blocks[1:]
+        return Paragraph(mark), *blocks
+
+    def text(self, remark: str = "") -> list[Block]:
+        """`remark` is added to what marks our own."""
+        blocks: list[Block] = []
+        for note in (each for each in self.notes if each.text.strip()):
+            if isinstance(note.facts, BuiltInFacts):
+                blocks += self.mark(note, _provenance(note.facts) + remark)
+            elif blocks:
+                blocks += paragraph(emphasised("That is the end of opdocgen's note."))
+            blocks += self._parsed(note, note.text)
+        return blocks
 
     @property
-    def text(self) -> list[Block]:
-        blocks: list[Block] = []
-        for note in self.notes:
-            blocks += self._parsed(note, note.text)
-            if note.text.strip() and isinstance(note.facts, BuiltInFacts):
-                blocks.append(_OUR_MARK)
-        return blocks
+    def lead(self) -> Sequence[Block]:
+        """The summary that a note gives."""
+        note = self.having("summary")
+        return self._parsed(note, note.facts.summary) if note else ()
+
+    def differences(self, bare: Schema) -> Sequence[Block]:
+        note = self.having("differences")
+        if note and note is not self.having("equivalent"):
+            return self._marked(note, note.facts.differences, bare)
+        return self._parsed(note, note.facts.differences) if note else ()
+
+    @property
+    def makers(self) -> list[tuple[Maker, Sequence[Block]]]:
+        return [(each, self._parsed(note, each.description)) for note in self.notes for each in note.facts.made_by]
 
     def example(self, note: Note, example: NoteExample) -> tuple[Block, ...]:
         anchor = NoteLinks(note, self._links).anchor(heading_anchor(example.title))
         return *([Anchor(anchor)] if anchor else []), *self._parsed(note, example.text)
 
     def summary(self, bare: Schema) -> Inline:
-        """Gives the first sentence of the schema's text or else of the notes, for any page to show."""
-        if summary_of_its_own(bare) or not self.text:
+        """Gives a note's summary, or the first sentence of the schema's text or else of the notes, for any page."""
+        blocks = self.lead
+        if not (blocks or summary_of_its_own(bare)):
+            blocks = [block for note in self.notes for block in self._parsed(note, note.text)]
+        if not blocks:
             return summary(bare)
         spans = []
-        for span in summarise(self.text):
+        for span in summarise(blocks):
             if span.kind != "link" or "://" in span.target:
                 spans.append(span)
             elif not (span.text.startswith("[") and span.text.endswith("]")):  # a footnote's mark
                 spans.append(Span("text", span.text))  # its address holds only from the operator's own page
         return tuple(spans)
 
-    def of_attribute(self, name: str) -> list[Block]:
+    def of_attribute(self, bare: Schema, name: str) -> list[Block]:
         blocks: list[Block] = []
         for note in self.notes:
             for member in note.facts.attributes:
                 if member.name == name:
-                    blocks += self._parsed(note, member.description)
+                    blocks += self._marked(note, member.description, bare)
         return blocks
 
     def allowed(self, name: str) -> tuple[Scalar, ...]:
@@ -208,13 +313,8 @@ class PageNotes:
         blocks: list[Block] = []
         for note in self.notes:
             if member := parameter_notes(getattr(note.facts, side), getattr(bare, side)).get(position):
-                blocks += self._parsed(note, member.description)
+                blocks += self._marked(note, member.description, bare)
         return blocks
-
-    @property
-    def typical_node(self) -> TypicalNode:
-        nodes = [note.facts.node for note in self.notes if note.facts.node != TypicalNode()]
-        return nodes[-1] if nodes else TypicalNode()
 
     def group(self, bare: Schema, side: str) -> tuple[str, ...]:
         """Names the values of one group, if those of the variadic input or output come in groups."""
@@ -222,13 +322,21 @@ class PageNotes:
         last = (parameter_notes(getattr(each.facts, side), parameters).get(len(parameters) - 1) for each in self.notes)
         return next((member.group for member in reversed(list(last)) if member and member.group), ())
 
+    def names(self, key: str) -> list[str]:
+        return list(dict.fromkeys(name for note in self.notes for name in getattr(note.facts, key)))
+
+    def _label(self, target: str) -> str:
+        """A standard operator goes by its name alone, unless that is the name of this page too."""
+        name = target.removeprefix(f"{DEFAULT_DOMAIN}.")
+        return target if name == self.notes[0].name else name
+
     @property
     def successors(self) -> list[Inline]:
         """Links to what replaces the operator."""
         links: list[Inline] = []
-        for target in dict.fromkeys(target for note in self.notes for target in note.facts.replaced_by):
+        for target in self.names("replaced_by"):
             domain, _, name = target.rpartition(".")
-            label = target.removeprefix(f"{DEFAULT_DOMAIN}.")
+            label = self._label(target)
             is_address = "://" in target
             links.append(
                 (Span("link", target, target) if is_address else self._links.to_operator(label, (domain, name), ""),)
@@ -238,7 +346,7 @@ class PageNotes:
     def _link(self, target: str) -> Inline:
         if "://" in target:
             return (Span("reference", target, target),)
-        words, operator = target.removeprefix(f"{DEFAULT_DOMAIN}."), self._links.by_name.get(target)
+        words, operator = self._label(target), self._links.by_name.get(target)
         addresses = self._links.addresses
         return (
             self._links.to_version(operator, words)
@@ -247,9 +355,7 @@ class PageNotes:
         )
 
     def related(self, *, with_successors: bool) -> list[Block]:
-        replaced_by = dict.fromkeys(target for note in self.notes for target in note.facts.replaced_by)
-        see_also = dict.fromkeys(target for note in self.notes for target in note.facts.see_also)
-        titled = {"Replaced by: ": replaced_by if with_successors else {}, "See also: ": see_also}
+        titled = {"Replaced by: ": self.names("replaced_by") * with_successors, "See also: ": self.names("see_also")}
         return [
             Paragraph(phrase(title, joined(map(self._link, names)), ".")) for title, names in titled.items() if names
         ]

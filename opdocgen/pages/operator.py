@@ -11,7 +11,7 @@ from opdocgen.base.ranges import version_order
 from opdocgen.changes import Entry, Level
 from opdocgen.changes.report import Texts, change_list
 from opdocgen.changes.wording import Line, lines, most_serious_first, opset_range
-from opdocgen.history import ExecutionMode, ValueStatus
+from opdocgen.history import ExecutionMode, ValueStatus, published
 from opdocgen.history.published import Value
 from opdocgen.history.revisions import version_in
 from opdocgen.history.support import ValueRange, idle_types, supported_types
@@ -24,6 +24,7 @@ from opdocgen.model import (
     ParameterOption,
     Scalar,
     Schema,
+    SourceLocation,
     SupportLevel,
     is_known_optional,
     literal,
@@ -34,7 +35,7 @@ from opdocgen.model.kernels import Coverage, KernelSet, last_opset
 from opdocgen.model.providers import short_provider
 from opdocgen.model.release import Example, first_runtime
 from opdocgen.notes import BuiltInFacts
-from opdocgen.pages import phrases
+from opdocgen.pages import explanation, phrases
 from opdocgen.pages.site import Site
 from opdocgen.pages.support_table import gap_words, member_since, support_table
 from opdocgen.text import (
@@ -80,13 +81,13 @@ def _attribute_facts(attribute: Attribute, allowed: Sequence[Scalar]) -> Inline:
     return facts
 
 
-def _parameter_facts(parameter: Parameter, position: int) -> Inline:
+def _parameter_facts(parameter: Parameter, position: int, group: Sequence[str]) -> Inline:
     """Gives a line such as "`T`, position 2, optional"."""
     words = f", position {position}"
     if is_known_optional(parameter):
         words += ", optional"
     elif parameter.option is ParameterOption.VARIADIC:
-        words += f", variadic ({parameter.min_arity} or more)"
+        words += f", variadic (groups of {len(group)})" if group else f", variadic ({parameter.min_arity} or more)"
     if not parameter.homogeneous:
         words += ", heterogeneous"
     if parameter.differentiable is not None:
@@ -261,7 +262,7 @@ class VersionPage:
         self._site = site
         self._operator, self._schema = operator, schema
         self._bare_operator, self._bare = site.bare_version(operator, schema)
-        self._notes = site.notes_on(operator)
+        self.notes = site.notes_on(operator)
         self._past = site.history.of(self._bare_operator)
         self._texts: Texts = "open" if site.is_plain else "folded"
         self.is_first = site.is_plain or schema is operator.latest
@@ -275,23 +276,38 @@ class VersionPage:
         return [Section(title, tuple(blocks), *self.anchors(anchor))] if blocks else []
 
     @property
+    def summary(self) -> Inline:
+        return self.notes.summary(self._bare)
+
+    @property
+    def lead(self) -> Sequence[Block]:
+        return self.notes.lead if self.is_first else ()
+
+    @property
+    def source(self) -> SourceLocation | None:
+        releases = () if self._site.addresses.is_committed else self._site.bare.releases
+        return explanation.source_of(self._schema, self.notes, releases)
+
+    @property
     def status(self) -> list[Block]:
         """Says when the version is in effect, and who defined it."""
         schema = self._schema
         parts: list[str | Inline] = []
         if schema.deprecated:
             parts += strong("Deprecated."), " "
-            if successors := self._notes.successors:
+            if successors := self.notes.successors:
                 parts += "Replaced by: ", joined(successors, ", "), ". "
         if schema.support_level is SupportLevel.EXPERIMENTAL:
             parts += strong("Experimental."), " "
         if schema.extension:
             parts += strong("An onnxruntime extension"), ", not part of the ONNX standard. "
         parts += f"In effect {_when_in_effect(schema)} of ", code(schema.domain)
-        origin = schema.defined_by
-        if schema.source != origin:
-            origin += f", read from {schema.source}"
-        parts.append(f". Defined by {origin}.")
+        parts.append(f". Defined by {schema.defined_by}")
+        if source := self.source:
+            file = "/".join(source.file.split("/")[-2:]) + (f":{source.line}" if source.line else "")
+            is_linked = source.url.startswith(("https://", "http://"))
+            parts += " in ", (Span("link", file, source.url),) if is_linked else code(file)
+        parts.append(f", read from {schema.source}." if schema.source != schema.defined_by else ".")
         if schema.determinism is Determinism.NON_DETERMINISTIC:
             parts.append(" Marked as non-deterministic.")
         if schema.any_attribute and not schema.attributes:
@@ -334,13 +350,30 @@ class VersionPage:
     @property
     def description(self) -> Sequence[Block]:
         """The schema's own text, or that of the notes where it has none."""
-        return prose(self._bare.doc, self._bare) if self._bare.doc.strip() else self._notes.text
+        return prose(self._bare.doc, self._bare) if self._bare.doc.strip() else self._noted
 
     @property
     def note(self) -> list[Block]:
         """What the notes add after the description. A deprecated version names its successors in its status."""
-        blocks = self._notes.text if self._bare.doc.strip() else []
-        return blocks + self._notes.related(with_successors=not self._schema.deprecated)
+        blocks = self._noted if self._bare.doc.strip() else []
+        return blocks + self.notes.related(with_successors=not self._schema.deprecated)
+
+    @property
+    def _noted(self) -> list[Block]:
+        later = published.changed_later(self._bare, first_runtime(self._site.bare.releases))
+        return self.notes.text(f" It describes onnxruntime {later}, whose signature differs." if later else "")
+
+    @property
+    def explanation(self) -> list[Block]:
+        """The notes' reference, standard equivalent and makers, which a page gives once."""
+        if not self.is_first:
+            return []
+        equivalent = explanation.equivalent(self.notes, self._bare, has_diagram=not self._site.is_plain)
+        return [
+            *self._section("Reference", explanation.reference(self.notes), "reference"),
+            *self._section("Standard Equivalent", equivalent, "equivalent"),
+            *self._section("Where It Comes From", explanation.makers(self.notes), "made-by"),
+        ]
 
     def _members(self, title: str, kind: str, members: Iterable[tuple[str, Inline, Sequence[Block]]]) -> list[Block]:
         """Gives each member an anchor of its own, such as `input-X`."""
@@ -361,10 +394,10 @@ class VersionPage:
         own = {attribute.name: position for position, attribute in enumerate(self._bare.attributes)}
         members = []
         for attribute in self._schema.attributes:
-            facts = _attribute_facts(attribute, self._notes.allowed(attribute.name))
+            facts = _attribute_facts(attribute, self.notes.allowed(attribute.name))
             if self._site.addresses.is_site and holds_type_number(self._schema, attribute):
                 facts = phrase(facts, ", ", (self._site.types_link,))
-            description = self._notes.of_attribute(attribute.name)
+            description = self.notes.of_attribute(self._bare, attribute.name)
             if attribute.name in own:
                 facts = phrase(facts, self._since("attributes", own[attribute.name]))
                 description[:0] = prose(self._bare.attributes[own[attribute.name]].description, self._bare)
@@ -374,11 +407,12 @@ class VersionPage:
 
     def _parameters(self, kind: str, fewest: int, most: int | None) -> list[Block]:
         side, members = f"{kind}s", []
-        parameters = getattr(self._schema, side)
+        parameters, group = getattr(self._schema, side), self.notes.group(self._bare, side)
+        fewest = max(fewest, len(parameters) - 1 + len(group)) if group else fewest
         for position, parameter in enumerate(parameters):
-            facts = phrase(_parameter_facts(parameter, position), self._since(side, position))
+            facts = phrase(_parameter_facts(parameter, position, group), self._since(side, position))
             own = prose(getattr(self._bare, side)[position].description, self._bare)
-            members.append((parameter.name, facts, [*own, *self._notes.of_parameter(self._bare, side, position)]))
+            members.append((parameter.name, facts, [*own, *self.notes.of_parameter(self._bare, side, position)]))
         return self._members(_counted_title(side.capitalize(), parameters, fewest, most), kind, members)
 
     @property
@@ -398,10 +432,13 @@ class VersionPage:
         return self._members("Type Constraints", "type-constraint", members)
 
     @property
+    def node_call(self) -> str:
+        notes = self.notes
+        return phrases.node_call(self._schema, notes.allowed, notes.last("node"), notes.group(self._bare, "inputs"))
+
+    @property
     def node(self) -> list[Block]:
-        notes = self._notes
-        call = phrases.node_call(self._schema, notes.allowed, notes.typical_node, notes.group(self._bare, "inputs"))
-        return self._section("Make a Node", [Code(call, "python")], "node")
+        return self._section("Make a Node", [Code(self.node_call, "python")], "node")
 
     @property
     def kernels(self) -> list[Block]:
@@ -417,11 +454,11 @@ class VersionPage:
     def _examples(self) -> list[Details]:
         """The notes' examples that the documented onnxruntime can run, and then those of the sources."""
         runtime, is_open, found = first_runtime(self._site.bare.releases), self._site.is_plain, []
-        for note in self._notes.notes:
+        for note in self.notes.notes:
             since = note.facts.examples_since if isinstance(note.facts, BuiltInFacts) else ""
             if version_order(since) <= version_order(runtime.version if runtime else ""):
                 found += [
-                    Details(each.title, self._notes.example(note, each), True, "example") for each in note.examples
+                    Details(each.title, self.notes.example(note, each), True, "example") for each in note.examples
                 ]
         if setups := dict.fromkeys(example.setup for example in self._operator.examples if example.setup):
             found.append(

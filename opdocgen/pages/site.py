@@ -131,7 +131,7 @@ class Site:
         self.is_plain = is_plain
         self.bare = as_published(catalog) if self.earlier is None else catalog
         """The catalog without notes, which is saved and compared. A published release has its stored CPU kernels."""
-        self.catalog = with_notes(self.bare, self.notes.written)
+        self.catalog = with_notes(self.bare, self.notes)
         self.domains = self.catalog.domains
         self.other_wheels = other_wheels(self.bare) if self.earlier is None else []
         self.kernel_sets = kernel_sets([*self.catalog.releases, *self.other_wheels])
@@ -142,7 +142,7 @@ class Site:
         return {operator.key: operator for operator in self.bare.operators}
 
     def _bare_operator(self, operator: Operator) -> Operator:
-        return self._bare_operators[operator.key] if operator.key in self.notes.written else operator
+        return self._bare_operators[operator.key] if self.notes.completing(operator.latest) else operator
 
     def bare_version(self, operator: Operator, schema: Schema) -> tuple[Operator, Schema]:
         bare = self._bare_operator(operator)
@@ -168,9 +168,8 @@ class Site:
 
     @cached_property
     def history(self) -> History:
-        bare_kernels = (
-            kernel_sets([*self.bare.releases, *self.other_wheels]) if self.notes.written else self.kernel_sets
-        )
+        is_bare = self.catalog is self.bare
+        bare_kernels = self.kernel_sets if is_bare else kernel_sets([*self.bare.releases, *self.other_wheels])
         return History(self.bare, self.earlier, bare_kernels)
 
     @cached_property
@@ -234,7 +233,9 @@ class Site:
     def landing(self, domain: str = "") -> list[Block]:
         """Gives the user's text for the top of a domain's index, or of the home page."""
         notes = [note for note in self.identity.landings if note.domain == domain]
-        return PageNotes(notes, self._links if domain else self._links_by(structs.replace(self.addresses, top=""))).text
+        return PageNotes(
+            notes, self._links if domain else self._links_by(structs.replace(self.addresses, top=""))
+        ).text()
 
     def summary(self, operator: Operator) -> Inline:
         if operator.key not in self._summaries:

@@ -134,6 +134,8 @@ def _streak_words(column: ProviderHistory, streak: _Streak, schema: Schema, end:
         MODES[statement.support.mode] for statement in streak.current if statement.support.mode in MODES
     )
     mode = " or ".join(modes).replace(" or through", " or")
+    if not schema.bodies and schema.defined_by == "onnxruntime":  # it exposes no body, so the page shows none
+        mode = mode.replace("its body", "other operators")
     parts = [_release(column, streak.start), mode]
     if newest.support.mode is ExecutionMode.KERNEL and streak.began_otherwise:
         parts[1] = f"with a kernel since {newest.version_added}"

@@ -1,16 +1,20 @@
 """Model files: the operators that one uses, the local functions that it defines, and its nodes with their types."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
-from opdocgen.base import OpdocgenError, documents, limits
+from opdocgen.base import OpdocgenError, cache, documents, limits
 from opdocgen.base.files import InputTracker, expanded
-from opdocgen.model import AttributeType, OperatorKey, datatypes, domain_name
+from opdocgen.model import AttributeType, FunctionBody, OperatorKey, datatypes, domain_name, is_standard
 from opdocgen.model.graph import FixedBody, Import, Model, NodeAttribute, NodeSignature, ValueTypes
 from opdocgen.model.release import Release
+from opdocgen.notes import Note
 from opdocgen.sources.child import stopped, to_release, walk, walk_each, with_docstrings
 from opdocgen.walker import Record
 
@@ -171,3 +175,31 @@ def read_moves(path: Path, domains: Sequence[str], opsets: Sequence[int]) -> tup
     records = _walk(str(path), "moves", path, ",".join(domains), *opsets)
     own, *moved = (to_model(path, each) for each in records["nodes"])
     return own, dict(zip(opsets, moved, strict=True))
+
+
+def _equivalent(record: Record | OpdocgenError) -> FunctionBody:
+    if isinstance(record, OpdocgenError) or "crash" in record:
+        raise OpdocgenError("onnx's parser stops at `equivalent`; shorten it")
+    if "error" in record:
+        raise OpdocgenError(record["error"])
+    if others := [each for each in record["domains"] if not is_standard(domain_name(each))]:
+        raise OpdocgenError(f"`equivalent` has a node of {others[0]}; write it with standard operators alone")
+    body = msgspec.convert(record["body"], FunctionBody)
+    return replace(body, text="", nodes=() if ": graph" in body.text else body.nodes)
+
+
+def with_equivalents(notes: Sequence[Note]) -> list[Note]:
+    """Adds the nodes of each note's equivalent, as onnx's own parser reads them."""
+    places = {note.facts.equivalent: note.place for note in notes if note.facts.equivalent.strip()}
+    bodies = {text: cache.read(("equivalent", text), FunctionBody) for text in places}
+    if unread := [text for text, body in bodies.items() if body is None]:
+        with tempfile.TemporaryDirectory(prefix="opdocgen-") as folder:
+            paths = [str(Path(folder, f"{number}.onnxtxt")) for number in range(len(unread))]
+            for path, text in zip(paths, unread, strict=True):
+                Path(path).write_text(text, encoding="utf-8")
+            records = walk_each(paths, lambda some: walk("the notes", ["equivalents", *some]))
+        for path, text in zip(paths, unread, strict=True):
+            with documents.located(places[text]):
+                bodies[text] = _equivalent(records[path])
+            cache.write(("equivalent", text), bodies[text])
+    return [replace(note, equivalent=bodies.get(note.facts.equivalent)) for note in notes]

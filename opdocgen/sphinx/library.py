@@ -19,14 +19,14 @@ from opdocgen.base import OpdocgenError, cache, conversion, documents
 from opdocgen.base.files import InputTracker, expanded, relative_address
 from opdocgen.changes.report import report
 from opdocgen.changes.schemas import between_opsets
+from opdocgen.config import load_notes
 from opdocgen.formats import Overrides, built_in_digest, overrides_in
 from opdocgen.formats.sphinx import ADDRESSES, EARLIER, NOTES, SNAPSHOT, page_names
 from opdocgen.formats.templating import Templates
-from opdocgen.history.published import first_versions, warn_if_newer
+from opdocgen.history.published import warn_if_newer
 from opdocgen.model import Schema
 from opdocgen.model.catalog import Catalog, Operator, find, version_at
 from opdocgen.notes import Note, NoteImage, Notes
-from opdocgen.notes.checks import notes_in
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import Content
 from opdocgen.pages.changelog import domain_changelog
@@ -204,7 +204,7 @@ class Library:
         catalog = loader.load(self._anchored(self._sources))
         written = {}
         if self._notes:
-            written = notes_in(self._conf_folder / expanded(self._notes), catalog, first_versions(), InputTracker())
+            written = load_notes(self._conf_folder / expanded(self._notes), catalog, InputTracker())
         history: list[Catalog] | None = None if self._history else []
         if self._history is True:
             warn_if_newer(catalog)

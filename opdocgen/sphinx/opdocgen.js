@@ -28,12 +28,13 @@ function addFilter(table) {
   box.append(table);
 }
 
-// What is copied must run, so each example after the fold of imports and helpers takes those along.
+// What is copied must run, so each example after the reference, or the fold of imports and helpers, takes those along.
 function addCopyButtons(operator) {
   const setup = [];
   for (const pre of operator.querySelectorAll(".highlight-python pre")) {
+    const fold = pre.closest("details")?.querySelector("summary").textContent;
     const source = [...setup, pre.textContent].join("\n\n");
-    if (pre.closest("details")?.querySelector("summary").textContent.startsWith("Run this first")) setup.push(pre.textContent);
+    if (pre.closest(".onnx-setup") || fold?.startsWith("Run this first")) setup.push(pre.textContent);
     const button = Object.assign(document.createElement("button"), { type: "button", className: "onnx-copy", textContent: "Copy" });
     button.addEventListener("click", () => navigator.clipboard.writeText(source).then(() => (button.textContent = "Copied")));
     button.addEventListener("blur", () => (button.textContent = "Copy"));

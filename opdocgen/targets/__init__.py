@@ -192,7 +192,7 @@ def _load(target: Target, loader: Loader, inputs: InputTracker) -> Content:
     inputs.include(loader.inputs_of([*options.all_sources, *(options.history or ())], options.python))
     inputs.note([selection.model.path] if selection.model else [])
     summary = _summary(selection.model, options, loader) if selection.model and chosen.is_site else None
-    notes = Notes(load_notes(options, whole, inputs))
+    notes = Notes(load_notes(options.notes, whole, inputs))
     options = options if chosen.name == "html" else replace(options, logo=None)
     identity = _identity(options, catalog.domains, inputs) if chosen.is_site else Identity()
     return Content(catalog, earlier, notes, summary, identity, target.output.parent if target.output else Path())

@@ -10,7 +10,7 @@ _URL = re.compile(r"\b(https?://(?:[^\s<>()\[\]`\"\\|]|\([^\s<>()`\\|]{0,80}\)){
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
-class Span(Struct, frozen=True):
+class Span(Struct, frozen=True, array_like=True):
     """A piece of a line.
 
     `em` and `strong` open a run that `/em` and `/strong` close, and `tag` is text in the HTML tag `target`. `label` is
@@ -33,61 +33,65 @@ LINE_BREAK: Inline = (Span("break"),)
 WRAP: Inline = (Span("wrap", " "),)
 
 
-class Paragraph(Struct, frozen=True):
+class _Block(Struct, frozen=True, array_like=True, tag=True):
+    """With its tag, a block can be stored and read back."""
+
+
+class Paragraph(_Block, frozen=True):
     """Running text."""
 
     spans: Inline
 
 
-class Code(Struct, frozen=True):
+class Code(_Block, frozen=True):
     """Lines that keep their layout."""
 
     text: str
     language: str = "text"
     style: str = ""
-    """A class for the style sheet of the Sphinx extension."""
+    """`signature`, or `setup` for code that the examples of its page need."""
 
 
-class Math(Struct, frozen=True):
+class Math(_Block, frozen=True):
     """A formula on a line of its own."""
 
     tex: str
 
 
-class Table(Struct, frozen=True):
+class Table(_Block, frozen=True):
     """Rows of cells, of which the first is the heading."""
 
     rows: tuple[tuple[Inline, ...], ...]
     style: Literal["", "matrix", "operators", "promotion"] = ""
 
 
-class Quote(Struct, frozen=True):
+class Quote(_Block, frozen=True):
     """Blocks that are set off as a quotation."""
 
     blocks: tuple["Block", ...]
 
 
-class ItemList(Struct, frozen=True):
+class ItemList(_Block, frozen=True):
     """A list that is numbered from `start`, or has bullets if that is None."""
 
     items: tuple[tuple["Block", ...], ...]
     start: int | None = None
 
 
-class Image(Struct, frozen=True):
+class Image(_Block, frozen=True):
     """A picture. Only a note has these, since a schema's text never loads one."""
 
     description: str
     target: str
 
 
-class Anchor(Struct, frozen=True):
+class Anchor(_Block, frozen=True):
     """A place that a link leads to. Its name has only small letters, digits and hyphens, which every markup keeps."""
 
     name: str
 
 
-class Section(Struct, frozen=True):
+class Section(_Block, frozen=True):
     """Blocks under a heading."""
 
     title: str
@@ -98,7 +102,7 @@ class Section(Struct, frozen=True):
     style: str = ""
 
 
-class Details(Struct, frozen=True):
+class Details(_Block, frozen=True):
     """Blocks that are folded away under a summary, unless they are open."""
 
     summary: str
@@ -118,7 +122,7 @@ class Definition(Struct, frozen=True):
     alias: str = ""
 
 
-class DefinitionList(Struct, frozen=True):
+class DefinitionList(_Block, frozen=True):
     items: tuple[Definition, ...]
 
 
@@ -138,7 +142,7 @@ class OutlineItem(Struct, frozen=True):
         return phrase(mark(self.level.capitalize()), ": ", self.words) if self.level else self.words
 
 
-class Outline(Struct, frozen=True):
+class Outline(_Block, frozen=True):
     """A tight list of changes."""
 
     items: tuple[OutlineItem, ...]
@@ -153,7 +157,7 @@ class Box(Struct, frozen=True):
     """The positions of the earlier boxes that lead to this one."""
 
 
-class Diagram(Struct, frozen=True):
+class Diagram(_Block, frozen=True):
     boxes: list[Box]
 
 

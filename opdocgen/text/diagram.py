@@ -99,9 +99,9 @@ _MOST_NODES = 12
 _BOX_HEIGHT, _ROW_HEIGHT, _CHARACTER_WIDTH = 26, 62, 8
 
 
-def boxes(body: FunctionBody) -> list[Box]:
+def boxes(body: FunctionBody, most_nodes: int = _MOST_NODES) -> list[Box]:
     """Gives the boxes of a body, or none if it is too large or has subgraphs, whose edges are not recorded."""
-    if not 0 < len(body.nodes) <= _MOST_NODES or ": graph" in body.text:
+    if not 0 < len(body.nodes) <= most_nodes or ": graph" in body.text:
         return []
     # A sample leaves the optional inputs and outputs out.
     used = {name for node in body.nodes for name in (*node.inputs, *node.outputs)}
@@ -157,6 +157,6 @@ def svg(diagram: list[Box]) -> str:
         shapes.append(f'<rect x="{place.x - place.width / 2:.0f}" y="{top}" {size}/>')
         shapes.append(f'<text x="{place.x:.0f}" y="{top + 17}">{escape(label)}</text>')
     width, height = round(layout.width) + 12, (layout.rows - 1) * _ROW_HEIGHT + _BOX_HEIGHT + 4
-    about = 'class="onnx-diagram" role="img" aria-label="The function body, from top to bottom"'
+    about = 'class="onnx-diagram" role="img" aria-label="The nodes, from top to bottom"'
     size = f'width="{width}" viewBox="-6 -2 {width} {height}"'
     return f'<svg xmlns="http://www.w3.org/2000/svg" {about} {size}>{"".join(shapes)}</svg>'

@@ -80,11 +80,10 @@ def code(value: object) -> str:
     return "<code>" + (text(value).strip() or '""') + "</code>"
 
 
-def code_block(value: str, language: str = "text") -> str:
+def code_block(value: str, language: str = "text", style: str = "") -> str:
     # A box that scrolls must be reachable by keyboard.
-    return (
-        f'<pre tabindex="0"><code class="language-{text(language)}">{escape(visible(value), quote=False)}</code></pre>'
-    )
+    opening = '<pre tabindex="0" class="setup">' if style == "setup" else '<pre tabindex="0">'
+    return f'{opening}<code class="language-{text(language)}">{escape(visible(value), quote=False)}</code></pre>'
 
 
 def _address(target: str) -> str:
@@ -167,8 +166,8 @@ def _block(block: Block, level: int) -> str:
     match block:
         case Paragraph(spans):
             return f"<p>{inline(spans)}</p>"
-        case Code(value, language):
-            return code_block(value, language)
+        case Code(value, language, style):
+            return code_block(value, language, style)
         case Math(tex):
             return f'<div class="scroll" tabindex="0">{mathml(tex, is_block=True)}</div>'
         case Image(description, target):

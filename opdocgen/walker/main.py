@@ -23,6 +23,7 @@ JOBS = {
     "nodes": nodes.walk_nodes,
     "moves": nodes.walk_moves,
     "model": models.walk_model,
+    "equivalents": models.walk_equivalents,
     "optimized": nodes.walk_optimized,
     "sessions": sessions.walk_sessions,
 }

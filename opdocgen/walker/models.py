@@ -92,6 +92,24 @@ def load_model(path: str) -> Any:
     return model
 
 
+def walk_equivalents(*paths: str) -> Iterator[Record]:
+    """Gives the nodes of each model, which a note holds in ONNX's text syntax."""
+    yield {"is_usable": True}
+    for path in paths:
+        try:
+            model = load_model(path)
+        except RefusalError as error:
+            yield {f"of {path}": {"error": str(error).replace(path, "`equivalent`")}}
+            continue
+        graph = model.graph
+        inputs, outputs = ([each.name for each in side] for side in (graph.input, graph.output))
+        function = protos().FunctionProto(input=inputs, output=outputs, node=graph.node)
+        domains = {node.domain for node in all_nodes(graph.node, 100)}
+        yield {
+            f"of {path}": {"body": body_record(function, imported_opsets(model).get("", 0)), "domains": sorted(domains)}
+        }
+
+
 def imported_opsets(model: Any) -> dict[str, int]:
     opsets = {each.domain: each.version for owner in (*model.functions, model) for each in owner.opset_import}
     if model.ir_version < 3 and not opsets:

@@ -1,20 +1,25 @@
-"""The package's own notes are read from one file."""
+"""The package's own notes are read from compiled files."""
 
-from dataclasses import astuple, replace
+from dataclasses import astuple
 
-from opdocgen.base.files import InputTracker
-from opdocgen.notes import COMPILED, BuiltInFacts, built_in_notes
-from opdocgen.notes.reading import read_note
+import pytest
+
+from opdocgen.notes import COMPILED, PARSED, built_in_notes
 from tests.helpers.support import read
-from tools.compile_notes import SOURCE, compiled
+from tools.compile_notes import compiled, parsed, written_notes
 
 
-def test_it_is_current():
-    assert read(COMPILED) == compiled(), "run `make notes`"
+@pytest.fixture(scope="module")
+def written():
+    return written_notes()
 
 
-def test_it_holds_all_that_the_notes_say():
-    assert len(built_in_notes()) == len(list(SOURCE.glob("*/*.md"))) > 200
-    for note in built_in_notes().values():
-        written = read_note(SOURCE / note.place, InputTracker(), BuiltInFacts)
-        assert repr(astuple(note)) == repr(astuple(replace(written, place=note.place)))
+def test_they_are_current(written):
+    is_current = read(COMPILED) == compiled(written) and read(PARSED) == parsed(written)
+    assert is_current, "run `make notes`"
+
+
+def test_they_hold_all_that_the_notes_say(written):
+    assert len(written) > 200
+    for note in written:
+        assert repr(astuple(built_in_notes()[note.key])) == repr(astuple(note))
