@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import onnxruntime_extensions
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 from tools.compile_notes import SOURCE
 
@@ -83,7 +83,8 @@ def node_of(schema, case):
     outputs = [f"out{position}" if is_wanted else "" for position, is_wanted in enumerate(wanted)]
     while not outputs[-1]:
         outputs.pop()
-    return helper.make_node(schema.name, inputs, outputs, domain=schema.domain, **case.attributes)
+    domain = "" if schema.domain == "ai.onnx" else schema.domain
+    return helper.make_node(schema.name, inputs, outputs, domain=domain, **case.attributes)
 
 
 def session_of(model):
@@ -96,23 +97,44 @@ def session_of(model):
     return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
 
+def _run_in_place(session, node, fed):
+    """SparseAttention needs its present outputs in the memory of its past inputs."""
+    binding = session.io_binding()
+    values = {name: onnxruntime.OrtValue.ortvalue_from_numpy(each) for name, each in fed.items()}
+    for name, value in values.items():
+        binding.bind_ortvalue_input(name, value)
+    binding.bind_output(node.output[0])
+    for present, past in zip(node.output[1:], node.input[3:5], strict=True):
+        binding.bind_ortvalue_output(present, values[past])
+    session.run_with_iobinding(binding)
+    return binding.copy_outputs_to_cpu()
+
+
 def run_kernel(schema, case, node=None):
     """Gives the outputs by position, with None for one that the node does not have."""
     node = node or node_of(schema, case)
     values = {name: value for name, value in zip(node.input, arguments(schema, case), strict=True) if name}
     constants = {name for name, each in zip(node.input, schema.inputs, strict=False) if each.name in case.constants}
     fed = {name: value for name, value in values.items() if name not in constants}
+    # onnxruntime does not infer the type of an output `qk`.
+    untyped = {name for name, each in zip(node.output, schema.outputs, strict=False) if each.name == "qk"}
+    outputs = [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
+        if name in untyped
+        else helper.make_empty_tensor_value_info(name)
+        for name in node.output
+        if name
+    ]
     graph = helper.make_graph(
         [node],
         "case",
         [helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(v.dtype), v.shape) for n, v in fed.items()],
-        [helper.make_empty_tensor_value_info(name) for name in node.output if name],
+        outputs,
         [numpy_helper.from_array(values[name], name) for name in sorted(constants)],
     )
-    opsets = [
-        helper.make_opsetid(domain, opset) for domain, opset in {"": 17, "com.microsoft": 1, node.domain: 1}.items()
-    ]
-    results = iter(session_of(helper.make_model(graph, ir_version=10, opset_imports=opsets)).run(None, fed))
+    opsets = [helper.make_opsetid(*each) for each in {node.domain: 1, "": 17, "com.microsoft": 1}.items()]
+    session = session_of(helper.make_model(graph, ir_version=10, opset_imports=opsets))
+    results = iter(_run_in_place(session, node, fed) if node.op_type == "SparseAttention" else session.run(None, fed))
     return [next(results) if name else None for name in node.output]
 
 
