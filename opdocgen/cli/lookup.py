@@ -120,7 +120,7 @@ def _kernel_record(found: Coverage) -> dict[str, Any]:
 
 
 def _summary(schema: Schema, notes: Notes) -> str:
-    if any(schema.doc == note.text for note in notes.completing(schema)):
+    if (note := notes.completing(schema)) and schema.doc == note.text:
         schema = replace(schema, doc="")
     return plain(PageNotes(notes.on(schema), SiteLinks({}, {}, Addresses(), str)).summary(schema))
 

@@ -171,6 +171,6 @@ def page_json(site: Site, operator: Operator, schema: Schema) -> str:
         bodies=schema.bodies,
         support=version_support(site.bare_version(operator, schema)[1], site.history.providers),
         kernels=write(_inside(page.kernels)),
-        history=write(_inside(page.history)),
+        history=write(_inside(VersionPage(site, operator, operator.latest).history)),
     )
     return msgspec.json.format(msgspec.json.encode(data)).decode() + "\n"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cache, reduce
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -323,19 +323,19 @@ class Notes:
 
     def on(self, schema: Schema) -> list[Note]:
         """Gives the package's own note first. That one is not about a user's operator of the same name."""
-        is_known = self.with_built_in and (schema.source in PACKAGES or _LIBRARY.match(schema.source))
-        return [note for note in (is_known and built_in_notes().get(schema.key), self.written.get(schema.key)) if note]
+        built_in = built_in_notes().get(schema.key) if self.with_built_in and schema.source in PACKAGES else None
+        return [note for note in (built_in, self.completing(schema)) if note]
 
-    def completing(self, schema: Schema) -> list[Note]:
-        """Gives those that fill in what a schema lacks, with the user's first. Ours do so only for a library."""
-        if schema.source not in PACKAGES:
-            return self.on(schema)[::-1]
-        return [self.written[schema.key]] if schema.key in self.written else []
+    def completing(self, schema: Schema) -> Note | None:
+        """Gives the note that fills in what a schema lacks. Ours does so for a library, unless the user has one."""
+        is_known = self.with_built_in and _LIBRARY.match(schema.source)
+        return self.written.get(schema.key) or (built_in_notes().get(schema.key) if is_known else None)
 
     def topics(self, schema: Schema) -> list[FrontMatter]:
         """Gives whatever has a category or aliases for the operator, with the user's last."""
         built_in = built_in_topics().get(schema.name) if self.with_built_in and schema.source in PACKAGES else None
-        return [*filter(None, [built_in]), *(note.facts for note in reversed(self.completing(schema)))]
+        note = self.completing(schema)
+        return [each for each in (built_in, note and note.facts) if each]
 
     def category(self, schema: Schema) -> str:
         return next((each.category for each in reversed(self.topics(schema)) if each.category), "")
@@ -403,7 +403,7 @@ def with_notes(catalog: Catalog, notes: Notes) -> Catalog:
         return catalog
 
     def completed(schemas: tuple[Schema, ...]) -> tuple[Schema, ...]:
-        return tuple(reduce(with_note, notes.completing(each), each) for each in schemas)
+        return tuple(with_note(each, note) if (note := notes.completing(each)) else each for each in schemas)
 
     operators = tuple(replace(operator, versions=completed(operator.versions)) for operator in catalog.operators)
     # A kernel's variables are named after the members of its own release's schema.

@@ -55,7 +55,10 @@ def equivalent(notes: PageNotes, bare: Schema, *, has_diagram: bool) -> list[Blo
         blocks.append(Code(note.facts.equivalent.strip("\n")))
         if has_diagram and note.equivalent and (boxes := diagram.boxes(note.equivalent, _MOST_NODES)):
             blocks.append(Diagram(boxes))
-    return [*blocks, *notes.differences(bare)]
+    blocks += notes.differences(bare)
+    if note and any(maker.level for maker, _ in notes.makers):
+        blocks += paragraph("A session may fuse these nodes again in memory, which leaves your file as it is.")
+    return blocks
 
 
 def how_it_makes(maker: Maker, described: Sequence[Block]) -> tuple[Block, ...]:

@@ -280,8 +280,8 @@ class VersionPage:
         return self.notes.summary(self._bare)
 
     @property
-    def lead(self) -> Sequence[Block]:
-        return self.notes.lead if self.is_first else ()
+    def lead(self) -> list[Block]:
+        return list(self.notes.lead) if self.is_first else []
 
     @property
     def source(self) -> SourceLocation | None:
@@ -302,12 +302,14 @@ class VersionPage:
         if schema.extension:
             parts += strong("An onnxruntime extension"), ", not part of the ONNX standard. "
         parts += f"In effect {_when_in_effect(schema)} of ", code(schema.domain)
-        parts.append(f". Defined by {schema.defined_by}")
+        origin = schema.defined_by
+        if schema.source != origin:
+            origin += f", read from {schema.source}"
+        parts.append(f". Defined by {origin}.")
         if source := self.source:
             file = "/".join(source.file.split("/")[-2:]) + (f":{source.line}" if source.line else "")
             is_linked = source.url.startswith(("https://", "http://"))
-            parts += " in ", (Span("link", file, source.url),) if is_linked else code(file)
-        parts.append(f", read from {schema.source}." if schema.source != schema.defined_by else ".")
+            parts += " Source: ", (Span("link", file, source.url),) if is_linked else code(file), "."
         if schema.determinism is Determinism.NON_DETERMINISTIC:
             parts.append(" Marked as non-deterministic.")
         if schema.any_attribute and not schema.attributes:

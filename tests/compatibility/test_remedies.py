@@ -8,6 +8,7 @@ import onnx
 import pytest
 from onnx import helper
 
+import opdocgen
 from opdocgen.compatibility.remedies import keeps_all_values
 from tests.helpers.oracle import error_of
 from tests.helpers.support import is_in_history, parsed, predicted
@@ -133,3 +134,13 @@ def test_a_cast_is_called_lossless_only_if_every_value_survives_it(source, targe
     with np.errstate(all="ignore"):
         survives = np.array_equal(values.astype(after).astype(float), values.astype(float), equal_nan=True)
     assert source == target or keeps_all_values(source, target) == survives
+
+
+def test_where_a_release_or_a_provider_lacks_a_contrib_operator_it_points_to_the_equivalent():
+    graph = "g (float[2] x, float[2] s) => (float[2] y) { y = com.microsoft.ScaledSiLU(x) }"
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17, "com.microsoft" : 1]> {graph}')
+    pointer = "with its equivalent in standard operators, which `opdocgen show com.microsoft.ScaledSiLU` gives"
+    [old] = opdocgen.compat(model, against="onnxruntime==1.20.1", confirm=False).releases
+    assert pointer in old.problems[0].remedy
+    [on_device] = opdocgen.compat(model, against="onnxruntime==1.31.1", provider="JSEP", confirm=False).releases
+    assert pointer in on_device.fallbacks[0].remedy

@@ -235,10 +235,10 @@ class Node:
 
 
 def examples():
-    for note in built_in_notes().values():
+    for note in (each for each in built_in_notes().values() if each.domain in ("ai.onnx", "com.microsoft")):
         for code in re.findall(r"```python\n(.*?)```", "\n".join(each.text for each in note.examples), re.DOTALL):
             with redirect_stdout(io.StringIO()):
-                exec(code, names := {})
+                exec(f"{note.facts.reference}\n{code}", names := {})
             yield names["model"], [names["inputs"][each.name] for each in names["model"].graph.input]
 
 

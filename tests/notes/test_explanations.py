@@ -16,7 +16,7 @@ from packaging.version import Version
 import opdocgen
 from opdocgen.base.files import InputTracker
 from opdocgen.history.published import first_versions
-from opdocgen.notes import BuiltInFacts, with_note
+from opdocgen.notes import BuiltInFacts, built_in_facts, with_note
 from opdocgen.notes.checks import NoteChecker
 from opdocgen.notes.reading import read_note
 from opdocgen.pages.phrases import node_call
@@ -77,6 +77,19 @@ def by_reference(key, case):
         return [result]
     assert isinstance(result, tuple) and len(result) == len(schema.outputs)
     return list(result)
+
+
+def test_every_contrib_operator_is_explained():
+    operators = [*catalog_of(False).operators, *catalog_of(True).operators]
+    contrib = [each for each in operators if each.domain.startswith("com.microsoft") or each.domain in EXTENSIONS]
+    assert len(contrib) > 200
+    missing = [each.qualified_name for each in contrib if not built_in_facts(each.key).summary]
+    assert not missing, "write a note in notes/<domain>/<Name>.md for each of these, and run `make notes`"
+
+
+def test_what_is_said_to_be_run_has_cases():
+    said = {key for key, text in TEXTS.items() if re.search("^(reference|was_run):", text, re.MULTILINE)}
+    assert said == {*generators(), ("com.microsoft", "SparseToDenseMatMul")}  # which has a test of its own
 
 
 @those_with("^summary:")

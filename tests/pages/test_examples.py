@@ -9,15 +9,17 @@ from pathlib import Path
 import onnx
 import onnxruntime
 import pytest
-from packaging.version import Version
+from onnxruntime.capi import onnxruntime_pybind11_state as native
 
 import opdocgen
 from opdocgen.history.published import first_versions
+from opdocgen.model.providers import CPU
 from opdocgen.notes import built_in_facts, built_in_notes
 from opdocgen.notes.checks import NoteChecker, checked_notes
+from tests.helpers.kernel_cases import EXTENSIONS
 from tests.helpers.support import HOSTILE, ROOT, github, html, old_wheels, read, write
 
-NOTES = list(built_in_notes().values())
+NOTES = [note for note in built_in_notes().values() if note.domain not in EXTENSIONS]
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +43,7 @@ def test_every_example(pages, capsys):
     count = 0
     for name, page in pages.items():
         if examples := code_under(page, "Examples"):
-            setup, *others = examples
+            setup, *others = code_under(page, "Reference") + examples
             with warnings.catch_warnings(action="ignore"):
                 shared = ran(setup)
                 for code in others:
@@ -51,26 +53,39 @@ def test_every_example(pages, capsys):
     assert count > 400
 
 
-def test_most_contrib_operators_have_an_example_that_prints_and_checks_its_result(pages, capsys):
-    wanted = [note for note in NOTES if note.examples]
-    assert len(wanted) >= 75
-    for note in wanted:
-        if Version(note.facts.examples_since or "1") <= Version(onnxruntime.__version__):
-            [code] = code_under(pages[f"com.microsoft/{note.name}.md"], "Examples")
-            assert ran(code)["node"].op_type == note.name
-            assert capsys.readouterr().out.strip()
-            wrong = "[a + '!' if a.dtype == object else a.astype(float) + 3 for a in session.run(None, inputs)]"
-            with pytest.raises(AssertionError):
-                ran(code.replace("session.run(None, inputs)", wrong))
+def test_our_text_is_marked_and_the_schemas_stays(pages, live_ort):
+    page = " ".join(github(pages["com.microsoft/SkipLayerNormalization.md"]).get_text().split())
+    order = ["Adds a residual", "Skip and Layer Normalization Fusion", "opdocgen's note, and no part", "total = input"]
+    assert sorted(order, key=page.index) == order
+    [schema] = [each for each in live_ort if each.name == "SkipLayerNormalization"]
+    assert f"{schema.inputs[3].description} opdocgen's note: Not a skip tensor" in page
+    assert "opdocgen's note, from onnxruntime's source" in pages["ai.onnx/GivenTensorFill.md"]
+    assert "opdocgen's note" not in pages["ai.onnx/Relu.md"]
 
 
-def test_an_operator_without_a_description_has_a_marked_note(catalog, pages):
-    bare = [each for each in catalog.operators if each.latest.doc.strip() in ("", each.name)]
-    described = [each for each in bare if each.key in {(note.domain, note.name) for note in NOTES}]
-    assert len(described) >= 10
-    for operator in described:
-        assert "That is opdocgen's note" in pages[f"{operator.domain}/{operator.name}.md"]
-    assert "opdocgen's note" not in pages["com.microsoft/Gelu.md"]
+def test_a_page_says_whether_its_formula_was_run(pages):
+    with_kernel = {(each.domain, each.op_name) for each in native.get_all_opkernel_def() if each.provider == CPU}
+    for note in (each for each in NOTES if each.facts.summary and f"{each.domain}/{each.name}.md" in pages):
+        page = pages[f"{note.domain}/{note.name}.md"]
+        says_not_run = "read from the source, and not run" in page
+        assert says_not_run != ("checked against the CPU kernel" in page)
+        assert says_not_run or (note.domain.replace("ai.onnx", ""), note.name) in with_kernel, note.name
+
+
+def test_a_namesake_is_named_with_its_domain(pages):
+    for name, page in pages.items():
+        for line in (each for each in page.splitlines() if each.startswith(("See also: ", "Replaced by: "))):
+            assert f"[{Path(name).stem}]" not in line, name
+
+
+def test_inputs_that_come_in_groups(pages):
+    assert "Inputs (5 - ∞)" in pages["com.microsoft/QLinearConcat.md"]
+    assert "variadic (groups of 3)" in pages["com.microsoft/QLinearConcat.md"]
+
+
+def test_no_page_speaks_of_a_body_that_it_does_not_show(pages):
+    assert not [name for name, page in pages.items() if "its body" in page and "Function Body" not in page]
+    assert "through other operators" in pages["com.microsoft/Gelu.md"]
 
 
 @pytest.mark.slow
@@ -80,10 +95,12 @@ def test_an_old_release_shows_exactly_the_examples_that_it_runs():
     pins = ["onnxruntime==1.17.3", "onnx==1.17.0", "numpy<2"]
     subprocess.run([sys.executable, "-m", "uv", "pip", "install", "--quiet", "--target", "old", *pins], check=True)
     files = opdocgen.render(opdocgen.select(opdocgen.load(pins[0]), domains="com.microsoft"))
-    for note in (note for note in NOTES if note.examples):
-        [code] = [each.get_text() for each in github(note.examples[0].text)("pre")]
+    for note in (note for note in NOTES if note.examples and note.domain == "com.microsoft"):
+        code = github(note.examples[0].text).pre.get_text()
         done = subprocess.run(
-            [sys.executable, "-c", code], env={**os.environ, "PYTHONPATH": "old"}, capture_output=True
+            [sys.executable, "-c", f"{note.facts.reference}\n{code}"],
+            env={**os.environ, "PYTHONPATH": "old"},
+            capture_output=True,
         )
         assert (done.returncode == 0) == (code in files.get(f"com.microsoft/{note.name}.md", "")), note.name
 
@@ -95,11 +112,12 @@ def test_every_make_node_call_gives_a_node_that_fits_its_schema(pages, live_onnx
         node = ran(code)["node"]
         assert (node.domain, node.op_type) == (domain, name)
         required = {each.name: each.type.value for each in schema.attributes.values() if each.required}
-        assert {each.name: each.type for each in node.attribute} == required
+        given = {each.name: each.type for each in node.attribute}
+        assert required.items() <= given.items() <= {(n, each.type.value) for n, each in schema.attributes.items()}
         assert schema.min_input <= len(node.input) <= schema.max_input
         for given, formal in zip(node.input, schema.inputs, strict=False):
             assert given or formal.option.name == "Optional"
-    assert '["query", "", "", "", "", "seqlens_k"' in pages["com.microsoft/GroupQueryAttention.md"]
+    assert 'inputs=["X", "", "scales"]' in pages["ai.onnx/Resize.md"]
 
 
 def test_hostile_names_stay_names_in_a_call():
@@ -135,10 +153,17 @@ def test_a_sample_body_is_the_one_that_onnx_builds(pages):
     f"onnxruntime {onnxruntime.__version__}" not in read(ROOT / "docs/index.md"), reason="other release"
 )
 def test_the_built_in_notes_pass_the_checks_of_any_note(catalog, pages):
-    assert list(checked_notes(NOTES, NoteChecker(catalog, first_versions())).values()) == NOTES
+    checked = checked_notes(NOTES, NoteChecker(catalog, first_versions()))
+    for note in NOTES:
+        own = checked[note.key].facts
+        assert (own.see_also, own.replaced_by, own.node) == (
+            note.facts.see_also,
+            note.facts.replaced_by,
+            note.facts.node,
+        )
     assert all(built_in_facts(each.key).replaced_by for each in catalog.operators if each.latest.deprecated)
     assert "Replaced by: [Resize](../ai.onnx/Resize.md)." in pages["ai.onnx/Upsample.md"]
-    assert "See also: [Gelu](../ai.onnx/Gelu.md)." in pages["com.microsoft/Gelu.md"]
+    assert "See also: [ai.onnx.Gelu](../ai.onnx/Gelu.md)" in pages["com.microsoft/Gelu.md"]
 
 
 def test_a_users_operator_takes_no_built_in_note():

@@ -1,6 +1,5 @@
 """The node under "Make a Node" loads and runs, for each version that has a CPU kernel."""
 
-import sys
 from dataclasses import replace
 
 import onnx
@@ -8,7 +7,6 @@ import pytest
 
 import opdocgen
 from opdocgen.history.support import running, supported_types
-from opdocgen.model import parameter_at
 from opdocgen.model.providers import CPU
 from opdocgen.pages import Content
 from opdocgen.pages.operator import VersionPage
@@ -28,7 +26,9 @@ def probes(schema, node, coverage):
             for row in coverage.combinations:
                 types = {each.name: each.types[0] for each in schema.type_constraints}
                 for name, listed in row.items():
-                    types[name] = next((t for t in (own.get(name), "tensor(float)") if t in listed), *listed[:1] or [""])
+                    types[name] = next(
+                        (t for t in (own.get(name), "tensor(float)") if t in listed), *listed[:1] or [""]
+                    )
                 types |= {name: own[name] for name in own if name not in row}
                 probe = build(schema, fed, types, coverage.first_opset, ())
                 model = onnx.ModelProto.FromString(probe.model)

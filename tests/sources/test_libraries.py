@@ -88,7 +88,7 @@ def test_onnxruntime_extensions():
     run("render", "--source", library, "-o", "out")
     pages = [path for path in Path("out").glob("*/*.md") if path.name != "README.md"]
     assert len(pages) >= 64
-    assert "`Input0` = `tensor(string)` and `Output0` = `tensor(string)`" in read("out/ai.onnx.contrib/StringLower.md")
+    assert "`input` = `tensor(string)` and `output` = `tensor(string)`" in read("out/ai.onnx.contrib/StringLower.md")
     assert loads(library, "(string[1] x) => (string[1] y)", "StringLower(x)", 1, "ai.onnx.contrib") is True
 
 
