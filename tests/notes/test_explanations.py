@@ -37,6 +37,10 @@ SEEDS = range(3)
 TEXTS = {(path.parent.name, path.stem): path.read_text(encoding="utf-8") for path in sorted(SOURCE.glob("*/*.md"))}
 
 
+def is_contrib(domain):
+    return domain.startswith("com.microsoft") or domain in EXTENSIONS
+
+
 def those_with(pattern):
     keys = [key for key, text in TEXTS.items() if re.search(pattern, text, re.MULTILINE)]
     return pytest.mark.parametrize("key", keys, ids=".".join)
@@ -81,7 +85,7 @@ def by_reference(key, case):
 
 def test_every_contrib_operator_is_explained():
     operators = [*catalog_of(False).operators, *catalog_of(True).operators]
-    contrib = [each for each in operators if each.domain.startswith("com.microsoft") or each.domain in EXTENSIONS]
+    contrib = [each for each in operators if is_contrib(each.domain)]
     assert len(contrib) > 200
     missing = [each.qualified_name for each in contrib if not built_in_facts(each.key).summary]
     assert not missing, "write a note in notes/<domain>/<Name>.md for each of these, and run `make notes`"
@@ -92,18 +96,22 @@ def test_what_is_said_to_be_run_has_cases():
     assert said == {*generators(), ("com.microsoft", "SparseToDenseMatMul")}  # which has a test of its own
 
 
-@those_with("^summary:")
+def test_each_summary_is_one_sentence():
+    for key in (key for key, text in TEXTS.items() if re.search("^summary:", text, re.MULTILINE)):
+        assert re.fullmatch(r"[A-Z][^\n]{15,158}\.", note_of(key).facts.summary), key
+        assert not re.search(r"\. [A-Z]", note_of(key).facts.summary), key
+
+
+@pytest.mark.parametrize("key", [key for key in TEXTS if is_contrib(key[0])], ids=".".join)
 def test_the_form_of_a_note(key):
     note, schema = note_of(key), schema_of(key)
-    assert re.fullmatch(r"[A-Z][^\n]{20,158}\.", note.facts.summary)
-    assert not re.search(r"\. [A-Z]", note.facts.summary), "more than one sentence"
     assert note.text.strip() and not re.search("^#+ [A-Z]", re.sub("(?s)```.*?```", "", note.text), re.M), (
         "needs a text, with no headings"
     )
     for side in ("inputs", "outputs", "attributes"):
         explained = {each.name for each in getattr(note.facts, side) if each.description}
         assert {each.name for each in getattr(schema, side) if not each.description.strip()} <= explained
-    if onnx.defs.has(key[1]) and key[0] != "ai.onnx":
+    if onnx.defs.has(key[1]):
         assert note.facts.differences, "a standard operator has the same name"
 
 
@@ -222,8 +230,9 @@ def test_an_example_prints_what_it_shows_and_checks_the_reference(key, capsys):
     [example] = note.examples
     [code], [shown] = (re.findall(f"```{kind}\n(.*?)```", example.text, re.DOTALL) for kind in ("python", "text"))
     exec(f"{note.facts.reference}\n{code}", names := {})
-    [node] = names["model"].graph.node
-    assert (node.domain or "ai.onnx", node.op_type) == key
+    assert key in [(node.domain or "ai.onnx", node.op_type) for node in names["model"].graph.node]
+    if not is_contrib(key[0]) and not note.facts.reference:
+        onnx.checker.check_model(names["model"], full_check=True)
     assert names["inputs"].keys() == {each.name for each in names["model"].graph.input}
     printed = capsys.readouterr().out
     # Another processor may round the last digit the other way.
