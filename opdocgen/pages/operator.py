@@ -458,7 +458,7 @@ class VersionPage:
         runtime, is_open, found = first_runtime(self._site.bare.releases), self._site.is_plain, []
         for note in self.notes.notes:
             since = note.facts.examples_since if isinstance(note.facts, BuiltInFacts) else ""
-            if version_order(since) <= version_order(runtime.version if runtime else ""):
+            if runtime is None or version_order(since) <= version_order(runtime.version):
                 found += [
                     Details(each.title, self.notes.example(note, each), True, "example") for each in note.examples
                 ]
