@@ -200,9 +200,9 @@ def _is_ours(note: Note) -> bool:
     return isinstance(note.facts, BuiltInFacts)
 
 
-def _provenance(facts: BuiltInFacts) -> str:
-    if not facts.summary:
-        return "What follows is opdocgen's note, from onnxruntime's source, and no part of the schema."
+def _provenance(note: Note, facts: BuiltInFacts) -> str:
+    if note.domain == DEFAULT_DOMAIN and not facts.reference:
+        return "The summary and what follows are opdocgen's note, and no part of the schema."
     is_tested = facts.reference or facts.was_run
     how = (
         "It was checked against the CPU kernel." if is_tested else "Its formula was read from the source, and not run."
@@ -256,7 +256,7 @@ class PageNotes:
         blocks: list[Block] = []
         for note in (each for each in self.notes if each.text.strip()):
             if isinstance(note.facts, BuiltInFacts):
-                blocks += self.mark(note, _provenance(note.facts) + remark)
+                blocks += self.mark(note, _provenance(note, note.facts) + remark)
             elif blocks:
                 blocks += paragraph(emphasised("That is the end of opdocgen's note."))
             blocks += self._parsed(note, note.text)

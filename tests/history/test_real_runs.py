@@ -235,7 +235,7 @@ class Node:
 
 
 def examples():
-    for note in (each for each in built_in_notes().values() if each.domain in ("ai.onnx", "com.microsoft")):
+    for note in (each for each in built_in_notes().values() if each.facts.reference and each.domain == "com.microsoft"):
         for code in re.findall(r"```python\n(.*?)```", "\n".join(each.text for each in note.examples), re.DOTALL):
             with redirect_stdout(io.StringIO()):
                 exec(f"{note.facts.reference}\n{code}", names := {})

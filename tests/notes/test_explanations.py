@@ -244,3 +244,9 @@ def test_an_example_prints_what_it_shows_and_checks_the_reference(key, capsys):
         assert f"{key[1]}(*inputs.values()" in code or f" {key[1]}(" in code
         with pytest.raises(AssertionError):
             exec(f"{note.facts.reference}\n{code.replace('session.run(None, inputs)', wrong)}", {})
+
+
+def test_onnxruntime_inverts_bernoulli_as_its_note_says():
+    graph = "g (float[2] p) => (float[2] y) { y = Bernoulli(p) }"
+    session = session_of(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {graph}'))
+    assert session.run(None, {"p": np.float32([0, 1])})[0].tolist() == [1, 0]

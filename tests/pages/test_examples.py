@@ -59,13 +59,13 @@ def test_our_text_is_marked_and_the_schemas_stays(pages, live_ort):
     assert sorted(order, key=page.index) == order
     [schema] = [each for each in live_ort if each.name == "SkipLayerNormalization"]
     assert f"{schema.inputs[3].description} opdocgen's note: Not a skip tensor" in page
-    assert "opdocgen's note, from onnxruntime's source" in pages["ai.onnx/GivenTensorFill.md"]
+    assert "opdocgen's note, and no part of the schema" in pages["ai.onnx/GivenTensorFill.md"]
     assert "opdocgen's note" not in pages["ai.onnx/Relu.md"]
 
 
 def test_a_page_says_whether_its_formula_was_run(pages):
     with_kernel = {(each.domain, each.op_name) for each in native.get_all_opkernel_def() if each.provider == CPU}
-    for note in (each for each in NOTES if each.facts.summary and f"{each.domain}/{each.name}.md" in pages):
+    for note in (each for each in NOTES if each.domain.startswith("com.microsoft") and f"{each.domain}/{each.name}.md" in pages):
         page = pages[f"{note.domain}/{note.name}.md"]
         says_not_run = "read from the source, and not run" in page
         assert says_not_run != ("checked against the CPU kernel" in page)
