@@ -183,7 +183,7 @@ class BuiltInFacts(FrontMatter):
     also_in: tuple[str, ...] = ()
     """Further domains in which a library registers the same kernel."""
     examples_since: str = "1.16.1"
-    """The release of onnxruntime from which on every one runs the examples. 1.16.0 needs a session's providers named."""
+    """The release of onnxruntime from which on every one runs the examples. 1.16.0 needs named providers."""
     candidates: dict[str, tuple[int | str, ...]] = field(default_factory=dict, hash=False)
     """The values to probe, for each attribute that takes one of a few. Some are there to be found refused."""
     changes: tuple[MeaningChange, ...] = ()

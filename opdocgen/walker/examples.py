@@ -15,9 +15,21 @@ _NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
 _BUILT = re.compile(r"make_node\(\s*(?:op_type=)?[\"'](\w+)[\"']")
 # onnx's own function of this name files a case away for its test runner, and fails if it is called twice.
 _EXPECT = """\
-def expect(node, inputs, outputs, name, **options):
-    # Each example ends by stating the outputs that its node gives for its inputs.
-    print(f"{name}: {node.op_type} turns", *inputs, "into", *outputs, sep="\\n")"""
+def expect(node, inputs, outputs, name, opset_imports=None, **options):
+    # Each example ends by stating the outputs for some inputs. This runs its node on them.
+    from onnx import TensorProto, defs, helper, numpy_helper
+    from onnx.reference import ReferenceEvaluator
+
+    arrays = [numpy_helper.to_array(each) if isinstance(each, TensorProto) else each for each in inputs]
+    feeds = dict(zip(filter(None, node.input), arrays))
+    values = [[helper.make_empty_tensor_value_info(each) for each in side if each] for side in (feeds, node.output)]
+    version = defs.get_schema(node.op_type, node.domain).since_version
+    opsets = opset_imports or [helper.make_opsetid(node.domain, version)]
+    model = helper.make_model(helper.make_graph([node], name, *values), opset_imports=opsets)
+    try:
+        print(f"{name}: {node.op_type} gives", *ReferenceEvaluator(model).run(None, feeds), sep="\\n")
+    except (ImportError, RuntimeError) as error:
+        print(f"{name}: onnx cannot run it ({error}), and states", *outputs, sep="\\n")"""
 
 
 @dataclass(frozen=True)

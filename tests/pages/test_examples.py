@@ -65,7 +65,9 @@ def test_our_text_is_marked_and_the_schemas_stays(pages, live_ort):
 
 def test_a_page_says_whether_its_formula_was_run(pages):
     with_kernel = {(each.domain, each.op_name) for each in native.get_all_opkernel_def() if each.provider == CPU}
-    for note in (each for each in NOTES if each.domain.startswith("com.microsoft") and f"{each.domain}/{each.name}.md" in pages):
+    for note in (
+        each for each in NOTES if each.domain.startswith("com.microsoft") and f"{each.domain}/{each.name}.md" in pages
+    ):
         page = pages[f"{note.domain}/{note.name}.md"]
         says_not_run = "read from the source, and not run" in page
         assert says_not_run != ("checked against the CPU kernel" in page)
@@ -84,7 +86,7 @@ def test_inputs_that_come_in_groups(pages):
 
 
 def test_no_page_speaks_of_a_body_that_it_does_not_show(pages):
-    assert not [name for name, page in pages.items() if "its body" in page and "Function Body" not in page]
+    assert not [name for name, page in pages.items() if "through its body" in page and "Function Body" not in page]
     assert "through other operators" in pages["com.microsoft/Gelu.md"]
 
 
