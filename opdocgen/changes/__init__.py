@@ -55,6 +55,8 @@ class KernelTypes(Struct, frozen=True, array_like=True):
     """Whether only some of the mixes in each combination are meant."""
     opsets: tuple[int, ...] = ()
     """The opsets that are meant, if not all those of the version."""
+    lacking: tuple[Combination, ...] = ()
+    """For each combination, the allowed types that a variable lacks, where those are the shorter list."""
 
 
 class Change(Struct, frozen=True, array_like=True):

@@ -17,6 +17,8 @@ from opdocgen.model.merging import merged_versions
 from opdocgen.model.providers import short_provider
 from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Release, first_runtime
 
+_FEW_TYPES = 4
+
 
 def first_of_each_package(releases: Iterable[Release]) -> list[Release]:
     """Leaves out a later source that is another release of the same package, and so no part of the same set."""
@@ -142,7 +144,17 @@ def _open_types(rows: Iterable[Combination], schema: Schema, partly: bool) -> Ke
     combinations = []
     for row in rows:
         combinations.append({name: types for name, types in row.items() if types and len(schema.resolve(name)) > 1})
-    return KernelTypes(tuple(combinations), partly)
+    return kernel_types(combinations, schema, partly)
+
+
+def kernel_types(
+    rows: Sequence[Combination], schema: Schema, partly: bool, opsets: tuple[int, ...] = ()
+) -> KernelTypes:
+    lacking = []
+    for row in rows:
+        rest = {name: tuple(each for each in schema.resolve(name) if each not in types) for name, types in row.items()}
+        lacking.append({name: rest[name] for name, types in row.items() if len(types) > len(rest[name]) + _FEW_TYPES})
+    return KernelTypes(tuple(rows), partly, opsets, tuple(lacking) if any(lacking) else ())
 
 
 def _state(kernel_sets: Iterable[KernelSet], schema: Schema) -> list[object]:

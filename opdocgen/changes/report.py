@@ -75,7 +75,9 @@ def _subject(entry: Entry, found: list[Line], link: Link, nodes: Mapping[Operato
     if not operator.versions:
         whole = "Any model" if entry.changes[0].nodes is None else "The model"
         return _Subject(entry, whole, phrase(whole), "", found)
-    name = operator.short_name + (f"-{new}" if entry.old_version == new and len(operator.versions) > 1 else "")
+    is_new = any(line.kind in ("operator-added", "version-added") for line in found)
+    is_in_place = entry.old_version == new or (entry.old_version is None and not is_new)
+    name = operator.short_name + (f"-{new}" if is_in_place and len(operator.versions) > 1 else "")
     schema, count = operator.at(new), nodes.get(operator.key)
     linked = link(operator, name or '""', schema.version if schema else None)
     return _Subject(entry, name, linked, f" ({counted(count, 'node')})" if count else "", found)
@@ -105,19 +107,29 @@ def report(
     link: Link = no_link,
     *,
     nodes: Mapping[OperatorKey, int] | None = None,
-    news_first: bool = False,
+    is_changelog: bool = False,
+    most_unfolded: int = 20,
     texts: Texts = "folded",
-) -> list[Section]:
-    """Gives a section for each level. `nodes` has the number of nodes of each operator in a model.
+) -> list[Block]:
+    """Gives a section for each level, with what breaks first. `nodes` has the number of nodes of each operator.
 
-    A changelog has the `news_first`: the new operators, and what runs that did not.
+    A changelog sets the new operators and what runs that did not apart, and folds a section of over `most_unfolded`
+    lines that breaks nothing.
     """
-    first = _NEWS_TITLES if news_first else {}
-    by_title: dict[str, list[_Subject]] = {title: [] for title in (*first.values(), *LEVEL_TITLES.values())}
+    news = _NEWS_TITLES if is_changelog else {}
+    *serious, compatible = LEVEL_TITLES.values()
+    by_title: dict[str, list[_Subject]] = {title: [] for title in (*serious, *news.values(), compatible)}
     for entry in entries:
         titled = defaultdict(list)
         for line in lines(entry.changes):
-            titled[first.get(line.kind, LEVEL_TITLES[line.level])].append(line)
+            titled[news.get(line.kind, LEVEL_TITLES[line.level])].append(line)
         for title, found in titled.items():
             by_title[title].append(_subject(entry, found, link, nodes or {}))
-    return [_section(title, subjects, texts) for title, subjects in by_title.items() if subjects]
+    blocks: list[Block] = []
+    for title, subjects in by_title.items():
+        if subjects:
+            section = _section(title, subjects, texts)
+            is_long = sum(len(each.lines) for each in subjects) > most_unfolded
+            is_folded = is_changelog and title != serious[0] and is_long
+            blocks.append(Details(section.title, section.blocks, style="links") if is_folded else section)
+    return blocks

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, repeat
 from string import Formatter
 
 import msgspec
@@ -278,8 +278,11 @@ def _parameter(placed: PlacedParameter) -> Inline:
 
 def _kernel_types(kernel_types: KernelTypes) -> Inline:
     described = []
-    for combination in kernel_types.combinations:
-        variables = [f"{name} = {', '.join(datatypes.compact(types))}" for name, types in combination.items()]
+    for combination, lacking in zip(kernel_types.combinations, kernel_types.lacking or repeat({}), strict=False):
+        variables = []
+        for name, types in combination.items():
+            listed = ", ".join(datatypes.compact(lacking.get(name, types)))
+            variables.append(f"{name} = " + (f"all its types{listed and ' but '}" if name in lacking else "") + listed)
         if variables:
             described.append(", ".join(variables))
     opening = "for some of " if kernel_types.partly else "for "

@@ -259,12 +259,12 @@ class History:
             found += sorted(_by_release(by_package[package]), key=lambda event: positions[event.name], reverse=True)
         return found
 
-    def domain_events(self, domain: str) -> list[Event]:
-        """Gives the releases that changed any operator of the domain, also one that is gone."""
-        operators = {operator.key: operator for operator in self._catalog.domains.get(domain, [])}
+    def events(self) -> list[Event]:
+        """Gives the releases that changed any operator, also one that is gone."""
+        operators = {operator.key: operator for operator in self._catalog.operators}
         by_package: dict[str, list[Event]] = {}
         for package, keys in self.keys.items():
-            for key in sorted(each for each in keys if each[0] == domain):
+            for key in sorted(keys):
                 revisions = self.timelines[package].revisions(key)
                 by_package.setdefault(package, []).extend(_events(self.timelines[package], key, revisions))
                 # An operator that is gone stands as it last was.

@@ -420,7 +420,8 @@ class ProviderHistory:
         newest = self.builds[-1] if self.builds else None
         if newest and not newest.knows(schema):
             return False
-        return schema.source in PACKAGES or bool(newest and newest.rows(schema.key))
+        is_from_its_source = newest is not None and newest.release.package == schema.source
+        return schema.source in PACKAGES or is_from_its_source or bool(newest and newest.rows(schema.key))
 
     def statements(self, schema: Schema) -> list[SupportStatement]:
         """Tells in which releases each type of this version runs, or in which that cannot be told."""

@@ -8,8 +8,8 @@ from msgspec import Raw, Struct, json
 from msgspec.structs import replace
 
 from opdocgen.base.ranges import earliest_end
-from opdocgen.changes import Change, Entry, KernelTypes
-from opdocgen.changes.releases import Comparison, ReleaseSet, kernel_changes
+from opdocgen.changes import Change, Entry
+from opdocgen.changes.releases import Comparison, ReleaseSet, kernel_changes, kernel_types
 from opdocgen.history import ExecutionMode, TypeSupport, ValueStatus, files, published
 from opdocgen.history.support import ProviderHistory, is_published, kernel_supports, stored_supports, supported_types
 from opdocgen.model import OperatorKey, Schema, datatypes
@@ -98,7 +98,7 @@ def _running_changes(old: KernelSet, new: KernelSet, before: Schema | None, afte
         row = {variables[parameter]: datatypes.ordered(types)} if new.states_types else {}
         shown = (row if after.constraint(variables[parameter]) else {},) if new.states_types else ()
         lost, gained = ((row,), None) if kind in _LOSSES else (None, (row,))
-        kernels = KernelTypes(shown, partly=False, opsets=only_at)
+        kernels = kernel_types(shown, after, False, only_at)
         yield Change(kind, new.provider, lost, gained, short_provider(new.provider), kernels=kernels)
 
 

@@ -1,98 +1,131 @@
-"""What a changelog says about one domain: its releases, and then its opsets."""
+"""What a changelog says: each release once, for all domains, and then the opsets of each domain."""
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
 
 from msgspec import Struct
 
 from opdocgen import pages
+from opdocgen.changes import Entry
 from opdocgen.changes.report import report
 from opdocgen.changes.schemas import between_opsets
 from opdocgen.history.operators import Event
 from opdocgen.history.revisions import version_in
 from opdocgen.model import DEFAULT_DOMAIN, Schema, reference
 from opdocgen.model.catalog import Operator
+from opdocgen.notes import heading_anchor
 from opdocgen.pages.site import Site
 from opdocgen.pages.support_table import gap_words
-from opdocgen.text import Block, paragraph
+from opdocgen.text import Block, ItemList, Paragraph, Span, joined, paragraph, phrase
+
+_FEWEST_FOR_CONTENTS = 6
 
 
 class Chapter(Struct, frozen=True):
-    """One opset, or one release."""
+    """One opset of one domain, or one release."""
 
     step: int | str
     """The opset's number, or a name such as "onnxruntime 1.22.0"."""
     title: str
-    unique_title: str
-    """It also names the domain, where a page of several would have the title twice."""
+    """It names the domain, where a page of several would have the title twice."""
     short_title: str
     """For a row of links."""
-    anchor: str
+    anchors: tuple[str, ...]
+    """A release has a further one for each domain that it changed."""
     facts: str
     """When the opset came, or what the release loads."""
-    event: Event | None
+    domain: str = ""
+    events: tuple[Event, ...] = ()
+    """There are two if only some of a release's changes are known to have come with it."""
 
 
-class DomainChangelog:
-    """The changelog of one domain. Every list has the newest first."""
+class Part(Struct, frozen=True):
+    """The releases, or the opsets of one domain, with the newest first."""
 
-    def __init__(self, site: Site, domain: str) -> None:
-        self.domain = domain
+    title: str
+    remark: str
+    chapters: list[Chapter]
+
+
+def new_versions(operators: Sequence[Operator]) -> dict[int, list[tuple[Operator, Schema]]]:
+    """Gives the versions that each opset brings, newest first. onnxruntime's extensions belong to no opset."""
+    by_opset: dict[int, list[tuple[Operator, Schema]]] = {}
+    for operator in operators:
+        for schema in operator.versions:
+            if not schema.extension:
+                by_opset.setdefault(schema.version, []).append((operator, schema))
+    return {opset: by_opset[opset] for opset in sorted(by_opset, reverse=True)}
+
+
+class Changelog:
+    def __init__(self, site: Site) -> None:
         self._site = site
-        self._operators = site.bare.domains.get(domain, [])
-        tables = [each for each in site.release_tables if each.domain in (domain, "")]
-        self._facts = {row.cells[0]: row.facts for table in tables for row in table.rows}
+        self._facts = {(table.domain, row.cells[0]): row.facts for table in site.release_tables for row in table.rows}
 
     @cached_property
     def releases(self) -> list[Chapter]:
-        """A release has two chapters if only some of its changes are known to have come with it."""
+        by_name: dict[str, list[Event]] = {}
+        for event in self._site.history.events():
+            by_name.setdefault(event.name, []).append(event)
         chapters = []
-        for event in self._site.history.domain_events(self.domain):
-            name, number = event.name, version_in(event.name)
-            anchor, facts = f"{reference(self.domain)}-{name.replace(' ', '-')}", self._facts.get(number, "")
-            chapters.append(Chapter(name, name, f"{name} for {self.domain}", number, anchor, facts, event))
+        for name, events in by_name.items():
+            number, anchor = version_in(name), reference(name.replace(" ", "-"))
+            domains = dict.fromkeys(entry.operator.domain for event in events for entry in event.entries)
+            anchors = anchor, *(f"{reference(domain)}-{name.replace(' ', '-')}" for domain in domains)
+            is_runtime = name.startswith("onnxruntime ")
+            facts = self._facts.get(("", number), "") if is_runtime else ""
+            chapters.append(Chapter(name, name, number if is_runtime else name, anchors, facts, "", tuple(events)))
         return chapters
+
+    def _opset(self, domain: str, opset: int) -> Chapter:
+        title = f"Opset {opset}" + ("" if domain == DEFAULT_DOMAIN else f" of {domain}")
+        anchors, facts = (f"{reference(domain)}-opset-{opset}",), self._facts.get((domain, str(opset)), "")
+        return Chapter(opset, title, f"Opset {opset}", anchors, facts, domain)
 
     @cached_property
-    def new_versions(self) -> dict[int, list[tuple[Operator, Schema]]]:
-        """The versions that each opset brings. onnxruntime's extensions are no part of an opset's history."""
-        by_opset: dict[int, list[tuple[Operator, Schema]]] = {}
-        for operator in self._operators:
-            for schema in operator.versions:
-                if not schema.extension:
-                    by_opset.setdefault(schema.version, []).append((operator, schema))
-        return {opset: by_opset[opset] for opset in sorted(by_opset, reverse=True)}
+    def parts(self) -> list[Part]:
+        has_standard = any(operator.latest.defined_by == "onnx" for operator in self._site.bare.operators)
+        parts = [Part("Releases", pages.STANDARD_RELEASES * has_standard, self.releases)]
+        for domain, operators in self._site.bare.domains.items():
+            parts.append(Part(domain, "", [self._opset(domain, opset) for opset in new_versions(operators)]))
+        return [each for each in parts if each.chapters]
 
-    @property
-    def opsets(self) -> list[Chapter]:
-        chapters = []
-        for opset in self.new_versions:
-            title, anchor = f"Opset {opset}", f"{reference(self.domain)}-opset-{opset}"
-            unique_title = title if self.domain == DEFAULT_DOMAIN else f"{title} of {self.domain}"
-            chapters.append(Chapter(opset, title, unique_title, title, anchor, self._facts.get(str(opset), ""), None))
-        return chapters
+    @cached_property
+    def _has_contents(self) -> bool:
+        return sum(len(part.chapters) for part in self.parts) >= _FEWEST_FOR_CONTENTS
 
-    @property
-    def remark(self) -> str:
-        has_standard = any(operator.latest.defined_by == "onnx" for operator in self._operators)
-        return pages.STANDARD_RELEASES if has_standard and self.releases else ""
+    def contents(self, *, by_title: bool) -> list[Block]:
+        """Markdown makes its anchors of the titles. A short changelog needs no contents."""
+        if not self._has_contents:
+            return []
+
+        def link(chapter: Chapter) -> tuple[Span]:
+            anchor = heading_anchor(chapter.title) if by_title else reference(chapter.anchors[0])
+            return (Span("reference", chapter.short_title.removeprefix("Opset "), f"#{anchor}"),)
+
+        titles = (part.title if part.chapters is self.releases else f"Opsets of {part.title}" for part in self.parts)
+        lines = (
+            phrase(f"{title}: ", joined(map(link, part.chapters)))
+            for title, part in zip(titles, self.parts, strict=True)
+        )
+        return [ItemList(tuple((Paragraph(line),) for line in lines))]
+
+    def _report(self, entries: Sequence[Entry]) -> list[Block]:
+        link, is_long_page = partial(self._site.link, top=""), self._site.addresses.is_site and self._has_contents
+        blocks = report(entries, link, is_changelog=True, most_unfolded=0 if is_long_page else 20)
+        return blocks or paragraph("No changes.")
 
     def blocks(self, chapter: Chapter) -> list[Block]:
-        event, remark = chapter.event, ""
-        if event and event.after_gap:
-            remark = f"These changes came {gap_words(event.after_gap, event.version)}."
-        opset = 0 if event else int(chapter.step)
-        entries = event.entries if event else between_opsets(self._operators, opset - 1, opset).entries
-        sections = report(entries, partial(self._site.link, top=""), news_first=True)
-        return [*paragraph(remark), *(sections or paragraph("No changes."))]
+        if isinstance(opset := chapter.step, int):
+            return self._report(between_opsets(self._site.bare.domains[chapter.domain], opset - 1, opset).entries)
+        blocks: list[Block] = []
+        for event in sorted(chapter.events, key=lambda each: bool(each.after_gap)):
+            remark = event.after_gap and f"These changes came {gap_words(event.after_gap, event.version)}."
+            blocks += paragraph(remark) + self._report(event.entries)
+        return blocks
 
 
 @lru_cache(maxsize=1)
-def domain_changelog(site: Site, domain: str) -> DomainChangelog:
-    """Sphinx asks for each release of a domain in turn."""
-    return DomainChangelog(site, domain)
-
-
-def changelogs(site: Site) -> list[DomainChangelog]:
-    domains = dict.fromkeys([*site.domains, *(domain for keys in site.history.keys.values() for domain, _ in keys)])
-    found = (DomainChangelog(site, domain) for domain in domains)
-    return [each for each in found if each.domain in site.domains or each.releases]
+def changelog_of(site: Site) -> Changelog:
+    """Sphinx asks for each release in turn."""
+    return Changelog(site)

@@ -1,7 +1,6 @@
 """Every place that says whether a type runs on the CPU says what a real session does."""
 
 import json
-import re
 from pathlib import Path
 
 import onnx
@@ -56,23 +55,14 @@ def cpu_cells(table):
     return {type_: row[1] for row in rows for type_ in row[0].split("; ")[0].split(", ")}
 
 
-def says_it_runs(cell, opset):
-    """Reads a cell as a reader would."""
-    for part in cell.split("; "):
-        words = re.search(r"(at|from|up to) opsets? (\d+)(?: to (\d+))?", part)
-        first, last = (int(words[2]), int(words[3] or words[2])) if words else (opset, opset)
-        within = {"from": opset >= first, "up to": opset <= last}.get(words and words[1], first <= opset <= last)
-        if within and part[0].isdigit():
-            return True
-    return False
-
-
 @pytest.mark.parametrize("opset", OPSETS)
 def test_the_pages(models, running, opset):
     run("render", *CHOICE, "--opset", opset, "-o", "pages")
-    cells = {name: cpu_cells(github(read(f"pages/ai.onnx/{name}.md")).table) for name in OPERATORS}
+    cells = {
+        name: cpu_cells(github(read(f"pages/ai.onnx/{name}.md").partition("# Support")[2]).table) for name in OPERATORS
+    }
     cases = {case for case in models if case[2] == opset}
-    assert {case for case in cases if says_it_runs(cells[case[0]][case[1]], opset)} == cases & running
+    assert {case for case in cases if cells[case[0]][case[1]][0] in "✓◐"} == cases & running
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from tests.helpers.support import github, html, is_in_history, old_wheels, read,
 
 def sentence(operator, value):
     page = github(run("show", operator).stdout).get_text()
-    [found] = re.findall(rf"on the CPU, onnxruntime \S+ runs [^\n]*{value}[^\n]*", page)
+    [found] = re.findall(rf"tried, the CPU runs [^\n]*{value}[^\n]*", page)
     return found
 
 
@@ -43,7 +43,7 @@ def test_a_page_names_the_activations_that_a_real_session_takes():
 
 def test_the_site_and_the_changelog_date_a_value():
     run("render", "--format", "html", "--ops", "MatMulNBits", "-o", "site")
-    assert "8 (since 1.22.0)" in html(read("site/com.microsoft/MatMulNBits.html")).get_text()
+    assert "4, and 8 since 1.22.0, and" in html(read("site/com.microsoft/MatMulNBits.html")).get_text()
     changelog = run("render", "--format", "changelog", "--ops", "MatMulNBits").stdout
     [section] = [each for each in changelog.split("\n### ") if "onnxruntime 1.22.0" in each.partition("\n")[0]]
     assert "now runs on the CPU with `bits` set to `8`" in section

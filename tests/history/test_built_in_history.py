@@ -61,7 +61,10 @@ def shown(name, *arguments):
 
 def table(page):
     """Gives the cells of the support table by type and provider."""
-    head, *rows = [[cell.get_text() for cell in row.select("th, td")] for row in page.table("tr")]
+    head, *rows = [
+        [cell.get_text() for cell in row.select("th, td")]
+        for row in page.find("h2", string="Support").find_next("table")("tr")
+    ]
     return {type_: dict(zip(head[1:], row[1:], strict=True)) for row in rows for type_ in row[0].split(", ")}
 
 
@@ -138,39 +141,60 @@ def test_the_pages_need_no_cache_and_no_index(live_ort):
     assert "softcap: float, optional, since 1.20.0\n" in pages["GroupQueryAttention.md"]
     assert "do_rotary: int, optional, since 1.17.0\n" in pages["GroupQueryAttention.md"]
     assert "num_heads: int, required\n" in pages["GroupQueryAttention.md"]
-    with_kernel = [text for text in pages.values() if "CPU, opset" in text or "CUDA, opset" in text]
+    with_kernel = [text for text in pages.values() if re.search("Runs on (CPU|CUDA)", text)]
     assert len(with_kernel) >= 130 / 150 * sum(schema.domain == "com.microsoft" for schema in live_ort)
 
 
 def test_the_table_of_a_contrib_operator():
     assert "It came with onnxruntime 1.16.2." in shown("MatMulNBits").get_text()
-    assert "It came with onnxruntime 1.16.0 or earlier." in shown("FastGelu").get_text()
+    assert "It came with" not in shown("FastGelu").get_text()
     page = shown("MoE")
-    assert table(page)["float"]["CUDA"] == "1.17.0"
+    assert table(page)["float"]["CUDA"] == "✓ 1.17"
 
 
 def test_the_table_of_a_standard_version():
     release, ir_version, *_ = next(row for row in onnx.helper.VERSION_TABLE if row[2] == 21)
     page = shown("Reshape-21")
     assert f"Opset 21 came with onnx {release} and IR version {ir_version}." in page.get_text()
-    assert table(page)["float"]["CPU"] == "1.18.0"
+    assert table(page)["float"]["CPU"] == "✓ 1.18"
 
 
 @pytest.mark.parametrize(
     ("version", "type_", "cell"),
     [
-        ("Add-14", "uint8", "1.21.0"),
-        ("Add-14", "float", "1.16.0 or earlier"),
-        ("Add-14", "float16", "1.16.0 or earlier, through casts"),
-        ("HardSwish-14", "float", "1.16.0 or earlier, through its body"),
-        ("HardSwish-14", "double", "1.17.0, through its body, at opset 18"),
-        ("DeformConv-19", "float", "1.25.0"),
-        ("Upsample-9", "float", "1.16.0 or earlier"),
-        ("Upsample-10", "All types", "No"),
+        ("Add-14", "uint8", "✓ 1.21"),
+        ("Add-14", "float", "✓"),
+        ("Add-14", "float16", "✓ It runs through casts to float."),
+        ("HardSwish-14", "float", "✓ It runs through its body."),
+        ("HardSwish-14", "double", "◐ 1.17 It runs only at opset 18 through its body."),
+        ("DeformConv-19", "float", "✓ 1.25"),
+        ("Upsample-9", "float", "✓"),
+        ("Upsample-10", "All types", "✗"),
     ],
 )
 def test_a_cell_for_the_cpu(version, type_, cell):
-    assert table(shown(version))[type_]["CPU"] == cell
+    page = shown(version)
+    remarks = dict(re.findall(r"(?m)^(\(\d+\)) (.*)", page.get_text()))
+    assert re.sub(r"\(\d+\)", lambda mark: remarks[mark[0]], table(page)[type_]["CPU"]) == cell
+
+
+@pytest.mark.parametrize(
+    ("version", "line"),
+    [
+        ("Relu", "Runs on CPU, CUDA, DirectML and WebGPU."),
+        ("Upsample", "No provider runs this version. Version 9 (up to opset 9) runs on CPU, CUDA and DirectML."),
+        ("Abs-1", "No provider runs this version. Version 6 (from opset 6) runs on CPU, CUDA, DirectML and WebGPU."),
+        ("Conv-22", "Runs on CPU, CUDA and WebGPU. Version 11 (up to opset 21) runs on DirectML."),
+    ],
+)
+def test_one_line_says_where_it_runs(version, line):
+    assert line in [each.get_text() for each in shown(version)("p")]
+
+
+def test_a_version_warns_of_what_the_next_one_breaks():
+    assert "Breaking in version 13:\n\nchanges its meaning at version 13." in shown("Softmax-11").get_text()
+    assert "Breaking, from version 11 to this one:" in shown("Softmax-13").get_text()
+    assert ".;" not in shown("Softmax-13").get_text()
 
 
 def test_a_page_says_what_the_chosen_opset_needs():
@@ -179,7 +203,7 @@ def test_a_page_says_what_the_chosen_opset_needs():
 
 def test_what_a_release_gained_of_a_standard_operator():
     notes = github(run("render", "--format", "changelog", "--ops", "Add", "HardSwish").stdout)
-    releases = {item.get_text(): item.find_previous("h3").get_text() for item in notes.select("li")}
+    releases = {item.get_text(): item.find_previous("h3").get_text() for item in notes.select("h3 ~ ul li")}
     types = "int8 | int16 | uint8 | uint16 | uint32 | uint64"
     [gain] = [each for each in releases if each.startswith(f"Add-14: gains a CPU kernel for T = tensor({types})")]
     assert releases[gain] == "onnxruntime 1.21.0"
@@ -257,7 +281,7 @@ def test_a_newer_release_is_added_to_the_end():
 
     page = shown(GQA, "--source", altered_snapshot(change))
     assert f"novel: int, optional, added after {published.versions('onnxruntime')[-1]}, by 1.99.0" in page.get_text()
-    assert f"CUDA is known up to {published.versions('onnxruntime-gpu')[-1]}." in page.get_text()
+    assert f"CUDA is as in onnxruntime-gpu 1.16.0 to {published.versions('onnxruntime-gpu')[-1]}." in page.get_text()
 
 
 @is_in_history

@@ -166,7 +166,7 @@ def test_each_exception_names_parameters_that_exist(catalog):
 
 
 def cell_and_remark(name, provider, type_):
-    page = github(run("show", name).stdout)
+    page = github(run("show", name).stdout.partition("## Support")[2])
     head, *rows = [[cell.get_text() for cell in row.select("th, td")] for row in page.table("tr")]
     [row] = [each for each in rows if type_ in each[0].split(", ")]
     cell = row[head.index(provider)]
@@ -177,11 +177,11 @@ def cell_and_remark(name, provider, type_):
 @pytest.mark.parametrize(
     ("name", "provider", "type_", "words"),
     [
-        ("Where-16", "CPU", "int16", "No"),
-        ("Where-16", "CPU", "int8", "1.31.0"),
-        ("LSTM-22", "CPU", "double", "No"),
-        ("Gelu-20", "CPU", "double", "No"),
-        ("Clip-13", "CPU", "int16", "No"),
+        ("Where-16", "CPU", "int16", "✗"),
+        ("Where-16", "CPU", "int8", "✓ 1.31"),
+        ("LSTM-22", "CPU", "double", "✗"),
+        ("Gelu-20", "CPU", "double", "✗"),
+        ("Clip-13", "CPU", "int16", "✗"),
         ("ScatterND-16", "CPU", "float16", 'It fails when run with reduction = "add" or "mul".'),
         ("ScatterND-18", "CPU", "float16", 'It fails when run with reduction = "add"'),
         ("Resize-19", "CPU", "uint8", 'It fails when run with mode = "cubic".'),
@@ -195,7 +195,7 @@ def cell_and_remark(name, provider, type_):
 )
 def test_a_cell_says_what_is_missing(name, provider, type_, words):
     said = cell_and_remark(name, provider, type_)
-    assert words in said if " " in words else said == words
+    assert words in said if words[0] not in "✓✗" else said == words
 
 
 def test_a_list_says_what_is_missing():
@@ -217,7 +217,10 @@ def test_a_value_that_runs_only_where_it_is_ignored():
 def test_a_table_with_no_types_says_nothing_of_types(provider):
     page = github(run("show", "Softmax-13").stdout)
     assert provider not in page.table.get_text()
-    assert f" {provider}: 1." in page.get_text()
+    listed = dict(
+        zip(*([cell.get_text() for cell in row("th") or row("td")] for row in page("table")[1]("tr")), strict=True)
+    )
+    assert listed[provider][0] in "✓◐"
     assert "ai.onnx.Softmax\t" in run("list", "--provider", provider).stdout
     assert "states no types" in refusal("list", "--provider", provider, "--type", "string")
 

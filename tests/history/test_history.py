@@ -17,7 +17,7 @@ def changelog(catalog, *history):
 
 
 def releases_part(catalog, *history):
-    return " ".join(changelog(catalog, *history).partition("my.ops\n")[2].partition("Opset 1")[0].split())
+    return " ".join(changelog(catalog, *history).partition("Releases\n")[2].partition("my.ops\n")[0].split())
 
 
 @pytest.mark.parametrize("domain", ["ai.onnx", "my.ops"])
@@ -25,9 +25,9 @@ def test_an_operator_that_is_gone_is_removed(domain):
     write("old.yaml", f"[{{name: A, domain: {domain}}}, {{name: B, domain: {domain}}}, {{name: C, domain: gone}}]")
     write("new.yaml", f"[{{name: A, domain: {domain}}}]")
     text = github(run("render", "--format", "changelog", "--history", "old.yaml", "--source", "new.yaml").stdout)
-    items = [(item.find_previous("h4").get_text(), item.get_text()) for item in text.select("li")]
-    removed = [(level, words.partition(":")[0].split(".")[-1]) for level, words in items if "is removed" in words]
-    assert removed == [("Breaking (1 operator)", "B"), ("Breaking (1 operator)", "C")]
+    [item] = [item for item in text.select("li") if "is removed" in item.get_text()]
+    assert item.find_previous("h4").get_text() == "Breaking (2 operators)"
+    assert sorted(each.rpartition(".")[2] for each in item.get_text().partition(": ")[2].split(", ")) == ["B", "C"]
 
 
 def test_an_operator_that_came_and_went_is_told_twice():

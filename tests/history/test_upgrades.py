@@ -91,7 +91,7 @@ def test_diff_the_changelog_and_the_pages_agree(old, new):
         entries = [entry for event in events if event.version == new for entry in event.entries]
         return Counter((each.operator.key, message(change)) for each in entries for change in each.changes)
 
-    in_changelog = told(event for domain in catalog.domains for event in history.domain_events(domain))
+    in_changelog = told(history.events())
     on_pages = told(event for operator in catalog.operators for event in history.of(operator).events)
     in_diff = Counter()
     for each in changes(old, new):
