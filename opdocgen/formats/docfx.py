@@ -9,6 +9,7 @@ from opdocgen.model import Attribute, Parameter, literal, reference
 from opdocgen.model.catalog import Operator
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import phrases
+from opdocgen.pages.indexes import support_key
 from opdocgen.pages.operator import VersionPage, definitions
 from opdocgen.pages.site import Site
 from opdocgen.text import Definition, DefinitionList, Paragraph, markdown, one_line, phrase, tidied
@@ -108,6 +109,7 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
             "children": [child["uid"] for child in children],
             "langs": _LANGUAGES,
             "type": "Namespace",
+            **({"summary": markdown.write(support_key(site))} if site.history.providers else {}),
         }
         yield f"{namespace['uid']}.yml", _yaml("ManagedReference", {"items": [item], "references": children})
         for operator in operators:

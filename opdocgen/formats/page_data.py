@@ -140,7 +140,7 @@ def page_json(site: Site, operator: Operator, schema: Schema) -> str:
         status=write(page.status),
         cautions=write(page.cautions),
         signature=phrases.signature(schema),
-        description=write(page.description),
+        description=write(page.whole_description),
         note=write(page.note),
         see_also=notes.names("see_also"),
         replaced_by=notes.names("replaced_by"),

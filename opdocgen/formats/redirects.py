@@ -35,11 +35,14 @@ def _old_domain(operator: Operator) -> str:
     return "" if operator.domain == DEFAULT_DOMAIN else operator.domain
 
 
-def old_labels(operator: Operator) -> dict[int | None, str]:
-    """Gives the Sphinx label of the page under None, and that of each version."""
-    domain, name = _old_domain(operator).replace(".", "-"), operator.name.lower()
-    labels: dict[int | None, str] = {each: f"l-onnx-op{domain}-{name}-{each}" for each in _old_versions(operator)}
-    return {None: f"l-onnx-doc{domain}-{name}", **labels} if labels else {}
+def old_labels(operator: Operator) -> dict[int | None, list[str]]:
+    """Gives the Sphinx label of the page under None. A version has its own, and then those of the diffs up to it."""
+    domain, name, versions = _old_domain(operator).replace(".", "-"), operator.name.lower(), _old_versions(operator)
+    labels: dict[int | None, list[str]] = {None: [f"l-onnx-doc{domain}-{name}"]} if versions else {}
+    for position, version in enumerate(versions):
+        endings = [version, *(f"d{older}-{version}" for older in versions[:position])]
+        labels[version] = [f"l-onnx-op{domain}-{name}-{ending}" for ending in endings]
+    return labels
 
 
 def _heading_anchor(*words: object) -> str:
@@ -53,7 +56,7 @@ def redirects(operator: Operator, page: str, part_anchor: Callable[[str], str]) 
         return
     anchors = {f"#{part}": f"#{part_anchor(part)}" for part in (*_PARTS, "examples")}
     for version in versions:
-        for old in (_heading_anchor(operator.name, version, domain), labels[version]):
+        for old in (_heading_anchor(operator.name, version, domain), labels[version][0]):
             anchors[f"#{old}"] = f"#version-{version}"
     yield Redirect(f"onnx_{domain.replace('.', '')}_{operator.name}.html", operator.short_name, page, anchors)
     for older, newer in combinations(versions, 2):

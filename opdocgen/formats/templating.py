@@ -14,7 +14,7 @@ from opdocgen.base import OpdocgenError
 from opdocgen.formats import Overrides, built_in_folder
 from opdocgen.model import literal, reference
 from opdocgen.pages import indexes, matrix, phrases
-from opdocgen.pages.changelog import changelogs
+from opdocgen.pages.changelog import changelog_of, new_versions
 from opdocgen.pages.operator import VersionPage, definitions
 from opdocgen.text import Block, html, markdown, rst, tidied
 from opdocgen.text.parser import prose, summary
@@ -51,7 +51,8 @@ def _environment(markup: ModuleType, write: Writer, loader: jinja2.BaseLoader) -
         indexes=indexes,
         matrix=matrix,
         VersionPage=VersionPage,
-        changelogs=changelogs,
+        changelog_of=changelog_of,
+        new_versions=new_versions,
         definitions=definitions,
         heading=html.heading,
         alias=html.alias,

@@ -31,8 +31,8 @@ LEVELS = phrase(
     " change, every valid node stays valid.",
 )
 STANDARD_RELEASES = (
-    "A release's section tells where the standard operators began or ceased to run. Their signatures change with an "
-    "opset, and stand in its section."
+    "Of the standard operators, a release's section tells only where they began or ceased to run. Their signatures "
+    "change with an opset."
 )
 TYPE_USERS = (
     "An operator is counted if its newest version takes the type as an input. A filter by type also finds those that "

@@ -1,18 +1,19 @@
 """The pages that list: domains, operators, sources and data types."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from opdocgen import pages
 from opdocgen.base import all_of, one_of
-from opdocgen.model import DEFAULT_DOMAIN, Schema, SupportLevel, datatypes, operator_order
+from opdocgen.model import DEFAULT_DOMAIN, PACKAGES, Schema, SupportLevel, datatypes, operator_order, takes_any_type
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.datatypes import ELEMENT_TYPES, TYPE_FACTS, ElementType, FloatLayout, TypeFacts
 from opdocgen.model.release import Release
 from opdocgen.pages.site import Site
+from opdocgen.pages.support_table import key
 from opdocgen.text import Block, Details, Paragraph, Section, Table, code, joined, paragraph, phrase
 
 _CONTRIB = "the contrib operators, which are onnxruntime's own"
@@ -21,9 +22,9 @@ _FAMILIES = {DEFAULT_DOMAIN: "the ONNX standard", "com.microsoft": _CONTRIB, "co
 
 def introduction(site: Site) -> str:
     """Says in two sentences what a site is, and what its domains are."""
-    subject = "what each ONNX operator takes, how it has changed, and where it runs"
+    subject = "what each ONNX operator does, how it has changed, and where it runs"
     if not site.history.providers:
-        subject = "what each ONNX operator takes, and how it has changed"
+        subject = "what each ONNX operator does, and how it has changed"
     families: dict[str, list[str]] = {}
     for domain in site.domains:
         family = next((name for name in _FAMILIES if f"{domain}.".startswith(f"{name}.")), "")
@@ -34,6 +35,10 @@ def introduction(site: Site) -> str:
             clauses.append(f"{all_of(names)} {'hold' if names[1:] else 'holds'} {owner}")
     grouping = "A domain is a set of operators with versions of its own"
     return f"These pages tell {subject}. {grouping}{': ' if clauses else ''}{', and '.join(clauses)}."
+
+
+def support_key(site: Site) -> list[Block]:
+    return key(site.history.providers)
 
 
 def marks(schema: Schema) -> str:
@@ -153,17 +158,49 @@ def _values(element: ElementType, layout: FloatLayout | None) -> str:
     return "It is true or false, in one byte." if element.group == "boolean" else "It is text in UTF-8, of any length."
 
 
-def _explanation(element: ElementType, facts: TypeFacts) -> str:
-    since = f"IR version {facts.ir_version} added it" if facts.ir_version else "ONNX has had it from the start"
-    return (
-        f"It is TensorProto.{element.name.upper()}, number {facts.number}. {_values(element, facts.layout)} "
-        f"{since}, and standard operators take it from opset {facts.opset}."
+_PURPOSES = {
+    "float": "It is the usual type of weights and activations.",
+    "double": "It is for the rare work that needs more precision than float has.",
+    "float16": "It halves the memory of float, and is the usual type on GPUs.",
+    "bfloat16": "It halves the memory of float and keeps its range, which suits training and large language models.",
+    "float8e8m0": "It holds the scale that a block of smaller floats shares.",
+    "int64": "It is the usual type of shapes and indices.",
+    "int32": "It holds indices, and the sums of quantized products.",
+    "bool": "It holds conditions and masks.",
+    "string": "It holds tokens and labels.",
+}
+
+
+def _purpose(element: ElementType, layout: FloatLayout | None) -> str:
+    if element.name in _PURPOSES:
+        return _PURPOSES[element.name]
+    if not (element.group.endswith("integer") or layout) or (element.bits or 0) > 16:
+        return ""
+    marks = {"fn": '"fn" stands for finite, with NaN and no infinity', "uz": '"uz" for an unsigned zero'}
+    meanings = [words for mark, words in marks.items() if layout and mark in element.name]
+    return "It holds quantized weights or activations." + (
+        f" In its name, {', and '.join(meanings)}." if meanings else ""
     )
 
 
+def _explanation(element: ElementType, facts: TypeFacts) -> str:
+    since = f"IR version {facts.ir_version} added it" if facts.ir_version else "ONNX has had it from the start"
+    return (
+        f"{_purpose(element, facts.layout)} It is TensorProto.{element.name.upper()}, number {facts.number}. "
+        f"{_values(element, facts.layout)} {since}, and standard operators take it from opset {facts.opset}."
+    ).lstrip()
+
+
+def _types_in_use(catalog: Catalog) -> Collection[str]:
+    """The pages of a user's own operators explain only the types that those have."""
+    if any(each.source in PACKAGES or takes_any_type(each) for each in catalog.schemas):
+        return ELEMENT_TYPES
+    return {datatypes.element_of(type_) for schema in catalog.schemas for type_ in schema.types}
+
+
 def type_rows(catalog: Catalog) -> list[TypeRow]:
-    rows = {}
-    for name, element in ELEMENT_TYPES.items():
+    rows, in_use = {}, _types_in_use(catalog)
+    for name, element in (each for each in ELEMENT_TYPES.items() if each[0] in in_use):
         numpy_name = element.numpy if element.in_numpy else f"ml_dtypes.{element.numpy}"
         bits, facts = str(element.bits or "varies"), TYPE_FACTS[name]
         rows[name] = TypeRow(name, numpy_name, bits, element.group, [], facts.number, _explanation(element, facts))
@@ -176,15 +213,18 @@ def type_rows(catalog: Catalog) -> list[TypeRow]:
     return list(rows.values())
 
 
-def promotion() -> dict[str, dict[str, str]]:
+def promotion(types: Sequence[TypeRow]) -> dict[str, dict[str, str]]:
     """Gives the type that NumPy promotes each pair to. It is stored, since importing NumPy takes a tenth of a run."""
     text = (Path(__file__).parents[1] / "data" / "promotion.csv").read_text(encoding="utf-8")
-    return {row.pop(""): row for row in csv.DictReader(text.splitlines())}
+    names = {each.name for each in types}
+    rows = (row for row in csv.DictReader(text.splitlines()) if row[""] in names)
+    return {row[""]: {other: result for other, result in row.items() if other in names} for row in rows}
 
 
 def type_blocks(site: Site) -> list[Block]:
     """The whole page of data types, as the directive shows it."""
-    types, promoted = type_rows(site.catalog), promotion()
+    types = type_rows(site.catalog)
+    promoted = promotion(types)
     rows = [tuple(map(phrase, ("ONNX type", "Number", "NumPy name", "Bits", "Group")))]
     each_type = paragraph(pages.TYPE_USERS)
     for each in types:

@@ -1,7 +1,7 @@
 """What a page says about one operator, and about each of its versions."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -11,11 +11,13 @@ from opdocgen.base.ranges import version_order
 from opdocgen.changes import Entry, Level
 from opdocgen.changes.report import Texts, change_list
 from opdocgen.changes.wording import Line, lines, most_serious_first, opset_range
-from opdocgen.history import ExecutionMode, ValueStatus, published
+from opdocgen.history import ValueStatus, published
+from opdocgen.history.operators import Event
 from opdocgen.history.published import Value
 from opdocgen.history.revisions import version_in
-from opdocgen.history.support import ValueRange, idle_types, supported_types
+from opdocgen.history.support import ProviderHistory, ValueRange, idle_types
 from opdocgen.model import (
+    DEFAULT_DOMAIN,
     Attribute,
     AttributeType,
     Determinism,
@@ -31,14 +33,18 @@ from opdocgen.model import (
 )
 from opdocgen.model.catalog import Operator
 from opdocgen.model.datatypes import holds_type_number
-from opdocgen.model.kernels import Coverage, KernelSet, last_opset
+from opdocgen.model.kernels import Coverage, KernelSet
 from opdocgen.model.providers import short_provider
 from opdocgen.model.release import Example, first_runtime
+from opdocgen.model.variables import data_variables
 from opdocgen.notes import BuiltInFacts
 from opdocgen.pages import explanation, phrases
 from opdocgen.pages.site import Site
-from opdocgen.pages.support_table import gap_words, member_since, support_table
+from opdocgen.pages.support_table import SupportTable, gap_words, key, member_since, runs_now
 from opdocgen.text import (
+    PARTLY,
+    UNKNOWN,
+    YES,
     Block,
     Code,
     Definition,
@@ -111,10 +117,14 @@ _VERBS = {
 
 
 def _listed(ranges: Mapping[int | str, Sequence[ValueRange]]) -> Inline:
-    """A value is dated only if an earlier release did otherwise."""
-    parts = [
-        phrase(code(literal(value)), f" (since {own[-1].first})" if own[1:] else "") for value, own in ranges.items()
-    ]
+    """A value is dated only if an earlier release did otherwise. Each date has a clause of its own."""
+    by_date: dict[str, list[Inline]] = {}
+    for value, own in sorted(ranges.items(), key=lambda each: version_order(each[1][-1].first if each[1][1:] else "")):
+        by_date.setdefault(f" since {own[-1].first}" if own[1:] else "", []).append(code(literal(value)))
+    return joined((phrase(_all_of(values), date) for date, values in by_date.items()), ", and ")
+
+
+def _all_of(parts: Sequence[Inline]) -> Inline:
     return phrase(joined(parts[:-1]), " and ", parts[-1]) if parts[1:] else parts[0]
 
 
@@ -130,64 +140,43 @@ def _values_sentence(ranges: Mapping[Value, Sequence[ValueRange]]) -> list[Block
     if not named or (by_status[ValueStatus.RUNS].keys() == named.keys() == {0, 1} and not has_turned):
         return []
     clauses = [phrase(_VERBS[status][0], _listed(own), _VERBS[status][1]) for status, own in by_status.items() if own]
-    words = phrase(f"Of the values that were tried on the CPU, onnxruntime {release} ", joined(clauses, ". It "), ".")
+    words = phrase("Of the values that were tried, the CPU ", joined(clauses, ". It "), ".")
     if None in current and current[None][-1].status is ValueStatus.RUNS:
         words = phrase(words, " It also runs a made-up value, so a run does not show that a value works.")
     return [Paragraph(words)]
 
 
-def _claim(found: Coverage) -> list[Block]:
-    noun = "opset" if found.first_opset == found.last_opset else "opsets"
-    words = f", {noun} {opset_range(found.first_opset, found.last_opset)}, in {found.build}"
-    if found.partial:
-        words += ", partial"
-    if found.note:
-        words += f" ({' '.join(found.note.split())})"
+def _beyond_the_table(found: Coverage) -> list[Block]:
+    """Lists a provider's kernels only if its types do not mix freely, or it limits a variable that has no rows."""
+    schema = found.schema
+    in_table = {each.name for each in data_variables(schema)}
+    limited = {
+        name: types
+        for name, types in found.combinations[0].items()
+        if name not in in_table and len(types) < len(schema.resolve(name))
+    }
+    title = strong(short_provider(found.provider))
     if len(found.combinations) > 1:
-        words += ", in these combinations"
-    items = tuple((Paragraph(phrases.combination(row, found.schema)),) for row in found.combinations)
-    return [Paragraph(phrase(strong(short_provider(found.provider)), f"{words}:")), ItemList(items)]
+        items = tuple((Paragraph(phrases.combination(row, schema)),) for row in found.combinations)
+        return [*paragraph(title, " has kernels for these combinations:"), ItemList(items)]
+    return paragraph(title, " has a kernel only for ", phrases.combination(limited, schema), ".") if limited else []
 
 
-def _missing_types(found: Coverage) -> Block:
-    types = phrases.combination(found.missing, found.schema, ", or ")
-    return Paragraph(phrase("Allowed, but with no kernel registered in this build: ", types, "."))
-
-
-def _without_kernel(kernel_set: KernelSet, operator: Operator, schema: Schema) -> Inline:
-    """Says why a build has nothing for this version, and up to which opset it does have a kernel."""
-    provider, build = short_provider(kernel_set.provider), kernel_set.build.label
-    loads = kernel_set.loads(schema.domain, schema.version)
-    limit = f"loads opset {kernel_set.release.newest_loadable_opset(schema.domain)} at most"
-    earlier = kernel_set.newest_coverage(operator, schema)
-    if notes := kernel_set.refusal_notes(schema):
-        return phrase(f"{provider}: not supported in {build} ({'; '.join(notes)}).")
-    if not earlier:
-        return phrase(f"{provider}: no kernel registered in {build}" + ("." if loads else f", which {limit}."))
-    support = f": has a kernel up to opset {last_opset(earlier)} (version {earlier[0].schema.version}), in {build}."
-    return phrase(strong(provider), support, " This version has none there." if loads else f" That release {limit}.")
-
-
-def _kernel_section(kernel_sets: Sequence[KernelSet], operator: Operator, schema: Schema) -> list[Block]:
-    """Tells what each build has, and then which builds have nothing."""
-    claims: list[Block] = []
-    remarks: list[Inline] = []
+def _kernel_facts(kernel_sets: Sequence[KernelSet], schema: Schema) -> Iterator[Block]:
     for kernel_set in (each for each in kernel_sets if each.states_types):
-        if coverage := kernel_set.coverage(schema):
-            for found in coverage:
-                claims += _claim(found)
-            if idle := idle_types(kernel_set, schema):
-                types = phrases.combination(idle, coverage[-1].schema, ", or ")
-                claims += paragraph("Registered, but no node ran on it: ", types, ".")
-            if coverage[-1].missing:
-                claims.append(_missing_types(coverage[-1]))
-        elif any(support.mode is ExecutionMode.NOTHING for support in supported_types(kernel_set, schema)):
-            remarks.append(
-                phrase(f"{short_provider(kernel_set.provider)}: needs no kernel in {kernel_set.build.label}.")
-            )
-        elif kernel_set.knows(schema):
-            remarks.append(_without_kernel(kernel_set, operator, schema))
-    return [*claims, Paragraph(joined(remarks, " "))] if remarks else claims
+        title, coverage = strong(short_provider(kernel_set.provider)), kernel_set.coverage(schema)
+        for found in coverage:
+            if len(coverage) > 1 and (blocks := _beyond_the_table(found)):
+                yield from paragraph(f"At opsets {opset_range(found.first_opset, found.last_opset)}:") + blocks
+            elif len(coverage) == 1:
+                yield from _beyond_the_table(found)
+            if found.note and not found.partial:  # else it is a remark of the table
+                yield from paragraph(title, f": {' '.join(found.note.split())}")
+        if coverage and (idle := idle_types(kernel_set, schema)):
+            types = phrases.combination(idle, coverage[-1].schema, ", or ")
+            yield from paragraph(title, " registers a kernel on which no node ran, for ", types, ".")
+        if not coverage and (notes := kernel_set.refusal_notes(schema)):
+            yield from paragraph(title, f" does not support it: {'; '.join(notes)}")
 
 
 def _body(body: FunctionBody, *, is_plain: bool) -> list[Block]:
@@ -212,24 +201,44 @@ def _body(body: FunctionBody, *, is_plain: bool) -> list[Block]:
     return [*paragraph(title, ":"), Code(body.text), *([] if is_plain else [Diagram(boxes)])]
 
 
+_STANDARD_OPSET = re.compile(r'"" : (\d+)')
 _TEST_NAME = re.compile(r'"(test_[^"\n]+)"')
 _SETUP_TITLE = "Run this first: the imports and helpers of the examples below"
 
 
-def _example_title(example: Example) -> str:
+def _example_title(example: Example, *, is_onnx_test: bool) -> str:
     """onnx's examples are methods with names such as `export_d`, and the tests that they make have better ones."""
-    tests = list(dict.fromkeys(re.sub(r"\{[^{}]*\}", "*", each) for each in _TEST_NAME.findall(example.code)))
-    if example.setup and tests:
-        return tests[0] + ("*" if tests[0].endswith("_") else "") + (f" and {len(tests) - 1} more" if tests[1:] else "")
-    return " ".join(example.name.split()) or "example"
+    tests = list(dict.fromkeys(re.sub(r"\{[^{}]*\}", "", each) for each in _TEST_NAME.findall(example.code)))
+    if not (is_onnx_test and tests):
+        return " ".join(example.name.split()) or "example"
+    words = tests[0].removeprefix("test_").replace("_", " ").split()
+    return f"From onnx's tests: {' '.join(words)}" + (f", with {counted(len(tests), 'case')}" if tests[1:] else "")
 
 
-def _entry_lines(entry: Entry, operator: Operator) -> list[Line]:
-    """Words what a release did to one version, which is named where the operator has several."""
-    if len(operator.versions) == 1 or entry.old_version != entry.new_version:
-        return lines(entry.changes)
-    prefix = f"version {entry.new_version}: "
-    return [replace(line, words=phrase(prefix, line.words)) for line in lines(entry.changes)]
+def _event_lines(event: Event, operator: Operator) -> list[Line]:
+    """Words what a release did. Where the operator has several versions, a line names those that it holds for."""
+    alike: dict[Line, list[int]] = {}
+    for entry in event.entries:
+        is_of_a_version = len(operator.versions) > 1 and (
+            entry.old_version is None or entry.old_version == entry.new_version
+        )
+        for line in lines(entry.changes):
+            is_named = is_of_a_version and not line.kind.endswith(("operator-added", "version-added"))
+            alike.setdefault(line, []).extend([entry.new_version or 0] * is_named)
+    return most_serious_first(
+        replace(line, words=phrase(f"version{'s' * bool(own[1:])} {all_of(list(map(str, sorted(own))))}: ", line.words))
+        if own
+        else line
+        for line, own in alike.items()
+    )
+
+
+def _caution(title: str, found: Sequence[Line]) -> list[Block]:
+    """A change may be told in several sentences, so two or more are listed."""
+    ended = [phrase(line.words, "" if plain(line.words).endswith(".") else ".") for line in found]
+    if len(ended) == 1:
+        return paragraph(strong(title), " ", ended[0])
+    return [*paragraph(strong(title)), ItemList(tuple((Paragraph(each),) for each in ended))]
 
 
 def _breaking(entry: Entry) -> list[Line]:
@@ -270,6 +279,8 @@ class VersionPage:
 
     def anchors(self, name: str) -> tuple[str, str]:
         """Gives the anchor of a part. That of the newest version has a second one, with no number."""
+        if self._site.addresses.has_roles:
+            return f"{phrases.sphinx_anchor(self._schema)}-{name}", ""
         return f"version-{self._schema.version}-{name}", name if self._schema is self._operator.latest else ""
 
     def _section(self, title: str, blocks: Sequence[Block], anchor: str) -> list[Block]:
@@ -281,7 +292,8 @@ class VersionPage:
 
     @property
     def lead(self) -> list[Block]:
-        return list(self.notes.lead) if self.is_first else []
+        """The one sentence that opens a page."""
+        return (list(self.notes.lead) or paragraph(self.summary)) if self.is_first else []
 
     @property
     def source(self) -> SourceLocation | None:
@@ -318,20 +330,79 @@ class VersionPage:
             parts.append(" The library lets a node leave out any input or output, so it cannot tell which are needed.")
         return paragraph(*parts)
 
+    @cached_property
+    def _support(self) -> SupportTable:
+        return SupportTable(self._site.history, self._past, self._bare, self._site.opsets.get(self._bare.domain))
+
+    def _version_link(self, version: int, words: str) -> Inline:
+        if self._site.addresses.has_roles:
+            return self._site.link(self._operator, words, version)
+        has_all_versions = self._site.addresses.is_site
+        return (Span("reference", words, f"#version-{version}"),) if has_all_versions else phrase(words)
+
+    def _elsewhere(self, columns: Sequence[ProviderHistory]) -> Iterator[Inline]:
+        """Points to the nearest version that each of these providers does run."""
+        version, versions = self._bare.version, self._bare_operator.versions
+        others = [each for each in reversed(versions) if each.version < version]
+        others += [each for each in versions if each.version > version]
+        titles: dict[Schema, list[str]] = {}
+        for column in columns:
+            if other := next((each for each in others if runs_now(column, each)), None):
+                titles.setdefault(other, []).append(column.title)
+        for other, own in titles.items():
+            reach = f"up to opset {other.until}" if other.version < version else f"from opset {other.version}"
+            link = self._version_link(other.version, f"Version {other.version}")
+            yield phrase(" ", link, f" ({reach}) runs on {all_of(own)}.")
+
+    @property
+    def runs(self) -> list[Block]:
+        """One line on where it runs, which links to the table."""
+        support, addresses = self._support, self._site.addresses
+        if not support.columns:
+            return []
+        running, unknown = support.having(YES, PARTLY), support.having(UNKNOWN)
+        words = f"Runs on {all_of([each.title for each in running])}" if running else "No provider runs this version"
+        if unknown and not running:
+            words = "Whether it runs cannot be told"
+        anchor = ""
+        if addresses.has_roles:
+            anchor = self.anchors("support")[0]
+        elif addresses.suffix == ".html":
+            anchor = self.anchors("compatibility")[0]
+        elif addresses.is_site and self.is_first:
+            anchor = "support"
+        lacking = [each for each in support.columns if each not in running and each not in unknown]
+        pointers = self._elsewhere(lacking) if self._schema is self._operator.latest or not running else ()
+        return paragraph((Span("reference", words, f"#{anchor}"),) if anchor else words, ".", *pointers)
+
     @property
     def support(self) -> list[Block]:
-        return support_table(self._site.history, self._past, self._bare, self._site.opsets.get(self._bare.domain))
+        """A site gives the key once, and `show` and a lone directive have none to point to."""
+        blocks, site = self._support.blocks, self._site
+        if not self._support.columns:
+            return self._section("Support", blocks, "compatibility")
+        if site.addresses.is_site:
+            blocks = [*blocks, Paragraph((site.key_link,))]
+        elif site.is_plain:
+            blocks = [*blocks, *key(self._support.known)]
+        elif site.addresses.has_roles:
+            blocks = [*blocks, Details("How to read this", tuple(key(self._support.known)))]
+        return self._section("Support", blocks, "compatibility")
 
     @property
     def cautions(self) -> list[Block]:
-        """What breaks on the way from the version before, and the releases that broke this one in place."""
-        blocks, entry = [], self._past.entries[self._bare.version]
-        if found := _breaking(entry):
-            words = joined((line.words for line in found), "; ")
-            ending = "" if plain(words).endswith(".") else "."
-            blocks += paragraph(strong(f"Breaking, since version {entry.old_version}:"), " ", words, ending)
+        """What breaks on the way to this version and from it, and the releases that broke this one in place."""
+        blocks, version = [], self._bare.version
+        for entry in self._past.entries.values():
+            if version in (entry.old_version, entry.new_version) and (found := _breaking(entry)):
+                is_next = entry.old_version == version
+                title = (
+                    f"Breaking in version {entry.new_version}:"
+                    if is_next
+                    else f"Breaking, from version {entry.old_version} to this one:"
+                )
+                blocks += _caution(title, found)
         releases: list[str] = []
-        version = self._bare.version
         for event in reversed(self._past.events):
             if any(each.old_version == each.new_version == version and _breaking(each) for each in event.entries):
                 releases.append(version_in(event.name) if releases else event.name)
@@ -347,12 +418,19 @@ class VersionPage:
 
     @property
     def signature_key(self) -> list[Block]:
-        return paragraph(phrases.signature_key(self._schema))
+        """A site gives that once."""
+        return [] if self._site.addresses.is_site else paragraph(phrases.signature_key(self._schema))
 
     @property
-    def description(self) -> Sequence[Block]:
+    def whole_description(self) -> list[Block]:
         """The schema's own text, or that of the notes where it has none."""
-        return prose(self._bare.doc, self._bare) if self._bare.doc.strip() else self._noted
+        return list(prose(self._bare.doc, self._bare)) if self._bare.doc.strip() else self._noted
+
+    @property
+    def description(self) -> list[Block]:
+        """A first paragraph that is the lead is not repeated."""
+        blocks = self.whole_description
+        return blocks[1:] if self.lead == blocks[:1] else blocks
 
     @property
     def note(self) -> list[Block]:
@@ -377,15 +455,13 @@ class VersionPage:
             *self._section("Where It Comes From", explanation.makers(self.notes), "made-by"),
         ]
 
-    def _members(self, title: str, kind: str, members: Iterable[tuple[str, Inline, Sequence[Block]]]) -> list[Block]:
-        """Gives each member an anchor of its own, such as `input-X`."""
-        anchored: dict[str, Definition] = {}
-        for name, facts, description in members:
-            anchor = f"{kind}-{re.sub(r'[^A-Za-z0-9_.-]', '_', name)}"
-            while anchor in anchored:
-                anchor += "_"
-            anchored[anchor] = Definition(name, facts, tuple(description), *self.anchors(anchor))
-        return self._section(title, [DefinitionList(tuple(anchored.values()))] if anchored else [], f"{kind}s")
+    def _members(self, title: str, kind: str, members: Sequence[tuple[str, Inline, Sequence[Block]]]) -> list[Block]:
+        anchors = phrases.anchors_of(kind, (name for name, _, _ in members))
+        items = tuple(
+            Definition(name, facts, tuple(description), *self.anchors(anchor))
+            for (name, facts, description), anchor in zip(members, anchors, strict=True)
+        )
+        return self._section(title, [DefinitionList(items)] if items else [], f"{kind}s")
 
     def _since(self, side: str, position: int) -> str:
         arrival = self._past.member_arrival(self._bare, side, position)
@@ -444,13 +520,20 @@ class VersionPage:
 
     @property
     def kernels(self) -> list[Block]:
-        kernel_sets = self._site.kernel_sets_for([self._operator])
-        return self._section("Kernels", _kernel_section(kernel_sets, self._operator, self._schema), "kernels")
+        """What the kernels tell beyond the support table, which for most operators is nothing."""
+        facts = tuple(_kernel_facts(self._site.kernel_sets_for([self._operator]), self._schema))
+        if self._site.is_plain:
+            return self._section("Kernels", facts, "kernels")
+        return [Details("Kernels", facts, style="kernels")] if facts else []
 
     @property
     def bodies(self) -> list[Block]:
         blocks = [block for body in self._schema.bodies for block in _body(body, is_plain=self._site.is_plain)]
         return self._section("Function Body", blocks, "function-body")
+
+    @property
+    def _newest_opset(self) -> int:
+        return self._site.opsets.get(DEFAULT_DOMAIN) or self._site.bare.opsets[DEFAULT_DOMAIN]
 
     @cached_property
     def _examples(self) -> list[Details]:
@@ -458,7 +541,11 @@ class VersionPage:
         runtime, is_open, found = first_runtime(self._site.bare.releases), self._site.is_plain, []
         for note in self.notes.notes:
             since = note.facts.examples_since if isinstance(note.facts, BuiltInFacts) else ""
-            if runtime is None or version_order(since) <= version_order(runtime.version):
+            is_runnable = runtime is None or version_order(since) <= version_order(runtime.version)
+            opsets = (int(each) for example in note.examples for each in _STANDARD_OPSET.findall(example.text))
+            # The pages may end before the opset of one of ours, with an older onnx or where they were cut short.
+            is_too_new = since and note.domain == DEFAULT_DOMAIN and max(opsets, default=0) > self._newest_opset
+            if is_runnable and not is_too_new:
                 found += [
                     Details(each.title, self.notes.example(note, each), True, "example") for each in note.examples
                 ]
@@ -468,7 +555,7 @@ class VersionPage:
             )
         for example in self._operator.examples:
             blocks = (Code(example.code, "python"),) if example.code.strip() else ()
-            found.append(Details(_example_title(example), blocks, is_open, "example"))
+            found.append(Details(_example_title(example, is_onnx_test=bool(setups)), blocks, is_open, "example"))
         return [replace(each, anchor=f"example-{number}") for number, each in enumerate(found, start=1)]
 
     @property
@@ -490,8 +577,9 @@ class VersionPage:
         blocks = []
         for event in self._past.events:
             gap = f" or earlier: {gap_words(event.after_gap, event.version)}" if event.after_gap else ""
-            worded = [line for entry in event.entries for line in _entry_lines(entry, self._operator)]
-            blocks += paragraph(strong(f"In {event.name}{gap}")) + change_list(most_serious_first(worded), texts)
+            blocks += paragraph(strong(f"In {event.name}{gap}")) + change_list(
+                _event_lines(event, self._operator), texts
+            )
         return blocks
 
     def releases(self, texts: Texts | None = None) -> list[Block]:
@@ -503,11 +591,8 @@ class VersionPage:
         """The operator's past up to this version, newest first."""
         blocks, versions = self._releases(self._texts), self._operator.versions
         for schema in (each for each in reversed(versions) if each.version <= self._schema.version):
-            title = phrase(words := f"Version {schema.version}")
-            if self._site.addresses.has_roles:
-                title = self._site.link(self._operator, words, schema.version)
-            elif not self._site.is_plain:
-                title = (Span("reference", words, f"#version-{schema.version}"),)
+            link = self._version_link(schema.version, f"Version {schema.version}")
+            title = link if versions[1:] else phrase(f"Opset {schema.version}")
             remark = " (onnxruntime extension)" if schema.extension else ""
             changes = VersionPage(self._site, self._operator, schema).changes
             if not changes:

@@ -3,10 +3,12 @@
 import json
 import keyword
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from opdocgen.base import all_of
+from opdocgen.base.files import fingerprint
 from opdocgen.changes.wording import opset_range
 from opdocgen.history import TypeSupport
 from opdocgen.model import (
@@ -80,6 +82,29 @@ def signature_key(schema: Schema) -> Inline:
     if schema.attributes:
         parts.append(phrase("Attributes follow the ", code("*"), "."))
     return joined(parts, " ")
+
+
+def sphinx_anchor(schema: Schema) -> str:
+    name = f"{one_line(schema.domain)}.{one_line(schema.name)}-{schema.version}"
+    return name if re.fullmatch(r"[\w.-]+", name, re.ASCII) else f"onnx-{fingerprint(name)}"
+
+
+def anchors_of(kind: str, names: Iterable[str]) -> list[str]:
+    """Gives each member an anchor of its own, such as `input-X`."""
+    anchors: dict[str, None] = {}
+    for name in names:
+        anchor = f"{kind}-{re.sub(r'[^A-Za-z0-9_.-]', '_', name)}"
+        while anchor in anchors:
+            anchor += "_"
+        anchors[anchor] = None
+    return list(anchors)
+
+
+def member_anchors(schema: Schema) -> Iterator[tuple[str, str, str]]:
+    """Gives the kind, the name and the anchor of each attribute, input and output."""
+    for kind in ("attribute", "input", "output"):
+        names = [each.name for each in getattr(schema, f"{kind}s")]
+        yield from ((kind, *each) for each in zip(names, anchors_of(kind, names), strict=True))
 
 
 def opsets_in_effect(schema: Schema) -> str:

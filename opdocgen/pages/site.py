@@ -248,6 +248,10 @@ class Site:
     def types_link(self) -> Span:
         return self._links.to_page("the number of a data type", "types", "")
 
+    @property
+    def key_link(self) -> Span:
+        return self._links.to_page("How to read this", "index", "#support")
+
     def link(self, operator: Operator, words: str, version: int | None = None, top: str | None = "../") -> Inline:
         return self._links.to_version(operator, words, version, top)
 

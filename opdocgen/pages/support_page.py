@@ -8,7 +8,7 @@ from msgspec import Struct
 from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.ranges import consecutive
 from opdocgen.changes.wording import opset_range
-from opdocgen.history import TypeSupport
+from opdocgen.history import ExecutionMode, TypeSupport
 from opdocgen.history.support import OperatorSupport, Status, idle_types, operator_support, running
 from opdocgen.model import Schema
 from opdocgen.model.catalog import Catalog, Operator
@@ -16,9 +16,15 @@ from opdocgen.model.kernels import Combination, Coverage, KernelSet
 from opdocgen.model.providers import short_provider
 from opdocgen.model.variables import ANY_TYPE, main_variable
 from opdocgen.pages import phrases
-from opdocgen.pages.support_table import CANNOT_TELL, MODES, NO
 from opdocgen.text import LINE_BREAK, Inline, Table, joined, phrase
 from opdocgen.text.parser import parse_line
+
+NO, CANNOT_TELL = "No", "Cannot tell"
+MODES = {
+    ExecutionMode.FUNCTION: "through its body",
+    ExecutionMode.CAST: "through casts",
+    ExecutionMode.NOTHING: "with no kernel",
+}
 
 
 class OpsetCount(Struct, frozen=True):

@@ -16,16 +16,21 @@ class Span(Struct, frozen=True, array_like=True):
     `em` and `strong` open a run that `/em` and `/strong` close, and `tag` is text in the HTML tag `target`. `label` is
     text that could stand at the start of a line too, and `wrap` a space at which the source goes on to a new line.
     A `reference` is a link that shows its label even if that is the address. `operator` and `document` are links that
-    Sphinx resolves, to the operator or the page that `target` names.
+    Sphinx resolves, to the operator or the page that `target` names. A `sign` is one of `SIGNS`, and its `target` is
+    JSON for the script that shows a support table at one opset.
     """
 
     kind: Literal[
         "text", "label", "code", "math", "break", "wrap", "link", "reference", "operator", "document", "image", "tag",
-        "em", "/em", "strong", "/strong",
+        "sign", "em", "/em", "strong", "/strong",
     ]  # fmt: skip
     text: str = ""
     target: str = ""
 
+
+YES, PARTLY, NO, UNKNOWN = "✓", "◐", "✗", "?"
+SIGNS = {YES: "yes", PARTLY: "partly", NO: "no", UNKNOWN: "unknown"}
+"""The name of each, for a screen reader and a style sheet."""
 
 Inline = tuple[Span, ...]
 LINE_BREAK: Inline = (Span("break"),)
@@ -62,7 +67,7 @@ class Table(_Block, frozen=True):
     """Rows of cells, of which the first is the heading."""
 
     rows: tuple[tuple[Inline, ...], ...]
-    style: Literal["", "matrix", "operators", "promotion"] = ""
+    style: Literal["", "matrix", "operators", "promotion", "support"] = ""
 
 
 class Quote(_Block, frozen=True):
@@ -108,7 +113,7 @@ class Details(_Block, frozen=True):
     summary: str
     blocks: tuple["Block", ...]
     is_open: bool = False
-    style: Literal["", "example", "setup example", "text-change", "links"] = ""
+    style: Literal["", "example", "setup example", "text-change", "links", "kernels"] = ""
     anchor: str = ""
 
 

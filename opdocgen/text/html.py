@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from opdocgen.text import (
+    SIGNS,
     Anchor,
     Block,
     Code,
@@ -86,6 +87,24 @@ def code_block(value: str, language: str = "text", style: str = "") -> str:
     return f'{opening}<code class="language-{text(language)}">{escape(visible(value), quote=False)}</code></pre>'
 
 
+_SHORT_SIGNATURE = 38  # which fits on a phone
+_SIGNATURE_PIECE = re.compile(r'"(?:\\.|[^"\\])*"|.', re.DOTALL)
+
+
+def signature(value: str) -> str:
+    """Wraps each parameter in a span, so that a narrow screen can give it a line of its own."""
+    pieces, depth = [], 0
+    for piece in _SIGNATURE_PIECE.findall(visible(value)):
+        before, depth = depth, depth + (piece in "([") - (piece in ")]")
+        if before and not depth:
+            pieces.append("</span>")
+        pieces.append(escape(piece, quote=False))
+        if depth == 1 and (piece == "," or not before):
+            pieces.append("</span><span>" if before else "<span>")
+    is_regular = depth == 0 and pieces.count("<span>") == pieces.count("</span>") and len(value) > _SHORT_SIGNATURE
+    return "".join(pieces) if is_regular else escape(visible(value), quote=False)
+
+
 def _address(target: str) -> str:
     return escape(quote(target, safe="/:#?&=%@+,;~!$*()"))
 
@@ -108,6 +127,9 @@ def _span(span: Span) -> str:
             return text(span.text)
         case "code":
             return code(span.text)
+        case "sign":
+            name, by_opset = SIGNS[span.text], span.target and f' data-opsets="{escape(span.target)}"'
+            return f'<span class="sign {name}" role="img" aria-label="{name}"{by_opset}>{span.text}</span>'
         case "math":
             return mathml(span.text, is_block=False)
         case "link" | "reference":
@@ -124,9 +146,9 @@ def inline(spans: Iterable[Span]) -> str:
     return "".join(map(_span, spans))
 
 
-def _row(cells: Sequence[Inline], tag: str) -> str:
-    written = []
-    for cell in cells:
+def _row(cells: Sequence[Inline], tag: str, *, has_label: bool = False) -> str:
+    written = [f'<th scope="row">{inline(cells[0])}</th>'] if has_label else []
+    for cell in cells[has_label:]:
         keep_whole = ' class="one-word"' if is_signed_word("".join(span.text for span in cell)) else ""
         written.append(f"<{tag}{keep_whole}>{inline(cell)}</{tag}>")
     return f"<tr>{''.join(written)}</tr>"
@@ -166,6 +188,8 @@ def _block(block: Block, level: int) -> str:
     match block:
         case Paragraph(spans):
             return f"<p>{inline(spans)}</p>"
+        case Code(value, _, "signature"):
+            return f'<pre tabindex="0"><code class="language-text">{signature(value)}</code></pre>'
         case Code(value, language, style):
             return code_block(value, language, style)
         case Math(tex):
@@ -190,9 +214,10 @@ def _block(block: Block, level: int) -> str:
             return "\n".join(['<ul class="changes">', *map(_outline, lines), "</ul>"])
         case Diagram(boxes):
             return svg(boxes)
-        case Table(rows):
-            head, body = _row(rows[0], "th"), "\n".join(_row(row, "td") for row in rows[1:])
-            return f'<div class="scroll" tabindex="0"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
+        case Table(rows, style):
+            body = "\n".join(_row(row, "td", has_label=style == "support") for row in rows[1:])
+            table = f"<table><thead>{_row(rows[0], 'th')}</thead><tbody>{body}</tbody></table>"
+            return f'<div class="{f"scroll {style}".strip()}" tabindex="0">{table}</div>'
 
 
 def write(blocks: Sequence[Block], level: int = 2) -> str:

@@ -96,6 +96,8 @@ def _span(span: Span) -> str:
     match span.kind:
         case "text":
             return _words(span.text)
+        case "sign":
+            return span.text
         case "label":
             return text(span.text)
         case "code":
@@ -152,7 +154,7 @@ def _details(block: Details) -> str:
         return f"**{text(block.summary)}**\n\n{write(block.blocks)}"
     summary = escape(one_line(block.summary), quote=False).replace('"', "&#34;").replace("'", "&#39;")
     # Python-Markdown reads a fence inside HTML by itself, and anything else only with this attribute.
-    opening = '<details markdown="1">' if block.style in ("text-change", "links") else "<details>\n"
+    opening = '<details markdown="1">' if block.style in ("text-change", "links", "kernels") else "<details>\n"
     return f"{opening}<summary>{summary}</summary>\n\n{write(block.blocks)}\n\n</details>"
 
 

@@ -36,7 +36,7 @@ def test_show():
     assert run("show", "Conv", "--opset", "11").stdout.startswith("# Conv-11\n")
     assert run("show", "matmulnbits").stdout.startswith("# com.microsoft.MatMulNBits-1\n")
     assert run("show", "--domains", "com.microsoft", "Gelu").stdout.startswith("# com.microsoft.Gelu-1\n")
-    assert f"no kernel registered in onnxruntime {version('onnxruntime')} on " in run("show", "HardSwish").stdout
+    assert f"CPU is as in onnxruntime 1.16.0 to {version('onnxruntime')}." in run("show", "HardSwish").stdout
     assert "Defined by onnx, read from onnxruntime." in run("show", "Conv", "--source", "onnxruntime").stdout
     assert "Defined by onnxruntime." in run("show", "FastGelu").stdout
     assert "Also in other domains: `com.microsoft.Gelu`" in run("show", "Gelu").stdout

@@ -47,7 +47,8 @@ def test_the_manuals_mkdocs_setup_builds_strictly(files):
 
 def test_every_version_and_default_has_its_place(files, live_onnx, live_ort):
     for schema in [*live_onnx, *live_ort]:
-        assert f"\n## Version {schema.since_version}\n" in files[f"{schema.domain or 'ai.onnx'}/{schema.name}.md"]
+        page, version = files[f"{schema.domain or 'ai.onnx'}/{schema.name}.md"], schema.since_version
+        assert (f"\n## Version {version}\n" in page) != (f'<a name="version-{version}">' in page)
     assert "**`epsilon`**: float, default `1e-12`" in files["com.microsoft/SkipLayerNormalization.md"]
     assert "**`alpha`**: float, default `1.6732632`" in files["ai.onnx/Selu.md"]
 
@@ -57,17 +58,24 @@ def test_marks(files):
     assert "Upsample(X: T, scales: tensor(float)" in files["ai.onnx/Upsample.md"].partition("## History")[0]
     assert "An onnxruntime extension" in files["ai.onnx/SimplifiedLayerNormalization.md"]
     assert "the body depends on the node" in files["ai.onnx/Softmax.md"]
-    assert "no kernel registered in" in files["ai.onnx/HardSwish.md"]
+    assert "It runs through its body." in files["ai.onnx/HardSwish.md"]
     assert "```mermaid" in files["ai.onnx/HardSwish.md"]
     assert "(https://github.com/onnx/onnx/blob/main/docs/Broadcasting.md)" in files["ai.onnx/Add.md"]
 
 
-def test_a_package_version_stands_only_in_the_index_and_beside_kernels(catalog):
+def test_a_package_version_stands_only_in_the_indexes(catalog):
     files = opdocgen.render(opdocgen.select(catalog, ops="ai.onnx.A*"), history=[])
     assert [path for path, text in files.items() if f"onnx {onnx.__version__}" in text] == ["README.md"]
-    lines = [line for line in files["ai.onnx/Abs.md"].splitlines() if f"onnxruntime {onnxruntime.__version__}" in line]
-    assert len(lines) == 6  # of each version, the table's legend and the kernels
-    assert all("CPU" in line for line in lines)
+    naming = [path for path, text in files.items() if f"onnxruntime {onnxruntime.__version__}" in text]
+    assert naming and all(path.endswith("README.md") for path in naming)
+
+
+def test_a_page_answers_in_the_order_of_a_readers_questions(files):
+    page = files["com.microsoft/SkipLayerNormalization.md"]
+    order = ["Adds a residual", "SkipLayerNormalization(", "[Runs on", "total = ", "## Inputs", "## Reference"]
+    order += "## Standard Equivalent", "## Where It Comes From", "## Examples", "## Support", "## History"
+    assert sorted(order, key=page.index) == order
+    assert not [name for name, text in files.items() if "Attributes follow the" in text and name != "README.md"]
 
 
 def test_the_promotion_table_is_numpys(files):

@@ -85,10 +85,7 @@ def test_lint_names_a_version_beyond_the_range():
 def test_the_terms_survive_a_snapshot_and_reach_the_operators_page_and_a_diff():
     write("acme.yaml", ACME)
     run("render", *SOURCES, "--ops", "Conv", "--format", "json", "-o", "old.json")
-    assert (
-        "Acme, opsets 11 to 21, in acme.yaml, partial (2-D | <b>only)"
-        in github(run("show", "Conv-11", "--source", "old.json").stdout).get_text()
-    )
+    assert "2-D | <b>only" in github(run("show", "Conv-11", "--source", "old.json").stdout).get_text()
     write("acme.yaml", ACME.replace("11-21", "11-19").replace("2-D", "3-D"))
     run("render", *SOURCES, "--ops", "Conv", "--format", "json", "-o", "new.json")
     [change] = json.loads(run("diff", "old.json", "new.json", "--format", "json").stdout)["changes"]

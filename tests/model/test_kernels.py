@@ -2,7 +2,6 @@ import itertools
 import json
 import platform
 import random
-import re
 from dataclasses import replace
 
 import onnx
@@ -176,8 +175,7 @@ def test_a_version_that_the_runtime_cannot_load_says_up_to_which_opset(newest_op
     assert [(each["version"], each["last_opset"]) for each in record["builds"]] == [(13, newest_opset)]
     run("render", *sources, "-o", "out")
     page = github(read("out/ai.onnx/Abs.md")).get_text()
-    assert f"CPU: has a kernel {reach} (version 13), in onnxruntime {onnxruntime.__version__} on " in page
-    assert f"CPU, opsets 13 to {newest_opset}, in onnxruntime" in page
+    assert f"No provider runs this version. Version 13 ({reach}) runs on CPU." in page
     assert f"Abs ({reach})" in github(read("out/ai.onnx/README.md")).get_text()
     assert f"loads opset {newest_opset} of ai.onnx at most" in refusal(
         "list", *sources, "--opset", newest_opset + 1, "--provider", "CPU"
@@ -213,8 +211,8 @@ def test_a_kernel_belongs_to_its_release():
     for each in (sources, ["--source", "both.json"]):
         assert "no operator matches" in refusal("list", *each, "--provider", "CPU", "--type", "bfloat16")
         page = run("show", "A", *each).stdout
-        assert "in rt 1:\n\n-   `T` = `tensor(float)`\n" in page
-        assert "in rt 2:\n\n-   `T` = `tensor(float)` and `U` = `tensor(float)`\n" in page
+        assert "| Type | CPU in rt 2 | CPU in rt 1 |" in page
+        assert "| `T`: float | ✓ | ✓ |\n| `U`: float | ✓ | ✗ |\n| `U`: bfloat16 | ✗ | ✗ |" in page
 
 
 def test_a_filtered_snapshot_denies_no_kernel_that_it_did_not_save():
@@ -222,7 +220,10 @@ def test_a_filtered_snapshot_denies_no_kernel_that_it_did_not_save():
     run("render", "--source", "gpu.yaml", "--ops", "A", "--format", "json", "-o", "gpu.json")
     write("cpu.yaml", "{operators: [A, B], kernels: [{operator: B, provider: CPU}]}")
     assert "GPU" not in run("show", "B", "--source", "cpu.yaml", "--source", "gpu.json").stdout
-    assert "CPU: no kernel" in run("show", "A", "--source", "cpu.yaml", "--source", "gpu.json").stdout
+    assert (
+        "| Type | CPU | GPU |\n| --- | --- | --- |\n| Any type | ✗ | ✓ |"
+        in run("show", "A", "--source", "cpu.yaml", "--source", "gpu.json").stdout
+    )
 
 
 def typed_kernel(fields):
@@ -249,7 +250,7 @@ def test_a_typed_kernel_names_the_versions_that_it_leaves_out():
 
 
 def test_a_closed_range_of_a_typed_kernel_is_not_open():
-    page = run("show", "Conv", *typed_kernel("operator: Conv, first: 1, last: 99, types: {T: 'float, double'}")).stdout
-    assert re.search(
-        r"NPU\*\*, opsets \d+ to 99, in npu.yaml:\n\n-   `T` = `tensor\(float\)`, `tensor\(double\)`", page
-    )
+    sources = typed_kernel("operator: Conv, first: 1, last: 99, types: {T: 'float, double'}")
+    [record] = json.loads(run("list", "--ops", "Conv", *sources, "--format", "json").stdout)
+    assert [each["last_opset"] for each in record["builds"]] == [99]
+    assert "It runs only up to opset 99." in run("show", "Conv", *sources).stdout

@@ -146,7 +146,11 @@ def test_the_json_has_all_that_show_prints(name):
     page = run("show", name, "--all").stdout
     for heading in ("Attributes", "Inputs", "Outputs", "Make a Node", "Kernels", "History"):
         section = page.partition(f"\n## {heading}")[2].partition("\n")[2].partition("\n## ")[0]
-        for line in (each for each in section.splitlines() if not each.startswith(("-   **`", "```"))):
+        for line in (
+            each
+            for each in section.splitlines()
+            if not each.startswith(("-   **`", "```", "Versions: ", "Also in other"))
+        ):
             assert " ".join(line.split()) in said
 
 

@@ -60,7 +60,7 @@ def check_float(text, dtype):
 
 
 def test_an_attribute_that_holds_a_types_number_links_to_the_types(pages):
-    entry = pages["ai.onnx/Cast.md"].find("code", string="to").find_parent("li")
+    entry = pages["ai.onnx/Cast.md"].find("strong", string="to").find_parent("li")
     assert entry.find("a", href=re.compile(r"\.\./types\.md"))
 
 

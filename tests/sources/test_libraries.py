@@ -57,9 +57,8 @@ def test_onnxruntime_reads_the_library_the_same_way():
 @needs_compiler
 def test_overloads_are_kernels_and_the_page_owns_up_to_unknown_attributes():
     page = run("show", "Twice", "--source", compiled(name="libops.so.1.2")).stdout
-    cpu, cuda = page.partition("**CPU**")[2].split("**CUDA**")
-    assert "`TInput0` = `tensor(double)` and `TOutput0` = `tensor(double)`" in cpu
-    assert "`TInput0` = `tensor(float)` and `TOutput0` = `tensor(float)`" in cuda
+    assert "`TInput0` = `tensor(double)` and `TOutput0` = `tensor(double)`" in page.partition("**CPU**")[2]
+    assert "| float | ◐ (1) | ◐ (1) |\n| double | ◐ (1) | ✗ |\n\n(1) It runs only up to opset 5." in page
     assert "does not list its attributes" in page
 
 
@@ -88,7 +87,7 @@ def test_onnxruntime_extensions():
     run("render", "--source", library, "-o", "out")
     pages = [path for path in Path("out").glob("*/*.md") if path.name != "README.md"]
     assert len(pages) >= 64
-    assert "`input` = `tensor(string)` and `output` = `tensor(string)`" in read("out/ai.onnx.contrib/StringLower.md")
+    assert "(text: tensor(string)) -> (lowered: tensor(string))" in read("out/ai.onnx.contrib/StringLower.md")
     assert loads(library, "(string[1] x) => (string[1] y)", "StringLower(x)", 1, "ai.onnx.contrib") is True
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from dataclasses import replace
 
@@ -66,7 +67,7 @@ def test_each_released_format_loads_whole(stored):
     for kernel in before.get("kernels", []):
         provider = kernel["provider"].removesuffix("ExecutionProvider")
         if kernel["first"] in [each["version"] for each in before["operators"] if each["name"] == kernel["operator"]]:
-            assert f"**{provider}**, opset" in pages[f"{kernel['domain']}/{kernel['operator']}.md"]
+            assert re.search(rf"Runs on [^\n]*{provider}", pages[f"{kernel['domain']}/{kernel['operator']}.md"])
 
 
 def test_a_filtered_snapshot_of_format_1_keeps_to_what_it_saved():
@@ -134,5 +135,5 @@ def test_first_source_wins_and_kernels_add_up():
     catalog = opdocgen.load([SMALL, other])
     assert catalog.operators[0].latest.source == "small.yaml"
     assert catalog.providers == ("CPUExecutionProvider", "CUDAExecutionProvider")
-    assert "**CUDA**, opsets 3+" in opdocgen.render(catalog)["com.example/Blend.md"]
+    assert "Runs on CPU and CUDA" in opdocgen.render(catalog)["com.example/Blend.md"]
     assert opdocgen.load([other, SMALL]).operators[0].latest.source == "gpu.yaml"

@@ -1,6 +1,7 @@
 """The short forms of typed kernels."""
 
 import json
+import re
 
 import pytest
 
@@ -43,7 +44,7 @@ def test_a_row_may_name_another_provider_and_leave_out_an_opset():
 
 def test_an_unsupported_operator_keeps_its_reason_and_runs_nowhere():
     write("acme.yaml", ACME)
-    assert "Acme: not supported in Acme SDK 3.1 (Needs dynamic shapes)." in run("show", "NonZero", *SOURCES).stdout
+    assert "**Acme** does not support it: Needs dynamic shapes" in run("show", "NonZero", *SOURCES).stdout
     assert run("list", "--provider", "acme", *SOURCES).stdout.split("\t")[0] == "ai.onnx.Resize"
     page = run("render", "--format", "support", "--providers", "Acme", *SOURCES).stdout
     assert "| NonZero | unsupported |  |  |  | Needs dynamic shapes |" in page
@@ -54,7 +55,7 @@ def test_a_snapshot_keeps_all_of_it():
     write("acme.yaml", ACME)
     run("render", "--format", "json", "-o", "saved.json", "--ops", "Resize", "NonZero", "Relu", *SOURCES)
     assert support("--source", "saved.json", "--no-history") == support(*SOURCES)
-    assert "Acme SDK 3.1 (Needs dynamic shapes)" in run("show", "NonZero", "--source", "saved.json").stdout
+    assert re.search("(?s)Acme SDK 3.1.*Needs dynamic shapes", run("show", "NonZero", "--source", "saved.json").stdout)
 
 
 def test_several_providers_stand_side_by_side():
