@@ -6,6 +6,7 @@ release that has left its index stays in the history as it is.
 
 import argparse
 import logging
+import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import nullcontext
@@ -155,6 +156,9 @@ def main() -> None:
     for wheel in (wheel for wheels in history.values() for wheel in wheels.values()):
         findings.add_read_conditions(wheel)
     write(history)
+    subprocess.run(
+        [sys.executable, "-m", "tools.history.release_changes"], check=True
+    )  # with nothing old in its caches
     _warn_of_new_variables(known_before, _parameters(history, []))
 
 
