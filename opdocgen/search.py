@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec import Struct
 
@@ -12,7 +13,7 @@ from opdocgen.notes import Notes
 # What the whole query may be, and then what each of its words may be.
 _NAME, _ALIAS, _START_OF_NAME, _TYPO = 4000, 3000, 2000, 1000
 _WORD_IS_NAME, _WORD_STARTS_NAME, _WORD_IN_NAME, _WORD_IN_ALIAS, _WORD_IN_MEMBER, _WORD_IN_TEXT = 90, 60, 50, 40, 10, 1
-_FEWEST_WORDS_OF_A_MESSAGE, _FEWEST_WORDS_OF_A_DESCRIPTION = 4, 3
+_FEWEST_WORDS_OF_A_DESCRIPTION = 3
 _LETTERS_PER_TYPO, _MOST_TYPOS = 4, 2
 # As in `Conv(11)`, `opset 11 Conv`, `Conv (ai.onnx)`, and the node's name `/stem/Conv_1`.
 _AROUND_A_NAME = re.compile(r"^/(?:\S*/)?|\b(?:opset|version) \d+|\([-\w.]*\)$|[-@ :_]v?\d+$", re.ASCII | re.IGNORECASE)
@@ -121,7 +122,8 @@ def _as_message(found: Searchable, query: str, words: list[str]) -> Match | None
 def search(candidates: Sequence[Searchable], query: str) -> list[tuple[int, Match]]:
     """Gives the position and the match of each candidate that is found, best first. Among equals the order stays."""
     query = query.strip()
-    wanted, namespace = _AROUND_A_NAME.sub("", query).strip(), ""
+    in_brackets = next((each.name for each in candidates if query.endswith(f"({each.name})")), None)
+    wanted, namespace = in_brackets or _AROUND_A_NAME.sub("", query).strip(), ""
     if qualified := _NAMESPACE.fullmatch(wanted):
         namespace, wanted = qualified[1].lower(), qualified[2]
     # Any other namespace, such as torch.nn, says nothing about the operator.
@@ -135,9 +137,9 @@ def search(candidates: Sequence[Searchable], query: str) -> list[tuple[int, Matc
     matches = found_by(lambda each: _as_whole(each, wanted) or _as_words(each, words, len(words)))
     if all(match.score < _WORD_IN_MEMBER * len(words) for match in matches.values()):
         matches |= found_by(lambda each: _as_typo(each, wanted))
-    if not matches and len(words) >= _FEWEST_WORDS_OF_A_MESSAGE:
-        named = _UNQUOTED_WORD.findall(query)
-        matches = found_by(lambda each: _as_message(each, query, named))
+    # Quotes mostly hold the names of nodes, which may be called after other operators.
+    for named in (_UNQUOTED_WORD.findall(query), re.findall(r"\w+", query, re.ASCII)):
+        matches = matches or found_by(partial(_as_message, query=query, words=named))
     if not matches and len(words) >= _FEWEST_WORDS_OF_A_DESCRIPTION:
         matches = found_by(lambda each: _as_words(each, words, len(words) - 1))
     return sorted(matches.items(), key=lambda each: (-each[1].score, each[0]))

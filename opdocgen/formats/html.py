@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, groupby, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -22,7 +22,8 @@ from opdocgen.compatibility.report import model_section
 from opdocgen.formats.json import support_json
 from opdocgen.formats.redirects import INDEX_LABEL, old_labels, redirects
 from opdocgen.formats.templating import Templates
-from opdocgen.history import TypeSupport
+from opdocgen.formats.upgrade import provider_names, upgrade_data
+from opdocgen.history import TypeSupport, published
 from opdocgen.history.support import ProviderHistory, running, supported_types
 from opdocgen.model import DEFAULT_DOMAIN, PACKAGES, Schema, datatypes, takes_any_type
 from opdocgen.model.catalog import Catalog, Operator
@@ -34,16 +35,14 @@ from opdocgen.model.release import Release, Scope
 from opdocgen.model.variables import ANY_TYPE
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import indexes
-from opdocgen.pages.site import Site
-from opdocgen.pages.support_table import opset_needs
+from opdocgen.pages.phrases import member_anchors
+from opdocgen.pages.site import ReleaseRow, Site
+from opdocgen.pages.support_table import opset_needs, release_name
 from opdocgen.search import searchable
 from opdocgen.text import Inline, html, one_line, plain
 
-if TYPE_CHECKING:
-    from opdocgen.pages.site import Site
-
-
 _MOST_OPSETS = 100
+_TYPE_SPELLINGS = {other: name for name in datatypes.ELEMENT_TYPES for other in spellings_of(name)}
 DOCUMENTED = 0
 """The number of the release that the pages show. Those of the history follow, oldest first."""
 
@@ -194,7 +193,6 @@ def filters(
             "untyped": [each.title for each in providers if not each.states_types],
             "releases": ["", *releases],
             "limits": limits,
-            "spellings": {other: name for name in datatypes.ELEMENT_TYPES for other in datatypes.spellings_of(name)},
         },
     )
 
@@ -215,8 +213,12 @@ def _entries(site: Site) -> Iterator[tuple[str, str, str, str]]:
             yield name, "onnx:operator", page, "-"
             for schema in operator.versions:
                 yield f"{name}-{schema.version}", "onnx:operator", f"{page}#version-{schema.version}", "-"
-        for version, label in old_labels(operator).items() if site.identity.keeps_onnx_addresses else ():
-            yield label, "std:label", page + (f"#version-{version}" if version else ""), operator.short_name
+                for kind, member, anchor in member_anchors(schema):
+                    for own in (name, f"{name}-{schema.version}")[schema is not operator.latest :]:
+                        yield f"{own}.{member}", f"onnx:{kind}", f"{page}#version-{schema.version}-{anchor}", "-"
+        for version, labels in old_labels(operator).items() if site.identity.keeps_onnx_addresses else ():
+            for label in labels:
+                yield label, "std:label", page + (f"#version-{version}" if version else ""), operator.short_name
 
 
 def inventory_text(site: Site) -> str:
@@ -251,6 +253,7 @@ TEMPLATES = [
 
 _DESCRIPTIONS = {
     "changelog": "What each opset and each release changed in the operators.",
+    "upgrade": "What changes between any two releases of onnxruntime, or any two opsets.",
     "types": "The data types of ONNX, with their numbers, their ranges and the operators that take them.",
     "releases": "The opsets of ONNX, and the releases of onnxruntime that load them.",
 }
@@ -282,8 +285,24 @@ def _place_entries(site: Site) -> Iterator[dict[str, object]]:
         for row in table.rows:
             numbers = [] if table.domain else [row.cells[0], row.cells[0].rpartition(".")[0]]
             names = [prefix + number for number in numbers for prefix in ("", "ort ", "onnxruntime ")]
+            if table.domain:
+                names = [f"onnx {row.cells[1]}", f"onnx {row.cells[1].rpartition('.')[0]}"]
             reason = "an opset" if table.domain else "a release"
             yield _place(row.name, reason, f"releases.html#{row.anchor}", row.facts, *names)
+        if not table.domain:
+            yield from _ir_versions(table.rows[::-1])
+    spellings = provider_names(site)
+    for title in dict.fromkeys(spellings.values()):
+        names = [name for name, own in spellings.items() if own == title]
+        yield _place(title, "a provider", f"index.html?provider={title}", "The operators that run on it.", *names)
+
+
+def _ir_versions(releases: Sequence[ReleaseRow]) -> Iterator[dict[str, object]]:
+    """Leads from a refused IR version to the first release that loads it. `releases` are oldest first."""
+    for number in range(1, max(each.ir_version for each in published.onnx_opsets().values()) + 1):
+        first = next((each for each in releases if int(each.cells[1]) >= number), None)
+        words = f"{first.name} is the first known release to load it." if first else "No release loads it yet."
+        yield _place(f"IR version {number}", "a file format", f"releases.html#{(first or releases[-1]).anchor}", words)
 
 
 def _opset_choices(site: Site, choices: Filters, operator: Operator) -> dict[int, str]:
@@ -291,6 +310,17 @@ def _opset_choices(site: Site, choices: Filters, operator: Operator) -> dict[int
     opsets = [each for each in choices.opsets(operator.domain) if each >= operator.versions[0].version]
     providers = [each for each in site.history.providers if each.has_data_for(operator.latest)]
     return {opset: opset_needs(providers, operator.domain, opset) for opset in opsets}
+
+
+def _first_to_load(site: Site, domain: str, opsets: range) -> dict[str, dict[int, str | None]]:
+    """Gives each provider's first release that loads each opset, as a cell names it, or None if none does."""
+    found: dict[str, dict[int, str | None]] = {}
+    for column in site.history.providers:
+        positions = {opset: column.first_to_load(domain, opset) for opset in opsets}
+        found[column.title] = {
+            opset: None if at is None else release_name(column, at) for opset, at in positions.items()
+        }
+    return found
 
 
 def _html_pages(site: Site, templates: Templates, choices: Filters) -> Iterator[tuple[str, str]]:
@@ -332,11 +362,16 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str | bytes]
     for domain, operators in site.domains.items():
         groups = indexes.operator_groups(site, operators).items()
         neighbours = [(title, [(each.name, f"{site.stem(each)}.html") for each in group]) for title, group in groups]
-        yield f"{site.folder(domain)}/opdocgen-neighbours.js", _script("opdocgenNeighbours", neighbours)
+        script = _script("opdocgenNeighbours", neighbours)
+        if domain not in site.opsets:  # or the tables are for that one opset already
+            script += _script("opdocgenLoads", _first_to_load(site, domain, choices.opsets(domain)))
+        yield f"{site.folder(domain)}/opdocgen-neighbours.js", script
     yield "support.json", support_json(site.bare, site.history.providers)
     search = _script("opdocgenSearch", list(_operator_entries(site)))
     yield "opdocgen-search.js", search + _script("opdocgenPlaces", list(_place_entries(site)))
-    yield "opdocgen-filters.js", _script("opdocgenFilters", choices.data)
+    providers = provider_names(site)
+    yield "opdocgen-filters.js", _script("opdocgenFilters", choices.data | {"spellings": _TYPE_SPELLINGS | providers})
+    yield "opdocgen-upgrade.js", _script("opdocgenUpgrade", upgrade_data(site) | {"providers": providers})
     yield "objects.inv", packed(inventory_text(site))
     if site.identity.base_url:
         yield "sitemap.xml", templates.render("html/sitemap.xml.jinja", site=site, paths=paths)
