@@ -24,9 +24,21 @@ from opdocgen.formats.sphinx import REDIRECTS
 from opdocgen.formats.templating import Templates
 from opdocgen.model import PACKAGES, qualified_name
 from opdocgen.sphinx import directives, library, writer
-from opdocgen.sphinx.inventory import Inventory, answer_digest, inventory_of
+from opdocgen.sphinx.inventory import Inventory, Location, answer_digest, inventory_of
 from opdocgen.sphinx.library import library_of, logger
 from opdocgen.text import html, one_line
+
+_MEMBER_KINDS = {"attr": "attribute", "input": "input", "output": "output"}
+
+
+class _Role(XRefRole):
+    def process_link(
+        self, env: BuildEnvironment, refnode: nodes.Element, has_explicit_title: bool, title: str, target: str
+    ) -> tuple[str, str]:
+        """As in the Python domain, `~` shows only the last part of a name."""
+        if not has_explicit_title and title.startswith("~"):
+            title = title[1:].rpartition(".")[2]
+        return title, target.removeprefix("~")
 
 
 class OnnxDomain(Domain):
@@ -34,7 +46,10 @@ class OnnxDomain(Domain):
 
     name = "onnx"
     label = "ONNX"
-    object_types: ClassVar = {"operator": ObjType("operator", "op")}
+    object_types: ClassVar = {
+        "operator": ObjType("operator", "op"),
+        **{kind: ObjType(kind, role) for role, kind in _MEMBER_KINDS.items()},
+    }
     directives: ClassVar = {
         "operator": directives.OperatorDirective,
         "operators": directives.OperatorsDirective,
@@ -45,7 +60,10 @@ class OnnxDomain(Domain):
         "part": directives.PartDirective,
     }
     # `link` is plain text, and no warning, where the project does not document the operator.
-    roles: ClassVar = {"op": XRefRole(warn_dangling=True), "link": XRefRole(innernodeclass=nodes.inline)}
+    roles: ClassVar = {
+        **{name: _Role(warn_dangling=True) for name in ("op", *_MEMBER_KINDS)},
+        "link": XRefRole(innernodeclass=nodes.inline),
+    }
     initial_data: ClassVar = {"inventory": Inventory()}  # Sphinx gives each environment a deep copy
 
     def clear_doc(self, docname: str) -> None:
@@ -64,9 +82,12 @@ class OnnxDomain(Domain):
         node: pending_xref,
         contnode: nodes.Element,
     ) -> Any:
-        targets, name = inventory_of(self.env).targets, one_line(unquote(target))
+        inventory, name = inventory_of(self.env), one_line(unquote(target))
+        if typ in _MEMBER_KINDS:
+            found = inventory.find_member(_MEMBER_KINDS[typ], name)
+            return found and make_refnode(builder, fromdocname, found[0].docname, found[1], contnode)
         # A project that documents only another version still has a page to lead to.
-        if place := targets.get(name) or (typ == "link" and targets.get(name.rpartition("-")[0])):
+        if place := inventory.find(name) or (typ == "link" and inventory.find(name.rpartition("-")[0])):
             return make_refnode(builder, fromdocname, place.docname, place.anchor, contnode)
         return contnode if typ == "link" else None
 
@@ -79,25 +100,41 @@ class OnnxDomain(Domain):
         node: pending_xref,
         contnode: nodes.Element,
     ) -> list[tuple[str, nodes.reference]]:
-        found = self.resolve_xref(env, fromdocname, builder, "op", target, node, contnode)
-        return [("onnx:op", found)] if found else []
+        for role in ("op", *_MEMBER_KINDS):
+            if found := self.resolve_xref(env, fromdocname, builder, role, target, node, contnode):
+                return [(f"onnx:{role}", found)]
+        return []
+
+    def check_consistency(self) -> None:
+        """Warns once all is read, so that the order of reading does not decide which of two is the duplicate."""
+        first: dict[tuple[str, str, int], Location] = {}
+        for place in inventory_of(self.env).places:
+            if (other := first.setdefault((place.domain, place.name, place.version), place)) is not place:
+                name = f"{qualified_name(place.domain, place.name)}-{place.version}"
+                message = "duplicate description of %s, other instance in %s, use :no-index: for one of them"
+                logger.warning(message, name, other.docname, location=(place.docname, place.line), type="onnx")
 
     def get_objects(self) -> Iterator[tuple[str, str, str, str, str, int]]:
         # Every name is there for intersphinx, and only the qualified one for the search.
         for name, place in inventory_of(self.env).targets.items():
             searched = name == qualified_name(place.domain, place.name)
             yield name or "-", name or "-", "operator", place.docname, place.anchor, 0 if searched else -1
+            for (kind, member), anchor in place.members.items():
+                yield f"{name}.{member}", f"{name}.{member}", kind, place.docname, anchor, -1
 
-    def explain(self, target: str) -> OpdocgenError:
-        return unknown(
-            "operator", target, inventory_of(self.env).targets, "document it with the onnx:operator directive"
-        )
+    def explain(self, role: str, target: str) -> OpdocgenError:
+        kind = _MEMBER_KINDS.get(role, "operator")
+        names = (name for name, _, own_kind, *_ in self.get_objects() if own_kind == kind)
+        return unknown(kind, target, names, "document it with the onnx:operator directive")
 
 
 def warn_of_missing(_: Sphinx, domain: Domain | None, node: pending_xref) -> bool | None:
     if not isinstance(domain, OnnxDomain):
         return None
-    logger.warning("onnx:op: %s", domain.explain(node["reftarget"]), location=node, type="ref", subtype="op")
+    role = node["reftype"]
+    logger.warning(
+        "onnx:%s: %s", role, domain.explain(role, node["reftarget"]), location=node, type="ref", subtype=role
+    )
     return True
 
 
@@ -145,7 +182,7 @@ def list_parts(app: Sphinx, doctree: nodes.document) -> None:
             signature = next(content.parent.findall(addnodes.desc_signature))
             owner = signature if signature.get("_toc_name") else content.parent.parent
             rubrics = [each for each in content.children if isinstance(each, nodes.rubric) and each["ids"]]
-            parts |= {f"#{anchor}": rubrics for anchor in owner["ids"]}
+            parts |= {"": rubrics} if owner.parent is doctree else {f"#{anchor}": rubrics for anchor in owner["ids"]}
     for link in list(app.env.tocs[app.env.docname].findall(nodes.reference)):
         if listed := parts.get(link["anchorname"]):
             item = link.parent.parent
@@ -192,4 +229,4 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("doctree-read", list_parts, priority=900)
     app.connect("warn-missing-reference", warn_of_missing)
     app.connect("build-finished", write_redirects)
-    return {"version": __version__, "env_version": 5, "parallel_read_safe": True, "parallel_write_safe": True}
+    return {"version": __version__, "env_version": 6, "parallel_read_safe": True, "parallel_write_safe": True}

@@ -1,7 +1,6 @@
 """The directives. Each parses the reST of its answer, in a MyST page as in any other."""
 
 import copy
-import re
 from typing import ClassVar, cast
 from urllib.parse import unquote
 
@@ -9,14 +8,16 @@ from docutils import nodes
 from docutils.parsers.rst import directives, states
 from docutils.statemachine import StringList
 from docutils.utils import new_document
+from msgspec import structs
 from sphinx import addnodes
 from sphinx.directives import ObjectDescription
 from sphinx.util.docutils import LoggingReporter, SphinxDirective
 from sphinx.util.typing import OptionSpec
 
 from opdocgen.base import OpdocgenError, unknown
-from opdocgen.base.files import fingerprint
-from opdocgen.model import Schema, qualified_name
+from opdocgen.model import qualified_name
+from opdocgen.pages.operator import definitions
+from opdocgen.pages.phrases import member_anchors, sphinx_anchor
 from opdocgen.selection import Selection, is_opset
 from opdocgen.sphinx.inventory import Location, inventory_of
 from opdocgen.sphinx.library import (
@@ -30,7 +31,7 @@ from opdocgen.sphinx.library import (
     logger,
 )
 from opdocgen.sphinx.writer import Writer
-from opdocgen.text import one_line
+from opdocgen.text import Block, DefinitionList, Section, one_line
 
 _SELECTION = (
     "domains",
@@ -65,9 +66,10 @@ def _opset(text: str) -> int:
     return int(text)
 
 
-def _anchor(schema: Schema) -> str:
-    name = f"{one_line(schema.domain)}.{one_line(schema.name)}-{schema.version}"
-    return name if re.fullmatch(r"[\w.-]+", name, re.ASCII) else f"onnx-{fingerprint(name)}"
+def _without_anchors(block: Block) -> Block:
+    if not (isinstance(block, Section) and (items := definitions([block]))):
+        return block
+    return structs.replace(block, blocks=(DefinitionList(tuple(structs.replace(each, anchor="") for each in items)),))
 
 
 class _Directive(SphinxDirective):
@@ -160,10 +162,20 @@ class OperatorDirective(_Directive, ObjectDescription[str]):
         opset = _opset(self.options["opset"] or "") if "opset" in self.options else None
         return OperatorRequest(unquote(self.arguments[0].strip()), opset, "brief" in self.options)
 
-    def wrap(self, content: list[nodes.Node]) -> list[nodes.Node]:
+    def _parse(self, answer: Answer) -> list[nodes.Node]:
+        """Only the first showing of a version on a page has the anchors of its parts."""
         _, self._schema = self.request().resolve(library_of(self.env).site(self.env.docname))
+        anchor = sphinx_anchor(self._schema)
+        self._is_first = self.env.new_serialno(f"onnx {anchor}") == 0
+        # A user's template may leave members out.
+        there = {item.anchor for part in answer.parts for block in part for item in definitions([block])}
+        members = {(kind, name): f"{anchor}-{own}" for kind, name, own in member_anchors(self._schema)}
+        self._members = {member: own for member, own in members.items() if own in there}
+        parts = answer.parts if self._is_first else [list(map(_without_anchors, part)) for part in answer.parts]
+        return super()._parse(Answer(answer.text, parts))
+
+    def wrap(self, content: list[nodes.Node]) -> list[nodes.Node]:
         self._body = content
-        self._is_target = False
         return ObjectDescription.run(self)
 
     def get_signatures(self) -> list[str]:
@@ -177,15 +189,25 @@ class OperatorDirective(_Directive, ObjectDescription[str]):
         return sig
 
     def add_target_and_index(self, name: str, sig: str, signode: addnodes.desc_signature) -> None:
-        schema, anchor = self._schema, _anchor(self._schema)
+        schema, anchor = self._schema, sphinx_anchor(self._schema)
+        domain, operator, docname = one_line(schema.domain), one_line(schema.name), self.env.docname
+        place = Location(
+            domain=domain,
+            name=operator,
+            version=schema.version,
+            until=schema.until,
+            is_reference=library_of(self.env).is_generated(docname),
+            pinned="opset" in self.options,
+            docname=docname,
+            line=self.lineno,
+            anchor=anchor,
+            members=self._members,
+        )
+        inventory_of(self.env).note_place(place)
         if anchor in self.state.document.ids:
             return
         signode["ids"].append(anchor)
-        self._is_target = True
         self.state.document.note_explicit_target(signode)
-        domain, operator = one_line(schema.domain), one_line(schema.name)
-        place = Location(domain, operator, schema.version, "opset" in self.options, self.env.docname, anchor)
-        inventory_of(self.env).note_place(place)
         if "no-index-entry" not in self.options:
             words = f"{operator} (ONNX operator in {domain})".replace(";", ",")  # `;` would start a subentry
             self.indexnode["entries"].append(("single", f"{words}; version {schema.version}", anchor, "", None))
@@ -193,14 +215,15 @@ class OperatorDirective(_Directive, ObjectDescription[str]):
     def transform_content(self, content_node: addnodes.desc_content) -> None:
         content_node += self._body
         content_node["onnx_is_listed"] = not self.options.keys() & {"brief", "no-contents-entry"}
-        if not self._is_target:
+        if not self._is_first:
             return
         for rubric in (each for each in self._body if isinstance(each, nodes.rubric)):
             part = nodes.make_id(rubric.astext().partition("(")[0])
-            rubric["ids"].append(f"{_anchor(self._schema)}-{part}")
+            parts = [part, "kernels"] if part == "support" else [part]  # the kernels are folded away in that part
+            rubric["ids"] += (f"{sphinx_anchor(self._schema)}-{each}" for each in parts)
 
     def _object_hierarchy_parts(self, sig_node: addnodes.desc_signature) -> tuple[str, ...]:
-        return (_anchor(self._schema),)
+        return (sphinx_anchor(self._schema),)
 
     def _toc_entry_name(self, sig_node: addnodes.desc_signature) -> str:
         if library_of(self.env).is_generated(self.env.docname):
@@ -246,7 +269,7 @@ class ChangelogDirective(_Directive):
 class ReleaseDirective(_Directive):
     """Serves the generated changelog, which alone has earlier releases to read."""
 
-    required_arguments = 2
+    required_arguments = 1
     known_options = ()
 
     def request(self) -> Request:

@@ -18,10 +18,16 @@ class Location:
     domain: str
     name: str
     version: int
+    until: int | None
+    is_reference: bool
+    """Whether its page is a generated one. Links prefer that to a guide that shows the operator too."""
     pinned: bool
     """Whether the directive named an opset. A link with no version prefers a place that did not."""
     docname: str
+    line: int
     anchor: str
+    members: dict[tuple[str, str], str] = field(hash=False)
+    """The anchor of each attribute, input and output, by its kind and name."""
 
 
 @dataclass(slots=True)
@@ -40,7 +46,14 @@ def answer_digest(answer: Answer | OpdocgenError) -> str:
 
 
 def _precedence(place: Location) -> tuple[object, ...]:
-    return place.domain != DEFAULT_DOMAIN, place.domain, place.pinned, -place.version, place.docname
+    return (
+        place.domain != DEFAULT_DOMAIN,
+        place.domain,
+        not place.is_reference,
+        place.pinned,
+        -place.version,
+        place.docname,
+    )
 
 
 class Inventory:
@@ -68,10 +81,30 @@ class Inventory:
         self._targets = None
 
     @property
+    def places(self) -> list[Location]:
+        return sorted((place for page in self.pages.values() for place in page.places), key=_precedence)
+
+    def find(self, name: str) -> Location | None:
+        """A number after the name is a version, or else an opset at which one is in effect."""
+        operator, _, opset = name.rpartition("-")
+        if name in self.targets or not (opset.isascii() and opset.isdigit() and operator in self.targets):
+            return self.targets.get(name)
+        own, number = self.targets[operator], int(opset[:9])
+        versions = (each for each in self.places if (each.domain, each.name) == (own.domain, own.name))
+        return next((each for each in versions if each.version <= number <= (each.until or number)), None)
+
+    def find_member(self, kind: str, name: str) -> tuple[Location, str] | None:
+        """Takes a name such as `Resize-13.mode`. A member's own name may have dots too."""
+        for dot in (at for at, sign in enumerate(name) if sign == "."):
+            if (place := self.find(name[:dot])) and (anchor := place.members.get((kind, name[dot + 1 :]))):
+                return place, anchor
+        return None
+
+    @property
     def targets(self) -> dict[str, Location]:
         """The places by every name that leads to one. Which of two rivals wins does not depend on the reading order."""
         if self._targets is None:
-            places = sorted((place for page in self.pages.values() for place in page.places), key=_precedence)
+            places = self.places
             qualified = [(qualified_name(place.domain, place.name), place) for place in places]
             bare = [(place.name, place) for place in places]
             self._targets = {}

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
-from msgspec import Struct, structs
+from msgspec import Struct
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.util import logging
@@ -29,14 +29,14 @@ from opdocgen.model.catalog import Catalog, Operator, find, version_at
 from opdocgen.notes import Note, NoteImage, Notes
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import Content
-from opdocgen.pages.changelog import domain_changelog
+from opdocgen.pages.changelog import changelog_of
 from opdocgen.pages.indexes import type_blocks
 from opdocgen.pages.matrix import matrix_blocks
 from opdocgen.pages.site import Site
 from opdocgen.selection import Selection, check_opset, operators_across
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import anchor_spec
-from opdocgen.text import Block, paragraph, rst
+from opdocgen.text import Block, Section, paragraph, rst
 
 
 class Answer(Struct, frozen=True):
@@ -122,22 +122,20 @@ class ChangelogRequest:
         steps = [step for step in reversed(steps) if step.entries or self.opsets]
         blocks: list[Block] = []
         for step in steps:
-            prefix = f"Opset {step.old} → {step.new}: " if len(steps) > 1 else ""
-            sections = report(step.entries, site.link, news_first=True)
-            blocks += [structs.replace(each, title=prefix + each.title) for each in sections]
-            blocks += [] if sections else paragraph(f"No changes from opset {step.old} to {step.new}.")
+            found = report(step.entries, site.link, is_changelog=True)
+            found = found or paragraph(f"No changes from opset {step.old} to {step.new}.")
+            blocks += [Section(f"Opset {step.old} → {step.new}", tuple(found))] if len(steps) > 1 else found
         return templates.of(blocks)
 
 
 @dataclass(frozen=True, slots=True)
 class ReleaseRequest:
-    """What one release did to one domain."""
+    """What one release did."""
 
-    domain: str
     release: str
 
     def render(self, site: Site, templates: Answering) -> Answer:
-        changelog = domain_changelog(site, self.domain)
+        changelog = changelog_of(site)
         chapters = (each for each in changelog.releases if each.step == self.release)
         return templates.of([block for chapter in chapters for block in changelog.blocks(chapter)])
 

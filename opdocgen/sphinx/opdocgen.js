@@ -19,7 +19,7 @@ function addFilter(table) {
   controls.addEventListener("input", () => {
     for (const rows of groups) {
       const hasName = rows[0].cells[0].textContent.toLowerCase().includes(name.value.trim().toLowerCase());
-      const hasType = !type.value || /[✓fc]/.test(rows[0].cells[type.value].textContent); // the first row is the main variable
+      const hasType = !type.value || /[✓fcp]/.test(rows[0].cells[type.value].textContent); // the first row is the main variable
       for (const row of rows) row.hidden = !(hasName && hasType);
     }
   });
@@ -42,7 +42,22 @@ function addCopyButtons(operator) {
   }
 }
 
+// An operator's page is in no sidebar, so its domain is shown as the current entry in its place.
+function markDomain(trail) {
+  const domain = [...trail.querySelectorAll("a")][1];
+  for (const link of document.querySelectorAll("li[class*=toctree-l] > a")) {
+    if (link.href !== domain.href || link.closest(".toctree-wrapper")) continue;
+    link.classList.add("current");
+    link.parentElement.classList.add("current-page", "active");
+    for (let item = link.parentElement; item; item = item.parentElement.closest("li")) {
+      item.classList.add("current");
+      for (const toggle of item.querySelectorAll(":scope > input[type=checkbox], :scope > details")) toggle.checked = toggle.open = true;
+    }
+  }
+}
+
 document.addEventListener("DOMContentLoaded", () => {
+  document.querySelectorAll(".onnx-trail").forEach(markDomain);
   document.querySelectorAll("table.onnx-matrix").forEach(addFilter);
   if (navigator.clipboard) document.querySelectorAll("dl.onnx").forEach(addCopyButtons);
 });

@@ -17,9 +17,11 @@ from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.writers.html5 import HTML5Translator
 
 from opdocgen.text import (
+    SIGNS,
     Anchor,
     Block,
     Code,
+    Definition,
     DefinitionList,
     Details,
     Diagram,
@@ -33,6 +35,7 @@ from opdocgen.text import (
     Section,
     Span,
     Table,
+    html,
     is_signed_word,
     one_line,
     phrase,
@@ -53,6 +56,7 @@ _TABLE_CLASSES = {
     "matrix": ["longtable", "onnx-matrix"],
     "operators": ["colwidths-given", "longtable", "onnx-operators"],
     "promotion": ["onnx-promotion"],
+    "support": ["onnx-support"],
 }
 
 
@@ -62,6 +66,10 @@ class Unwritten(nodes.General, nodes.Element):
 
 class Fold(nodes.General, nodes.Element):
     """A block that a reader opens. Its first child is a paragraph with the title."""
+
+
+class Signature(nodes.literal_block):
+    """In HTML, each of its parameters can have a line of its own."""
 
 
 class Drawing(nodes.General, nodes.Element):
@@ -99,6 +107,8 @@ class Writer:
         match span.kind:
             case "code":
                 return [nodes.literal("", words.strip() or '""')]
+            case "sign":
+                return [nodes.inline("", span.text, classes=["onnx-sign", f"onnx-{SIGNS[span.text]}"])]
             case "math":
                 return [nodes.math("", span.text)]
             case "link" | "reference" | "image":
@@ -143,11 +153,19 @@ class Writer:
         head, *body = map(self._row, table.rows)
         widths = (30, 12, 58) if table.style == "operators" else [max(100 // len(head), 1)] * len(head)
         columns = [nodes.colspec(colwidth=width) for width in widths]
-        if table.style == "promotion":
+        if table.style in ("promotion", "support"):
             columns[0]["stub"] = 1
         parts = [nodes.thead("", head), nodes.tbody("", *body)] if body else [nodes.tbody("", head)]
         group = nodes.tgroup("", *columns, *parts, cols=len(columns))
         return nodes.table("", group, classes=list(_TABLE_CLASSES.get(table.style, ())))
+
+    def _definition(self, item: Definition) -> nodes.definition_list_item:
+        facts = nodes.inline(
+            "", "", *(node for span in item.facts for node in self._span(span, "")), classes=["onnx-facts"]
+        )
+        name = nodes.literal("", one_line(item.term).strip() or '""')
+        term = nodes.term("", "", name, nodes.Text(": "), facts, ids=[item.anchor] if item.anchor else [])
+        return nodes.definition_list_item("", term, nodes.definition("", *self.write(item.blocks)))
 
     def _block(self, block: Block) -> list[nodes.Node]:
         match block:
@@ -155,7 +173,9 @@ class Writer:
                 return self._paragraph(spans)
             case Code(text, language, style):
                 text = tidied(visible(text)).removesuffix("\n")
-                literal = nodes.literal_block(text, text, language=language, force=True)
+                literal = (Signature if style == "signature" else nodes.literal_block)(
+                    text, text, language=language, force=True
+                )
                 return [nodes.container("", literal, classes=[f"onnx-{style}"]) if style else literal]
             case Math(tex):
                 return [nodes.math_block(tex, tex, docname=self._docname, number=None, label=None, nowrap=False)]
@@ -181,14 +201,19 @@ class Writer:
                     **({"start": start} if start != 1 else {}),
                 }
                 return [nodes.enumerated_list("", *listed, **numbering)]
-            case Table():
-                return [self._table(block)]
+            case Table(_, style):  # not every theme lets a wide table scroll, and the script does that for a matrix
+                table = self._table(block)
+                return [
+                    table if style in ("matrix", "operators") else nodes.container("", table, classes=["onnx-table"])
+                ]
             case Section(title, blocks):
                 return [nodes.rubric("", one_line(title)), *self.write(blocks)]
             case Details(summary, blocks, is_open):
                 title_line = self._paragraph(strong(summary) if is_open else phrase(summary))
                 return [*title_line, *self.write(blocks)] if is_open else [Fold("", *title_line, *self.write(blocks))]
-            case DefinitionList() | Outline():
+            case DefinitionList(definitions):
+                return [nodes.definition_list("", *map(self._definition, definitions), classes=["onnx-members"])]
+            case Outline():
                 return self._block(rst.as_list(block))
             case Diagram(boxes):
                 return [Drawing(svg=svg(boxes))]
@@ -232,6 +257,14 @@ def _visit_drawing(translator: HTML5Translator, node: Drawing) -> None:
     raise nodes.SkipNode
 
 
+def _visit_signature(translator: HTML5Translator, node: Signature) -> None:
+    marked = html.signature(node.astext())
+    translator.body.append(
+        f'<div class="highlight-text notranslate"><div class="highlight"><pre>{marked}</pre></div></div>'
+    )
+    raise nodes.SkipNode
+
+
 def _visit_fold(translator: HTML5Translator, node: Fold) -> None:
     translator.body.append(f'<details class="onnx-fold"><summary>{escape(node[0].astext())}</summary>')
     for child in node.children[1:]:
@@ -242,6 +275,7 @@ def _visit_fold(translator: HTML5Translator, node: Fold) -> None:
 
 def register(app: Sphinx) -> None:
     app.add_node(Fold, html=(_visit_fold, None))
+    app.add_node(Signature, html=(_visit_signature, None))
     app.add_node(Drawing, html=(_visit_drawing, None))
     app.add_post_transform(_Writing)
     app.connect("doctree-resolved", _flatten)
