@@ -26,7 +26,7 @@ from opdocgen.text import rst
 
 # What the generated modules use themselves, so that no function may shadow it.
 MODULE_NAMES = frozenset(
-    {"Any", "Sequence", "Value", "NodeProto", "TYPE_CHECKING", "annotations", "float", "int", "str", "tuple"}
+    {"Any", "Sequence", "Value", "Outputs", "NodeProto", "TYPE_CHECKING", "annotations", "float", "int", "str", "tuple"}
 )
 _ANNOTATIONS = {AttributeType.FLOAT: "float", AttributeType.INT: "int", AttributeType.STRING: "str"}
 
@@ -104,13 +104,16 @@ def _inputs(names: list[str], inputs: tuple[Parameter, ...]) -> list[str]:
     return arguments
 
 
-def _node_arguments(schema: Schema, inputs: list[str], attributes: list[str]) -> list[str]:
+def _node_arguments(schema: Schema, inputs: list[str], attributes: list[str], wanted: str) -> list[str]:
     values = list(inputs)
     if values and schema.inputs[-1].option is ParameterOption.VARIADIC:
         values[-1] = f"*{values[-1]}"
-    outputs = value_names(schema.outputs, value_names(schema.inputs))
+    # By ONNX's convention, an attribute of this name tells how many outputs a node has.
+    counts = [name for name, each in zip(attributes, schema.attributes, strict=True) if each.name == "num_outputs"]
+    outputs = [each.name.removesuffix("...") for each in schema.outputs]
+    count = " or ".join([wanted, *counts, str(len(value_names(schema.outputs)))])
     arguments = [python_string(schema.name), python_string("" if schema.domain == DEFAULT_DOMAIN else schema.domain)]
-    arguments += f"[{', '.join(values)}]", f"[{', '.join(map(python_string, outputs))}]"
+    arguments += f"[{', '.join(values)}]", f"[{', '.join(map(python_string, outputs))}]", count
     for name, attribute in zip(attributes, schema.attributes, strict=True):
         default = None if attribute.default is None or attribute.required else _value(attribute.default)
         # An argument may be called `float`, so a default that needs that name is always set on the node.
@@ -125,10 +128,11 @@ def declare(schema: Schema) -> Declaration:
     attributes = identifiers(each.name for each in schema.attributes)
     inputs = identifiers((each.name for each in schema.inputs), attributes)
     arguments = _inputs(inputs, schema.inputs)
-    if attributes and not (arguments and arguments[-1].startswith("*")):
+    if not (arguments and arguments[-1].startswith("*")):
         arguments.append("*")
-    arguments += map(_attribute, attributes, schema.attributes)
-    return Declaration(arguments, _node_arguments(schema, inputs, attributes), inputs, attributes)
+    [wanted] = identifiers(["outputs"], [*attributes, *inputs])
+    arguments += *map(_attribute, attributes, schema.attributes), f"{wanted}: Outputs = None"
+    return Declaration(arguments, _node_arguments(schema, inputs, attributes, wanted), inputs, attributes)
 
 
 MARKUP = rst
@@ -157,7 +161,9 @@ def render(site: Site, templates: Templates) -> Iterator[tuple[str, str]]:
                 "declaration": declaration,
             }
             docstring = _inside_docstring(templates.render("autodoc/docstring.rst.jinja", **variables))
-            functions.append({"name": name, "declaration": declaration, "docstring": docstring})
+            functions.append(
+                {"name": name, "summary": site.summary(operator), "declaration": declaration, "docstring": docstring}
+            )
         variables = {"site": site, "domain": domain, "module": modules[domain], "functions": functions}
         yield f"onnx_ops/{modules[domain]}.py", templates.render("autodoc/module.py.jinja", **variables)
         yield f"{modules[domain]}.rst", templates.render("autodoc/domain.rst.jinja", **variables)

@@ -4,7 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 from tests.helpers.support import HOSTILE, html, read, run, sphinx_build, sphinx_project
@@ -37,11 +39,11 @@ def test_signatures(monkeypatch, live_ort):
     module = importlib.import_module("onnx_ops.com_microsoft")
     for schema in (schema for schema in live_ort if schema.domain == "com.microsoft"):
         parameters = inspect.signature(getattr(module, schema.name)).parameters.values()
-        assert {p.name for p in parameters if p.kind is p.KEYWORD_ONLY} == set(schema.attributes)
+        assert {p.name for p in parameters if p.kind is p.KEYWORD_ONLY} == {*schema.attributes, "outputs"}
         assert sum(p.kind is not p.KEYWORD_ONLY for p in parameters) == len(schema.inputs)
     assert module.SkipLayerNormalization.__kwdefaults__["epsilon"] == 1e-12
     assert "0.5\\*X\\*(1+" in module.FastGelu.__doc__
-    gelu = module.FastGelu("x")
+    gelu = module.FastGelu("x", outputs="Y")
     assert gelu == onnx.helper.make_node("FastGelu", ["x"], ["Y"], domain="com.microsoft")
     node = module.GroupQueryAttention(gelu, None, None, None, None, "k", "total", num_heads=4, kv_num_heads=2, scale=1)
     assert list(node.input) == ["Y", "", "", "", "", "k", "total"]
@@ -53,3 +55,17 @@ def test_signatures(monkeypatch, live_ort):
     standard = importlib.import_module("onnx_ops.ai_onnx")
     onnx.checker.check_node(standard.Concat("a", "b", axis=0))
     onnx.checker.check_node(standard.Conv("x", "w", pads=[1, 1], group=2))
+
+    # Calls chain into a model that runs.
+    halves = standard.Split("x", num_outputs=2)
+    first, second = module.FastGelu(halves), module.FastGelu(halves.output[1])
+    twice = module.FastGelu(first)
+    nodes = [halves, first, second, twice, top := standard.Add(twice, second, outputs="y")]
+    typed = [[onnx.helper.make_tensor_value_info(name, 1, [size])] for name, size in (("x", 2), (top.output[0], 1))]
+    opsets = [onnx.helper.make_opsetid("", 18), onnx.helper.make_opsetid("com.microsoft", 1)]
+    model = onnx.helper.make_model(onnx.helper.make_graph(nodes, "g", *typed), ir_version=8, opset_imports=opsets)
+    [y] = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": np.float32([10, 20])})
+    assert y.tolist() == pytest.approx([30])
+    assert len(module.SkipLayerNormalization("x", "skip", "gamma", outputs=4).output) == 4
+    assert ":py:func:`FastGelu`" in read("ops/com_microsoft.rst")
+    assert ":param X: Input: " in module.FastGelu.__doc__
