@@ -19,6 +19,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from . import Record, RefusalError
+from .frameworks import custom_op_records, python_op_records
 from .models import OptionalInputs, all_nodes, function_record
 from .packages import find
 from .schemas import default_record, schema_record, type_text
@@ -79,6 +80,7 @@ def _held_records(values: Iterable[object]) -> Iterator[Record]:
     schema_class = import_module("onnx.defs").OpSchema
     function_class = getattr(sys.modules.get("onnxscript"), "OnnxFunction", ())
     traced_class = getattr(sys.modules.get("onnxscript"), "TracedOnnxFunction", ())
+    op_class = getattr(sys.modules.get("onnxscript.values"), "Op", ())
     for value in {id(each): each for each in _with_contents(values)}.values():
         if issubclass(type(value), schema_class):
             yield schema_record(value)
@@ -86,6 +88,8 @@ def _held_records(values: Iterable[object]) -> Iterator[Record]:
             yield script_record(value)
         elif issubclass(type(value), traced_class):
             yield traced_record(value)
+        elif issubclass(type(value), op_class) and (schema := getattr(value, "op_schema", None)):
+            yield schema_record(schema)
 
 
 def _call(module: ModuleType, function: str, name: str) -> object:
@@ -104,7 +108,7 @@ def _run(name: str, function: str, folders: list[str], load: Callable[[], Module
         imported = {key: value for key, value in sys.modules.items() if key not in modules_before}
         for each in _own_modules(module, imported):
             values += [value for key, value in getattr(each, "__dict__", {}).items() if not key.startswith("__")]
-        return list(_held_records(values))
+        return [*_held_records(values), *python_op_records(), *custom_op_records(module)]
     except RefusalError:
         raise
     except BaseException as error:
@@ -133,7 +137,8 @@ def _walk(name: str, function: str, folders: list[str], load: Callable[[], Modul
     added = [record for key, record in records.items() if key not in before]
     if not added:
         raise RefusalError(
-            f"{name} registers no schema and holds none; if a function registers them, name it as in {name}:register"
+            f"{name} registers no schema and holds none; define an OpSchema, an onnxscript function, an @onnx_op or "
+            f"a qonnx CustomOp there, or name a function that does, as in {name}:register"
         )
     files = [_file_of(sys.modules[each]) for each in sys.modules.keys() - modules_before]
     yield {"schemas": added, "files": [*filter(None, files), *opened]}
