@@ -174,6 +174,7 @@ def plan_file(path: Path, text: str, may_replace: Callable[[str], bool] | None) 
 
 MANIFEST = ".opdocgen-manifest.json"
 FORMAT_VERSION = 1
+_CONFLICT = re.compile(r"^>{7} ", re.MULTILINE)
 _ENTRY = re.compile(r'"([^"\\]{1,255})": *"([0-9a-f]{32})"')
 
 
@@ -207,11 +208,12 @@ def encode(files: Mapping[str, str], pending: Mapping[str, str] | None = None) -
     data = {"format_version": FORMAT_VERSION, "files": dict(sorted(files.items()))}
     if pending:
         data["pending"] = pending
-    return json.dumps(data, indent=1).encode() + b"\n"
+    # git cannot merge changes of two lines that touch.
+    return json.dumps(data, indent=1, separators=(",\n", ": ")).encode() + b"\n"
 
 
 def read_manifest(path: Path, force: bool) -> Manifest:
-    """Reads the manifest. With `force`, it takes what it can from a damaged one."""
+    """Reads the manifest, with both sides of a merge conflict. With `force`, it takes what a damaged one has."""
     if path.is_symlink() or not path.exists():
         return Manifest()
     try:
@@ -221,9 +223,12 @@ def read_manifest(path: Path, force: bool) -> Manifest:
             stored = conversion.convert(data, _Manifest)
             return Manifest(stored.files, list(stored.pending.items()), is_whole=True)
     except OpdocgenError:
+        text = (read(path) or b"").decode(errors="replace")
+        if _CONFLICT.search(text):
+            return Manifest(dict(_ENTRY.findall(text)), _ENTRY.findall(text))
         if not force:
             raise OpdocgenError(f"{path} is damaged; restore it, or pass --force to write it anew") from None
-        return Manifest(possible=_ENTRY.findall((read(path) or b"").decode(errors="replace")))
+        return Manifest(possible=_ENTRY.findall(text))
     raise OpdocgenError(f"{path} was written by a newer opdocgen; upgrade opdocgen")
 
 

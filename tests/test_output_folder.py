@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers.support import COMMAND, DATA, SMALL, read, refusal, run, tree, write
+from tests.helpers.support import COMMAND, DATA, SMALL, git, read, refusal, run, tree, write
 
 RENDER = ["render", "--source", str(SMALL), "-o", "out"]
 FEWER = [*RENDER, "--ops", "Blend", "--opset", "com.example=1"]
@@ -168,7 +168,7 @@ def test_a_merge_conflict_in_the_manifest_leaves_no_orphan():
     ours = read(MANIFEST)
     run(*RENDER)
     write(MANIFEST, f"<<<<<<< HEAD\n{ours}=======\n{read(MANIFEST)}>>>>>>> theirs\n")
-    run(*FEWER, "--force")
+    run(*FEWER)
     assert not Path("out/com.example/Gather.md").exists()
 
 
@@ -191,3 +191,22 @@ def test_an_edited_page_that_is_no_longer_generated_is_named_until_it_is_gone():
     page.unlink()
     run(*FEWER)
     assert run(*FEWER, "--check").stderr == ""
+
+
+def test_two_branches_that_edit_neighbouring_operators_merge_cleanly():
+    def commit(**words):
+        operators = [f"{{name: {name}, inputs: [{{name: X, description: {words.get(name, 'x')}}}]}}" for name in "AB"]
+        for name, operator in zip("AB", operators, strict=True):
+            write(f"ops/{name}.yaml", operator)
+        run("render", "--source", "ops", "-o", "out")
+        git("add", ".")
+        git("commit", "-m", "edit")
+
+    git("init", "-b", "main")
+    commit()
+    git("branch", "other")
+    commit(A="one")
+    git("switch", "other")
+    commit(B="two")
+    git("merge", "main", "-m", "merge")
+    run("render", "--source", "ops", "-o", "out", "--check")
