@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from opdocgen.base import OpdocgenError, conversion, documents
-from opdocgen.base.files import InputTracker, expanded
-from opdocgen.history.published import first_versions, kernel_releases, warn_if_newer
-from opdocgen.model import PACKAGES, OperatorKey, SupportLevel, domain_name, is_standard
+from opdocgen.base.files import expanded
+from opdocgen.history.published import kernel_releases, warn_if_newer
+from opdocgen.model import PACKAGES, SupportLevel, domain_name, is_standard
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import only_providers
-from opdocgen.notes import Note
 from opdocgen.selection import Selection, resolve_provider
 from opdocgen.sources import Loader
 from opdocgen.sources.specs import anchor_spec
@@ -260,14 +259,3 @@ def with_chosen_providers(catalog: Catalog, options: Options) -> Catalog:
 def load_history(options: Options, loader: Loader) -> list[Catalog] | None:
     """Gives the catalogs of earlier releases, or None for the built-in history."""
     return None if options.has_built_in_history else loader.load_each(options.history or (), options.python)
-
-
-def load_notes(folder: str | Path | None, catalog: Catalog, inputs: InputTracker) -> dict[OperatorKey, Note]:
-    """Reads the notes, and checks them against the whole catalog, whatever is selected."""
-    if not folder:
-        return {}
-    from opdocgen.notes.checks import notes_in  # most runs have no notes
-    from opdocgen.sources.models import with_equivalents
-
-    notes = notes_in(folder, catalog, first_versions(), inputs)
-    return {note.key: note for note in with_equivalents(list(notes.values()))}

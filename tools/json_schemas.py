@@ -7,6 +7,7 @@ import msgspec
 
 from opdocgen.formats.json import SupportData
 from opdocgen.formats.page_data import PageData
+from opdocgen.sources import typed_schema
 from opdocgen.sources.snapshots import Snapshot
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -21,3 +22,4 @@ def json_schema(name: str) -> str:
 if __name__ == "__main__":
     for each in RECORDS:
         (DOCS / each).write_bytes(json_schema(each).encode())
+    (DOCS / "typed.schema.json").write_bytes(typed_schema.json_schema().encode())

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, TypeVar
+from itertools import islice
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 from msgspec import inspect
 
-from opdocgen.base import OpdocgenError, unknown
+from opdocgen.base import OpdocgenError, limits, unknown
 
 T = TypeVar("T")
 # Most are onnx's own names. One counts only where the field that it stands for exists, and it is no field itself.
@@ -29,6 +30,7 @@ _SYNONYMS = {
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 # Inspecting a type takes longer than tidying a small file does.
 _type_info = cache(inspect.type_info)
+_hints = cache(get_type_hints)
 
 
 class Unquoted(str):
@@ -37,20 +39,42 @@ class Unquoted(str):
     __slots__ = ()
 
 
-def tidy(data: object, type_: type, place: str = "$") -> Any:
-    """Gives the same data with every key and fixed word in the spelling of `type_`."""
-    return _tidy(data, _type_info(type_), place)
+def tidy(data: object, type_: type, place: str = "$", faults: list[str] | None = None) -> Any:
+    """Gives the same data with every key and fixed word in the spelling of `type_`.
+
+    What cannot be spelled is left out and added to `faults`. Without that list, all faults are raised together.
+    """
+    found = [] if faults is None else faults
+    tidied = _tidy(data, _type_info(type_), place, found)
+    if found and faults is None:
+        raise OpdocgenError(*found[: limits.FAULTS])
+    return tidied
+
+
+def _misfits(value: object, type_: Any, place: str) -> Iterator[str]:
+    """msgspec stops at the first value that does not fit, so it is asked again about each part of what it refuses."""
+    try:
+        msgspec.convert(value, type_)
+    except msgspec.ValidationError as error:
+        cause, _, inner_place = str(error).partition(" - at `$")
+        if inner_place and hasattr(type_, "__dataclass_fields__") and isinstance(value, dict):
+            for name, item in value.items():
+                yield from _misfits(item, _hints(type_)[name], f"{place}.{name}")
+        elif inner_place and get_origin(type_) is tuple and isinstance(value, list):
+            for index, item in enumerate(value):
+                yield from _misfits(item, get_args(type_)[0], f"{place}[{index}]")
+        else:
+            where = place + inner_place.removesuffix("`")
+            yield f"{cause}{'' if where == '$' else f' - at `{where}`'}; correct that value"
 
 
 def build(tidied: object, type_: type[T], place: str = "$") -> T:
-    """Makes the dataclass from tidied data, and names the place of a value that does not fit."""
+    """Makes the dataclass from tidied data, and names the place of each value that does not fit."""
     try:
-        return msgspec.convert(tidied, type_)
-    except msgspec.ValidationError as error:
-        cause, _, inner_place = str(error).partition(" - at `$")
-        where = place + inner_place.removesuffix("`")
-        at = "" if where == "$" else f" - at `{where}`"
-        raise OpdocgenError(f"{cause}{at}; correct that value") from None
+        try:
+            return msgspec.convert(tidied, type_)
+        except msgspec.ValidationError:
+            raise OpdocgenError(*islice(_misfits(tidied, type_, place), limits.FAULTS)) from None
     except UnicodeEncodeError:
         raise OpdocgenError("a key holds half of a surrogate pair; remove it") from None
 
@@ -92,60 +116,57 @@ def items(value: Any, type_: type) -> list[Any]:
     return _items(value, _type_info(type_))
 
 
-def _tidy(value: Any, expected: inspect.Type, place: str) -> Any:
+def _tidy(value: Any, expected: inspect.Type, place: str, faults: list[str]) -> Any:
     """Forgives letter case, stray spaces and a quoted number. msgspec judges what is left."""
     if isinstance(expected, inspect.UnionType):
         choices = [choice for choice in expected.types if not isinstance(choice, inspect.NoneType)]
-        return _tidy(value, choices[0], place) if len(choices) == 1 else value
+        return _tidy(value, choices[0], place, faults) if len(choices) == 1 else value
     if isinstance(expected, inspect.VarTupleType):
         items = _items(value, expected.item_type)
-        return [_tidy(item, expected.item_type, f"{place}[{i}]") for i, item in enumerate(items)]
+        return [_tidy(item, expected.item_type, f"{place}[{i}]", faults) for i, item in enumerate(items)]
     if isinstance(expected, inspect.DictType) and isinstance(value, dict):
-        return {key: _tidy(item, expected.value_type, f"{place}.{key}") for key, item in value.items()}
+        return {key: _tidy(item, expected.value_type, f"{place}.{key}", faults) for key, item in value.items()}
     if isinstance(expected, inspect.DataclassType):
-        return _tidy_fields(value, _fields(expected.cls), place)
+        return _tidy_fields(value, expected.cls, place, faults)
     if isinstance(expected, inspect.EnumType):
         members = {fold(member.value): member.value for member in expected.cls}
         if fold(value) not in members:
-            raise OpdocgenError(f"at `{place}`: {unknown('value', str(value)[:80], members.values())}")
-        return members[fold(value)]
+            faults.append(f"at `{place}`: {unknown('value', str(value)[:80], members.values())}")
+        return members.get(fold(value))
     if isinstance(expected, inspect.BoolType) and isinstance(value, str):
         return _TRUTHS.get(fold(value), value)
-    if isinstance(expected, inspect.IntType):
-        return _tidy_number(value, place)
-    return value
-
-
-def _tidy_number(value: Any, place: str) -> Any:
-    if isinstance(value, str) and re.fullmatch(r" *\d{1,10} *", value):
+    if isinstance(expected, inspect.IntType) and isinstance(value, str) and re.fullmatch(r" *\d{1,10} *", value):
         return int(value)
-    if isinstance(value, int) and not -(2**63) <= value < 2**63:
-        raise OpdocgenError(f"at `{place}`: the number does not fit in 64 bits; write a smaller one")
+    if isinstance(expected, inspect.IntType) and isinstance(value, int) and not -(2**63) <= value < 2**63:
+        faults.append(f"at `{place}`: the number does not fit in 64 bits; write a smaller one")
+        return None
     return value
 
 
-def _field_name(key: object, fields: dict[str, inspect.Type], place: str) -> str:
-    if isinstance(key, str) and key in fields:
-        return key
-    for name in (fold(key), *_SYNONYMS.get(fold(key), ())):
-        if name in fields:
-            return name
-    raise OpdocgenError(f"at `{place}`: {unknown('key', str(key), fields)}")
-
-
-def _tidy_fields(value: Any, fields: dict[str, inspect.Type], place: str) -> Any:
+def _tidy_fields(value: Any, cls: type, place: str, faults: list[str]) -> Any:
+    fields = _fields(cls)
     if isinstance(value, str) and "name" in fields:
         return {"name": value}
     if not isinstance(value, dict):
         return value
     result = {}
     for key, item in value.items():
-        name = _field_name(key, fields, place)
-        if name in result:
-            raise OpdocgenError(f"at `{place}`: the key {name!r} stands twice; remove one")
-        if item is not None:
-            result[name] = _tidy(item, fields[name], f"{place}.{key}")
+        spellings = (key,) if key in fields else (fold(key), *_SYNONYMS.get(fold(key), ()))
+        name = next(filter(fields.__contains__, spellings), None)
+        if len(faults) > limits.FAULTS:
+            break
+        if name is None:
+            faults.append(f"at `{place}.{str(key)[:80]}`: {unknown('key', str(key), keys_to_type(cls))}")
+        elif name in result:
+            faults.append(f"at `{place}.{key}`: the key {name!r} stands twice; remove one")
+        elif item is not None and (tidied := _tidy(item, fields[name], f"{place}.{key}", faults)) is not None:
+            result[name] = tidied
     return result
+
+
+def keys_to_type(cls: type) -> list[str]:
+    """Leaves out those that only opdocgen writes, which a class names in `SAVED_ONLY`."""
+    return [name for name in _fields(cls) if name not in getattr(cls, "SAVED_ONLY", ())]
 
 
 def entries_of(data: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:

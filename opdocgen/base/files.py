@@ -159,6 +159,10 @@ class InputTracker(Tree):
     def note_folder(self, real_folder: Path, is_wanted: Wanted) -> None:
         self._folders.append((real_folder, is_wanted))
 
+    @property
+    def folders(self) -> set[Path]:
+        return {folder for folder, _ in self._folders}
+
     def note(self, files: Iterable[str | Path]) -> None:
         """Records files that another process or library reads."""
         for file in files:

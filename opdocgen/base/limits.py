@@ -24,3 +24,5 @@ PREPACKED_VALUES = 50_000_000  # of external weights, past which a session is ke
 KERNEL_COMPARISON_STEPS = 20_000_000  # for one version of one operator
 CACHE_BYTES = 48 * MEBIBYTE  # without the downloaded releases
 RELEASES_BYTES = 2048 * MEBIBYTE  # the releases that are kept installed for sessions
+FAULTS = 50
+"""How many mistakes are named at once."""

@@ -1,6 +1,7 @@
 """YAML with bounded size, and without YAML 1.1's surprises: `no` is text, `1e-5` a number, `010` ten."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, ClassVar
 
@@ -8,7 +9,7 @@ import yaml
 from msgspec import Struct
 
 from opdocgen.base import limits
-from opdocgen.base.conversion import Unquoted
+from opdocgen.base.conversion import Unquoted, fold
 
 # A number as C, Python or a locale writes it, a list without its brackets, or Python's word for no value.
 _NO_MERE_TEXT = re.compile(
@@ -182,3 +183,23 @@ _Dumper.add_representer(str, _represent_text)
 
 def dump(data: object) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
+
+
+def compose(data: bytes) -> list[yaml.Node]:
+    """Gives the nodes of what `parse` gives, which know their lines. JSON is read as the YAML that it nearly is."""
+    with suppress(yaml.YAMLError):
+        return [each for each in yaml.compose_all(data, _Loader) if each.tag != f"{_CORE}null"]
+    return []
+
+
+def line_at(node: yaml.Node, steps: Iterable[str | int]) -> int:
+    """Follows folded keys and positions as far as they lead. A lone item stands for a list."""
+    line = node.start_mark.line
+    for step in steps:
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+            node = node.value[step]
+            line = node.start_mark.line
+        elif isinstance(node, yaml.MappingNode) and isinstance(step, str):
+            pair = next((each for each in reversed(node.value) if fold(each[0].value) == fold(step)), None)
+            line, node = (pair[0].start_mark.line, pair[1]) if pair else (line, node)
+    return int(line) + 1

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from opdocgen.base import OpdocgenError, all_of
 from opdocgen.base.files import InputTracker
-from opdocgen.config import Config, Options, find_config, load_for, load_history, load_notes, selection_of
+from opdocgen.config import Config, Options, find_config, load_for, load_history, selection_of
 from opdocgen.history import published
 from opdocgen.model import PACKAGES, OperatorKey, SupportLevel
 from opdocgen.model.catalog import Catalog
@@ -18,7 +18,7 @@ from opdocgen.model.datatypes import ELEMENT_TYPES
 from opdocgen.model.providers import PROVIDERS, declared_provider, short_provider
 from opdocgen.notes import Note, Notes, with_notes
 from opdocgen.selection import Selection
-from opdocgen.sources import Loader
+from opdocgen.sources import Loader, load_notes
 from opdocgen.sources.specs import FORMS, SourceKind, parse_spec
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str] | list[CompletionItem]]

@@ -24,6 +24,7 @@ from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.merging import with_releases
 from opdocgen.notes import Notes
 from opdocgen.pages import NOTICE, Content
+from opdocgen.sources import load_notes
 
 if TYPE_CHECKING:
     from opdocgen.formats.templating import Templates
@@ -223,5 +224,8 @@ def render(
     earlier = None if history is None else [with_releases(each) for each in history]
     if earlier is None and chosen.shows_built_in_data:
         warn_if_newer(catalog)
-    files = chosen.render(Content(with_releases(catalog), earlier), chosen.templates(overrides))
+    catalog = with_releases(catalog)
+    files = chosen.render(
+        Content(catalog, earlier, Notes(load_notes(None, catalog, InputTracker()))), chosen.templates(overrides)
+    )
     return {name: text for name, text in files if isinstance(text, str)}

@@ -173,6 +173,7 @@ def sorted_attributes(attributes: Iterable[Attribute]) -> tuple[Attribute, ...]:
 class Parameter:
     """An input or an output. Nodes bind these by position."""
 
+    SAVED_ONLY = ("option_is_known",)
     name: str
     """The name in the schema, which no node refers to."""
     type: str = ""
@@ -272,6 +273,7 @@ class SourceLocation:
 class Schema:
     """One version of an operator."""
 
+    SAVED_ONLY = ("until", "source", "extension", "determinism", "bodies", "any_attribute", "location")
     name: str
     """The name that a node gives as its `op_type`."""
     domain: str = DEFAULT_DOMAIN

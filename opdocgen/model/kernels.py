@@ -13,7 +13,7 @@ from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.ranges import earliest_end, latest_end
 from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes
 from opdocgen.model.catalog import Operator
-from opdocgen.model.providers import PROVIDERS, Provider, provider_order
+from opdocgen.model.providers import PROVIDERS, KernelListing, Provider, provider_order
 from opdocgen.model.release import MAIN_VARIABLE, Build, Kernel, Release
 from opdocgen.model.variables import main_variable
 
@@ -145,6 +145,8 @@ class Coverage(Struct, frozen=True):
     partial: bool = False
     """Whether the kernels refuse some valid nodes of these types."""
     note: str = ""
+    unstated: tuple[str, ...] = ()
+    """Which of "opsets" and "types" a table leaves open, where the operator has a choice of them."""
 
     def types(self, variable: str) -> set[str]:
         return {type_ for combination in self.combinations for type_ in combination.get(variable, ())}
@@ -210,7 +212,7 @@ def _missing(allowed: Combination, rows: Iterable[Combination]) -> Combination:
     missing = dict(allowed)
     for row in rows:
         for variable, types in missing.items():
-            missing[variable] = tuple(type_ for type_ in types if type_ not in row[variable])
+            missing[variable] = tuple(type_ for type_ in types if type_ not in row.get(variable, types))
     return {variable: types for variable, types in missing.items() if types}
 
 
@@ -221,14 +223,22 @@ class Terms(NamedTuple):
     last_opset: int | None
     partial: bool
     note: str
+    unstated: tuple[str, ...]
+
+
+def unstated(kernel: Kernel, schema: Schema) -> tuple[str, ...]:
+    """A table need not state the types of an operator that takes only one."""
+    has_choice = bool(kernel.unstated) and any(types[1:] for types in variables(schema).values())
+    return tuple(each for each in kernel.unstated if each != "types" or has_choice)
 
 
 def _terms(kernel: Kernel, schema: Schema, end: int | None) -> Terms:
     """Gives the terms of a kernel. `end` is the last opset at which the version is in effect and loads, if known."""
+    stated = kernel.partial, kernel.note, unstated(kernel, schema)
     if kernel.opsets:
-        return Terms(max(kernel.first, schema.version), earliest_end(kernel.last, end), kernel.partial, kernel.note)
+        return Terms(max(kernel.first, schema.version), earliest_end(kernel.last, end), *stated)
     # Where the version has no known end, a closed range says how far the kernel was promised.
-    return Terms(schema.version, kernel.last if end is None else end, kernel.partial, kernel.note)
+    return Terms(schema.version, kernel.last if end is None else end, *stated)
 
 
 @dataclass(frozen=True, eq=False)
@@ -275,6 +285,10 @@ class KernelSet:
         return self.known_provider is None or self.known_provider.states_types
 
     @property
+    def states_opsets(self) -> bool:
+        return self.known_provider is None or self.known_provider.listing is not KernelListing.WHEEL_TABLE
+
+    @property
     def label(self) -> str:
         """Names the build, or the release of the package that holds the provider's table."""
         provider = self.known_provider
@@ -312,12 +326,13 @@ class KernelSet:
         end = earliest_end(schema.until, self.release.newest_loadable_opset(schema.domain))
         rows_by_terms: dict[Terms, list[Combination]] = {}
         for kernel in kernels:
-            if (row := _combination(kernel, own, allowed)) is not None:
-                rows_by_terms.setdefault(_terms(kernel, schema, end), []).append(row)
+            terms = _terms(kernel, schema, end)
+            if (row := {} if "types" in terms.unstated else _combination(kernel, own, allowed)) is not None:
+                rows_by_terms.setdefault(terms, []).append(row)
         missing = _missing(allowed, chain(*rows_by_terms.values()))
         return [
-            Coverage(self.provider, self.label, own, first, last, compact(rows), missing, partial, note)
-            for (first, last, partial, note), rows in rows_by_terms.items()
+            Coverage(self.provider, self.label, own, first, last, compact(rows), missing, partial, note, left_open)
+            for (first, last, partial, note, left_open), rows in rows_by_terms.items()
         ]
 
     def newest_coverage(self, operator: Operator, schema: Schema) -> list[Coverage]:

@@ -85,6 +85,8 @@ def resolved(kernels: Sequence[Kernel], versions: Sequence[Schema]) -> list[Kern
     """Takes the rows of one operator. No kernel then serves a refused opset, or names another version's variable."""
     refusals = list(filter(is_refusal, kernels))
     serving = [each for each in kernels if not is_refusal(each)]
+    if len(versions) == 1 and versions[0].source not in PACKAGES:  # there is no other version that could be meant
+        serving = [replace(each, unstated=tuple(u for u in each.unstated if u != "opsets")) for each in serving]
     for refusal in refusals:
         refused = _opsets(refusal, versions)
         serving = [
@@ -271,6 +273,7 @@ def with_providers(build: Build, providers: Collection[str]) -> Build:
         build,
         providers=tuple(name for name in build.providers if name in providers),
         kernels=tuple(kernel for kernel in build.kernels if kernel.provider in providers),
+        runtimes=tuple(name for name in build.runtimes if name in providers),
     )
 
 

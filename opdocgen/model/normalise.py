@@ -185,7 +185,8 @@ def normalise_kernel(kernel: Kernel) -> Kernel:
     types = {normalise_name(key): _types(spellings) for key, spellings in sorted(kernel.types.items())}
     domain, note = domain_name(normalise_name(kernel.domain)), _text(kernel.note).strip()
     name, provider = normalise_name(kernel.operator), normalise_provider(kernel.provider)
-    kernel = Kernel(name, provider, domain, kernel.first, kernel.last, types, kernel.opsets, kernel.partial, note)
+    terms = kernel.opsets, kernel.partial, note, kernel.unstated
+    kernel = Kernel(name, provider, domain, kernel.first, kernel.last, types, *terms)
     return kernel if kernel.opsets is None else _with_opsets(kernel)
 
 

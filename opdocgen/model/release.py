@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from typing import Any, Literal
 
 from opdocgen.base.ranges import earliest_end
 from opdocgen.model import DEFAULT_DOMAIN, OperatorKey, Schema, operator_order, qualified_name
@@ -130,6 +131,8 @@ class Kernel:
     """Whether it refuses some valid nodes of these types."""
     note: str = ""
     """What it can or cannot do, in a few words."""
+    unstated: tuple[Literal["opsets", "types"], ...] = ()
+    """What a vendor's table leaves open. The kernel then spans all opsets or types, and no page claims any of them."""
 
     @property
     def key(self) -> OperatorKey:
@@ -138,7 +141,7 @@ class Kernel:
 
 def kernel_order(kernel: Kernel) -> tuple[object, ...]:
     place = operator_order(kernel.key), kernel.provider, kernel.first, kernel.last or 0
-    return *place, sorted(kernel.types.items()), bool(kernel.opsets), kernel.partial, kernel.note
+    return *place, sorted(kernel.types.items()), bool(kernel.opsets), kernel.partial, kernel.note, kernel.unstated
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,6 +176,8 @@ class Build:
     """The providers whose kernels were listed. Of any other provider, nothing is known."""
     kernels: tuple[Kernel, ...] = ()
     """The kernels of all those providers, in `kernel_order`."""
+    runtimes: tuple[str, ...] = ()
+    """Those of the providers that are a runtime or converter of their own, with no CPU to fall back to."""
 
     @property
     def label(self) -> str:
@@ -228,6 +233,8 @@ class Release:
     """False for a wheel that was built without the descriptions of operators, inputs and outputs."""
     unlisted_providers: tuple[str, ...] = ()
     """Providers that the build has, but whose kernels it could not list on this machine. Snapshots do not keep this."""
+    notes: tuple[Any, ...] = field(default=(), compare=False, repr=False)
+    """The notes that a typed file has inside its operators, still unchecked. Snapshots do not keep them."""
 
     @property
     def name(self) -> str:

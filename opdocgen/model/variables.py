@@ -75,6 +75,11 @@ def main_variable(schema: Schema) -> str:
     return data_variables(schema)[0].name
 
 
+def is_untyped(schema: Schema) -> bool:
+    """Tells whether a kernel for `ANY_TYPE` takes every type. Otherwise that stands for types that are not stated."""
+    return data_variables(schema)[0].types == (ANY_TYPE,)
+
+
 def variable_of(schema: Schema, parameter: str) -> DataVariable | None:
     """Finds in one release's schema what `DataVariable.parameter` names in another's."""
     if not parameter:

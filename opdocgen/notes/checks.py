@@ -4,9 +4,10 @@ import ast
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 from opdocgen.base import OpdocgenError, log, unknown
 from opdocgen.base.documents import located
@@ -25,8 +26,18 @@ from opdocgen.model import (
 )
 from opdocgen.model.catalog import Catalog, Operator, with_dots
 from opdocgen.model.normalise import normalise_attribute
-from opdocgen.notes import SIDES, AttributeNote, Note, TypicalNode, parameter_notes, position_of, with_note
-from opdocgen.notes.reading import landing_paths, read_note, read_notes
+from opdocgen.notes import (
+    SIDES,
+    AttributeNote,
+    FrontMatter,
+    MemberNote,
+    Note,
+    TypicalNode,
+    parameter_notes,
+    position_of,
+    with_note,
+)
+from opdocgen.notes.reading import landing_paths, read_note, read_notes, with_text
 
 
 def _check_parameters(note: Note, operator: Operator) -> None:
@@ -62,16 +73,20 @@ def _check_repeats(note: Note) -> None:
                 raise OpdocgenError(f"{name!r} stands twice among the {kind}; remove one")
 
 
-def _check_reference(note: Note, operator: Operator) -> None:
-    """Only parses the source. Rendering runs none of it."""
-    if not note.facts.reference.strip():
-        return
+def parse_python(source: str, what: str = "it") -> ast.Module:
+    """Nothing that a note holds is ever run."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            statements = ast.parse(note.facts.reference).body
+            return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         cause = f"{error.msg} in its line {error.lineno}" if isinstance(error, SyntaxError) else "it cannot be parsed"
-        raise OpdocgenError(f"`reference` is no Python: {cause}; correct it") from None
+        raise OpdocgenError(f"{what} is no Python: {cause}; correct it") from None
+
+
+def _check_reference(note: Note, operator: Operator) -> None:
+    if not note.facts.reference.strip():
+        return
+    statements = parse_python(note.facts.reference, "`reference`").body
     defined = {each.name for each in statements if isinstance(each, ast.FunctionDef)}
     if operator.name.isidentifier() and operator.name not in defined:
         raise OpdocgenError(f"`reference` defines no function {operator.name}; name it after the operator")
@@ -187,6 +202,8 @@ class NoteChecker:
             return given
         # A user's operator may point to a standard one, which was perhaps not read.
         named = self._by_spelling.get(with_dots(given)) or self._published_by_spelling.get(with_dots(given))
+        if not named and any(not release.scope.covers((domain, given)) for release in self._catalog.releases):
+            return given if "." in given else qualified_name(domain, given)  # it may be one that a filter left out
         if not named:
             keys = [*self._operators, *self._published]
             spellings = [qualified_name(*key) if "." in given else key[1] for key in keys]
@@ -242,16 +259,52 @@ def checked_notes(notes: Iterable[Note], checker: NoteChecker) -> dict[OperatorK
     return checked
 
 
+_Record = TypeVar("_Record", FrontMatter, AttributeNote, MemberNote)
+
+
+def _over(later: _Record, earlier: _Record) -> _Record:
+    """Joins what is said of one operator or member in two places. Where both have a key, the later one counts."""
+    values = {}
+    for name in (each.name for each in fields(later)):
+        own, other = getattr(later, name), getattr(earlier, name)
+        if name in (*SIDES, "attributes"):
+            own = _members_over(own, other)
+        values[name] = other if own in (None, "", (), TypicalNode(), AttributeType.UNDEFINED) else own
+    return replace(later, **values)
+
+
+def _members_over(later: tuple[Any, ...], earlier: tuple[Any, ...]) -> tuple[Any, ...]:
+    others = {each.name: each for each in earlier}
+    joined = [_over(each, others.pop(each.name, each)) for each in later]
+    return (*joined, *others.values())
+
+
+def _with_typed(notes: list[Note], catalog: Catalog, inputs: InputTracker) -> list[Note]:
+    """Adds the keys that typed files have inside their operators. A note's own file comes before those."""
+    typed: dict[OperatorKey, Note] = {}
+    keys = {operator.key for operator in catalog.operators}
+    for note in (each for release in reversed(catalog.releases) for each in release.notes if each.key in keys):
+        earlier = typed.get(folded_key(note.key), note)
+        typed[folded_key(note.key)] = replace(note, facts=_over(note.facts, earlier.facts))
+    typed = {key: with_text(note, "", inputs) for key, note in typed.items()}
+    joined = []
+    for note in notes:
+        if other := typed.pop(folded_key(note.key), None):
+            note = replace(note, facts=_over(note.facts, other.facts), images=note.images + other.images)
+        joined.append(note)
+    return [*joined, *typed.values()]
+
+
 def notes_in(
-    folder: str | Path, catalog: Catalog, published: Collection[OperatorKey], inputs: InputTracker
+    folder: str | Path | None, catalog: Catalog, published: Collection[OperatorKey], inputs: InputTracker
 ) -> dict[OperatorKey, Note]:
     """Reads and checks a folder of notes. Its READMEs are checked too, though only a whole site shows them.
 
     A note may also name one of the `published` operators, which some release of onnxruntime has had.
     """
     checker = NoteChecker(catalog, published)
-    notes = checked_notes(read_notes(folder, inputs), checker)
-    for path, domain in landing_paths(folder, InputTracker()):
+    notes = checked_notes(_with_typed(read_notes(folder, inputs) if folder else [], catalog, inputs), checker)
+    for path, domain in landing_paths(folder, InputTracker()) if folder else ():
         if checker.lacks_domain(domain):
             log.warning("%s is not read: %s", path, unknown("domain", domain, catalog.domains))
         else:

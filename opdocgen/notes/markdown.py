@@ -136,6 +136,14 @@ def _headings(tokens: list[Token]) -> Iterator[_Heading]:
             yield _Heading(token.map[0], token.map[1], token.tag, words_of(tokens[position + 1]).strip())
 
 
+def _is_python(token: Token) -> bool:
+    return token.type == "fence" and token.info.strip().lower().partition(" ")[0] in _PYTHON
+
+
+def python_in(text: str) -> list[str]:
+    return [token.content for token in _parser().parse(text) if _is_python(token)]
+
+
 def split_examples(text: str) -> tuple[str, tuple[NoteExample, ...]]:
     """Takes the examples out of the text. Each runs from its heading to the next of the same or a higher level."""
     lines = text.split("\n")
@@ -145,7 +153,7 @@ def split_examples(text: str) -> tuple[str, tuple[NoteExample, ...]]:
     links = {name: "\n".join(lines[slice(*each["map"])]) for name, each in found.get("references", {}).items()}
     fence_lines, footnotes = [], []
     for token in tokens:
-        if token.map and token.type == "fence" and token.info.strip().lower().partition(" ")[0] in _PYTHON:
+        if token.map and _is_python(token):
             fence_lines.append(token.map[0])
         elif token.map and token.type == "footnote_reference_open" and token.level == 0:
             # Footnotes end the text, since the examples are not shown everywhere.

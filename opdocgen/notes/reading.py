@@ -39,25 +39,30 @@ def _names(given: tuple[str, ...]) -> tuple[str, ...]:
 def _front_matter(text: str, path: Path, keys: type[FrontMatter]) -> FrontMatter:
     found = documents.parse(text.encode(), path)
     with documents.located(path):
-        data = conversion.tidy(found[0] if found else {}, keys)
-        if isinstance(data, dict):
-            for attribute in entries_of(data, "attributes"):
-                for key in attribute.keys() & {"default", "allowed"}:
-                    attribute[key] = truths_as_numbers(attribute[key])
-        facts = conversion.build(data, keys)
-        return replace(
-            facts,
-            category=" ".join(facts.category.split()),
-            summary=" ".join(facts.summary.split()),
-            reference_omits=_names(facts.reference_omits),
-            made_by=tuple(replace(each, name=each.name.strip()) for each in facts.made_by),
-            aliases=_names(facts.aliases),
-            see_also=_names(facts.see_also),
-            replaced_by=_names(facts.replaced_by),
-            inputs=tuple(replace(each, name=each.name.strip()) for each in facts.inputs),
-            outputs=tuple(replace(each, name=each.name.strip()) for each in facts.outputs),
-            attributes=tuple(replace(each, name=each.name.strip()) for each in facts.attributes),
-        )
+        return facts_of(found[0] if found else {}, keys)
+
+
+def facts_of(given: object, keys: type[FrontMatter] = FrontMatter, place: str = "$") -> FrontMatter:
+    """Reads the keys of a note, whether from its front matter or from an operator of a typed file."""
+    data = conversion.tidy(given, keys, place)
+    if isinstance(data, dict):
+        for attribute in entries_of(data, "attributes"):
+            for key in attribute.keys() & {"default", "allowed"}:
+                attribute[key] = truths_as_numbers(attribute[key])
+    facts = conversion.build(data, keys, place)
+    return replace(
+        facts,
+        category=" ".join(facts.category.split()),
+        summary=" ".join(facts.summary.split()),
+        reference_omits=_names(facts.reference_omits),
+        made_by=tuple(replace(each, name=each.name.strip()) for each in facts.made_by),
+        aliases=_names(facts.aliases),
+        see_also=_names(facts.see_also),
+        replaced_by=_names(facts.replaced_by),
+        inputs=tuple(replace(each, name=each.name.strip()) for each in facts.inputs),
+        outputs=tuple(replace(each, name=each.name.strip()) for each in facts.outputs),
+        attributes=tuple(replace(each, name=each.name.strip()) for each in facts.attributes),
+    )
 
 
 def _opening_line(lines: list[str], keys: type[FrontMatter]) -> int | None:
@@ -108,7 +113,7 @@ def read_image(path: Path, reference: str, inputs: InputTracker) -> NoteImage:
     return NoteImage(reference, str(path), f"{stem}-{digest(content)[:8]}{path.suffix.lower()}".lower())
 
 
-def _with_text(note: Note, text: str, inputs: InputTracker) -> Note:
+def with_text(note: Note, text: str, inputs: InputTracker) -> Note:
     """Adds the text, and what the parser finds in it and in the descriptions of the members."""
     facts = note.facts
     texts = [text, *texts_of(facts)] if text.strip() else texts_of(facts)
@@ -144,7 +149,7 @@ def read_note(path: Path, inputs: InputTracker, keys: type[FrontMatter] = FrontM
     facts = _front_matter(yaml, path, keys) if yaml else keys()
     if len(text) > limits.TEXT_CHARACTERS:
         raise OpdocgenError(f"{path} is over the limit of {limits.TEXT_CHARACTERS:,} characters; shorten it")
-    return _with_text(Note(path.parent.name.strip(), path.stem.strip(), str(path), facts), text, inputs)
+    return with_text(Note(path.parent.name.strip(), path.stem.strip(), str(path), facts), text, inputs)
 
 
 def _is_landing(path: Path) -> bool:

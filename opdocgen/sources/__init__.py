@@ -1,17 +1,20 @@
 """Reads sources into one catalog."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from opdocgen.base import OpdocgenError
+from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.files import InputTracker, expanded, real
-from opdocgen.model import PACKAGES
+from opdocgen.history.published import first_versions
+from opdocgen.model import PACKAGES, OperatorKey
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.merging import merge
 from opdocgen.model.release import Release
-from opdocgen.sources.models import read_functions
+from opdocgen.notes import Note
+from opdocgen.sources.models import read_functions, with_equivalents
 from opdocgen.sources.own import (
     read_committed,
     read_data,
@@ -28,7 +31,6 @@ from opdocgen.sources.specs import SourceKind, Spec, is_plugin_package, parse_sp
 from opdocgen.sources.typed import Fault, Reading, Reference
 
 StrPath = str | os.PathLike[str]
-_MOST_FAULTS = 50
 
 
 class Loader:
@@ -65,6 +67,12 @@ class Loader:
         for spec in map(parse_spec, sources):
             inputs.include(self._inputs.get((spec, python), InputTracker()))
         return inputs
+
+    def forget(self, changed: Collection[Path]) -> None:
+        """Makes the next load read again each source that these real paths are, or may be, a part of."""
+        for key, inputs in self._inputs.items():
+            if inputs.folders or any(real(path) in changed for path in inputs.states):
+                self._readings.pop(key, None)
 
     def _read_all(self, sources: Sequence[str], python: str | None) -> list[Reading]:
         specs = [parse_spec(source) for source in sources]
@@ -111,6 +119,11 @@ class Loader:
                 return Reading((read_functions(Path(spec.name)),))
 
 
+def _file_and_line(message: str) -> tuple[str, int]:
+    match = re.match(r"(.*?):(\d+): ", message)
+    return (match[1], int(match[2])) if match else ("", 0)
+
+
 def _merged(readings: Sequence[Reading], *, is_complete: bool) -> Catalog:
     releases: list[Release] = []
     references: list[Reference] = []
@@ -124,8 +137,11 @@ def _merged(readings: Sequence[Reading], *, is_complete: bool) -> Catalog:
     left_out = {fault.operator for fault in faults if fault.is_definition}
     checkable = [reference for reference in references if reference.entry.operator not in left_out]
     messages = [fault.message for fault in faults] + reference_faults(checkable, catalog, is_complete=is_complete)
-    if len(messages) > _MOST_FAULTS:
-        messages[_MOST_FAULTS:] = [f"there are {len(messages) - _MOST_FAULTS:,} more faults; correct those above first"]
+    messages.sort(key=_file_and_line)
+    if len(messages) > limits.FAULTS:
+        messages[limits.FAULTS :] = [
+            f"there are {len(messages) - limits.FAULTS:,} more faults; correct those above first"
+        ]
     if messages:
         raise OpdocgenError(*messages)
     warn_of_bare_entries(catalog.releases)
@@ -136,3 +152,13 @@ def load(sources: StrPath | Iterable[StrPath] = PACKAGES, *, python: StrPath | N
     """Reads and merges sources, each written as for `--source`. `python` names another interpreter."""
     specs = [sources] if isinstance(sources, str | os.PathLike) else sources
     return Loader().load([os.fspath(spec) for spec in specs], os.fspath(python) if python else None)
+
+
+def load_notes(folder: str | Path | None, catalog: Catalog, inputs: InputTracker) -> dict[OperatorKey, Note]:
+    """Reads the notes, and checks them against the whole catalog, whatever is selected."""
+    if not (folder or any(release.notes for release in catalog.releases)):
+        return {}
+    from opdocgen.notes.checks import notes_in  # most runs have no notes
+
+    notes = notes_in(folder, catalog, first_versions(), inputs)
+    return {note.key: note for note in with_equivalents(list(notes.values()))}

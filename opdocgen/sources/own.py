@@ -29,10 +29,11 @@ def is_model(document: object) -> bool:
 
 def read_data(path: Path, inputs: InputTracker) -> Reading:
     """Reads a snapshot, a typed file, or the local functions of a model in JSON."""
-    found = documents.parse(inputs.read(path, documents.size_limit(path)), path)
+    content = inputs.read(path, documents.size_limit(path))
+    found = documents.parse(content, path)
     if any(map(is_model, found)):
         return Reading((read_functions(path),))
-    return from_documents(found, path.name, str(path))
+    return from_documents(found, path.name, path, content)
 
 
 def code_reading(records: Record, name: str, inputs: InputTracker) -> Reading:
@@ -82,10 +83,12 @@ def _as_one_release(name: str, parts: dict[Path, Release]) -> Release:
     builds = [build for part in parts.values() for build in part.builds]
     providers = tuple(sorted({provider for build in builds for provider in build.providers}))
     kernels = tuple(sorted({kernel for build in builds for kernel in build.kernels}, key=kernel_order))
+    runtimes = tuple(sorted({runtime for build in builds for runtime in build.runtimes}))
     return Release(
         name,
         schemas=sorted_schemas(schema for part in parts.values() for schema in part.schemas),
-        builds=(Build(name, "", providers, kernels),) if builds else (),
+        builds=(Build(name, "", providers, kernels, runtimes),) if builds else (),
+        notes=tuple(note for part in parts.values() for note in part.notes),
         examples=tuple(example for part in parts.values() for example in part.examples),
     )
 
@@ -106,7 +109,7 @@ def read_folder(folder: Path, tree: Tree) -> Reading:
         size += len(content)
         if size > limits.FOLDER_BYTES:
             raise too_large(folder, limits.FOLDER_BYTES)
-        reading = from_documents(documents.parse(content, place), name, str(place))
+        reading = from_documents(documents.parse(content, place), name, place, content)
         references += reading.references
         faults += reading.faults
         for release in reading.releases:
@@ -151,7 +154,8 @@ def read_committed_file(commit: Commit, path: Path) -> Reading:
     place = commit.label(path)
     if not is_data_file(path):
         raise OpdocgenError(f"{place} is no .yaml, .json or .py file; commit a snapshot of it, and name that")
-    return from_documents(documents.parse(commit.read(path, documents.size_limit(path)), place), path.name, str(place))
+    content = commit.read(path, documents.size_limit(path))
+    return from_documents(documents.parse(content, place), path.name, place, content)
 
 
 def _no_such_operator(entry: Kernel | Example, catalog: Catalog) -> OpdocgenError:
@@ -165,7 +169,7 @@ def _no_such_operator(entry: Kernel | Example, catalog: Catalog) -> OpdocgenErro
 class _Kernels:
     """Checks the typed kernels of one operator."""
 
-    def __init__(self, operator: Operator, kernels: Sequence[Kernel]) -> None:
+    def __init__(self, operator: Operator) -> None:
         self._operator = operator
         self._variables: set[str] = set()
         self._types: set[str] = set()
@@ -173,11 +177,6 @@ class _Kernels:
             self._variables.update(each.name for each in schema.type_constraints)
             self._variables.update(each.name for each in schema.parameters)
             self._types |= schema.types
-        self._served: dict[str, set[int]] = {}
-        """The versions for which each provider has a kernel."""
-        for kernel in kernels:
-            versions = served_versions(kernel, operator.versions)
-            self._served.setdefault(kernel.provider, set()).update(schema.version for schema in versions)
 
     def check(self, kernel: Kernel) -> None:
         for variable, types in kernel.types.items():
@@ -190,24 +189,13 @@ class _Kernels:
             raise OpdocgenError(f"`last` is {kernel.last}, which comes before `first`; correct one of them")
 
     def warn(self, reference: Reference, kernel: Kernel) -> None:
+        """Warns of a kernel that serves no version, and of a variable with only types that no node can have."""
         served = served_versions(kernel, self._operator.versions)
-        self._warn_of_versions(reference, kernel, served)
-        self._warn_of_types(reference, kernel, served)
-
-    def _warn_of_versions(self, reference: Reference, kernel: Kernel, served: Sequence[Schema]) -> None:
-        """Warns of a kernel that serves fewer versions than it seems to."""
-        if served and not reference.names_no_version:
-            return
-        problem, versions = "serves none of the versions", [schema.version for schema in self._operator.versions]
-        if served:
-            problem = "has no `first`, so it serves version 1 alone, and not"
-            versions = [version for version in versions if version not in self._served[kernel.provider]]
-        if versions:
-            numbers = ", ".join(map(str, versions))
-            log.warning("%s: the kernel %s %s; give it `opsets`, as in 6-21", reference.place, problem, numbers)
-
-    def _warn_of_types(self, reference: Reference, kernel: Kernel, served: Sequence[Schema]) -> None:
-        """Warns of a variable for which the kernel lists only types that no node can have."""
+        if not served:
+            numbers = ", ".join(str(schema.version) for schema in self._operator.versions)
+            log.warning(
+                "%s: the kernel serves none of the versions %s; give it `opsets`, as in 6-21", reference.place, numbers
+            )
         for variable, types in kernel.types.items():
             allowed: set[str] = set()
             for schema in served:
@@ -230,11 +218,7 @@ def reference_faults(references: Sequence[Reference], catalog: Catalog, *, is_co
     """
     operators = {operator.key: operator for operator in catalog.operators}
     names = {operator.name for operator in catalog.operators}
-    kernels: dict[OperatorKey, list[Kernel]] = {}
-    for reference in references:
-        if isinstance(reference.entry, Kernel) and reference.entry.key in operators:
-            kernels.setdefault(reference.entry.key, []).append(reference.entry)
-    checkers = {key: _Kernels(operators[key], listed) for key, listed in kernels.items()}
+    checkers = {key: _Kernels(operators[key]) for key in operators.keys() & {each.entry.key for each in references}}
     faults = []
     for reference in references:
         entry = reference.entry

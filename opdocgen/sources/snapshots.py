@@ -7,7 +7,7 @@ release, and says which of those entries are its own. So no schema or kernel is 
 import dataclasses
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, TypeVar
@@ -45,6 +45,8 @@ class SavedBuild:
     """The providers whose kernels were listed."""
     kernels: str | None = None
     """Its positions in the snapshot's `kernels`, as in `0-4,7`. If left out, it has all those of its providers."""
+    runtimes: tuple[str, ...] = ()
+    """Those of the providers that have no CPU to fall back to."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,10 +112,13 @@ def as_read_from(package: str, schema: Schema) -> Schema:
     if package != "onnxruntime":
         return replace(schema, source=package)
     inputs, outputs = _without_differentiability(schema.inputs), _without_differentiability(schema.outputs)
-    location = schema.location and replace(schema.location, line=None)
-    return replace(
-        schema, source=package, determinism=None, bodies=(), inputs=inputs, outputs=outputs, location=location
-    )
+    return replace(schema, source=package, determinism=None, bodies=(), inputs=inputs, outputs=outputs)
+
+
+def _without_line(schema: Schema) -> Schema:
+    """Compilers tell different lines of one definition, and a snapshot is the same on every system."""
+    has_line = schema.location and schema.location.line and schema.source in PACKAGES
+    return replace(schema, location=replace(schema.location, line=None)) if schema.location and has_line else schema
 
 
 def _at_positions(items: Sequence[T], positions: str) -> list[T]:
@@ -156,7 +161,7 @@ def saved_builds(package: Package) -> tuple[SavedBuild, ...]:
 def _build(saved: SavedBuild, all_kernels: Sequence[Kernel]) -> Build:
     kernels = all_kernels if saved.kernels is None else _at_positions(all_kernels, saved.kernels)
     own = {kernel for kernel in kernels if kernel.provider in saved.providers}
-    return Build(saved.name, saved.platform, saved.providers, tuple(sorted(own, key=kernel_order)))
+    return Build(saved.name, saved.platform, saved.providers, tuple(sorted(own, key=kernel_order)), saved.runtimes)
 
 
 def _examples(snapshot: Snapshot, held: list[list[Schema]]) -> list[list[Example]]:
@@ -214,7 +219,7 @@ class _Packer:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._entries = {(schema.key, schema.version): schema for schema in catalog.schemas}
+        self._entries = {(schema.key, schema.version): _without_line(schema) for schema in catalog.schemas}
         distinct = {kernel for release in catalog.releases for build in release.builds for kernel in build.kernels}
         self._kernels: dict[Kernel, int] = {each: i for i, each in enumerate(sorted(distinct, key=kernel_order))}
         self._others: list[Schema] = []
@@ -232,7 +237,7 @@ class _Packer:
 
     def _package(self, release: Release) -> Package:
         entries, others = [], []
-        for schema in release.schemas:
+        for schema in map(_without_line, release.schemas):
             if self._is_entry(release, schema):
                 entries.append(schema)
             else:
@@ -254,7 +259,7 @@ class _Packer:
         entry = self._entries.get((schema.key, schema.version))
         if entry is None:
             return False
-        return entry is schema or _content(as_read_from(release.package, entry)) == _content(schema)
+        return _content(as_read_from(release.package, entry)) == _content(schema)
 
     def _other_position(self, schema: Schema) -> int:
         position = self._other_positions.setdefault(_content(schema), len(self._others))
@@ -267,7 +272,7 @@ class _Packer:
         positions = None
         if len(build.kernels) < of_its_providers:
             positions = write_ranges(self._kernels[kernel] for kernel in build.kernels)
-        return SavedBuild(build.name, build.platform, build.providers, positions)
+        return SavedBuild(build.name, build.platform, build.providers, positions, build.runtimes)
 
 
 @cache
@@ -393,16 +398,15 @@ def _normalised_schemas(schemas: Iterable[Schema], source: str) -> tuple[Schema,
     return tuple(normalised)
 
 
-def _with_build_name(package: Package, name: str) -> Package:
-    renamed = [replace(build, name=" ".join(normalise_name(name).split())) for build in package.builds[:1]]
-    return replace(package, builds=(*renamed, *package.builds[1:]))
-
-
-def completed(snapshot: Snapshot, source: str, build: str = "") -> Snapshot:
-    """Finishes a snapshot whose entries are in canonical form already. `build` names its first build."""
+def completed(snapshot: Snapshot, source: str, build: str = "", runtimes: Collection[str] = ()) -> Snapshot:
+    """Finishes a snapshot whose entries are in canonical form. `build` and `runtimes` are of its first build."""
     packages = _packages(snapshot, snapshot.kernels, source)
-    if build:
-        packages = (_with_build_name(packages[0], build), *packages[1:])
+    if packages[0].builds and (build or runtimes):
+        first, *others = packages[0].builds
+        first = replace(
+            first, name=" ".join(normalise_name(build).split()) or first.name, runtimes=_providers(runtimes)
+        )
+        packages = (replace(packages[0], builds=(first, *others)), *packages[1:])
     check_writable(packages)
     for (name, version), count in Counter((each.short_name, each.version) for each in snapshot.operators).items():
         if count > 1:

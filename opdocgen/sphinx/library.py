@@ -19,7 +19,6 @@ from opdocgen.base import OpdocgenError, cache, conversion, documents
 from opdocgen.base.files import InputTracker, expanded, relative_address
 from opdocgen.changes.report import report
 from opdocgen.changes.schemas import between_opsets
-from opdocgen.config import load_notes
 from opdocgen.formats import Overrides, built_in_digest, overrides_in
 from opdocgen.formats.sphinx import ADDRESSES, EARLIER, NOTES, SNAPSHOT, page_names
 from opdocgen.formats.templating import Templates
@@ -34,7 +33,7 @@ from opdocgen.pages.indexes import type_blocks
 from opdocgen.pages.matrix import matrix_blocks
 from opdocgen.pages.site import Site
 from opdocgen.selection import Selection, check_opset, operators_across
-from opdocgen.sources import Loader
+from opdocgen.sources import Loader, load_notes
 from opdocgen.sources.specs import anchor_spec
 from opdocgen.text import Block, Section, paragraph, rst
 
@@ -200,9 +199,7 @@ class Library:
             catalogs = loader.load_each(list(map(str, earlier))) or None
             return Site(Content(loader.load([str(snapshot)]), catalogs, notes), ADDRESSES)
         catalog = loader.load(self._anchored(self._sources))
-        written = {}
-        if self._notes:
-            written = load_notes(self._conf_folder / expanded(self._notes), catalog, InputTracker())
+        written = load_notes(self._notes and self._conf_folder / expanded(self._notes), catalog, InputTracker())
         history: list[Catalog] | None = None if self._history else []
         if self._history is True:
             warn_if_newer(catalog)

@@ -25,7 +25,6 @@ from opdocgen.config import (
     Options,
     load_for,
     load_history,
-    load_notes,
     selection_of,
     split_names,
     with_chosen_providers,
@@ -35,13 +34,14 @@ from opdocgen.history.published import other_wheels
 from opdocgen.model.catalog import Catalog
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.merging import merge, narrowed
+from opdocgen.model.providers import CPU
 from opdocgen.model.release import Kernel, Release, first_runtime
 from opdocgen.notes import Notes, copied_image
 from opdocgen.notes.reading import read_image, read_landings
 from opdocgen.output import is_own_name
 from opdocgen.pages import DEFAULT_TITLE, Content, Identity
 from opdocgen.selection import resolve_provider
-from opdocgen.sources import Loader
+from opdocgen.sources import Loader, load_notes
 from opdocgen.sources.models import ModelUsage
 from opdocgen.sources.specs import parse_spec
 from opdocgen.walker import file_states
@@ -137,7 +137,7 @@ def _summary(model: ModelUsage, options: Options, loader: Loader) -> ModelSummar
 
     # Pages of a pinned release or a snapshot must not depend on what is installed.
     is_installed = INSTALLED in map(parse_spec, options.all_sources)
-    question = Question(python=options.python, sources=options.source or (), confirm=is_installed, loader=loader)
+    question = Question((), CPU, options.python, options.source or (), is_installed, loader)
     result = check_model(model.path, question)
     return ModelSummary(model.name, model.nodes, replace(result, path=model.name))
 
@@ -229,11 +229,12 @@ class _Cached(Struct, frozen=True):
 
 def _digest(content: Content, overrides: Overrides | None) -> str:
     libraries = file_states(str(spec.origin) for spec in map(find_spec, _LIBRARIES) if spec)
-    earlier = None if content.earlier is None else [each.releases for each in content.earlier]
+    catalogs = content.catalog, *(content.earlier or ())
+    releases = [[replace(release, notes=()) for release in each.releases] for each in catalogs]  # as `others` has them
     # Images are found by paths that hold from the working folder.
     others = ascii((content.notes, content.notes.written and Path.cwd(), content.model, content.identity))
     tools = built_in_digest(), list(libraries.values()), overrides is None
-    return cache.digest(content.catalog.releases, earlier, others, *tools)
+    return cache.digest(releases, content.earlier is None, others, *tools)
 
 
 def _images(content: Content) -> dict[str, bytes]:

@@ -90,7 +90,7 @@ kernels: [{operator: A, provider: %s}]
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}, *a{i}]\n" for i in range(40))
 BAD_FILES = {
-    "key.yaml": ("- {name: A, inputs: [{name: X, typ: T}]}", "`$.operators[0].inputs[0]`: unknown key 'typ'"),
+    "key.yaml": ("- {name: A, inputs: [{name: X, typ: T}]}", "`$.operators[0].inputs[0].typ`: unknown key 'typ'"),
     "enum.yaml": ("- {name: A, attributes: [{name: a, type: flaot}]}", "did you mean 'float'"),
     "type.yaml": ("- {name: A, version: one}", "`$.operators[0].version`"),
     "default.yaml": (
