@@ -1,12 +1,14 @@
 """Faults in the schemas themselves. A rule is a generator of (subject, message) pairs in the table RULES."""
 
+import ast
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from opdocgen.base import unknown
+from opdocgen.base import OpdocgenError, unknown
 from opdocgen.base.plain_yaml import cut_texts
 from opdocgen.history.support import last_running_opset, operator_support
 from opdocgen.model import (
@@ -23,10 +25,12 @@ from opdocgen.model import (
     shortest_float32,
     unused_constraints,
 )
-from opdocgen.model.catalog import Catalog
+from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.providers import short_provider
 from opdocgen.notes import Note
+from opdocgen.notes.checks import parse_python
+from opdocgen.notes.markdown import python_in
 from opdocgen.notes.reading import split_front_matter
 
 Faults = Iterator[tuple[str | None, str]]
@@ -171,7 +175,54 @@ RULES: dict[str, Callable[[Schema], Faults]] = {
 
 KERNEL_GAP = "kernel-gap"
 CUT_AT_COMMENT = "cut-at-comment"
-RULE_NAMES = (*RULES, KERNEL_GAP, CUT_AT_COMMENT)
+EXAMPLE_CONTRADICTED = "example-contradicted"
+RULE_NAMES = (*RULES, KERNEL_GAP, CUT_AT_COMMENT, EXAMPLE_CONTRADICTED)
+_NO_ATTRIBUTES = ("op_type", "inputs", "outputs", "name", "doc_string", "domain", "overload")
+
+
+def _given_attributes(source: str, name: str) -> Iterator[ast.keyword]:
+    """Finds the keywords of each `make_node` of the operator, and of each call of a function with its name."""
+    for call in (each for each in ast.walk(parse_python(source)) if isinstance(each, ast.Call)):
+        called = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
+        types = [*call.args[:1], *(each.value for each in call.keywords if each.arg == "op_type")]
+        if called == "make_node" and any(getattr(each, "value", None) == name for each in types):
+            yield from (each for each in call.keywords if each.arg and each.arg not in _NO_ATTRIBUTES)
+        elif called == name:
+            yield from (each for each in call.keywords if each.arg)
+
+
+def _example_faults(source: str, operator: Operator, note: Note | None) -> Faults:
+    """An example may be for any version, and a function takes its inputs by keyword too."""
+    names = {each.name for schema in operator.versions for each in schema.attributes}
+    inputs = {each.name for schema in operator.versions for each in schema.inputs}
+    allowed = {each.name: each.allowed for each in (note.facts.attributes if note else ()) if each.allowed}
+    try:
+        given = list(_given_attributes(source, operator.name))
+    except OpdocgenError as error:
+        yield None, str(error)
+        return
+    for name, node in ((str(each.arg), each.value) for each in given):
+        if name not in names | inputs and (names or not operator.latest.any_attribute):
+            yield name, str(unknown("attribute", name, names))
+        with suppress(ValueError, TypeError, OverflowError):  # the value is worked out, and nothing is run
+            value = ast.literal_eval(node)
+            for each in value if isinstance(value, list | tuple) else [value]:
+                each = shortest_float32(each) if isinstance(each, float) else each
+                each = each.decode(errors="replace") if isinstance(each, bytes) else each
+                if each is not None and each not in allowed.get(name, [each]):
+                    yield name, f"{name} cannot be {each!r}; choose from {', '.join(map(literal, allowed[name]))}"
+
+
+def _contradicted_examples(catalog: Catalog, notes: Mapping[OperatorKey, Note]) -> Iterator[Finding]:
+    typed = {each for release in catalog.releases if release.package not in PACKAGES for each in release.examples}
+    for operator in catalog.operators:
+        note, schema = notes.get(operator.key), operator.latest
+        sources = [(each.name, each.code) for each in operator.examples if each in typed]
+        sources += [(each.title, code) for each in (note.examples if note else ()) for code in python_in(each.text)]
+        for title, source in sources:
+            for subject, message in _example_faults(source, operator, note):
+                words = f"in {title!r}: {message}"
+                yield Finding(EXAMPLE_CONTRADICTED, schema.domain, schema.name, schema.version, subject, words)
 
 
 def _kernel_gaps(catalog: Catalog) -> Iterator[Finding]:
@@ -238,4 +289,6 @@ def lint(
         findings += _kernel_gaps(catalog)
     if CUT_AT_COMMENT in applied:
         findings += _cut_at_comments(catalog, notes, files)
+    if EXAMPLE_CONTRADICTED in applied:
+        findings += _contradicted_examples(catalog, notes)
     return findings
