@@ -27,7 +27,7 @@ from opdocgen.model.kernels import KernelSet, kernel_sets
 from opdocgen.model.merging import narrowed, with_releases
 from opdocgen.model.providers import declared_provider, provider_order, provider_spellings, short_provider
 from opdocgen.model.release import Release, Scope, is_named
-from opdocgen.model.variables import ANY_TYPE
+from opdocgen.model.variables import ANY_TYPE, is_untyped
 from opdocgen.sources.models import ModelUsage, read_usage
 
 Names = str | Iterable[str]
@@ -307,7 +307,7 @@ class Selection:
         for kernel_set in kernels:
             version = schema if opset else newest_running(kernel_set, operator, schema)
             for support in running(supported_types(kernel_set, version)) if version else ():
-                has_type = support.type == ANY_TYPE or self._wants_one_of([support.type])
+                has_type = self._wants_one_of([support.type]) or (support.type == ANY_TYPE and is_untyped(schema))
                 if has_type and (opset is None or support.includes(opset)):
                     return True
         return False

@@ -12,7 +12,7 @@ from opdocgen.changes import Change, Entry, KernelTypes
 from opdocgen.changes.schemas import compare, entry_between, pairs
 from opdocgen.model import PACKAGES, OperatorKey, Parameter, Schema
 from opdocgen.model.catalog import Catalog, Operator
-from opdocgen.model.kernels import Combination, KernelSet, kernel_sets, serves, subtract
+from opdocgen.model.kernels import Combination, KernelSet, kernel_sets, serves, subtract, unstated
 from opdocgen.model.merging import merged_versions
 from opdocgen.model.providers import short_provider
 from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Release, first_runtime
@@ -169,6 +169,8 @@ def _terms(kernel: Kernel, schema: Schema) -> str:
     first, last = max(kernel.first, schema.version), earliest_end(kernel.last, schema.until)
     if kernel.opsets and (first, last) != (schema.version, schema.until):
         words += f" at opsets {first}-{last or ''}"
+    if left_open := unstated(kernel, schema):
+        words += f", {' and '.join(left_open)} not stated"
     if kernel.note:
         words += f": {kernel.note}"
     return words
@@ -199,6 +201,14 @@ def kernel_changes(
     old_terms, new_terms = _stated_terms(old, before), _stated_terms(new, after)
     if old_terms and new_terms and old_terms != new_terms:
         yield Change("kernel-changed", provider, old_terms, new_terms, role)
+    is_open = any(
+        "types" in found.unstated
+        for side, schema in ((old, before), (new, after))
+        for each in side
+        for found in each.coverage(schema)
+    )
+    if old_rows and new_rows and is_open:
+        return
     with located(after.short_name):
         lost, gained = subtract(old_rows, new_rows), subtract(new_rows, old_rows)
     for rows, partly in ((lost.exact, False), (lost.partly, True)):

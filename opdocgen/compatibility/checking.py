@@ -11,12 +11,12 @@ from typing import Protocol
 
 from msgspec import Struct, field, structs
 
-from opdocgen.base import OpdocgenError
+from opdocgen.base import OpdocgenError, one_of
 from opdocgen.base.files import expanded
 from opdocgen.base.ranges import version_order
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.compatibility import FAILS, Compatibility, Problem, Verdict
-from opdocgen.compatibility.nodes import Diagnostic, NodeChecker, likeness
+from opdocgen.compatibility.nodes import Diagnostic, NodeChecker, RuntimeChecker, likeness
 from opdocgen.compatibility.remedies import CAST, Excess, Remedies, allowing_opset, exceeded_limits, for_fallback
 from opdocgen.compatibility.sessions import Inquiry, Sessions, ask_targets
 from opdocgen.compatibility.targets import (
@@ -32,9 +32,11 @@ from opdocgen.compatibility.targets import (
     with_own,
 )
 from opdocgen.compatibility.values import choices, outcome_with_values
-from opdocgen.model import OperatorKey, Schema, short_name
+from opdocgen.model import PACKAGES, OperatorKey, Schema, short_name
 from opdocgen.model.conditions import list_traits
 from opdocgen.model.graph import Model, NodeSignature
+from opdocgen.model.providers import provider_spellings, short_provider
+from opdocgen.model.release import Release
 from opdocgen.sources import Loader
 from opdocgen.sources.models import read_models, read_optimized
 from opdocgen.sources.specs import INSTALLED
@@ -152,7 +154,7 @@ class Check:
         for groups, diagnostic in self._meeting([each.problems for each in outcomes]):
             problems.append(self._refusal(groups, diagnostic, checker, remedies))
         unchecked = list(self._remarks([each.unchecked for each in outcomes]))
-        if release.limits.ir_version is None:
+        if release.limits.ir_version is None and checker.release_set.runtime:
             unchecked.append(Problem("not-saved", None, None, None, (), "The snapshot lacks the release's limits"))
         sizes = list(zip(self._sizes, outcomes, strict=True))
         return Verdict(
@@ -204,6 +206,8 @@ class BatchResult(Struct, frozen=True):
     """The full name of the one that is tried before the CPU."""
     count_bases: dict[str, str]
     """With a provider, what each model's counts of nodes rest on."""
+    is_standalone: bool = False
+    """Whether the provider is a runtime of its own, so that each result has its verdict alone."""
 
 
 def _result(path: Path, verdicts: Sequence[Verdict]) -> Compatibility:
@@ -332,16 +336,45 @@ class _Batch:
         return f"a prediction, {'after the basic' if is_optimized else 'before any'} optimization"
 
 
+def _standalone(question: Question) -> RuntimeChecker | None:
+    """Finds the runtime that `provider` names. With nothing named, a runtime among the sources is what is meant."""
+    own = own_releases(question.sources, question.python, question.loader)
+    builds = {name: build for release in own for build in release.builds for name in build.runtimes}
+    given = (question.provider or "").strip().casefold()
+    chosen = [name for name in builds if given in map(str.casefold, provider_spellings(name))]
+    if not (question.provider or question.against):
+        chosen = list(builds)
+    if not chosen:
+        return None
+    if chosen[1:]:
+        raise OpdocgenError(
+            f"the sources have several runtimes; name {one_of(list(map(short_provider, chosen)))} with --provider"
+        )
+    if question.against:
+        raise OpdocgenError(
+            f"{short_provider(chosen[0])} is a runtime of its own, and in no onnxruntime; drop --against"
+        )
+    catalog = question.loader.load([*PACKAGES, *question.sources], question.python)
+    tables = [each for each in catalog.releases if chosen[0] in each.providers and each.package not in PACKAGES]
+    definitions = Release(builds[chosen[0]].name, schemas=tuple(catalog.schemas))
+    return RuntimeChecker(ReleaseSet([definitions, *tables]), chosen[0])
+
+
 def check_models(paths: Sequence[Path], question: Question, *, has_folder: bool = True) -> BatchResult:
     """Holds each model against the named releases or, with none named, against all published ones."""
     with tempfile.TemporaryDirectory(prefix="opdocgen-") as scratch:
         read = read_models(paths, Path(scratch))
         models = {path: each for path, each in read.items() if isinstance(each, Model)}
-        batch = _Batch(models, question, Path(scratch), has_folder=has_folder)
-        found = read | batch.verdicts()
+        if runtime := _standalone(question):
+            found = read | {path: [Check(model, ()).verdict(runtime)] for path, model in models.items()}
+            provider, bases = runtime.provider, {}
+        else:
+            batch = _Batch(models, question, Path(scratch), has_folder=has_folder)
+            found = read | batch.verdicts()
+            provider, bases = batch.provider, {str(path): batch.count_basis(path) for path in models}
     results = [_result(path, each) for path, each in found.items() if isinstance(each, list)]
     errors = {str(path): each for path, each in found.items() if isinstance(each, OpdocgenError)}
-    return BatchResult(results, errors, batch.provider, {str(path): batch.count_basis(path) for path in models})
+    return BatchResult(results, errors, provider, bases, bool(runtime))
 
 
 def check_model(path: Path, question: Question) -> Compatibility:

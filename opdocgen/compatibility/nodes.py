@@ -23,7 +23,7 @@ from opdocgen.model import (
     short_name,
 )
 from opdocgen.model.graph import FixedBody, NodeSignature, ValueTypes, bound_values, variable_types
-from opdocgen.model.kernels import KernelSet, kernel_types, serves
+from opdocgen.model.kernels import KernelSet, kernel_types, serves, unstated
 from opdocgen.model.providers import CPU, short_provider
 from opdocgen.model.release import Kernel
 from opdocgen.model.variables import data_variables
@@ -309,6 +309,16 @@ def _partial(fitting: list[Kernel]) -> tuple[Diagnostic, ...]:
     return (Diagnostic("partial-kernel", None, cause, "; ".join(notes)),)
 
 
+def _by_kernel(
+    signature: NodeSignature, schema: Schema, fitting: list[Kernel], fallbacks: tuple[Diagnostic, ...] = ()
+) -> Outcome:
+    unchecked = _untyped(signature)
+    if lacking := min((unstated(kernel, schema) for kernel in fitting), key=len):
+        cause = f"is listed by {short_provider(fitting[0].provider)}, with no {one_of(lacking)} stated"
+        unchecked = (Diagnostic("unknown-kernels", None, cause),)
+    return Outcome(fallbacks=fallbacks, unchecked=unchecked, mode=ExecutionMode.KERNEL, partial=_partial(fitting))
+
+
 def _may_have_unseen_body(signature: NodeSignature, schema: Schema) -> bool:
     # The installed onnx may be older than the release, and not know this version.
     is_unknown_to_onnx = schema.defined_by == "onnx" and (
@@ -470,7 +480,7 @@ class NodeChecker:
             return self._on_cpu(signature, schema, ())
         preferred = NodeKernels(signature, schema, kernel_sets[self.provider])
         if fitting := preferred.fitting():
-            return Outcome(unchecked=_untyped(signature), mode=ExecutionMode.KERNEL, partial=_partial(fitting))
+            return _by_kernel(signature, schema, fitting)
         return self._on_cpu(signature, schema, (self._no_kernel("fallback", preferred, self.provider),))
 
     def _on_cpu(self, signature: NodeSignature, schema: Schema, fallbacks: tuple[Diagnostic, ...]) -> Outcome:
@@ -479,9 +489,7 @@ class NodeChecker:
             return Outcome(unchecked=(_NOT_SAVED,), mode=ExecutionMode.UNKNOWN)
         on_cpu = NodeKernels(signature, schema, kernel_sets[CPU])
         if fitting := on_cpu.fitting():
-            return Outcome(
-                fallbacks=fallbacks, unchecked=unchecked, mode=ExecutionMode.KERNEL, partial=_partial(fitting)
-            )
+            return _by_kernel(signature, schema, fitting, fallbacks)
         expanded = self._expanded(signature, schema)
         if expanded and not expanded.problems:
             return expanded
@@ -537,3 +545,20 @@ class NodeChecker:
         return Outcome(
             tuple(problems[:1]), tuple(fallbacks[:1]), tuple(unchecked[:1]), mode, tuple(dict.fromkeys(partial))
         )
+
+
+class RuntimeChecker(NodeChecker):
+    """Does the same for a runtime or converter of its own, which runs what its table lists and nothing else."""
+
+    def running(self, signature: NodeSignature, schema: Schema) -> Outcome:
+        assert self.provider
+        kernels = NodeKernels(signature, schema, self.release_set.kernel_sets[self.provider])
+        if fitting := kernels.fitting():
+            return _by_kernel(signature, schema, fitting)
+        lack = self._no_kernel("no-kernel", kernels, self.provider)
+        if built_in_facts(signature.key).needs_kernel or kernels.refusal_notes:
+            return Outcome((lack,))
+        return Outcome(unchecked=(replace(lack, kind="unknown-kernels", hint="it may need none"),))
+
+    def _unknown(self, signature: NodeSignature) -> Diagnostic:
+        return Diagnostic("unknown-operator", None, f"is defined by no source at opset {signature.opset}")

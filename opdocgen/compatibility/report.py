@@ -128,6 +128,13 @@ def _placement(result: Compatibility, provider: str, basis: str) -> str:
 
 
 def _lines(result: Compatibility, report: BatchResult, is_history: bool) -> Iterator[str]:
+    if report.is_standalone:
+        [verdict] = result.releases
+        verb = "runs it" if verdict.loads else "cannot run it"
+        doubt = ", though not all can be told" if verdict.loads and verdict.unchecked else ""
+        yield f"{result.path}: by the table in {verdict.release}, {short_provider(str(report.provider))} {verb}{doubt}"
+        yield from (line[2:] for line in _details(verdict))
+        return
     if report.provider:
         yield f"{result.path}: {_placement(result, report.provider, report.count_bases[result.path])}"
     yield f"{result.path}: {headline(result, is_history)}"

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import structs
 
 from opdocgen.base import OpdocgenError, all_of, counted, log, unknown
-from opdocgen.changes import Entry, Step
+from opdocgen.changes import Change, Entry, Step
 from opdocgen.changes.releases import ReleaseSet, sides
 from opdocgen.changes.report import Texts, report
 from opdocgen.changes.schemas import between_opsets
@@ -17,10 +17,11 @@ from opdocgen.changes.wording import message, values
 from opdocgen.diffs.gate import is_version
 from opdocgen.diffs.impact import Losses, ModelImpact, moved_limits
 from opdocgen.history.published import other_wheels
+from opdocgen.history.support import operator_support
 from opdocgen.history.upgrades import between_releases
 from opdocgen.model import DEFAULT_DOMAIN, PACKAGES, OperatorKey, short_name
 from opdocgen.model.catalog import Catalog
-from opdocgen.model.kernels import KernelSet
+from opdocgen.model.kernels import KernelSet, kernel_sets
 from opdocgen.model.merging import merge, with_releases
 from opdocgen.model.providers import PROVIDERS, provider_order, short_provider
 from opdocgen.model.release import Release, first_runtime
@@ -51,11 +52,36 @@ def _from_the_models_opset(opsets: Sequence[int], model: ModelUsage, domain: str
     return [own, *opsets[1:]]
 
 
+def _to_do(catalog: Catalog, selection: Selection, tables: Sequence[KernelSet], old: int, new: int) -> Step:
+    """Gives what a backend must do for an opset: the changes of what it supports, and the kernels that it lacks."""
+    [table, *_], entries = tables, []
+    operators = operators_across(catalog, replace(selection, provider=None), [old, new])
+    changed = {entry.operator.key: entry for entry in between_opsets(operators, old, new).entries}
+    for operator in operators:
+        supports = list(filter(None, (operator_support(each, operator) for each in tables)))
+        if not supports:
+            continue
+        ran, runs = (any(each.runs_at(opset) for each in supports) for opset in (old, new))
+        was_usable, is_usable = (supports[0].is_counted_at(opset) for opset in (old, new))
+        entry, schema = changed.get(operator.key), operator.at(new)
+        if schema and is_usable and not runs and (ran or not was_usable):
+            kind = "kernel-missing" if ran else "kernel-needed"
+            lack = Change(kind, table.provider, role=short_provider(table.provider), remark=table.label)
+            entry = entry or Entry(operator, schema.version, schema.version, ())
+            entries.append(structs.replace(entry, changes=(lack, *entry.changes) if ran else (lack,)))
+        elif entry and (ran or runs):
+            entries.append(entry)
+    return Step(old, new, tuple(entries))
+
+
 def opset_steps(catalog: Catalog, selection: Selection, opsets: Sequence[int]) -> list[Step]:
     """Gives the step from each opset to the next. With a model, a lone opset is reached from the model's own."""
     checked = selection.checked(catalog)
     if checked.model:
         opsets = _from_the_models_opset(opsets, checked.model, _compared_domain(catalog, checked))
+    tables = [each for each in kernel_sets(catalog.releases) if each.provider == checked.provider]
+    if tables and not (checked.model or any(each.known_provider for each in tables)):
+        return [_to_do(catalog, checked, tables, old, new) for old, new in pairwise(opsets)]
     operators = operators_across(catalog, checked, opsets)
     steps = [between_opsets(operators, old, new) for old, new in pairwise(opsets)]
     if not checked.model:

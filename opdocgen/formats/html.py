@@ -32,7 +32,7 @@ from opdocgen.model.datatypes import spellings_of
 from opdocgen.model.kernels import KernelSet
 from opdocgen.model.providers import full_provider, provider_order, short_provider
 from opdocgen.model.release import Release, Scope
-from opdocgen.model.variables import ANY_TYPE
+from opdocgen.model.variables import ANY_TYPE, is_untyped
 from opdocgen.notes.showing import Addresses
 from opdocgen.pages import indexes
 from opdocgen.pages.phrases import member_anchors
@@ -90,7 +90,7 @@ def _running_facts(provider: str, schema: Schema, found: Iterable[TypeSupport]) 
     for support in running(found):
         alike.setdefault((support.first_opset, support.last_opset, support.conditions), []).append(support.type)
     for (first, last, conditions), types in alike.items():
-        elements = None if ANY_TYPE in types else _elements(types)
+        elements = None if ANY_TYPE in types and is_untyped(schema) else _elements(set(types) - {ANY_TYPE})
         yield Fact(short_provider(provider), schema.version, first, last, elements, condition_words(conditions))
 
 

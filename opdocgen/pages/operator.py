@@ -364,6 +364,8 @@ class VersionPage:
         words = f"Runs on {all_of([each.title for each in running])}" if running else "No provider runs this version"
         if unknown and not running:
             words = "Whether it runs cannot be told"
+        if listing := [each.title for each in unknown if each not in running and runs_now(each, self._schema)]:
+            words = f"{words}, and is listed by {all_of(listing)}" if running else f"Listed by {all_of(listing)}"
         anchor = ""
         if addresses.has_roles:
             anchor = self.anchors("support")[0]

@@ -250,10 +250,18 @@ def _cells(column: ProviderHistory, schema: Schema, opset: int | None) -> _Cells
             known[fate] = _cell(column, schema, narrowed)
         if known[fate] != _NOTHING:
             cells[type_] = known[fate]
+    coverage = column.builds[-1].coverage(schema) if column.builds and not column.builds[-1].known_provider else []
+    left_open = [each.unstated for each in coverage]
+    for place, cell in cells.items() if any(left_open) else ():
+        lacking = ["opsets"] * all("opsets" in each for each in left_open)
+        lacking += ["types"] * (place[1] == ANY_TYPE and any("types" in each for each in left_open))
+        if lacking and cell.sign != NO:
+            remark = f"It is listed, and its {all_of(lacking)} are not stated. {cell.remark}".strip()
+            cells[place] = _Cell(UNKNOWN, remark=remark)
     return cells
 
 
-def _type_words(types: Sequence[str]) -> Inline:
+def type_words(types: Sequence[str]) -> Inline:
     """Lists tensors by their elements, and other types by their containers."""
     if list(types) == [ANY_TYPE]:
         return phrase("Any type")
@@ -282,7 +290,7 @@ def _rows(by_column: Mapping[ProviderHistory, _Cells], variable: DataVariable) -
         groups.setdefault(row, []).append(type_)
     rows = []
     for row in sorted(groups, key=lambda row: sum(cell.sign == NO for cell in row)):
-        label = _type_words(groups[row])
+        label = type_words(groups[row])
         if set(row) == {_NOTHING} and len(groups[row]) > _MOST_LISTED:
             label = phrase("All other types" if len(groups) > 1 else "All types")
         rows.append((label, row))

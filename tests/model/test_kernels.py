@@ -244,7 +244,6 @@ def test_a_slip_in_a_typed_kernel_of_another_sources_operator(fields, said):
 
 
 def test_a_typed_kernel_names_the_versions_that_it_leaves_out():
-    assert "serves version 1 alone, and not 11, 22" in run("list", *typed_kernel("operator: Conv")).stderr
     assert "serves none of the versions 1, 11, 22" in run("list", *typed_kernel("operator: Conv, first: 12")).stderr
     assert run("list", *typed_kernel("operator: Conv, first: 1")).stderr == ""
 
