@@ -1,4 +1,4 @@
-provider: Acme
+runtime: Acme
 build: Acme SDK 3.1
 kernels:
   - {operator: Conv, opsets: 11-21, types: [float], partial: true, note: 2-D only}

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from opdocgen.base import all_of
 from opdocgen.compatibility.report import model_section
 from opdocgen.formats.templating import Templates
+from opdocgen.model.providers import short_provider
 from opdocgen.notes.showing import Addresses
+from opdocgen.pages import COMPARISON, SUPPORT
 from opdocgen.pages.site import Site
 from opdocgen.pages.support_page import compared, support_page
 from opdocgen.selection import no_kernels
-from opdocgen.text import markdown
+from opdocgen.text import markdown, paragraph
 
 MARKUP = markdown
 ADDRESSES = Addresses(suffix=".md", is_site=True)
@@ -41,13 +43,14 @@ def summary(site: Site, templates: Templates) -> str:
 
 
 def support(site: Site, templates: Templates) -> str:
-    pages = [support_page(kernel_set, site.catalog) for kernel_set in site.kernel_sets]
-    providers = list(dict.fromkeys(page.provider for page in pages))
+    providers = list(dict.fromkeys(short_provider(each.provider) for each in site.kernel_sets))
     if not providers:
         raise no_kernels()
-    if len(providers) > 1:
-        name = "markdown/support-comparison.md.jinja"
-        return templates.render(
-            name, site=site, pages=pages, providers=all_of(providers), domains=compared(pages, site.domains)
-        )
-    return templates.render("markdown/support.md.jinja", site=site, pages=pages)
+    if providers[1:]:
+        blocks = [*paragraph(COMPARISON), *compared(site.kernel_sets, site.catalog)]
+    else:
+        blocks = [
+            *paragraph(SUPPORT),
+            *(block for each in site.kernel_sets for block in support_page(each, site.catalog)),
+        ]
+    return templates.render("markdown/support.md.jinja", site=site, providers=all_of(providers), content=blocks)

@@ -51,15 +51,10 @@ PROMOTION = (
     "only show what NumPy does. A 64-bit integer can lose precision on the way to double. Types that NumPy itself "
     "lacks are left out."
 )
-COMPARISON = (
-    "For each domain, the first table counts the operators that run at each opset, without deprecated operators and "
-    "onnxruntime's extensions. The second gives the opsets at which some type of each operator runs. A partial kernel "
-    "refuses some valid nodes. The page of a single provider also has the types."
-)
+COMPARISON = "A cell has the opsets at which some type of the operator runs. A partial kernel refuses some valid nodes."
 SUPPORT = (
-    "An operator is supported if some type of it runs, and partial if its kernel refuses some valid nodes. The status "
-    "is that at the last opset at which it runs, unless one opset was chosen. A gap is a later opset that has the "
-    "operator, and at which it does not run. The counts leave out deprecated operators and onnxruntime's extensions."
+    "The types are those at the last opset at which an operator runs, unless one opset was chosen. A partial kernel "
+    "refuses some valid nodes."
 )
 
 

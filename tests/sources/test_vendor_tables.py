@@ -47,8 +47,8 @@ def test_an_unsupported_operator_keeps_its_reason_and_runs_nowhere():
     assert "**Acme** does not support it: Needs dynamic shapes" in run("show", "NonZero", *SOURCES).stdout
     assert run("list", "--provider", "acme", *SOURCES).stdout.split("\t")[0] == "ai.onnx.Resize"
     page = run("render", "--format", "support", "--providers", "Acme", *SOURCES).stdout
-    assert "| NonZero | unsupported |  |  |  | Needs dynamic shapes |" in page
-    assert "The kernels are those of Acme SDK 3.1." in page
+    assert "NonZero.html) | No |  | Needs dynamic shapes |" in page
+    assert "This is as in Acme SDK 3.1." in page
 
 
 def test_a_snapshot_keeps_all_of_it():
@@ -62,7 +62,7 @@ def test_several_providers_stand_side_by_side():
     write("acme.yaml", ACME.replace("Needs dynamic shapes", '"`<b>a | b</b>`"').replace("3.1", "<i>3</i>"))
     page = github(run("render", "--format", "support", "--opset", "14", *SOURCES).stdout)
     rows = {row.td.get_text(): [cell.get_text() for cell in row.select("td")[1:]] for row in page.select("tbody tr")}
-    assert [each.get_text() for each in page.select("table")[1].select("th")] == ["Operator", "Acme", "Other"]
+    assert [each.get_text() for each in page.select("table")[0].select("th")] == ["Operator", "Acme", "Other"]
     assert rows["Resize"] == ["10 to 14", "No"]
     assert rows["Relu"] == ["No", "6 to 12, 14+"]
     assert rows["NonZero"] == ["No<b>a | b</b>", "No"]
