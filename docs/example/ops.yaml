@@ -1,7 +1,9 @@
+domain: com.example
 operators:
   - name: ScaledTanh
-    domain: com.example
+    summary: Applies a scaled hyperbolic tangent to each element.
     doc: Computes Y = alpha*tanh(beta*X), element by element.
+    category: Activations
     attributes:
       - {name: alpha, default: 1.7159, description: Scales the result.}
       - {name: beta, default: 0.6667, description: Scales the input.}

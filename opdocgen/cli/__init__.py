@@ -14,6 +14,8 @@ from opdocgen.base import OpdocgenError, unknown
 from opdocgen.cli.terminal import say
 
 _COMMANDS = {
+    "init": "project.init",
+    "serve": "project.serve",
     "render": "render.render",
     "show": "lookup.show",
     "search": "lookup.search_operators",

@@ -63,7 +63,7 @@ def install(clone, monkeypatch):
         [text] = [text for text in code_blocks(ROOT / "docs" / "tutorial.md", "yaml") if text.startswith("repos:")]
         [repository] = yaml.safe_load(text)["repos"]
         repository.update(repo=str(clone), rev=git("rev-parse", "HEAD", cwd=clone).strip())
-        repository["hooks"][0].update(hook)
+        repository["hooks"] = [repository["hooks"][0] | hook]
         write(".pre-commit-config.yaml", yaml.safe_dump({"repos": [repository, TIDYING_HOOKS]}))
         call(sys.executable, "-m", "pre_commit", "install")
 

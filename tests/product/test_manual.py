@@ -61,8 +61,9 @@ def test_commands_run_and_print_what_is_shown(page, monkeypatch):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.org")
     shutil.copy(NETWORKS / "light_densenet121.onnx", "model.onnx")
-    shutil.copy(EXAMPLE / "ops.yaml", ".")
-    shutil.copy(EXAMPLE / "README.md", ".")
+    if page.name != "tutorial.md":  # that one starts from nothing
+        shutil.copy(EXAMPLE / "ops.yaml", ".")
+        shutil.copy(EXAMPLE / "README.md", ".")
     for name, text in files_shown(page):
         write(name, text)
     for line, shown in commands(page):
