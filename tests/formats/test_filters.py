@@ -23,8 +23,8 @@ def cells(page):
         # A map stands under the type of its values.
         elements = re.findall(r"\w+", re.sub(r"map\(\w+,", "", label.rpartition(": ")[2]))
         for provider, cell in zip(head[1:], row, strict=True):
-            for element in elements if cell[0].isdigit() else ():
-                found[provider, element] = found.get((provider, element), False) or bool(re.search(r"\(\d+\)", cell))
+            for element in elements if cell[0] in "✓◐" else ():
+                found[provider, element] = found.get((provider, element), False) or cell[0] == "◐"
     return found
 
 
@@ -50,6 +50,7 @@ def expected(tables, provider, type_):
 
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_list(tables, provider):
+    assert expected(tables, provider, "float")
     for type_ in TYPES:
         if wanted := expected(tables, provider, type_):
             lines = run("list", *CHOICE, "--provider", provider, "--type", type_).stdout.splitlines()

@@ -1,6 +1,7 @@
 """What a reader sees first, on a phone too, and how the chosen opset and filter go along."""
 
 import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -131,10 +132,11 @@ def test_an_opsets_row_leads_to_its_operators_and_changes(visit):
 
 
 def test_the_search_recovers_from_a_failed_load(visit):
-    page = visit("index.html")
-    page.route("**/opdocgen-search.js", lambda route: route.abort())
+    run("render", "--format", "html", "--ops", "Relu", "-o", "small")
+    away = Path("small/opdocgen-search.js").rename("away.js")
+    page = visit("index.html", "small")
     page.locator("#search").fill("Conv")
     expect(page.locator("#results")).to_contain_text("could not be loaded")
-    page.unroute("**/opdocgen-search.js")
+    away.rename("small/opdocgen-search.js")
     page.locator("#search").fill("Relu")
     expect(page.locator("#results a strong").first).to_have_text("Relu")

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from urllib.parse import unquote
 
 import onnx
@@ -28,7 +29,7 @@ def test_no_text_is_lost_and_no_link_is_broken(site, live_onnx, live_ort):
     for name, page in pages.items():
         assert len(ids[name]) == len(set(ids[name])), name
         for link in page.select("a[href]:not([href^=http])"):
-            file, _, anchor = link["href"].partition("#")
+            file, _, anchor = re.sub(r"\?[^#]*", "", link["href"]).partition("#")
             target = posixpath.normpath(posixpath.join(posixpath.dirname(name), file)) if file else name
             assert unquote(anchor) in ["", *ids[target]], (name, link)
     for (domain, name, version), schema in {key(each): each for each in [*live_ort, *live_onnx]}.items():
@@ -125,9 +126,9 @@ def test_without_javascript_everything_is_there(visit):
     page = visit("ai.onnx/Conv.html", java_script_enabled=False)
     expect(page.locator(".version:visible")).to_have_count(3)
     expect(page.locator("input:visible, select:visible")).to_have_count(0)
-    expect(
-        visit("index.html", java_script_enabled=False).get_by_role("link", name="FastGelu", exact=True)
-    ).to_be_visible()
+    page = visit("index.html", java_script_enabled=False)
+    page.locator("a[href^='com.microsoft/']", has_text="Activations").click()
+    expect(page.get_by_role("link", name="FastGelu", exact=True).first).to_be_in_viewport()
 
 
 @needs_chromium

@@ -136,7 +136,7 @@ def test_on_a_phone_wide_things_scroll_in_their_own_box(visit):
     drawing = visit("ai.onnx/AffineGrid.html", width=390).locator("[id$=description] pre").first
     assert drawing.evaluate("pre => getComputedStyle(pre).whiteSpace") == "pre"
     page = visit("com.microsoft/CDist.html", width=390)
-    button, code = (page.locator(f".example {each}").bounding_box() for each in ("button", "pre"))
+    button, code = (page.locator(f".example {each}").first.bounding_box() for each in ("button", "pre"))
     assert button["y"] + button["height"] <= code["y"] + 1
 
 
@@ -184,9 +184,9 @@ def test_the_main_paths_in_firefox_under_a_sub_path(site):
         above, below = shown("math[display=block] mfrac")[0].find_elements(By.XPATH, "*")
         assert above.rect["y"] + above.rect["height"] <= below.rect["y"]
         Select(firefox.find_element(By.ID, "opset")).select_by_visible_text("17")
-        assert [each.text for each in shown(".version > h2")] == ["Version 17"]
+        assert [each.get_attribute("id") for each in shown(".version")] == ["version-17"]
         firefox.back()
-        wait(lambda: [each.text for each in shown(".version > h2")] == ["Version 20"])
+        wait(lambda: [each.get_attribute("id") for each in shown(".version")] == ["version-20"])
         firefox.get(f"{top}/onnx__Conv.html#conv-11")
         wait(lambda: "ai.onnx/Conv.html?opset=11" in firefox.current_url)
         server.shutdown()

@@ -1,5 +1,6 @@
 """Every command and format on a real Windows Python under Wine, against the same run on Linux."""
 
+import re
 import shutil
 import subprocess
 from importlib import metadata
@@ -61,6 +62,11 @@ def windows(tmp_path_factory):
         yield system
 
 
+def without_lines(content):
+    """A wheel for Windows tells the last line of a schema's definition, and one for Linux the first."""
+    return re.sub(rb"(\.(?:cc|h))(?:#L|:)\d+", rb"\1", content)
+
+
 class Sides:
     """Two checkouts of one project. That for Windows has CRLF line ends."""
 
@@ -101,7 +107,7 @@ class Sides:
         """Runs a command on both sides, with backslashes on Windows."""
         expected = self.on_linux(*arguments, status=status)
         done = self.on_windows(*(str(each).replace("/", "\\") for each in arguments), status=status)
-        assert (done.stdout, done.stderr) == (expected.stdout, expected.stderr)
+        assert (without_lines(done.stdout), done.stderr) == (without_lines(expected.stdout), expected.stderr)
         return done.stdout.decode()
 
     def same_files(self, *arguments):
@@ -110,6 +116,11 @@ class Sides:
         self.on_windows("render", *arguments, "-o", windows_path(self.windows / "la sortie/où") + "\\")
         expected, written = tree(self.linux / "la sortie"), tree(self.windows / "la sortie")
         assert written.keys() == expected.keys()
+        if "html" in arguments:
+            del written["où/.opdocgen-manifest.json"], expected["où/.opdocgen-manifest.json"]
+            written, expected = (
+                {name: without_lines(each) for name, each in side.items()} for side in (written, expected)
+            )
         assert [name for name in expected if written[name] != expected[name]] == []
         return written
 
