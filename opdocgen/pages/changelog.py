@@ -1,5 +1,6 @@
 """What a changelog says: each release once, for all domains, and then the opsets of each domain."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
 
@@ -37,6 +38,12 @@ class Chapter(Struct, frozen=True):
     domain: str = ""
     events: tuple[Event, ...] = ()
     """There are two if only some of a release's changes are known to have come with it."""
+
+    @property
+    def sphinx_anchors(self) -> list[str]:
+        """The further ones of a release, as Sphinx spells them."""
+        domains = dict.fromkeys(entry.operator.domain for event in self.events for entry in event.entries)
+        return [re.sub(r"[^a-z0-9]+", "-", f"{self.title} for {each}".lower()).strip("-") for each in domains]
 
 
 class Part(Struct, frozen=True):

@@ -44,9 +44,10 @@ function addCopyButtons(operator) {
 
 // An operator's page is in no sidebar, so its domain is shown as the current entry in its place.
 function markDomain(trail) {
-  const domain = [...trail.querySelectorAll("a")][1];
-  for (const link of document.querySelectorAll("li[class*=toctree-l] > a")) {
-    if (link.href !== domain.href || link.closest(".toctree-wrapper")) continue;
+  const entries = [...document.querySelectorAll("li[class*=toctree-l] > a")].filter((each) => !each.closest(".toctree-wrapper"));
+  const [top, domain] = [...trail.querySelectorAll("a")].map((step) => entries.filter((each) => each.href === step.href));
+  // A theme that folds its sidebar lists only the top.
+  for (const link of domain.length ? domain : top) {
     link.classList.add("current");
     link.parentElement.classList.add("current-page", "active");
     for (let item = link.parentElement; item; item = item.parentElement.closest("li")) {

@@ -132,7 +132,7 @@ def test_every_kind_has_a_mirror_and_a_row():
     assert KINDS.keys() - covered == of_catalogs | {
         *("kernel-gained", "kernel-lost", "running-gained", "running-lost", "falls-back"),
         *("table-gained", "table-lost"),
-        *("kernel-changed", "kernel-missing", "limit-raised", "limit-lowered", "limit-exceeded"),
+        *("kernel-changed", "kernel-missing", "kernel-needed", "limit-raised", "limit-lowered", "limit-exceeded"),
         *("meaning-changed", "meaning-may-change", "text-tidied", "value-gained", "value-lost"),
         "platform-has",
         "platform-lacks",

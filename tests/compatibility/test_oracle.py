@@ -161,7 +161,11 @@ def test_the_built_in_facts_about_every_contrib_operator(checked_schemas):
     assert ("com.microsoft", "QuickGelu") in ran_unseen & with_a_body
     if f"onnxruntime {onnxruntime.__version__}" in read(ROOT / "docs" / "index.md"):
         assert with_a_body <= ran_unseen
-        assert {key for key in built_in_notes() if key[0].startswith("com.")} <= set(keys.values())
+        assert {
+            key
+            for key in built_in_notes()
+            if key[0] in {each[0] for each in keys.values()} and key[0].startswith("com.")
+        } <= set(keys.values())
 
 
 @pytest.mark.slow

@@ -66,5 +66,5 @@ def test_no_history_no_claim():
 def test_the_date_of_a_value_in_real_releases():
     Path("models").mkdir()
     save_model(BITS.format(8, 16), "models/bits.onnx")
-    assert " 8 (since 1.22.0)" in sentence("MatMulNBits", "since 1.22.0")
+    assert " 8 since 1.22.0," in sentence("MatMulNBits", "since 1.22.0")
     assert [any(real_errors("models", release).values()) for release in ("1.21.1", "1.22.0")] == [True, False]

@@ -72,7 +72,7 @@ def test_the_sphinx_changelog_has_the_releases_too():
     run("render", "--source", "rt-2.yaml", "--history", "rt-1.yaml", "--format", "sphinx", "-o", "site")
     sphinx_project({})
     sphinx_build()
-    section = html(read("site/_html/changelog.html")).find(id="rt-2-for-my-ops").get_text()
+    section = html(read("site/_html/changelog.html")).find(id="rt-2-for-my-ops").find_parent("section").get_text()
     assert "my.ops.B: is removed" in section
     assert "my.ops.C: is added" in section
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -37,10 +38,10 @@ def on_that_day(tmp_path_factory):
 
 def test_the_pages_keep_cuda_under_the_name_of_the_last_known_build(on_that_day, last_known):
     on_that_day("render", "--domains", "com.microsoft", "-o", "pages")
-    assert sum(b"**CUDA**, opset" in text for text in tree("pages").values()) > 80
-    text = github(read("pages/com.microsoft/GroupQueryAttention.md")).get_text()
-    assert f"CPU, opset 1, in onnxruntime {INSTALLED}" in text
-    assert f"CUDA, opset 1, in onnxruntime-gpu {last_known}" in text
+    assert sum(bool(re.search(rb"Runs on [^.]*CUDA", text)) for text in tree("pages").values()) > 80
+    text = github(read("pages/README.md")).get_text()
+    assert f"CPU is as in onnxruntime 1.16.0 to {INSTALLED}." in text
+    assert f"CUDA is as in onnxruntime-gpu 1.16.0 to {last_known}." in text
     assert f"onnxruntime-gpu {INSTALLED}" not in text
 
 

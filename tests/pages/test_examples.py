@@ -47,7 +47,7 @@ def test_every_example(pages, capsys):
             with warnings.catch_warnings(action="ignore"):
                 shared = ran(setup)
                 for code in others:
-                    exec(compile(code, name, "exec"), dict(shared))
+                    exec(compile(code, name, "exec"), shared if "def expect(" in code else dict(shared))
             count += len(others)
             capsys.readouterr()
     assert count > 400

@@ -15,6 +15,8 @@ from tests.helpers.kernel_cases import generators
 from tools.history.nodes import Probe, build, own_types, patterns_for
 from tools.history.sessions import sessions_of
 
+NEEDS_AVX512 = ("com.microsoft", "MatMulFpQ4")
+
 
 def probes(schema, node, coverage):
     """Gives models of the node, with the inputs of each known node of its operator in turn."""
@@ -45,7 +47,7 @@ def test_each_loads_and_runs():
     with sessions_of(cpu) as sessions:
         for operator in site.catalog.operators:
             # test_explanations.py runs the nodes that have cases.
-            for schema in operator.versions if operator.key not in generators() else ():
+            for schema in operator.versions if operator.key not in {*generators(), NEEDS_AVX512} else ():
                 if (coverage := cpu.coverage(schema)) and running(supported_types(cpu, schema)):
                     exec(VersionPage(site, operator, schema).node_call, names := {})
                     errors = []

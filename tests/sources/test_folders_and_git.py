@@ -36,7 +36,7 @@ def test_a_fault_names_its_file(repository):
     write("lib/ops/twin.yaml", ONE)
     assert "both lib/ops/one.yaml and lib/ops/twin.yaml" in refusal("list", "--source", "lib/ops")
     write("lib/ops/twin.yaml", "{name: Two, inptus: X}")
-    assert "lib/ops/twin.yaml: Two: at `$.operators[0]`" in refusal("list", "--source", "lib/ops")
+    assert "lib/ops/twin.yaml:1: Two: at `$.operators[0].inptus`" in refusal("list", "--source", "lib/ops")
     write("empty/note.md", "")
     assert "use --notes" in refusal("list", "--source", "empty")
     assert "cannot read gone" in refusal("list", "--source", "gone/")
@@ -195,8 +195,8 @@ def test_all_slips_are_told_at_once_with_their_operators():
     write("ops/kernels.yaml", f"kernels: [{', '.join(kernels)}]")
     write("ops/mine.yaml", "{name: Mine, version: first}")
     lines = run("list", "--source", "onnx", "--source", "ops", status=2).stderr.splitlines()
-    places = ["kernels.yaml: Abs", "kernels.yaml: Conv", "mine.yaml: Mine", "kernels.yaml: Cnov", "kernels.yaml: Neg"]
-    causes = ["the opsets '11 13'", "did you mean 'types'", "$.operators[0].version", "did you mean 'Conv'", "flaot"]
+    places = [*(f"kernels.yaml:1: {name}" for name in ("Abs", "Conv", "Cnov", "Neg")), "mine.yaml:1: Mine"]
+    causes = ["the opsets '11 13'", "did you mean 'types'", "did you mean 'Conv'", "flaot", "$.operators[0].version"]
     for line, place, cause in zip(lines, places, causes, strict=True):
         assert (line.startswith(f"opdocgen: error: ops/{place}: "), cause in line) == (True, True), line
 

@@ -73,7 +73,7 @@ def test_a_function_is_called(spec):
 
 def test_a_function_that_is_not_named_or_not_there_or_fails():
     write("ops.py", "def register():\n    raise ValueError('no')")
-    assert "name it as in ops.py:register" in refusal("list", "--source", "ops.py")
+    assert "name a function that does, as in ops.py:register" in refusal("list", "--source", "ops.py")
     assert "no function 'regster'; choose from register" in refusal("list", "--source", "ops.py:regster")
     assert "ops.py:2: ValueError: no" in refusal("list", "--source", "ops.py:register")
 

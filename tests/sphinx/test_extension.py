@@ -84,7 +84,10 @@ def test_an_incremental_build_rereads_only_what_changed():
 @pytest.mark.slow
 def test_a_parallel_build_loads_the_schemas_once():
     script = "from onnx.defs import *\nopen('loads', 'a').write('x')\nregister_schema(OpSchema('Mine', 'my', 1))"
-    pages = {f"p{i}.rst": page("Page", ".. onnx:operator:: Mine\n\n:onnx:op:`Mine`") for i in range(12)}
+    pages = {
+        f"p{i}.rst": page("Page", f".. onnx:operator:: Mine\n{'   :no-index:' if i else ''}\n\n:onnx:op:`Mine`")
+        for i in range(12)
+    }
     sphinx_project({**pages, "index.rst": TOCTREE, "ops.py": script}, "opdocgen_sources = ['ops.py']")
     sphinx_build("-j", "3")
     assert read("loads") == "x"

@@ -53,7 +53,7 @@ def test_a_duplicate_and_a_missing_member_are_warned_of_and_the_reference_keeps_
 @needs_chromium
 @pytest.mark.parametrize("theme", ["furo", "alabaster", "pydata_sphinx_theme", "sphinx_rtd_theme"])
 def test_a_theme_on_a_phone(browser, tmp_path, theme):
-    project("", f"html_theme = '{theme}'\nextensions.append('sphinx_copybutton')")
+    project("", f"html_title = 'Docs'\nhtml_theme = '{theme}'\nextensions.append('sphinx_copybutton')")
     sphinx_build()
     page = browser.new_page(viewport={"width": 390, "height": 800})
     for path in ("ai.onnx/Cast", "com.microsoft/GroupQueryAttention"):
@@ -62,7 +62,7 @@ def test_a_theme_on_a_phone(browser, tmp_path, theme):
     assert page.get_by_role("link", name="Runs on").bounding_box()["y"] < 800
     page.locator(".highlight-python").last.hover()
     assert page.locator("dl.onnx .highlight-python .copybtn:visible").count() == 0 < page.locator(".onnx-copy").count()
-    assert page.locator("li.current > a.current").first.text_content() == "com.microsoft" or theme.startswith("pydata")
+    assert page.locator("li.current > a.current").first.text_content() in ("com.microsoft", "ONNX operators")
 
     page.set_viewport_size({"width": 1200, "height": 150})
     page.goto((tmp_path / "site/_html/ops/ai.onnx/index.html").as_uri())

@@ -24,7 +24,7 @@ def site(tmp_path_factory):
 
 def items_under(entry, title):
     rubrics = [each for each in entry.select("p.rubric") if each.get_text().startswith(title)]
-    return rubrics[0].find_next_sibling("ul").find_all("li", recursive=False) if rubrics else []
+    return rubrics[0].find_next_sibling("dl").find_all("dd", recursive=False) if rubrics else []
 
 
 def test_no_text_is_lost(site, live_onnx, live_ort):
@@ -67,7 +67,7 @@ def test_the_sidebar_is_small_and_every_operator_is_two_clicks_away(site, catalo
 
 def test_a_page_lists_its_versions_and_its_parts(site):
     page = html(read(site / "ops/ai.onnx/Conv.html"))
-    assert "Versions: 22 (opsets 22+), 11 (opsets 11 to 21), 1 (opsets 1 to 10)" in " ".join(page.article.text.split())
+    assert "Versions: 22, 11, 1" in " ".join(page.article.text.split())
     contents = {each.get_text(): each["href"] for each in page.select(".toc-tree a")}
     assert page.find(id=contents["Attributes"][1:]).get_text() == "Attributes"
     assert page.find(id="ai.onnx.Conv-11-kernels")
