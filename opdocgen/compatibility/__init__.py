@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from msgspec import Struct
+
+from opdocgen.base import OpdocgenError
 from opdocgen.model import OperatorKey
 
 FAILS = "fails-when-run"
@@ -60,6 +63,20 @@ class Compatibility:
     """The first of `releases` that loads the model, or is predicted to."""
     releases: tuple[Verdict, ...]
     """Oldest first."""
+
+
+class BatchResult(Struct, frozen=True):
+    """The answers for some models."""
+
+    results: list[Compatibility]
+    errors: dict[str, OpdocgenError]
+    """Why each of the other files has no result."""
+    provider: str | None
+    """The full name of the one that is tried before the CPU."""
+    count_bases: dict[str, str]
+    """With a provider, what each model's counts of nodes rest on."""
+    is_standalone: bool = False
+    """Whether the provider is a runtime of its own, so that each result has its verdict alone."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from opdocgen.base import OpdocgenError, one_of
 from opdocgen.base.files import expanded
 from opdocgen.base.ranges import version_order
 from opdocgen.changes.releases import ReleaseSet
-from opdocgen.compatibility import FAILS, Compatibility, Problem, Verdict
+from opdocgen.compatibility import FAILS, BatchResult, Compatibility, Problem, Verdict
 from opdocgen.compatibility.nodes import Diagnostic, NodeChecker, RuntimeChecker, likeness
 from opdocgen.compatibility.remedies import CAST, Excess, Remedies, allowing_opset, exceeded_limits, for_fallback
 from opdocgen.compatibility.sessions import Inquiry, Sessions, ask_targets
@@ -194,20 +194,6 @@ class Question(Struct, frozen=True):
     confirm: bool = True
     loader: Loader = field(default_factory=Loader)
     """What reads the sources, and may have read them already."""
-
-
-class BatchResult(Struct, frozen=True):
-    """The answers for some models."""
-
-    results: list[Compatibility]
-    errors: dict[str, OpdocgenError]
-    """Why each of the other files has no result."""
-    provider: str | None
-    """The full name of the one that is tried before the CPU."""
-    count_bases: dict[str, str]
-    """With a provider, what each model's counts of nodes rest on."""
-    is_standalone: bool = False
-    """Whether the provider is a runtime of its own, so that each result has its verdict alone."""
 
 
 def _result(path: Path, verdicts: Sequence[Verdict]) -> Compatibility:

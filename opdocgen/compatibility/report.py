@@ -7,8 +7,7 @@ import msgspec
 
 from opdocgen.base import counted
 from opdocgen.changes.wording import node_names
-from opdocgen.compatibility import FAILS, Compatibility, ModelSummary, Problem, Verdict
-from opdocgen.compatibility.checking import BatchResult
+from opdocgen.compatibility import FAILS, BatchResult, Compatibility, ModelSummary, Problem, Verdict
 from opdocgen.history import published
 from opdocgen.model import operator_order, short_name
 from opdocgen.model.providers import CPU_PACKAGE, PROVIDERS, short_provider

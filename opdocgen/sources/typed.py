@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec import Struct, structs
+
 from opdocgen.base import OpdocgenError, conversion, limits, unknown
 from opdocgen.base.conversion import entries_of, fold, keys_to_type, truths_as_numbers
 from opdocgen.base.documents import located
@@ -74,8 +76,7 @@ class _Lines:
         return f"{self.path}:{plain_yaml.line_at(self._nodes[document], steps)}"
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(Struct, frozen=True):
     """Where an entry stands."""
 
     lines: _Lines
@@ -96,16 +97,14 @@ class Place:
         return self.worded(f"at `{self.path}`")
 
 
-@dataclass(frozen=True, slots=True)
-class Reference:
+class Reference(Struct, frozen=True):
     """A typed kernel or example, which is checked once the operators of all sources are known."""
 
     place: Place
     entry: Kernel | Example
 
 
-@dataclass(frozen=True, slots=True)
-class Fault:
+class Fault(Struct, frozen=True):
     """Why an entry was left out. All are reported together, so that one run is enough to correct a file."""
 
     message: str
@@ -114,8 +113,7 @@ class Fault:
     """Whether the entry is the operator itself, and no kernel or example of it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(Struct, frozen=True):
     """What one source gave."""
 
     releases: tuple[Release, ...]
@@ -123,8 +121,7 @@ class Reading:
     faults: tuple[Fault, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class _Entry:
+class _Entry(Struct, frozen=True):
     """An item of one of the three lists, as it was typed."""
 
     data: Any
@@ -285,7 +282,7 @@ class _File:
         for index, each in enumerate(
             conversion.items([examples] if isinstance(examples, str) else examples or [], Example)
         ):
-            place = replace(
+            place = structs.replace(
                 entry.place, steps=(*entry.place.steps, "examples", index), path=f"{path}.examples[{index}]"
             )
             shared = {"name": f"Example {index + 1}", "operator": place.operator}

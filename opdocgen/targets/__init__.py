@@ -57,6 +57,8 @@ _DESCRIPTORS = re.compile(r"/dev/fd|/proc/\d+/fd")
 
 _MOST_LINKS = 40
 _MANY_FILES = 1000
+_FEW_OPERATORS = 200
+"""Their pages are cached as they are, since compressing them would cost time and save little room."""
 
 
 # An upgrade of one of these can change a page.
@@ -279,7 +281,10 @@ def _render(target: Target, loader: Loader) -> Rendering:
     if cached is None or cached.content != digest or (overrides and not overrides.unchanged(cached.template_states)):
         log.info("Rendering %d operators", len(content.catalog.operators))
         rendered = chosen.render(content, templates or chosen.templates(overrides))
-        files = {name: zlib.compress(each.encode() if isinstance(each, str) else each, 1) for name, each in rendered}
+        level = int(len(content.catalog.operators) > _FEW_OPERATORS)
+        files = {
+            name: zlib.compress(each.encode() if isinstance(each, str) else each, level) for name, each in rendered
+        }
         cached = _Cached(digest, overrides.states if overrides else {}, files)
         cache.write(slot, cached)
         cache.prune()
