@@ -25,6 +25,7 @@ from opdocgen.targets import make_target, render_target
 HOST = "127.0.0.1"
 _STATE = "/.opdocgen-state"
 _TYPED_SUFFIXES = {*DATA_SUFFIXES, ".toml", ".py", ".md", ".jinja"}
+_TYPES = mimetypes.MimeTypes()  # without the registry of Windows, which may call a style sheet plain text
 _SCRIPT = """<script>
 (async (shown) => {
   const box = document.createElement("pre");
@@ -130,7 +131,7 @@ def _handler(preview: Preview) -> Callable[..., BaseHTTPRequestHandler]:
                 return
             (version, files), path = preview.site, unquote(urlsplit(self.path).path)
             name = path.removeprefix("/") + "index.html" * path.endswith("/")
-            content, type_ = files.get(name, _NO_PAGE), mimetypes.guess_type(name)[0] if name in files else "text/html"
+            content, type_ = files.get(name, _NO_PAGE), _TYPES.guess_type(name)[0] if name in files else "text/html"
             if path == _STATE:
                 content = json.dumps({"version": version, "error": "\n".join(preview.errors)}).encode()
             elif type_ == "text/html":

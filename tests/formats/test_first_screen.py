@@ -131,6 +131,11 @@ def test_an_opsets_row_leads_to_its_operators_and_changes(visit):
     expect(page.get_by_label("From")).to_have_value("17")
 
 
+def test_on_a_phone_the_versions_stay_at_the_very_top(visit):
+    page = visit("ai.onnx/Softmax.html#compatibility", width=PHONE)
+    assert page.locator(".versions").bounding_box()["y"] == 0
+
+
 def test_the_search_recovers_from_a_failed_load(visit):
     run("render", "--format", "html", "--ops", "Relu", "-o", "small")
     away = Path("small/opdocgen-search.js").rename("away.js")

@@ -195,6 +195,13 @@ def test_injection_keeps_the_line_ends_and_an_input_is_guarded_in_any_letter_cas
     assert b"both an input and the output" in sides.on_windows("render", *arguments, status=2).stderr
 
 
+def test_a_new_project(sides):
+    sides.same_output("init", "du code/schémas.py")
+    assert read(sides.windows / "opdocgen.toml") == read(sides.linux / "opdocgen.toml")
+    sides.same_output("lint")
+    sides.on_windows("render")
+
+
 def test_a_custom_op_library(sides):
     subprocess.run(["cc", "-shared", "-fPIC", "-w", "-o", sides.linux / "libops.so", DATA / "custom_ops.c"], check=True)
     subprocess.run([COMPILER, "-shared", "-w", "-o", sides.windows / "ops.dll", DATA / "custom_ops.c"], check=True)

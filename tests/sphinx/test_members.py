@@ -67,6 +67,6 @@ def test_a_theme_on_a_phone(browser, tmp_path, theme):
     page.set_viewport_size({"width": 1200, "height": 150})
     page.goto((tmp_path / "site/_html/ops/ai.onnx/index.html").as_uri())
     box = page.locator(".onnx-scroll").first
-    box.evaluate("box => box.scrollTop = 1000")
+    assert box.evaluate("box => (box.scrollTop = 40, box.scrollTop)") == 40
     assert abs(box.locator("th").first.bounding_box()["y"] - box.bounding_box()["y"]) < 5
     page.close()
