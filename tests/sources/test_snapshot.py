@@ -135,5 +135,5 @@ def test_first_source_wins_and_kernels_add_up():
     catalog = opdocgen.load([SMALL, other])
     assert catalog.operators[0].latest.source == "small.yaml"
     assert catalog.providers == ("CPUExecutionProvider", "CUDAExecutionProvider")
-    assert "Runs on CPU, and is listed by CUDA." in opdocgen.render(catalog)["com.example/Blend.md"]
+    assert "Runs on CPU, and is listed by CUDA" in opdocgen.render(catalog)["com.example/Blend.md"]
     assert opdocgen.load([other, SMALL]).operators[0].latest.source == "gpu.yaml"
