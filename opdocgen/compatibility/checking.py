@@ -232,10 +232,18 @@ def _on_running(loading: Verdict, predicted: Verdict) -> Verdict:
 class _Batch:
     """Holds some models that were read against the releases of one question."""
 
-    def __init__(self, models: Mapping[Path, Model], question: Question, scratch: Path, *, has_folder: bool) -> None:
+    def __init__(
+        self,
+        models: Mapping[Path, Model],
+        question: Question,
+        own: Sequence[Release],
+        scratch: Path,
+        *,
+        has_folder: bool,
+    ) -> None:
         self._models = models
         self._question = question
-        self._own = own_releases(question.sources, question.python, question.loader)
+        self._own = own
         self._installed = installed_point(question.loader, question.python) if question.confirm else None
         self._known, self._targets = self._releases(models.values())
         named_points = [each.release_set for each in self._targets if each.is_named]
@@ -322,9 +330,8 @@ class _Batch:
         return f"a prediction, {'after the basic' if is_optimized else 'before any'} optimization"
 
 
-def _standalone(question: Question) -> RuntimeChecker | None:
+def _standalone(question: Question, own: Sequence[Release]) -> RuntimeChecker | None:
     """Finds the runtime that `provider` names. With nothing named, a runtime among the sources is what is meant."""
-    own = own_releases(question.sources, question.python, question.loader)
     builds = {name: build for release in own for build in release.builds for name in build.runtimes}
     given = (question.provider or "").strip().casefold()
     chosen = [name for name in builds if given in map(str.casefold, provider_spellings(name))]
@@ -351,11 +358,12 @@ def check_models(paths: Sequence[Path], question: Question, *, has_folder: bool 
     with tempfile.TemporaryDirectory(prefix="opdocgen-") as scratch:
         read = read_models(paths, Path(scratch))
         models = {path: each for path, each in read.items() if isinstance(each, Model)}
-        if runtime := _standalone(question):
+        own = own_releases(question.sources, question.python, question.loader)
+        if runtime := _standalone(question, own):
             found = read | {path: [Check(model, ()).verdict(runtime)] for path, model in models.items()}
             provider, bases = runtime.provider, {}
         else:
-            batch = _Batch(models, question, Path(scratch), has_folder=has_folder)
+            batch = _Batch(models, question, own, Path(scratch), has_folder=has_folder)
             found = read | batch.verdicts()
             provider, bases = batch.provider, {str(path): batch.count_basis(path) for path in models}
     results = [_result(path, each) for path, each in found.items() if isinstance(each, list)]
