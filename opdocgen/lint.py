@@ -12,6 +12,7 @@ from opdocgen.base import OpdocgenError, unknown
 from opdocgen.base.plain_yaml import cut_texts
 from opdocgen.history.support import last_running_opset, operator_support
 from opdocgen.model import (
+    MAKE_NODE_ARGUMENTS,
     PACKAGES,
     Attribute,
     AttributeType,
@@ -177,7 +178,6 @@ KERNEL_GAP = "kernel-gap"
 CUT_AT_COMMENT = "cut-at-comment"
 EXAMPLE_CONTRADICTED = "example-contradicted"
 RULE_NAMES = (*RULES, KERNEL_GAP, CUT_AT_COMMENT, EXAMPLE_CONTRADICTED)
-_NO_ATTRIBUTES = ("op_type", "inputs", "outputs", "name", "doc_string", "domain", "overload")
 
 
 def _given_attributes(source: str, name: str) -> Iterator[ast.keyword]:
@@ -186,7 +186,7 @@ def _given_attributes(source: str, name: str) -> Iterator[ast.keyword]:
         called = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
         types = [*call.args[:1], *(each.value for each in call.keywords if each.arg == "op_type")]
         if called == "make_node" and any(getattr(each, "value", None) == name for each in types):
-            yield from (each for each in call.keywords if each.arg and each.arg not in _NO_ATTRIBUTES)
+            yield from (each for each in call.keywords if each.arg and each.arg not in MAKE_NODE_ARGUMENTS)
         elif called == name:
             yield from (each for each in call.keywords if each.arg)
 

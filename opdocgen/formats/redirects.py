@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from opdocgen.model import DEFAULT_DOMAIN
 from opdocgen.model.catalog import Operator
+from opdocgen.pages.phrases import onnx_page_name, sphinx_heading_anchor
 
 INDEX_LABEL = "l-onnx-operators"
 _PARTS = ("attributes", "inputs", "outputs", "type-constraints", "function-body")
@@ -45,10 +46,6 @@ def old_labels(operator: Operator) -> dict[int | None, list[str]]:
     return labels
 
 
-def _heading_anchor(*words: object) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", " ".join(map(str, words)).lower()).strip("-")
-
-
 def redirects(operator: Operator, page: str, part_anchor: Callable[[str], str]) -> Iterator[Redirect]:
     """`part_anchor` gives the new anchor of a part of the newest version, such as `inputs`, or of `history`."""
     versions, labels, domain = _old_versions(operator), old_labels(operator), _old_domain(operator)
@@ -56,9 +53,9 @@ def redirects(operator: Operator, page: str, part_anchor: Callable[[str], str]) 
         return
     anchors = {f"#{part}": f"#{part_anchor(part)}" for part in (*_PARTS, "examples")}
     for version in versions:
-        for old in (_heading_anchor(operator.name, version, domain), labels[version][0]):
+        for old in (sphinx_heading_anchor(operator.name, version, domain), labels[version][0]):
             anchors[f"#{old}"] = f"#version-{version}"
-    yield Redirect(f"onnx_{domain.replace('.', '')}_{operator.name}.html", operator.short_name, page, anchors)
+    yield Redirect(onnx_page_name(*operator.key), operator.short_name, page, anchors)
     for older, newer in combinations(versions, 2):
         file = f"text_diff_{operator.name}_{older}_{newer}.html"
         yield Redirect(file, operator.short_name, page, {}, f"#{part_anchor('history')}")

@@ -56,6 +56,8 @@ def finite(value: Default | None) -> Default | None:
     return None if value is None else scalar(value)
 
 
+MAKE_NODE_ARGUMENTS = ("op_type", "inputs", "outputs", "name", "doc_string", "domain", "overload")
+"""The keywords of onnx's `make_node` that are no attributes."""
 DEFAULT_DOMAIN = "ai.onnx"
 PACKAGES = ("onnx", "onnxruntime")
 

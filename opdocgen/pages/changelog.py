@@ -1,6 +1,5 @@
 """What a changelog says: each release once, for all domains, and then the opsets of each domain."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
 
@@ -15,6 +14,7 @@ from opdocgen.history.revisions import version_in
 from opdocgen.model import DEFAULT_DOMAIN, Schema, reference
 from opdocgen.model.catalog import Operator
 from opdocgen.notes import heading_anchor
+from opdocgen.pages.phrases import sphinx_heading_anchor
 from opdocgen.pages.site import Site
 from opdocgen.pages.support_table import gap_words
 from opdocgen.text import Block, ItemList, Paragraph, Span, joined, paragraph, phrase
@@ -43,7 +43,7 @@ class Chapter(Struct, frozen=True):
     def sphinx_anchors(self) -> list[str]:
         """The further ones of a release, as Sphinx spells them."""
         domains = dict.fromkeys(entry.operator.domain for event in self.events for entry in event.entries)
-        return [re.sub(r"[^a-z0-9]+", "-", f"{self.title} for {each}".lower()).strip("-") for each in domains]
+        return [sphinx_heading_anchor(self.title, "for", each) for each in domains]
 
 
 class Part(Struct, frozen=True):

@@ -13,6 +13,7 @@ from opdocgen.changes.wording import opset_range
 from opdocgen.history import TypeSupport
 from opdocgen.model import (
     DEFAULT_DOMAIN,
+    MAKE_NODE_ARGUMENTS,
     Attribute,
     AttributeType,
     Default,
@@ -89,6 +90,15 @@ def sphinx_anchor(schema: Schema) -> str:
     return name if re.fullmatch(r"[\w.-]+", name, re.ASCII) else f"onnx-{fingerprint(name)}"
 
 
+def sphinx_heading_anchor(*words: object) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", " ".join(map(str, words)).lower()).strip("-")
+
+
+def onnx_page_name(domain: str, name: str) -> str:
+    """Gives the file of an operator among onnx's own pages."""
+    return f"onnx_{'' if domain == DEFAULT_DOMAIN else domain.replace('.', '')}_{name}.html"
+
+
 def anchors_of(kind: str, names: Iterable[str]) -> list[str]:
     """Gives each member an anchor of its own, such as `input-X`."""
     anchors: dict[str, None] = {}
@@ -147,7 +157,6 @@ def combination(
     return joined(parts, separator) or phrase("any")
 
 
-_OWN_ARGUMENTS = ("op_type", "inputs", "outputs", "name", "doc_string", "domain", "overload")
 _PLACEHOLDERS = {
     AttributeType.FLOAT: "1.0",
     AttributeType.STRING: '""',
@@ -225,7 +234,7 @@ def node_call(
             value = _placeholder(attribute, allowed(name))
         else:
             continue
-        if name.isidentifier() and name.isascii() and not keyword.iskeyword(name) and name not in _OWN_ARGUMENTS:
+        if name.isidentifier() and name.isascii() and not keyword.iskeyword(name) and name not in MAKE_NODE_ARGUMENTS:
             arguments.append(f"{name}={value},{remark}")
         else:
             afterwards.append(f"node.attribute.append(helper.make_attribute({python_string(name)}, {value}))")

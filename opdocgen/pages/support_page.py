@@ -10,7 +10,7 @@ from opdocgen.base.ranges import consecutive
 from opdocgen.changes.wording import opset_range
 from opdocgen.history import ExecutionMode, TypeSupport
 from opdocgen.history.support import OperatorSupport, Status, operator_support, running
-from opdocgen.model import DEFAULT_DOMAIN, Schema, datatypes
+from opdocgen.model import Schema, datatypes
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import Coverage, KernelSet
 from opdocgen.model.providers import short_provider
@@ -22,7 +22,7 @@ from opdocgen.text.parser import parse_line
 
 NO, CANNOT_TELL, NOT_STATED = "No", "Cannot tell", "Not stated"
 _MODES = {ExecutionMode.FUNCTION: "through its body", ExecutionMode.CAST: "through casts"}
-_ONNX_PAGE = "https://onnx.ai/onnx/operators/onnx_{}_{}.html"
+_ONNX_PAGES = "https://onnx.ai/onnx/operators/"
 _CONTRIB_PAGE = "https://github.com/microsoft/onnxruntime/blob/main/docs/ContribOperators.md#com.microsoft.{}"
 
 
@@ -157,7 +157,7 @@ def _linked(schema: Schema) -> Inline:
     """Leads to the operator's specification, where it has a public one."""
     address = ""
     if schema.defined_by == "onnx":
-        address = _ONNX_PAGE.format(schema.domain.replace(".", "") * (schema.domain != DEFAULT_DOMAIN), schema.name)
+        address = _ONNX_PAGES + phrases.onnx_page_name(*schema.key)
     elif schema.defined_by == "onnxruntime" and schema.domain == "com.microsoft":
         address = _CONTRIB_PAGE.format(schema.name)
     return (Span("link", schema.name, address),) if address else phrase(schema.name)
