@@ -12,7 +12,7 @@ from opdocgen.changes import Change, Entry, KernelTypes
 from opdocgen.changes.schemas import compare, entry_between, pairs
 from opdocgen.model import PACKAGES, OperatorKey, Parameter, Schema
 from opdocgen.model.catalog import Catalog, Operator
-from opdocgen.model.kernels import Combination, KernelSet, kernel_sets, serves, subtract, unstated
+from opdocgen.model.kernels import Combination, Coverage, KernelSet, kernel_sets, serves, subtract, unstated
 from opdocgen.model.merging import merged_versions
 from opdocgen.model.providers import short_provider
 from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Release, first_runtime
@@ -129,14 +129,10 @@ def _renamed_variables(before: Schema, after: Schema) -> dict[str, str]:
     return renamed
 
 
-def _rows(kernel_sets: Iterable[KernelSet], schema: Schema, names: dict[str, str]) -> list[Combination]:
+def _rows(coverage: Iterable[Coverage], names: dict[str, str]) -> list[Combination]:
     """Gives the combinations that have a kernel, with each variable under the name that `names` maps it to."""
-    rows = []
-    for kernel_set in kernel_sets:
-        for found in kernel_set.coverage(schema):
-            for row in found.combinations:
-                rows.append({name: row.get(variable, ()) for variable, name in names.items()})
-    return rows
+    rows = (row for found in coverage for row in found.combinations)
+    return [{name: row.get(variable, ()) for variable, name in names.items()} for row in rows]
 
 
 def _open_types(rows: Iterable[Combination], schema: Schema, partly: bool) -> KernelTypes:
@@ -195,19 +191,14 @@ def kernel_changes(
         return
     provider = new[0].provider
     renamed = _renamed_variables(before, after)
-    old_rows = _rows(old, before, renamed)
-    new_rows = _rows(new, after, {name: name for name in renamed.values()})
+    then = [found for each in old for found in each.coverage(before)]
+    now = [found for each in new for found in each.coverage(after)]
+    old_rows, new_rows = _rows(then, renamed), _rows(now, {name: name for name in renamed.values()})
     role = short_provider(provider)
     old_terms, new_terms = _stated_terms(old, before), _stated_terms(new, after)
     if old_terms and new_terms and old_terms != new_terms:
         yield Change("kernel-changed", provider, old_terms, new_terms, role)
-    is_open = any(
-        "types" in found.unstated
-        for side, schema in ((old, before), (new, after))
-        for each in side
-        for found in each.coverage(schema)
-    )
-    if old_rows and new_rows and is_open:
+    if old_rows and new_rows and any("types" in each.unstated for each in (*then, *now)):
         return
     with located(after.short_name):
         lost, gained = subtract(old_rows, new_rows), subtract(new_rows, old_rows)

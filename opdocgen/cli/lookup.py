@@ -166,12 +166,16 @@ def _conditions(by_provider: Mapping[str, list[TypeSupport]], wanted: str | None
     return {provider: words for provider, words in found.items() if words}
 
 
-def _providers(operator: Operator, by_provider: Mapping[str, list[TypeSupport]], opset: int | None) -> str:
+def _providers(
+    operator: Operator, by_provider: Mapping[str, list[TypeSupport]], unstated: list[str], opset: int | None
+) -> str:
     """Names the providers that run the operator, and the last opset of any that ends before the version shown."""
     names = []
     for provider, found in by_provider.items():
         name, last = short_provider(provider), last_running_opset(found)
-        if opset and (first := min(each.first_opset for each in found)) > opset:
+        if opset and provider in unstated:
+            name += " with no opsets stated"
+        elif opset and (first := min(each.first_opset for each in found)) > opset:
             name += f" from opset {first}"
         elif last is not None and last < (opset or operator.latest.version):
             name += f" up to opset {last}"
@@ -237,8 +241,10 @@ def _print(
         nodes = selection.model.nodes[operator.key] if selection.model else None
         records.append(_record(operator, coverage, nodes, Notes(loaded.notes)))
         by_provider, opset = _running(operator, kernels), opsets.get(operator.domain)
+        unstated = [name for name, found in by_provider.items() if all("opsets" in each.unstated for each in found)]
+        records[-1]["opsets_unstated"] = unstated
         conditions = records[-1]["conditions"] = _conditions(by_provider, wanted.type, opset)
-        rows.append(_columns(records[-1], _providers(operator, by_provider, opset)))
+        rows.append(_columns(records[-1], _providers(operator, by_provider, unstated, opset)))
         if wanted.provider:
             rows[-1]["Partly"] = one_line(conditions.get(wanted.provider, ""))
     if output_format == "json":

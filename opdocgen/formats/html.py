@@ -58,6 +58,7 @@ class Fact(NamedTuple):
     """Element types, or None for any."""
     missing: str = ""
     """What keeps some nodes of those types from running."""
+    states_opsets: bool = True
 
 
 class Filters(Struct, frozen=True):
@@ -86,12 +87,14 @@ def _allowed(schema: Schema) -> tuple[str, ...] | None:
 
 
 def _running_facts(provider: str, schema: Schema, found: Iterable[TypeSupport]) -> Iterable[Fact]:
-    alike: dict[tuple[int, int | None, tuple[Condition, ...]], list[str]] = {}
-    for support in running(found):
-        alike.setdefault((support.first_opset, support.last_opset, support.conditions), []).append(support.type)
-    for (first, last, conditions), types in alike.items():
+    alike: dict[tuple[int, int | None, tuple[Condition, ...], bool], list[str]] = {}
+    for each in running(found):
+        terms = each.first_opset, each.last_opset, each.conditions, "opsets" not in each.unstated
+        alike.setdefault(terms, []).append(each.type)
+    for (first, last, conditions, states_opsets), types in alike.items():
         elements = None if ANY_TYPE in types and is_untyped(schema) else _elements(set(types) - {ANY_TYPE})
-        yield Fact(short_provider(provider), schema.version, first, last, elements, condition_words(conditions))
+        missing = condition_words(conditions)
+        yield Fact(short_provider(provider), schema.version, first, last, elements, missing, states_opsets)
 
 
 def _documented_facts(operator: Operator, kernel_sets: Sequence[KernelSet]) -> Iterable[Fact]:
@@ -171,7 +174,9 @@ def filters(
             release_ranges = [(run[0], run[-1]) for run in consecutive(numbers)]
             remark = remarks.setdefault(fact.missing, len(remarks))
             opsets = fact.first_opset, fact.last_opset
-            rows.append([fact.provider, *opsets, type_list, release_ranges, fact.version, remark])
+            rows.append(
+                [fact.provider, *opsets, type_list, release_ranges, fact.version, remark, int(fact.states_opsets)]
+            )
             labels.add(fact.provider)
         by_operator[operator.qualified_name] = rows
 

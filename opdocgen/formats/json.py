@@ -27,7 +27,8 @@ class Support(Struct, omit_defaults=True):
 
     `type` is that of a data variable, and null where none is stated. `first` and `last` are versions of the
     provider's own package. `first` is its oldest known one for "or earlier", and null if it has no versions. `last` is
-    null for a run that has not ended. `conditions` say what is missing of a run that is `partial`.
+    null for a run that has not ended. `conditions` say what is missing of a run that is `partial`. With
+    `opsets_unstated`, a table lists the operator with no opsets, and `opsets` are merely those of the version.
     """
 
     provider: str
@@ -38,6 +39,7 @@ class Support(Struct, omit_defaults=True):
     last: str | None
     partial: bool = False
     conditions: list[str] = []
+    opsets_unstated: bool = False
 
 
 class Unknown(Struct):
@@ -104,7 +106,8 @@ def _item(provider: str, statement: SupportStatement) -> Support | Unknown:
     if not support.runs:
         return Unknown(provider, type_, opsets, *releases)
     conditions = [condition_words([each]) for each in support.conditions]
-    return Support(provider, type_, cast(By, support.mode.value), opsets, *releases, bool(conditions), conditions)
+    by, is_open = cast(By, support.mode.value), "opsets" in support.unstated
+    return Support(provider, type_, by, opsets, *releases, bool(conditions), conditions, is_open)
 
 
 def version_support(schema: Schema, histories: Sequence[ProviderHistory]) -> OperatorVersion:

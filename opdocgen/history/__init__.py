@@ -34,6 +34,8 @@ class TypeSupport(Struct, frozen=True):
     """What keeps some valid nodes of the type from running."""
     parameter: str = ""
     """Which data variable has the type, as `DataVariable` names it."""
+    unstated: tuple[str, ...] = ()
+    """Which of "opsets" and "types" a table leaves open. Then all that is known is that it lists the operator."""
 
     @property
     def runs(self) -> bool:

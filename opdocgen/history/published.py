@@ -273,19 +273,18 @@ def _positions(package: str) -> dict[str, int]:
 @lru_cache(maxsize=8192)
 def all_statements(package: str, up_to: str, limit: int | None, key: VersionKey) -> tuple[SupportStatement, ...]:
     """Includes those about the parameters that carry data only in other releases."""
-    position, statements = _positions(package), []
+    position, statements, unstated = _positions(package), [], BY_PACKAGE[package].unstated
     for line in files.lines_about(key, package, SupportLine):
         if limit and line.first_opset > limit:
             continue  # a plugin was probed in a release that loads more opsets than this host of it
+        terms = line.mode, line.first_opset, line.last_opset
         for wheels in line.wheels.split():
             first, _, last = wheels.partition("-")
             if position[first] > position[up_to]:
                 continue
             has_ended = bool(last) and position[last] < position[up_to]
             for type_ in files.read_types(line.types) or (ANY_TYPE,):
-                support = TypeSupport(
-                    type_, line.mode, line.first_opset, line.last_opset, line.conditions, line.parameter
-                )
+                support = TypeSupport(type_, *terms, line.conditions, line.parameter, unstated)
                 statements.append(SupportStatement(support, first, last if has_ended else None))
     return tuple(statements)
 

@@ -82,9 +82,8 @@ def kernel_supports(kernel_set: KernelSet, schema: Schema) -> list[TypeSupport]:
         terms = ExecutionMode.KERNEL, coverage.first_opset, coverage.last_opset, stated
         for variable in _variables(kernel_set, schema):
             for row in coverage.combinations:
-                found += (
-                    TypeSupport(type_, *terms, variable.parameter) for type_ in row.get(variable.name, [ANY_TYPE])
-                )
+                types = row.get(variable.name, [ANY_TYPE])
+                found += (TypeSupport(type_, *terms, variable.parameter, coverage.unstated) for type_ in types)
     return list(dict.fromkeys(found))
 
 

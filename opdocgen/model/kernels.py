@@ -13,7 +13,7 @@ from opdocgen.base import OpdocgenError, limits
 from opdocgen.base.ranges import earliest_end, latest_end
 from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes
 from opdocgen.model.catalog import Operator
-from opdocgen.model.providers import PROVIDERS, KernelListing, Provider, provider_order
+from opdocgen.model.providers import PROVIDERS, Provider, provider_order
 from opdocgen.model.release import MAIN_VARIABLE, Build, Kernel, Release
 from opdocgen.model.variables import main_variable
 
@@ -283,10 +283,6 @@ class KernelSet:
     @cached_property
     def states_types(self) -> bool:
         return self.known_provider is None or self.known_provider.states_types
-
-    @property
-    def states_opsets(self) -> bool:
-        return self.known_provider is None or self.known_provider.listing is not KernelListing.WHEEL_TABLE
 
     @property
     def label(self) -> str:

@@ -74,11 +74,17 @@ class Provider(Struct, frozen=True):
         return not self.table
 
     @property
+    def unstated(self) -> tuple[str, ...]:
+        return {KernelListing.NPM_TABLE: ("types",), KernelListing.WHEEL_TABLE: ("types", "opsets")}.get(
+            self.listing, ()
+        )
+
+    @property
     def caveat(self) -> str:
         """What a reader should know before trusting anything that is said of it."""
         sentences = []
         if not self.states_types:
-            lacking = "types" if self.listing is KernelListing.NPM_TABLE else "types or opsets"
+            lacking = " or ".join(self.unstated)
             sentences.append(
                 f"{self.label} is as in its makers' table in {self.distribution}, which states no {lacking}. "
                 "The limits that it puts on single operators are left out."

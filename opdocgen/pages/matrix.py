@@ -53,36 +53,34 @@ class MatrixRow(Struct, frozen=True):
     """The mark of each allowed element type."""
 
 
-class Matrix(Struct, frozen=True):
+class Matrix(Struct):
     """The kernels of one provider in one build."""
 
     title: str
     build: str
-    rows: list[MatrixRow]
-    without: list[Operator]
-    """The operators that run in no version, or not at the chosen opset."""
-    by_type: dict[str, list[Operator]]
-    """The operators that run for each element type of a data variable."""
-    types: list[str]
-    """The element types that have a column."""
-    unknown: list[Operator]
-    """The operators of which it cannot be told whether they run."""
-    untyped: list[Operator]
-    """The operators that run, where the provider's makers state no types. Then there are no rows."""
     caveat: str
     states_types: bool
-    conditions: list[tuple[Operator, str]]
+    rows: list[MatrixRow] = []
+    by_type: dict[str, list[Operator]] = {}
+    """The operators that run for each element type of a data variable. These types have a column."""
+    conditions: list[tuple[Operator, str]] = []
     """What is missing of the operators that run partly."""
+    without: list[Operator] = []
+    """The operators that run in no version, or not at the chosen opset."""
+    unknown: list[Operator] = []
+    """The operators of which it cannot be told whether they run."""
+    listed: list[Operator] = []
+    """The operators that a table has without their types or opsets."""
 
     def marks_of(self, row: MatrixRow) -> list[str]:
         """Gives a mark for each column. It is empty where the schema does not allow the type."""
-        return [row.marks.get(name, "") for name in self.types]
+        return [row.marks.get(name, "") for name in self.by_type]
 
     @property
     def lists(self) -> dict[str, list[Operator]]:
         """The operators that have no row, under what is to say of them."""
         titled = {
-            "The table lists these": self.untyped,
+            "The table lists these": self.listed,
             "These do not run in this build" if self.states_types else "It does not list these": self.without,
             "Cannot tell": self.unknown,
         }
@@ -108,12 +106,13 @@ def _shown(kernel_set: KernelSet, operator: Operator, opset: int | None) -> tupl
 def _rows(operator: Operator, schema: Schema, found: list[TypeSupport]) -> list[MatrixRow]:
     remark = "" if schema is operator.latest else f" (up to opset {last_running_opset(found)})"
     ranks = {mode: rank for rank, mode in enumerate(_MARKS)}
-    in_order = sorted(found, key=lambda each: (each.runs, not each.conditions, ranks[each.mode]))
+    in_order = sorted(found, key=lambda each: (not each.unstated, each.runs, not each.conditions, ranks[each.mode]))
     rows: list[MatrixRow] = []
     for variable in data_variables(schema):
         marks = dict.fromkeys(map(datatypes.element_of, variable.types), MISSING)
         for support in (each for each in in_order if each.parameter == variable.parameter):
-            marks[datatypes.element_of(support.type)] = PARTLY if support.conditions else _MARKS[support.mode]
+            mark = UNKNOWN if support.unstated else PARTLY if support.conditions else _MARKS[support.mode]
+            marks |= dict.fromkeys(marks if "types" in support.unstated else [datatypes.element_of(support.type)], mark)
         marks.pop(ANY_TYPE, None)
         rows.append(MatrixRow(None if rows else operator, "" if rows else remark, variable.name, marks))
     return rows
@@ -124,39 +123,23 @@ def _running(row: MatrixRow) -> list[str]:
 
 
 def _matrix(title: str, kernel_set: KernelSet, operators: Sequence[Operator], opsets: Mapping[str, int]) -> Matrix:
-    rows: list[MatrixRow] = []
-    without, unknown, untyped, conditions = [], [], [], []
+    matrix = Matrix(title, kernel_set.label, kernel_set.caveat, kernel_set.states_types)
     by_type: dict[str, list[Operator]] = {}
     for operator in operators:
         schema, found = _shown(kernel_set, operator, opsets.get(operator.domain))
         if words := partly(running(found)):
-            conditions.append((operator, words))
-        if running(found) and not kernel_set.states_types:
-            untyped.append(operator)
-        elif running(found):
-            own_rows = _rows(operator, schema, found)
-            rows += own_rows
-            for name in {name for row in own_rows for name in _running(row)}:
+            matrix.conditions.append((operator, words))
+        if not all(each.unstated for each in running(found)):
+            rows = _rows(operator, schema, found)
+            matrix.rows += rows
+            for name in {name for row in rows for name in _running(row)}:
                 by_type.setdefault(name, []).append(operator)
         elif found:
-            unknown.append(operator)
+            (matrix.listed if running(found) else matrix.unknown).append(operator)
         elif kernel_set.knows(operator.latest):
-            without.append(operator)
-    types = sorted({name for row in rows for name in _running(row)}, key=_column_order)
-    by_type = {name: by_type[name] for name in types if name in by_type}
-    return Matrix(
-        title,
-        kernel_set.label,
-        rows,
-        without,
-        by_type,
-        types,
-        unknown,
-        untyped,
-        kernel_set.caveat,
-        kernel_set.states_types,
-        conditions,
-    )
+            matrix.without.append(operator)
+    matrix.by_type = {name: by_type[name] for name in sorted(by_type, key=_column_order)}
+    return matrix
 
 
 def has_matrices(site: Site, operators: Sequence[Operator]) -> bool:
@@ -183,7 +166,7 @@ def _section(site: Site, matrix: Matrix, with_lists_by_type: bool) -> Section:
     for name, having in matrix.by_type.items() if with_lists_by_type else ():
         blocks.append(Details(f"{name}: {len(having)} running", (Paragraph(links(having)),), style="links"))
     cell = cache(phrase)  # Sphinx pickles a page, in which each mark then stands once
-    rows = [tuple(map(phrase, ("Operator", "Variable", *matrix.types)))]
+    rows = [tuple(map(phrase, ("Operator", "Variable", *matrix.by_type)))]
     for row in matrix.rows:
         first = phrase(links([row.operator] if row.operator else []), row.remark)
         rows.append((first, cell(row.variable), *map(cell, matrix.marks_of(row))))

@@ -121,7 +121,7 @@ def _row(support: OperatorSupport, kernel_set: KernelSet, newest: int, chosen_op
         notes.append(phrase("An onnxruntime extension"))
     is_open = any(each.last_opset is None for each in support.all_running)
     opsets = _ranges(supported, newest if is_open else None)
-    if opsets and (not kernel_set.states_opsets or any("opsets" in each.unstated for each in coverage)):
+    if opsets and any("opsets" in each.unstated for each in support.all_running):
         opsets = NOT_STATED
     types = joined(_types(found, kernel_set.own_copy(schema) or schema), LINE_BREAK)
     return _Row(schema, status, opsets, types, joined(notes, LINE_BREAK), joined(own, LINE_BREAK))

@@ -214,6 +214,9 @@ def _cell(column: ProviderHistory, schema: Schema, statements: Sequence[SupportS
     sign = UNKNOWN if unknown else NO
     if streaks:
         sign = YES if is_whole and all(each[2] == YES for each in by_opset) else PARTLY
+    if streaks and column.states_types and all(each.support.unstated for each in loaded):
+        lacking = all_of(loaded[0].support.unstated)
+        return _Cell(UNKNOWN, remark=" ".join([f"It is listed, and its {lacking} are not stated.", *remarks]))
     is_alike = len(by_opset) <= 1 and (is_whole or not (streaks or untold))
     release = release_name(column, streaks[0].start) if streaks else ""
     return _Cell(sign, release, " ".join(remarks), () if is_alike else tuple(by_opset))
@@ -244,20 +247,14 @@ def _cells(column: ProviderHistory, schema: Schema, opset: int | None) -> _Cells
     known: dict[object, _Cell] = {}
     cells = {}
     for type_, statements in by_type.items():
-        fate = tuple((each.version_added, each.version_last, *each.support.terms) for each in statements)
+        fate = tuple(
+            (each.version_added, each.version_last, each.support.terms, each.support.unstated) for each in statements
+        )
         if fate not in known:
             narrowed = list(_at_opset(column, schema, statements, opset)) if opset else statements
             known[fate] = _cell(column, schema, narrowed)
         if known[fate] != _NOTHING:
             cells[type_] = known[fate]
-    coverage = column.builds[-1].coverage(schema) if column.builds and not column.builds[-1].known_provider else []
-    left_open = [each.unstated for each in coverage]
-    for place, cell in cells.items() if any(left_open) else ():
-        lacking = ["opsets"] * all("opsets" in each for each in left_open)
-        lacking += ["types"] * (place[1] == ANY_TYPE and any("types" in each for each in left_open))
-        if lacking and cell.sign != NO:
-            remark = f"It is listed, and its {all_of(lacking)} are not stated. {cell.remark}".strip()
-            cells[place] = _Cell(UNKNOWN, remark=remark)
     return cells
 
 

@@ -1,6 +1,7 @@
 """A backend's own table: plain names, what it leaves open, `runtime:`, and its to-do list for an opset."""
 
 import json
+from pathlib import Path
 
 import onnx
 import pytest
@@ -49,6 +50,36 @@ def test_what_the_table_leaves_open_is_not_claimed():
     assert "| ✓" not in shown
     typed = run("list", *SOURCES, "--provider", "Acme", "--type", "float").stdout
     assert [line.split("\t")[0] for line in typed.splitlines()] == ["ai.onnx.Relu", "ai.onnx.Reshape"]
+
+
+def test_no_list_or_matrix_claims_what_is_not_stated():
+    sources = "--source", "onnx", "--source", "acme.yaml", "--source", "onnxruntime"
+    sources += (
+        "--source",
+        write("more.yaml", "{runtime: B, kernels: [Relu, {operator: Relu, opsets: 14, types: float}]}"),
+    )
+    chosen = *sources, "--ops", "Abs", "Add", "Relu", "--no-history"
+    lines = run("list", *chosen, "--opset", "13").stdout.splitlines()
+    assert [line.split("\t")[2] for line in lines] == [
+        "CPU,Acme with no opsets stated",
+        "CPU,Acme",
+        "CPU,Acme,B with no opsets stated",
+    ]
+    records = json.loads(run("list", *chosen, "--format", "json").stdout)
+    assert [each["opsets_unstated"] for each in records] == [["AcmeExecutionProvider"], [], []]
+
+    run("render", *chosen, "--providers", "Acme", "B", "-o", "out")
+    acme, _, other = Path("out/ai.onnx/README.md").read_text(encoding="utf-8").partition("### B")
+    assert "The table lists these:\n[Abs](Abs.md),\n[Add](Add.md)." in acme
+    assert "| [Abs](Abs.md) | T |" not in acme
+    assert "| [Relu](Relu.md) | T | ✓ |" in other
+
+
+def test_support_data_tells_where_no_opsets_are_stated():
+    data = json.loads(run("render", *SOURCES, "--ops", "Abs", "Add", "--format", "support-data").stdout)
+    items = [(each["name"], item) for each in data["operators"] for item in each["support"]]
+    unstated = {(name, item["provider"][:4]) for name, item in items if item.get("opsets_unstated")}
+    assert unstated == {("Abs", "Acme"), ("Abs", "Nnap"), ("Add", "Core"), ("Add", "Nnap")}
 
 
 @pytest.mark.parametrize("options", [(), ("--provider", "acme")])
