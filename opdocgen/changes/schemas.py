@@ -36,6 +36,8 @@ class Pair(Struct, frozen=True):
 
 def match(old: Sequence[Parameter], new: Sequence[Parameter]) -> dict[int, int]:
     """Maps old positions to new ones. What kept its name has moved, and what is left and kept its place is renamed."""
+    if all(one.name == other.name for one, other in zip(old, new, strict=False)):
+        return {position: position for position in range(min(len(old), len(new)))}
     keys: list[Callable[[int, Parameter], object]] = [
         lambda i, p: (i, p.name),
         lambda _, p: p.name,
@@ -80,7 +82,7 @@ ANY = "any other type"
 
 def _beyond(these: Sequence[str], those: Sequence[str]) -> list[str]:
     """Gives the types that the first list allows and the second does not. An empty list allows any type."""
-    if not those:
+    if not those or these == those:
         return []
     if not these:
         return [ANY]
@@ -151,32 +153,20 @@ _NO_MEANING = re.compile(r"<br ?/?>|[`\"“”]|(?<!\w)'(?=\w{1,60}')|(?<=\w\w)'
 _ARTICLES = {"a", "an", "the"}
 
 
-def _gist(text: str) -> list[str]:
+@lru_cache(maxsize=4096)  # each version's texts are compared with those of several others
+def _gist(text: str) -> str:
     """Gives the words that carry the meaning: no link targets, punctuation, articles or capitals of sentences."""
-    text = _ADDRESS.sub("link", _LINK.sub(r"\1", text))
-    words = []
-    for word in _NO_MEANING.sub(" ", text).split():
-        # A lone capital is a name, such as that of the input A.
-        if len(word) > 1 and word.istitle():
-            word = word.lower()
-        if word not in _ARTICLES:
-            words.append(word)
-    return words
-
-
-@lru_cache(maxsize=4096)
-def _has_same_gist(old: str, new: str) -> bool:
-    """A page, its history and the changelog each ask about the same pairs of texts."""
-    return _gist(old) == _gist(new)
+    words = _NO_MEANING.sub(" ", _ADDRESS.sub("link", _LINK.sub(r"\1", text))).split()
+    # A lone capital is a name, such as that of the input A.
+    lowered = (word.lower() if word.istitle() and len(word) > 1 else word for word in words)
+    return " ".join(word for word in lowered if word not in _ARTICLES)
 
 
 def _text(role: str, subject: str | None, old: str, new: str, schema: Schema) -> Iterator[Change]:
     """Wrapping a text anew is no change. What a constraint allows is compared as types, so its words never matter."""
     if old != new and old.split() != new.split():
-        is_tidied = role == "type constraint" or _has_same_gist(old, new)
-        yield Change(
-            "text-tidied" if is_tidied else "text-changed", subject, old, new, role, link_base=link_base(schema)
-        )
+        kind = "text-tidied" if role == "type constraint" or _gist(old) == _gist(new) else "text-changed"
+        yield Change(kind, subject, old, new, role, link_base=link_base(schema))
 
 
 def text_changes(old: Schema, new: Schema, paired: Sequence[Pair]) -> Iterator[Change]:

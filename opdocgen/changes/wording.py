@@ -222,6 +222,7 @@ _FOLDED_KINDS = {
 }
 # These say nothing about what a node does, so a reader gets one line for all of them.
 _COSMETIC_KINDS = {"text-tidied", "differentiability-changed"}
+_LEVELS = list(Level)
 _TEXT_KINDS = {"text-changed", "text-tidied"}
 _ONLY_COSMETIC = phrase("only wording or differentiability marks change")
 _ALSO_COSMETIC = phrase("some wording or differentiability marks change as well")
@@ -245,8 +246,9 @@ class Line(Struct, frozen=True):
     """The texts that changed, for a reader to open."""
 
 
-def _types(types: Sequence[str]) -> Inline:
-    if types == [ANY]:
+@lru_cache(maxsize=1024)
+def _types(types: tuple[str, ...]) -> Inline:
+    if types == (ANY,):
         return phrase(ANY)
     tensors = [type_ for type_ in types if datatypes.split(type_)[0] == "tensor(*)"]
     others = datatypes.compact(type_ for type_ in types if type_ not in tensors)
@@ -261,7 +263,7 @@ def _value(kind: str, value: object) -> Inline:
         return joined((code(literal(each)) for each in value), " or ")
     if not isinstance(value, list):
         return listing([] if value in (None, "") else [value])
-    return listing(value) if kind in ("types-tied", "types-untied") else _types(value)
+    return listing(value) if kind in ("types-tied", "types-untied") else _types(tuple(value))
 
 
 def _attribute(attribute: Attribute) -> Inline:
@@ -357,14 +359,12 @@ def _changed_text(change: Change) -> tuple[Block, ...]:
     return ()
 
 
-def _nested(change: Change) -> tuple[Inline, ...]:
-    return tuple(phrase(f"{line.level} on upgrade: ", line.words) for line in lines(change.nested))
-
-
 def _line(change: Change, subjects: Sequence[str | None]) -> Line:
     words = tuple(_fill(change, KINDS[change.kind].wording, subjects))
     gist = tuple(_fill(change, _GISTS[change.kind], subjects)) if change.kind in _GISTS else words
-    return Line(change.kind, change.level, words, gist, _nested(change), tuple(subjects), _changed_text(change))
+    beneath = lines(change.nested) if change.nested else ()
+    nested = tuple(phrase(f"{line.level} on upgrade: ", line.words) for line in beneath)
+    return Line(change.kind, change.level, words, gist, nested, tuple(subjects), _changed_text(change))
 
 
 def _line_of_texts(changes: Sequence[Change]) -> Line:
@@ -391,7 +391,7 @@ def _group_line(group: Sequence[Change], *, is_alone: bool) -> Line:
 
 
 def most_serious_first(found: Iterable[Line]) -> list[Line]:
-    return sorted(found, key=lambda line: list(Level).index(line.level))
+    return sorted(found, key=lambda line: _LEVELS.index(line.level))
 
 
 def lines(changes: Iterable[Change]) -> list[Line]:

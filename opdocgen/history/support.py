@@ -29,7 +29,7 @@ from opdocgen.history.published import Value, has_gap, statuses_by_release, stor
 from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.conditions import Condition, Effect, Trait
-from opdocgen.model.kernels import KernelSet, kernel_sets
+from opdocgen.model.kernels import Coverage, KernelSet, kernel_sets
 from opdocgen.model.providers import PROVIDERS, Provider, provider_order, short_provider
 from opdocgen.model.release import LOCAL_BUILD, Release, Scope, first_runtime
 from opdocgen.model.variables import ANY_TYPE, DataVariable, data_variables, variable_of
@@ -199,14 +199,14 @@ def conditions_of(kernel_set: KernelSet, schema: Schema, opset: int, types: Mapp
     return list(dict.fromkeys(condition for each in fitting for condition in each.conditions))
 
 
-def idle_types(kernel_set: KernelSet, schema: Schema) -> dict[str, tuple[str, ...]]:
+def idle_types(kernel_set: KernelSet, schema: Schema, coverages: Iterable[Coverage]) -> dict[str, tuple[str, ...]]:
     """Gives the types of each data variable that have a kernel, and that ran in no probe all the same."""
     wheel = nearest_wheel(kernel_set)
     if not (wheel and stored_corrections(wheel.distribution, schema, wheel.version)):
         return {}
     able = {(each.parameter, each.type) for each in supported_types(kernel_set, schema)}
     found = {}
-    for coverage in kernel_set.coverage(schema):
+    for coverage in coverages:
         for variable in _variables(kernel_set, schema):
             if idle := [each for each in coverage.types(variable.name) if (variable.parameter, each) not in able]:
                 found[variable.name] = datatypes.ordered(idle)

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from opdocgen.base import OpdocgenError, one_of, unknown
 from opdocgen.model import DEFAULT_DOMAIN, OperatorKey, Schema, qualified_name, short_name
@@ -54,7 +55,7 @@ def without_extensions(operator: Operator) -> Operator:
     return replace(operator, versions=tuple(schema for schema in operator.versions if not schema.extension))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Catalog:
     """The operators of one or more sources."""
 
@@ -83,7 +84,7 @@ class Catalog:
     def providers(self) -> tuple[str, ...]:
         return tuple(sorted({provider for release in self.releases for provider in release.providers}))
 
-    @property
+    @cached_property
     def opsets(self) -> dict[str, int]:
         """The newest opset of each domain that the sources know."""
         newest = {}

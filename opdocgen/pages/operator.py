@@ -172,7 +172,7 @@ def _kernel_facts(kernel_sets: Sequence[KernelSet], schema: Schema) -> Iterator[
                 yield from _beyond_the_table(found)
             if found.note and not found.partial:  # else it is a remark of the table
                 yield from paragraph(title, f": {' '.join(found.note.split())}")
-        if coverage and (idle := idle_types(kernel_set, schema)):
+        if coverage and (idle := idle_types(kernel_set, schema, coverage)):
             types = phrases.combination(idle, coverage[-1].schema, ", or ")
             yield from paragraph(title, " registers a kernel on which no node ran, for ", types, ".")
         if not coverage and (notes := kernel_set.refusal_notes(schema)):

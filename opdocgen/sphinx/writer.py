@@ -145,8 +145,7 @@ class Writer:
     def _row(self, cells: Sequence[Inline]) -> nodes.row:
         row = nodes.row()
         for cell in cells:
-            is_one_word = is_signed_word("".join(span.text for span in cell))
-            row.append(nodes.entry("", *self._paragraph(cell), classes=["onnx-one-word"] if is_one_word else []))
+            row.append(nodes.entry("", *self._paragraph(cell), classes=["onnx-one-word"] * is_signed_word(cell)))
         return row
 
     def _table(self, table: Table) -> nodes.table:

@@ -269,6 +269,10 @@ def _static_files(options: Options, generated: Collection[str], inputs: InputTra
     return files
 
 
+def _encoded(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content
+
+
 def _render(target: Target, loader: Loader) -> Rendering:
     chosen, inputs, overrides = target.format, InputTracker(), overrides_in(target.options.templates)
     slot = ("rendering", chosen.name, target.output and real(target.output))
@@ -282,9 +286,8 @@ def _render(target: Target, loader: Loader) -> Rendering:
         log.info("Rendering %d operators", len(content.catalog.operators))
         rendered = chosen.render(content, templates or chosen.templates(overrides))
         level = int(len(content.catalog.operators) > _FEW_OPERATORS)
-        files = {
-            name: zlib.compress(each.encode() if isinstance(each, str) else each, level) for name, each in rendered
-        }
+        with ThreadPoolExecutor(max_workers=1) as pool:  # zlib runs beside the rendering of the next page
+            files = dict(pool.map(lambda file: (file[0], zlib.compress(_encoded(file[1]), level)), rendered))
         cached = _Cached(digest, overrides.states if overrides else {}, files)
         cache.write(slot, cached)
         cache.prune()

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 _URL = re.compile(r"\b(https?://(?:[^\s<>()\[\]`\"\\|]|\([^\s<>()`\\|]{0,80}\)){1,500})(?<![.,;:!?'*])")
+_SIGNED_WORD = re.compile(r"[-+]\S{1,20}")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
@@ -182,9 +183,9 @@ def one_line(text: str) -> str:
     return visible(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
-def is_signed_word(text: str) -> bool:
+def is_signed_word(cell: Inline) -> bool:
     """Tells a cell such as -FLT_MAX, which a narrow table would break after its sign."""
-    return bool(re.fullmatch(r"[-+]\S{1,20}", text))
+    return bool(_SIGNED_WORD.fullmatch("".join([span.text for span in cell])))
 
 
 def with_links(text: str) -> Iterator[Span]:
@@ -221,11 +222,11 @@ def phrase(*parts: str | Inline) -> Inline:
 
 
 def joined(phrases: Iterable[str | Inline], separator: str | Inline = ", ") -> Inline:
-    between = phrase(separator)
-    parts: list[str | Inline] = []
+    between, spans = phrase(separator), list[Span]()
     for each in phrases:
-        parts += between, each
-    return phrase(*parts[1:])
+        spans += between
+        spans += phrase(each) if isinstance(each, str) else each
+    return tuple(spans[len(between) :])
 
 
 def paragraph(*parts: str | Inline) -> list[Block]:

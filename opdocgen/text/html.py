@@ -88,7 +88,7 @@ def code_block(value: str, language: str = "text", style: str = "") -> str:
 
 
 _SHORT_SIGNATURE = 38  # which fits on a phone
-_SIGNATURE_PIECE = re.compile(r'"(?:\\.|[^"\\])*"|.', re.DOTALL)
+_SIGNATURE_PIECE = re.compile(r'"(?:\\.|[^"\\])*"|[^"()\[\],]+|.', re.DOTALL)
 
 
 def signature(value: str) -> str:
@@ -120,7 +120,7 @@ def _image(description: str, target: str) -> str:
     return f'<img src="{_address(target)}" alt="{text(description)}">'
 
 
-@lru_cache(maxsize=4096)  # the same names, types and marks stand on every page
+@lru_cache(maxsize=16384)  # the same names, types and marks stand on every page
 def _span(span: Span) -> str:
     match span.kind:
         case "text" | "label" | "wrap":
@@ -149,7 +149,7 @@ def inline(spans: Iterable[Span]) -> str:
 def _row(cells: Sequence[Inline], tag: str, *, has_label: bool = False) -> str:
     written = [f'<th scope="row">{inline(cells[0])}</th>'] if has_label else []
     for cell in cells[has_label:]:
-        keep_whole = ' class="one-word"' if is_signed_word("".join(span.text for span in cell)) else ""
+        keep_whole = ' class="one-word"' if is_signed_word(cell) else ""
         written.append(f"<{tag}{keep_whole}>{inline(cell)}</{tag}>")
     return f"<tr>{''.join(written)}</tr>"
 
