@@ -1,12 +1,15 @@
-"""What every other part needs: the one exception for bad input, the logger, and the words that messages share."""
+"""What every other part needs: the one exception for bad input, the logger, the data, and the words that messages share."""
 
+import csv
 import difflib
 import logging
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from opdocgen.base.limits import MEBIBYTE
 
+DATA = Path(__file__).parents[1] / "data"
 log = logging.getLogger("opdocgen")
 
 
@@ -46,6 +49,12 @@ def hosts_only(text: str) -> str:
         return address[1] + ("..." if is_ambiguous else re.split(r"[^\w.-]", rest)[0])
 
     return re.sub(r"(\w+://)(\S*)", host, text)
+
+
+def read_table(name: str) -> list[dict[str, str]]:
+    """Gives the rows of one of the package's own .csv or .tsv files."""
+    lines = (DATA / name).read_text(encoding="utf-8").splitlines()
+    return list(csv.DictReader(lines, dialect="excel-tab" if name.endswith(".tsv") else "excel"))
 
 
 def counted(number: int, noun: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from opdocgen.base import read_table
 from opdocgen.model import Attribute, Parameter
 from opdocgen.model.catalog import Operator
 from opdocgen.model.kernels import Combination
@@ -31,8 +32,7 @@ class Kind(Struct, frozen=True):
     """The sentence that explains the kind in the manual."""
 
 
-_TABLE = (Path(__file__).parents[1] / "data" / "kinds.tsv").read_text(encoding="utf-8").splitlines()
-KINDS = {row["kind"]: msgspec.convert(row, Kind) for row in csv.DictReader(_TABLE, dialect="excel-tab")}
+KINDS = {row["kind"]: msgspec.convert(row, Kind) for row in read_table("kinds.tsv")}
 """Every kind of change, by its stable id."""
 
 

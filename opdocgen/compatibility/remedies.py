@@ -23,11 +23,10 @@ from opdocgen.model import (
     OperatorKey,
     Parameter,
     Schema,
-    datatypes,
     parameter_at,
     qualified_name,
 )
-from opdocgen.model.datatypes import TYPE_FACTS
+from opdocgen.model.datatypes import ELEMENT_TYPES
 from opdocgen.model.graph import Import, Model, NodeAttribute, NodeSignature, ValueTypes, bound_values
 from opdocgen.model.providers import CPU
 from opdocgen.model.release import Release
@@ -91,13 +90,12 @@ class _Cast(Struct, frozen=True):
 
 
 def keeps_all_values(source: str, target: str) -> bool:
-    old, new = TYPE_FACTS[source].layout, TYPE_FACTS[target].layout
-    if old and new:
+    old, new = ELEMENT_TYPES[source], ELEMENT_TYPES[target]
+    if old.exponent_bits and new.exponent_bits:
         return old.mantissa_bits <= new.mantissa_bits and old.largest <= new.largest
-    bits, after = datatypes.ELEMENT_TYPES[source].bits or 0, datatypes.ELEMENT_TYPES[target]
-    if new:
-        return bits <= new.mantissa_bits + 1
-    return not old and after.group == "signed integer" and bits < (after.bits or 0)
+    if new.exponent_bits:
+        return old.bits <= new.mantissa_bits + 1
+    return not old.exponent_bits and new.group == "signed integer" and old.bits < new.bits
 
 
 def _retyped(parameters: Sequence[Parameter], types: ValueTypes, variable: str, new: str) -> ValueTypes:
@@ -197,7 +195,7 @@ class Remedies:
             bound = bound_values(schema.inputs, signature.inputs)
             present = list(dict.fromkeys(type_ for each, type_ in bound if type_ and each.type == variable))
             elements = list(map(short_type, present))
-            if not all(each in datatypes.ELEMENT_TYPES and each != "string" for each in elements):
+            if not all(each in ELEMENT_TYPES and each != "string" for each in elements):
                 continue
             for target in dict.fromkeys((*elements, *_CAST_TARGETS) if present else ()):
                 new = f"tensor({target})"
@@ -208,7 +206,8 @@ class Remedies:
                     continue
                 sources = [each for each in elements if each != target]
                 is_lossy = not all(keeps_all_values(each, target) for each in sources)
-                is_truncating = not TYPE_FACTS[target].layout and any(TYPE_FACTS[each].layout for each in sources)
+                groups = [ELEMENT_TYPES[each].group for each in (target, *sources)]
+                is_truncating = groups[0] != "floating" and "floating" in groups
                 if sources and not is_truncating:
                     words = f"cast the node's {one_of(sources)} inputs to {target}"
                     words += " and its outputs back" if outputs != signature.outputs else ""

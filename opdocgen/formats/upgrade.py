@@ -3,11 +3,11 @@
 import gzip
 from collections.abc import Iterator
 from itertools import permutations
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct, structs
 
+from opdocgen.base import DATA
 from opdocgen.base.ranges import version_order
 from opdocgen.changes import Change, Entry, Level
 from opdocgen.changes.schemas import entry_between
@@ -19,7 +19,7 @@ from opdocgen.model.release import first_runtime
 from opdocgen.pages.site import Site
 from opdocgen.text import plain
 
-STORED = Path(__file__).parents[1] / "data" / "release-changes.json.gz"
+STORED = DATA / "release-changes.json.gz"
 """`make history` compares every two releases, which takes minutes."""
 _FURTHEST = 12  # versions apart. The page chains longer moves, which keeps the data linear in the versions
 

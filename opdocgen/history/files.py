@@ -10,11 +10,11 @@ import gzip
 import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
+from opdocgen.base import DATA
 from opdocgen.base.ranges import consecutive
 from opdocgen.history import ExecutionMode, ValueStatus
 from opdocgen.model import (
@@ -34,7 +34,7 @@ from opdocgen.model.release import Kernel
 
 T = TypeVar("T")
 
-FOLDER = Path(__file__).parents[1] / "data" / "history"
+FOLDER = DATA / "history"
 OPSETS = "onnx-opsets.jsonl"
 
 VersionKey = tuple[str, str, int]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
-from opdocgen.base import unknown
+from opdocgen.base import read_table, unknown
 from opdocgen.model import PACKAGES, Attribute, AttributeType, Schema
 
 
@@ -14,35 +14,31 @@ class ElementType(Struct, frozen=True):
     """One of ONNX's types of tensor elements."""
 
     name: str
+    number: int
+    """In `TensorProto.DataType`."""
     group: str
-    bits: int | None
     numpy: str
     in_numpy: bool
     """False where the NumPy name comes from the ml_dtypes package."""
+    opset: int
+    """The first at which an operator of ai.onnx takes or gives it."""
+    ir_version: int | None = None
+    """The one that added it, or None if ONNX 1.0 had it."""
+    bits: int = 0
+    purpose: str = ""
+    exponent_bits: int = 0
+    """Only a floating type has this and the fields below."""
+    mantissa_bits: int = 0
+    largest: float = 0
+    smallest: float = 0
+    """The least value above 0."""
+    specials: str = ""
+    """Which of NaN, infinity and negative zero it has."""
 
 
 ELEMENT_TYPES = {
-    element.name: element
-    for element in (
-        ElementType("bool", "boolean", 8, "bool", True),
-        *(ElementType(f"int{n}", "signed integer", n, f"int{n}", n >= 8) for n in (2, 4, 8, 16, 32, 64)),
-        *(ElementType(f"uint{n}", "unsigned integer", n, f"uint{n}", n >= 8) for n in (2, 4, 8, 16, 32, 64)),
-        ElementType("float4e2m1", "floating", 4, "float4_e2m1fn", False),
-        ElementType("float6e2m3", "floating", 6, "float6_e2m3fn", False),
-        ElementType("float6e3m2", "floating", 6, "float6_e3m2fn", False),
-        ElementType("float8e4m3fn", "floating", 8, "float8_e4m3fn", False),
-        ElementType("float8e4m3fnuz", "floating", 8, "float8_e4m3fnuz", False),
-        ElementType("float8e5m2", "floating", 8, "float8_e5m2", False),
-        ElementType("float8e5m2fnuz", "floating", 8, "float8_e5m2fnuz", False),
-        ElementType("float8e8m0", "floating", 8, "float8_e8m0fnu", False),
-        ElementType("bfloat16", "floating", 16, "bfloat16", False),
-        ElementType("float16", "floating", 16, "float16", True),
-        ElementType("float", "floating", 32, "float32", True),
-        ElementType("double", "floating", 64, "float64", True),
-        ElementType("complex64", "complex", 64, "complex64", True),
-        ElementType("complex128", "complex", 128, "complex128", True),
-        ElementType("string", "text", None, "object", True),
-    )
+    row["name"]: convert({key: cell for key, cell in row.items() if cell}, ElementType, strict=False)
+    for row in read_table("types.csv")
 }
 _RANKS = {name: rank for rank, name in enumerate(ELEMENT_TYPES)}
 _VENDOR_NAMES = {"fp16": "float16", "fp32": "float", "fp64": "double", "bf16": "bfloat16"}
@@ -145,61 +141,6 @@ def compact(types: Iterable[str]) -> list[str]:
     return [join(container, alternatives) for container, alternatives in by_container(ordered(types)).items()]
 
 
-class FloatLayout(Struct, frozen=True):
-    exponent_bits: int
-    mantissa_bits: int
-    largest: float
-    smallest: float
-    """The least value above 0."""
-    has_nan: bool = True
-    has_infinity: bool = True
-    has_negative_zero: bool = True
-
-
-class TypeFacts(Struct, frozen=True):
-    number: int
-    """In `TensorProto.DataType`."""
-    opset: int = 1
-    """The first at which an operator of ai.onnx takes or gives it."""
-    ir_version: int | None = None
-    """The one that added it, or None if ONNX 1.0 had it."""
-    layout: FloatLayout | None = None
-
-
-_FINITE = {"has_infinity": False}
-_UNSIGNED_ZERO = {**_FINITE, "has_negative_zero": False}
-_ONLY_NUMBERS = {**_FINITE, "has_nan": False}
-
-TYPE_FACTS = {
-    "float": TypeFacts(1, layout=FloatLayout(8, 23, (2 - 2**-23) * 2.0**127, 2**-149)),
-    "uint8": TypeFacts(2),
-    "int8": TypeFacts(3),
-    "uint16": TypeFacts(4),
-    "int16": TypeFacts(5),
-    "int32": TypeFacts(6),
-    "int64": TypeFacts(7),
-    "string": TypeFacts(8),
-    "bool": TypeFacts(9),
-    "float16": TypeFacts(10, layout=FloatLayout(5, 10, 65504, 2**-24)),
-    "double": TypeFacts(11, layout=FloatLayout(11, 52, (2 - 2**-52) * 2.0**1023, 2**-1074)),
-    "uint32": TypeFacts(12),
-    "uint64": TypeFacts(13),
-    "complex64": TypeFacts(14),
-    "complex128": TypeFacts(15),
-    "bfloat16": TypeFacts(16, 13, 4, FloatLayout(8, 7, (2 - 2**-7) * 2.0**127, 2**-133)),
-    "float8e4m3fn": TypeFacts(17, 19, 9, FloatLayout(4, 3, 448, 2**-9, **_FINITE)),
-    "float8e4m3fnuz": TypeFacts(18, 19, 9, FloatLayout(4, 3, 240, 2**-10, **_UNSIGNED_ZERO)),
-    "float8e5m2": TypeFacts(19, 19, 9, FloatLayout(5, 2, 57344, 2**-16)),
-    "float8e5m2fnuz": TypeFacts(20, 19, 9, FloatLayout(5, 2, 57344, 2**-17, **_UNSIGNED_ZERO)),
-    "uint4": TypeFacts(21, 21, 10),
-    "int4": TypeFacts(22, 21, 10),
-    "float4e2m1": TypeFacts(23, 23, 11, FloatLayout(2, 1, 6, 0.5, **_ONLY_NUMBERS)),
-    "float8e8m0": TypeFacts(24, 24, 12, FloatLayout(8, 0, 2.0**127, 2**-127, **_UNSIGNED_ZERO)),
-    "uint2": TypeFacts(25, 25, 13),
-    "int2": TypeFacts(26, 25, 13),
-    "float6e2m3": TypeFacts(27, 28, 14, FloatLayout(2, 3, 7.5, 0.125, **_ONLY_NUMBERS)),
-    "float6e3m2": TypeFacts(28, 28, 14, FloatLayout(3, 2, 28, 0.0625, **_ONLY_NUMBERS)),
-}
 _TYPE_NUMBERS = {
     "to",
     "dtype",

@@ -1,12 +1,11 @@
 """Which type variables of an operator carry its data. Every claim that a type runs is about one of these."""
 
-import csv
 import re
 from functools import cache
-from pathlib import Path
 
 from msgspec import Struct
 
+from opdocgen.base import read_table
 from opdocgen.model import OperatorKey, Parameter, Schema
 
 ANY_TYPE = ""
@@ -21,8 +20,7 @@ _AUXILIARY_TYPES = {"tensor(bool)", "tensor(int32)", "tensor(int64)"}
 @cache
 def exceptions() -> dict[OperatorKey, list[str]]:
     """Gives the operators that the rule misjudges, each with the parameters that carry its data."""
-    table = (Path(__file__).parents[1] / "data" / "data-parameters.csv").read_text(encoding="utf-8")
-    return {(row["domain"], row["operator"]): row["parameters"].split() for row in csv.DictReader(table.splitlines())}
+    return {(row["domain"], row["operator"]): row["parameters"].split() for row in read_table("data-parameters.csv")}
 
 
 class DataVariable(Struct, frozen=True):

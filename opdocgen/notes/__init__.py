@@ -12,6 +12,7 @@ from urllib.parse import unquote
 import msgspec
 from msgspec import Struct
 
+from opdocgen.base import DATA
 from opdocgen.model import (
     PACKAGES,
     Attribute,
@@ -268,7 +269,7 @@ class Note:
         return match and (match["page"].lower() if match["page"] else f"{match['folder'] or ''}index")
 
 
-COMPILED = Path(__file__).parents[1] / "data" / "notes.json"
+COMPILED = DATA / "notes.json"
 """The package's own notes, as `make notes` has read and checked them."""
 PARSED = COMPILED.with_name("notes-parsed.json")
 """The blocks of each of their texts, by its fingerprint. Parsing them would add a quarter to the time of a render."""

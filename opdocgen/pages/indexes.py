@@ -1,21 +1,20 @@
 """The pages that list: domains, operators, sources and data types."""
 
-import csv
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from msgspec import Struct
 
 from opdocgen import pages
-from opdocgen.base import all_of, one_of
+from opdocgen.base import all_of, one_of, read_table
 from opdocgen.model import DEFAULT_DOMAIN, PACKAGES, Schema, SupportLevel, datatypes, operator_order, takes_any_type
 from opdocgen.model.catalog import Catalog, Operator
-from opdocgen.model.datatypes import ELEMENT_TYPES, TYPE_FACTS, ElementType, FloatLayout, TypeFacts
+from opdocgen.model.datatypes import ELEMENT_TYPES, ElementType
 from opdocgen.model.release import Release
 from opdocgen.pages.site import Site
 from opdocgen.pages.support_table import key
 from opdocgen.text import Block, Details, Paragraph, Section, Table, code, joined, paragraph, phrase
 
+_SPECIALS = ("NaN", "infinity", "negative zero")
 _CONTRIB = "the contrib operators, which are onnxruntime's own"
 _FAMILIES = {DEFAULT_DOMAIN: "the ONNX standard", "com.microsoft": _CONTRIB, "com.ms": _CONTRIB}
 
@@ -113,14 +112,14 @@ class TypeRow(Struct, frozen=True):
     """One element type."""
 
     name: str
+    number: int
     numpy: str
     """The name in NumPy or, with its package in front, in ml_dtypes."""
     bits: str
     group: str
-    operators: list[Operator]
-    """Those whose version in effect takes the type as an input."""
-    number: int
     explanation: str
+    operators: list[Operator] = []
+    """Those whose version in effect takes the type as an input."""
 
 
 def _figure(value: float) -> str:
@@ -128,67 +127,41 @@ def _figure(value: float) -> str:
     return exact if float(exact) == value else f"about {value:.6g}"
 
 
-def _float_values(bits: int, layout: FloatLayout) -> str:
-    largest, smallest = _figure(layout.largest), _figure(layout.smallest)
-    if layout.exponent_bits == bits:
+def _float_values(element: ElementType) -> str:
+    bits, largest, smallest = element.bits, _figure(element.largest), _figure(element.smallest)
+    words = f"All {bits} bits are its exponent, so it holds the powers of two from {smallest} to {largest}, and no 0."
+    if element.exponent_bits < bits:
         words = (
-            f"All {bits} bits are its exponent, so it holds the powers of two from {smallest} to {largest}, and no 0."
+            f"It has a sign, {element.exponent_bits} bits of exponent and {element.mantissa_bits} of mantissa. It runs "
+            f"from {_figure(-element.largest)} to {largest}, and its least value above 0 is {smallest}."
         )
-    else:
-        words = (
-            f"It has a sign, {layout.exponent_bits} bits of exponent and {layout.mantissa_bits} of mantissa. It runs "
-            f"from {_figure(-layout.largest)} to {largest}, and its least value above 0 is {smallest}."
-        )
-    specials = {"NaN": layout.has_nan, "infinity": layout.has_infinity, "negative zero": layout.has_negative_zero}
-    has, lacks = ([name for name, is_there in specials.items() if is_there == wanted] for wanted in (True, False))
+    has = [each for each in _SPECIALS if each in element.specials]
+    lacks = [each for each in _SPECIALS if each not in has]
     clauses = [*([all_of(has)] if has else []), *([f"no {one_of(lacks)}"] if lacks else [])]
     return f"{words} It has {', and '.join(clauses)}."
 
 
-def _values(element: ElementType, layout: FloatLayout | None) -> str:
-    bits = element.bits or 0
-    if layout:
-        return _float_values(bits, layout)
-    if element.group == "signed integer":
-        return f"It runs from {-(2 ** (bits - 1)):,} to {2 ** (bits - 1) - 1:,}."
-    if element.group == "unsigned integer":
-        return f"It runs from 0 to {2**bits - 1:,}."
-    if element.group == "complex":
-        return f"It is a pair of floats of {bits // 2} bits, the real part first."
+def _values(element: ElementType) -> str:
+    match element.group:
+        case "floating":
+            return _float_values(element)
+        case "signed integer":
+            return f"It runs from {-(2 ** (element.bits - 1)):,} to {2 ** (element.bits - 1) - 1:,}."
+        case "unsigned integer":
+            return f"It runs from 0 to {2**element.bits - 1:,}."
+        case "complex":
+            return f"It is a pair of floats of {element.bits // 2} bits, the real part first."
     return "It is true or false, in one byte." if element.group == "boolean" else "It is text in UTF-8, of any length."
 
 
-_PURPOSES = {
-    "float": "It is the usual type of weights and activations.",
-    "double": "It is for the rare work that needs more precision than float has.",
-    "float16": "It halves the memory of float, and is the usual type on GPUs.",
-    "bfloat16": "It halves the memory of float and keeps its range, which suits training and large language models.",
-    "float8e8m0": "It holds the scale that a block of smaller floats shares.",
-    "int64": "It is the usual type of shapes and indices.",
-    "int32": "It holds indices, and the sums of quantized products.",
-    "bool": "It holds conditions and masks.",
-    "string": "It holds tokens and labels.",
-}
-
-
-def _purpose(element: ElementType, layout: FloatLayout | None) -> str:
-    if element.name in _PURPOSES:
-        return _PURPOSES[element.name]
-    if not (element.group.endswith("integer") or layout) or (element.bits or 0) > 16:
-        return ""
-    marks = {"fn": '"fn" stands for finite, with NaN and no infinity', "uz": '"uz" for an unsigned zero'}
-    meanings = [words for mark, words in marks.items() if layout and mark in element.name]
-    return "It holds quantized weights or activations." + (
-        f" In its name, {', and '.join(meanings)}." if meanings else ""
+def _type_row(element: ElementType) -> TypeRow:
+    since = f"IR version {element.ir_version} added it" if element.ir_version else "ONNX has had it from the start"
+    explanation = (
+        f"{element.purpose} It is TensorProto.{element.name.upper()}, number {element.number}. "
+        f"{_values(element)} {since}, and standard operators take it from opset {element.opset}."
     )
-
-
-def _explanation(element: ElementType, facts: TypeFacts) -> str:
-    since = f"IR version {facts.ir_version} added it" if facts.ir_version else "ONNX has had it from the start"
-    return (
-        f"{_purpose(element, facts.layout)} It is TensorProto.{element.name.upper()}, number {facts.number}. "
-        f"{_values(element, facts.layout)} {since}, and standard operators take it from opset {facts.opset}."
-    ).lstrip()
+    numpy, bits = element.numpy if element.in_numpy else f"ml_dtypes.{element.numpy}", str(element.bits or "varies")
+    return TypeRow(element.name, element.number, numpy, bits, element.group, explanation.lstrip())
 
 
 def _types_in_use(catalog: Catalog) -> Collection[str]:
@@ -199,11 +172,8 @@ def _types_in_use(catalog: Catalog) -> Collection[str]:
 
 
 def type_rows(catalog: Catalog) -> list[TypeRow]:
-    rows, in_use = {}, _types_in_use(catalog)
-    for name, element in (each for each in ELEMENT_TYPES.items() if each[0] in in_use):
-        numpy_name = element.numpy if element.in_numpy else f"ml_dtypes.{element.numpy}"
-        bits, facts = str(element.bits or "varies"), TYPE_FACTS[name]
-        rows[name] = TypeRow(name, numpy_name, bits, element.group, [], facts.number, _explanation(element, facts))
+    in_use = _types_in_use(catalog)
+    rows = {name: _type_row(element) for name, element in ELEMENT_TYPES.items() if name in in_use}
     for operator in catalog.operators:
         taken: set[str] = set()
         for type_ in {parameter.type for parameter in operator.latest.inputs}:
@@ -215,9 +185,8 @@ def type_rows(catalog: Catalog) -> list[TypeRow]:
 
 def promotion(types: Sequence[TypeRow]) -> dict[str, dict[str, str]]:
     """Gives the type that NumPy promotes each pair to. It is stored, since importing NumPy takes a tenth of a run."""
-    text = (Path(__file__).parents[1] / "data" / "promotion.csv").read_text(encoding="utf-8")
     names = {each.name for each in types}
-    rows = (row for row in csv.DictReader(text.splitlines()) if row[""] in names)
+    rows = (row for row in read_table("promotion.csv") if row[""] in names)
     return {row[""]: {other: result for other, result in row.items() if other in names} for row in rows}
 
 

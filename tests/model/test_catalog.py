@@ -94,6 +94,6 @@ def test_element_types_are_those_of_onnx():
     for name, number in onnx.TensorProto.DataType.items()[1:]:
         dtype, ours = onnx.helper.tensor_dtype_to_np_dtype(number), datatypes.ELEMENT_TYPES[name.lower()]
         if ours.in_numpy:
-            assert (ours.numpy, ours.bits) == (dtype.name, None if name == "STRING" else 8 * dtype.itemsize)
+            assert (ours.numpy, ours.bits) == (dtype.name, 0 if name == "STRING" else 8 * dtype.itemsize)
         elif dtype.type.__module__ == "ml_dtypes":
             assert ours.numpy == dtype.name
