@@ -3,6 +3,7 @@
 import csv
 from enum import StrEnum
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -26,6 +27,10 @@ class Kind(Struct, frozen=True):
     """What all changes with one id have in common."""
 
     level: Level
+    touches: Literal["given", "left out", "ungraded", ""]
+    """Whether it touches the nodes that give its subject or those that leave it out, or no signature tells which."""
+    news: str
+    """The heading under which a changelog sets it apart, if it does."""
     wording: str
     """`{subject}`, `{old}` and `{new}` are set as code, `{detail}` in its own words, and the others as text."""
     meaning: str

@@ -8,18 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.base import counted
-from opdocgen.changes import Entry, Level
+from opdocgen.changes import KINDS, Entry, Level
 from opdocgen.changes.wording import Line, lines
 from opdocgen.model import OperatorKey
 from opdocgen.model.catalog import Operator
 from opdocgen.text import Block, Details, Inline, Outline, OutlineItem, Section, joined, label, listing, phrase, strong
 
 LEVEL_TITLES = {Level.BREAKING: "Breaking", Level.REVIEW: "To review", Level.COMPATIBLE: "Compatible"}
-_NEWS_TITLES = {
-    "operator-added": "New",
-    **dict.fromkeys(("running-gained", "kernel-gained", "value-gained", "table-gained"), "Gained"),
-}
-
 Texts = Literal["folded", "open", "hidden"]
 """How the texts that changed are shown."""
 Link = Callable[[Operator, str, int | None], Inline]
@@ -116,13 +111,13 @@ def report(
     A changelog sets the new operators and what runs that did not apart, and folds a section of over `most_unfolded`
     lines that breaks nothing.
     """
-    news = _NEWS_TITLES if is_changelog else {}
     *serious, compatible = LEVEL_TITLES.values()
-    by_title: dict[str, list[_Subject]] = {title: [] for title in (*serious, *news.values(), compatible)}
+    news = (kind.news for kind in KINDS.values() if kind.news)
+    by_title: dict[str, list[_Subject]] = {title: [] for title in (*serious, *news, compatible)}
     for entry in entries:
         titled = defaultdict(list)
         for line in lines(entry.changes):
-            titled[news.get(line.kind, LEVEL_TITLES[line.level])].append(line)
+            titled[(is_changelog and KINDS[line.kind].news) or LEVEL_TITLES[line.level]].append(line)
         for title, found in titled.items():
             by_title[title].append(_subject(entry, found, link, nodes or {}))
     blocks: list[Block] = []

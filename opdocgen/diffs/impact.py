@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opdocgen.base import log
-from opdocgen.changes import Change, Entry, Level, Step
+from opdocgen.changes import KINDS, Change, Entry, Level, Step
 from opdocgen.changes.releases import ReleaseSet
 from opdocgen.changes.schemas import compare, pairs
 from opdocgen.compatibility.nodes import NodeChecker, takes
@@ -20,37 +20,8 @@ from opdocgen.model.providers import CPU, short_provider
 from opdocgen.model.release import Limits, Release, first_runtime
 from opdocgen.notes import MeaningChange, built_in_facts
 
-# By what a node must do with the change's subject. A kind that is in neither touches all nodes unless it is compatible.
-_IF_GIVEN = {
-    "attribute-removed",
-    "required-attribute-removed",
-    "attribute-retyped",
-    "input-removed",
-    "required-input-removed",
-    "input-moved",
-    "output-removed",
-    "required-output-removed",
-    "output-moved",
-}
-_IF_LEFT_OUT = {
-    "attribute-made-required",
-    "default-added",
-    "default-removed",
-    "default-changed",
-    "input-made-required",
-    "output-made-required",
-}
 IR_VERSION = "IR version"
 _LIKELY_RANKS = range(9)
-# No signature tells what these do to a node.
-_UNGRADED_KINDS = {
-    "text-changed",
-    "body-changed",
-    "body-removed",
-    "no-visible-change",
-    "determinism-changed",
-    "attribute-added",
-}
 
 
 def _values_at(parameters: tuple[Parameter, ...], position: int, types: ValueTypes) -> list[str]:
@@ -151,7 +122,7 @@ class NodeStep(Struct, frozen=True):
             return False
         cleared = built_in_facts(self.new.key).cleared
         for before, after in pairwise(self.passed):
-            is_ungraded = any(change.kind in _UNGRADED_KINDS for change in compare(before, after))
+            is_ungraded = any(KINDS[change.kind].touches == "ungraded" for change in compare(before, after))
             if is_ungraded and after.version not in cleared:
                 return False
         return True
@@ -165,14 +136,14 @@ class NodeStep(Struct, frozen=True):
 
     def is_touched_by(self, change: Change) -> bool:
         """Tells whether the change can make the node invalid, or change what it does or where it runs."""
-        subject, role = change.subject, change.role
+        subject, role, touches = change.subject, change.role, KINDS[change.kind].touches
         if change.meaning:
             return self._meets(change.meaning)
-        if change.kind in _IF_LEFT_OUT:
+        if touches == "left out":
             return not self._gives(subject, role or "attribute") and self._feels_the_default(change)
-        if change.kind in _IF_GIVEN:
+        if touches == "given":
             return self._gives(subject, role or "attribute")
-        if change.kind in _UNGRADED_KINDS and self._is_cleared():
+        if touches == "ungraded" and self._is_cleared():
             return False
         match change.kind:
             case "attribute-to-input":
