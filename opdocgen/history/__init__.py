@@ -128,12 +128,3 @@ def extended(
         else:
             found.append(SupportStatement(statement.support, statement.version_added, previous.release))
     return found + [SupportStatement(support, step.release) for support in unmatched.values()]
-
-
-def statements_over(steps: Iterable[ReleaseSupport]) -> list[SupportStatement]:
-    """Turns what each release runs, oldest first, into statements."""
-    found: list[SupportStatement] = []
-    previous = None
-    for step in steps:
-        found, previous = extended(found, previous, step), step
-    return found

@@ -7,15 +7,13 @@ in `1.16.0-1.19.2 1.21.0-`. An open range includes the newest wheel, so a new re
 """
 
 import gzip
-import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
 
 from opdocgen.base import DATA
-from opdocgen.base.ranges import consecutive
 from opdocgen.history import ExecutionMode, ValueStatus
 from opdocgen.model import (
     Attribute,
@@ -66,7 +64,7 @@ class OpsetLine(msgspec.Struct, array_like=True):
     ir_version: int
 
 
-class _Attribute(msgspec.Struct, array_like=True):
+class AttributeFields(msgspec.Struct, array_like=True):
     """An attribute without its description."""
 
     name: str
@@ -75,7 +73,7 @@ class _Attribute(msgspec.Struct, array_like=True):
     required: bool = False
 
 
-class _Parameter(msgspec.Struct, array_like=True):
+class ParameterFields(msgspec.Struct, array_like=True):
     """An input or output without its description."""
 
     name: str
@@ -92,9 +90,9 @@ class SignatureLine(msgspec.Struct, array_like=True):
     version: int
     marks: list[str]
     """Any of `extension`, `deprecated` and `experimental`."""
-    attributes: list[_Attribute]
-    inputs: list[_Parameter]
-    outputs: list[_Parameter]
+    attributes: list[AttributeFields]
+    inputs: list[ParameterFields]
+    outputs: list[ParameterFields]
     constraints: list[tuple[str, str]]
     id: str = ""
 
@@ -189,15 +187,6 @@ def package_file(package: str, domain: str, line_type: type) -> str:
     return f"{package}/{domain}.{_FILE_KINDS[line_type]}.jsonl"
 
 
-def write_types(types: Iterable[str]) -> str:
-    """Gives `float|double;seq(tensor(float))` for three types. A bare element type is a tensor."""
-    groups = []
-    for container, alternatives in datatypes.by_container(types).items():
-        elements = alternatives.replace(" ", "")
-        groups.append(elements if container == "tensor(*)" else datatypes.join(container, elements))
-    return ";".join(groups)
-
-
 @cache
 def read_types(text: str) -> tuple[str, ...]:
     types = []
@@ -205,15 +194,6 @@ def read_types(text: str) -> tuple[str, ...]:
         container, elements = datatypes.split(group) if "(" in group else ("tensor(*)", group)
         types += [datatypes.join(container, element) for element in elements.split("|")]
     return tuple(types)
-
-
-def write_wheels(versions: Sequence[str], having: set[str]) -> str:
-    """Writes some of the versions as ranges. `versions` are all those of one distribution, oldest first."""
-    written = []
-    for run in consecutive(position for position, version in enumerate(versions) if version in having):
-        first, last = versions[run[0]], versions[run[-1]]
-        written.append(f"{first}-" if last == versions[-1] else f"{first}-{last}")
-    return " ".join(written)
 
 
 @cache
@@ -225,49 +205,21 @@ def read_wheels(versions: tuple[str, ...], text: str) -> tuple[str, ...]:
     return tuple(having)
 
 
-def _parameter_lines(parameters: Iterable[Parameter]) -> list[_Parameter]:
-    return [_Parameter(each.name, each.type, each.option, each.min_arity, each.homogeneous) for each in parameters]
-
-
-def _parameters(lines: Iterable[_Parameter]) -> tuple[Parameter, ...]:
+def _parameters(lines: Iterable[ParameterFields]) -> tuple[Parameter, ...]:
     return tuple(Parameter(each.name, each.type, each.option, each.homogeneous, each.min_arity) for each in lines)
-
-
-def signature_line(schema: Schema) -> SignatureLine:
-    """Keeps the signature alone, and leaves the id to be filled in."""
-    marks = {
-        "extension": schema.extension,
-        "deprecated": schema.deprecated,
-        "experimental": schema.support_level is SupportLevel.EXPERIMENTAL,
-    }
-    return SignatureLine(
-        name=schema.name,
-        version=schema.version,
-        marks=[mark for mark, holds in marks.items() if holds],
-        attributes=[
-            _Attribute(each.name, each.type, finite(each.default), each.required) for each in schema.attributes
-        ],
-        inputs=_parameter_lines(schema.inputs),
-        outputs=_parameter_lines(schema.outputs),
-        constraints=[(each.name, write_types(each.types)) for each in schema.type_constraints],
-    )
 
 
 def _outline(schema: Schema) -> tuple[object, ...]:
     attributes = [(each.name, each.type, finite(each.default), each.required) for each in schema.attributes]
-    parameters = _parameter_lines(schema.inputs), _parameter_lines(schema.outputs)
+    parameters = [(each.name, each.type, each.option, each.min_arity, each.homogeneous) for each in schema.parameters]
     constraints = [(each.name, frozenset(each.types)) for each in schema.type_constraints]
-    return schema.extension, schema.deprecated, schema.support_level, attributes, parameters, constraints
+    marks = schema.extension, schema.deprecated, schema.support_level
+    return marks, attributes, len(schema.inputs), parameters, constraints
 
 
 def has_same_signature(one: Schema, other: Schema) -> bool:
-    """Tells what comparing their lines would, without writing out the types."""
+    """Compares all that a `SignatureLine` keeps."""
     return _outline(one) == _outline(other)
-
-
-def with_id(line: SignatureLine) -> SignatureLine:
-    """Names a signature after its content, so that a new one changes no other line."""
-    return msgspec.structs.replace(line, id=hashlib.sha256(msgspec.json.encode(line)).hexdigest()[:7])
 
 
 def to_schema(domain: str, line: SignatureLine) -> Schema:
@@ -284,19 +236,6 @@ def to_schema(domain: str, line: SignatureLine) -> Schema:
         inputs=_parameters(line.inputs),
         outputs=_parameters(line.outputs),
         type_constraints=tuple(TypeConstraint(name, read_types(types)) for name, types in line.constraints),
-    )
-
-
-def kernel_line(kernel: Kernel) -> KernelLine:
-    types = {variable: write_types(listed) for variable, listed in kernel.types.items()}
-    return KernelLine(
-        kernel.operator,
-        kernel.first,
-        kernel.last,
-        types,
-        "",
-        str(kernel.opsets) if kernel.opsets else None,
-        kernel.note,
     )
 
 

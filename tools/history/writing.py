@@ -14,7 +14,7 @@ from packaging.version import Version
 
 from opdocgen.changes import Change
 from opdocgen.changes.releases import ReleaseSet
-from opdocgen.history import Correction, ReleaseSupport, TypeSupport, files, published, statements_over, support
+from opdocgen.history import Correction, ReleaseSupport, TypeSupport, files, published, support
 from opdocgen.history.files import VersionKey
 from opdocgen.history.published import Findings, stored_corrections, values_in
 from opdocgen.history.revisions import PublishedTimeline, RevisionLine, Timeline, version_in
@@ -25,6 +25,7 @@ from opdocgen.model.catalog import Operator
 from opdocgen.model.providers import BY_PACKAGE, CPU_PACKAGE, Provider
 from opdocgen.model.release import Release, Scope, kernel_order
 from opdocgen.sources.snapshots import to_plain
+from tools.history.lines import kernel_line, signature_line, statements_over, with_id, write_types, write_wheels
 
 Lines = Iterator[tuple[str, msgspec.Struct]]
 """Each line with the name of its file."""
@@ -92,13 +93,13 @@ def _schema_lines(packages: Mapping[str, Wheels]) -> Lines:
         holders = defaultdict(set)
         for version, wheel in wheels.items():
             for schema in wheel.release.schemas:
-                line = files.with_id(files.signature_line(schema))
+                line = with_id(signature_line(schema))
                 if signatures.setdefault(((*schema.key, schema.version), line.id), line) != line:
                     raise ValueError(f"two signatures have the id {line.id}; make the ids longer")
                 holders[schema.domain, line.id].add(version)
         grouped = defaultdict(list)
         for (domain, signature), versions in sorted(holders.items()):
-            grouped[domain, files.write_wheels(list(wheels), versions)].append(signature)
+            grouped[domain, write_wheels(list(wheels), versions)].append(signature)
         for (domain, ranges), ids in sorted(grouped.items()):
             yield files.package_file(package, domain, files.SchemasLine), files.SchemasLine(" ".join(ids), ranges)
     for key, signature in sorted(signatures, key=lambda each: (_version_order(each[0]), each[1])):
@@ -111,8 +112,8 @@ def _kernel_lines(package: str, wheels: Wheels) -> Lines:
         for kernel in wheel.release.builds[0].kernels:
             holders[kernel].add(version)
     for kernel in sorted(holders, key=kernel_order):
-        line = files.kernel_line(kernel)
-        line.wheels = files.write_wheels(list(wheels), holders[kernel])
+        line = kernel_line(kernel)
+        line.wheels = write_wheels(list(wheels), holders[kernel])
         yield files.package_file(package, kernel.domain, files.KernelLine), line
 
 
@@ -130,7 +131,7 @@ def _support_lines(package: str, wheels: Wheels) -> Lines:
             types[statement.version_added, statement.version_last, own.parameter, own.terms].append(own.type)
         for group in sorted(types, key=lambda each: (each[2], Version(each[0]), each[3][1], str(each))):
             first, last, parameter, (*facts, conditions) = group
-            listed = files.write_types(datatypes.ordered(filter(None, types[group])))
+            listed = write_types(datatypes.ordered(filter(None, types[group])))
             line = files.SupportLine(name, number, listed, *facts, f"{first}-{last or ''}", parameter, conditions)
             yield files.package_file(package, domain, files.SupportLine), line
 
@@ -143,10 +144,10 @@ def _correction_lines(package: str, wheels: Wheels) -> Lines:
                 holders[key, each.type, structs.astuple(each)[1:]].add(version)
     types = defaultdict(list)
     for (key, type_, facts), versions in holders.items():
-        types[key, facts, files.write_wheels(list(wheels), versions)].append(type_)
+        types[key, facts, write_wheels(list(wheels), versions)].append(type_)
     for key, facts, ranges in sorted(types, key=lambda each: (_version_order(each[0]), str(each[1:]))):
         domain, name, number = key
-        listed = files.write_types(datatypes.ordered(types[key, facts, ranges]))
+        listed = write_types(datatypes.ordered(types[key, facts, ranges]))
         line = files.CorrectionLine(name, number, listed, *facts[:4], ranges, *facts[4:])
         yield files.package_file(package, domain, files.CorrectionLine), line
 
@@ -160,7 +161,7 @@ def _values_lines(wheels: Wheels) -> Lines:
                     holders[key, attribute, status, value].add(version)
     grouped = defaultdict(list)
     for (key, attribute, status, value), versions in holders.items():
-        grouped[key, attribute, status, files.write_wheels(list(wheels), versions)].append(value)
+        grouped[key, attribute, status, write_wheels(list(wheels), versions)].append(value)
     for group in sorted(grouped, key=lambda each: (_version_order(each[0]), each[1:])):
         (domain, name, number), attribute, status, ranges = group
         line = files.ValuesLine(name, number, attribute, sorted(grouped[group], key=str), status, ranges)
@@ -183,7 +184,7 @@ def _package_lines(package: str, wheels: Wheels) -> Lines:
 
 
 def _ids(operator: Operator | None) -> str:
-    return " ".join(files.with_id(files.signature_line(each)).id for each in (operator.versions if operator else ()))
+    return " ".join(with_id(signature_line(each)).id for each in (operator.versions if operator else ()))
 
 
 def _short(change: Change) -> Change:
