@@ -1,4 +1,4 @@
-"""What every other part needs: the one exception for bad input, the logger, the data, and the words that messages share."""
+"""What every other part needs: the exception for bad input, the logger, our data, and the words of messages."""
 
 import csv
 import difflib

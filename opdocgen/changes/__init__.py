@@ -1,8 +1,6 @@
 """A change as data. Finding one and wording it are apart, and the table of kinds joins them."""
 
-import csv
 from enum import StrEnum
-from pathlib import Path
 from typing import Literal
 
 import msgspec

@@ -20,11 +20,11 @@ from opdocgen.config import with_chosen_providers
 from opdocgen.formats import overrides_in
 from opdocgen.formats.templating import Templates
 from opdocgen.history import TypeSupport
-from opdocgen.history.published import documented_kernels
+from opdocgen.history.published import kernel_releases
 from opdocgen.history.support import last_running_opset, newest_running, running, supported_types
 from opdocgen.model import DEFAULT_DOMAIN, Schema, datatypes
 from opdocgen.model.catalog import Catalog, Operator, find, version_at
-from opdocgen.model.kernels import Combination, Coverage, KernelSet
+from opdocgen.model.kernels import Combination, Coverage, KernelSet, kernel_sets
 from opdocgen.model.merging import narrowed
 from opdocgen.model.providers import short_provider
 from opdocgen.model.release import Scope
@@ -233,7 +233,7 @@ def _print(
     """`reasons` say why each operator was found. A pipe gets the columns of `list` all the same."""
     selection = loaded.selection
     wanted = replace(selection, model=None).checked(loaded.catalog)
-    kernels = documented_kernels(catalog, selection.history)
+    kernels = kernel_sets(kernel_releases(catalog, selection.history))
     opsets = catalog.releases[0].scope.opsets
     records, rows = [], []
     for operator in operators:

@@ -21,7 +21,7 @@ _KINDS = {Effect.REFUSED: "condition", Effect.FAILS: FAILS}
 
 def choices(signature: NodeSignature) -> tuple[tuple[str, int | str], ...]:
     """Gives each value that a node has in an attribute which takes one of a few."""
-    found = []
+    found: list[tuple[str, int | str]] = []
     for name in built_in_facts(signature.key).candidates:
         given = signature.attributes[name].value if name in signature.attributes else None
         listed = given if isinstance(given, tuple) else (given,)

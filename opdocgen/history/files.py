@@ -248,17 +248,20 @@ def read_package_lines(package: str, domain: str, type_: type[T]) -> list[T]:
     return read_lines(package_file(package, domain, type_), type_)
 
 
-@cache
-def _lines_by_version(package: str, domain: str, type_: type[V]) -> dict[tuple[str, int], list[Any]]:
-    grouped: dict[tuple[str, int], list[Any]] = {}
-    for line in read_package_lines(package, domain, type_):
-        grouped.setdefault((line.name, line.version), []).append(line)
-    return grouped
-
-
 def lines_about(key: VersionKey, package: str, type_: type[V]) -> list[V]:
     """Gives the lines of one provider's package that are about one version of an operator."""
-    return _lines_by_version(package, key[0], type_).get(key[1:], [])
+    domain, name, version = key
+    lines = lines_by_name(package_file(package, domain, type_), type_).get(name, ())
+    return [line for line in lines if line.version == version]
+
+
+@cache
+def lines_by_name(name: str, type_: type[Any]) -> dict[str, list[Any]]:
+    """Gives the lines of a file by the name of their operator."""
+    grouped: dict[str, list[Any]] = {}
+    for line in read_lines(name, type_):
+        grouped.setdefault(line.name, []).append(line)
+    return grouped
 
 
 def read_lines(name: str, type_: type[T]) -> list[T]:

@@ -22,7 +22,6 @@ from opdocgen.history.files import (
 )
 from opdocgen.model import OperatorKey, Schema, operator_order
 from opdocgen.model.catalog import Catalog
-from opdocgen.model.kernels import KernelSet, kernel_sets
 from opdocgen.model.merging import with_providers
 from opdocgen.model.providers import BY_PACKAGE, CPU, CPU_PACKAGE, PROVIDERS, Provider
 from opdocgen.model.release import LOCAL_BUILD, Build, Kernel, Limits, Release, Scope, first_runtime
@@ -104,11 +103,6 @@ def _wheels_by_signature(domain: str, package: str) -> dict[str, str]:
 
 
 @cache
-def _kernel_lines(domain: str, package: str) -> list[KernelLine]:
-    return files.read_package_lines(package, domain, KernelLine)
-
-
-@cache
 def first_versions() -> dict[OperatorKey, int]:
     """Gives every operator that any release has had, with its lowest version."""
     domains = sorted({domain for wheel in wheels() for domain in wheel.newest_schemas})
@@ -159,8 +153,9 @@ class _Contents:
                 self.schemas[wheel].append(schema_with_id(domain, line.id))
 
     def add_kernels(self, domain: str, distribution: str) -> None:
-        for line in _kernel_lines(domain, distribution):
-            if self._covers((domain, line.name)) and (holders := self._holders(distribution, line.wheels)):
+        by_name = files.lines_by_name(files.package_file(distribution, domain, KernelLine), KernelLine)
+        for line in (line for name, lines in by_name.items() if self._covers((domain, name)) for line in lines):
+            if holders := self._holders(distribution, line.wheels):
                 kernel = files.to_kernel(domain, BY_PACKAGE[distribution].name, line)
                 for wheel in self.kernels.keys() & holders:
                     self.kernels[wheel].append(kernel)
@@ -223,23 +218,18 @@ def _matches(release: Release, wheel: Release) -> bool:
     return not is_the_same_build or _is_alike(release, wheel)
 
 
-def wheel_of(release: Release, candidates: Iterable[WheelLine]) -> Release | None:
+def same_version(release: Release, candidates: Iterable[WheelLine]) -> list[Release]:
+    wanted = [each for each in candidates if each.version == release.version]
+    return releases(wanted, release.scope) if wanted and release.package == "onnxruntime" else []
+
+
+def matching_wheel(release: Release, candidates: Sequence[Release]) -> Release | None:
     """Finds the published wheel that a reading is one of, as far as its signatures and kernels tell."""
     if release.is_local_build:
         return None
-    return matching_wheel(
-        release, releases([each for each in candidates if each.version == release.version], release.scope)
-    )
-
-
-def matching_wheel(release: Release, candidates: Iterable[Release]) -> Release | None:
-    """Finds the published wheel that a reading is one of, as far as its signatures and kernels tell."""
-    if release.is_local_build:
-        return None
-    same_version = [wheel for wheel in candidates if wheel.version == release.version]
     own_name = release.builds[0].name if release.builds else ""
-    namesakes = [wheel for wheel in same_version if own_name in (build.name for build in wheel.builds)]
-    return next((wheel for wheel in namesakes or same_version if _matches(release, wheel)), None)
+    namesakes = [wheel for wheel in candidates if own_name in (build.name for build in wheel.builds)]
+    return next((wheel for wheel in namesakes or candidates if _matches(release, wheel)), None)
 
 
 def as_local(release: Release) -> Release:
@@ -254,10 +244,9 @@ def identified(release: Release) -> Release:
     A wheel for another platform that differs in nothing goes by the name of the one in the history. What is said of
     it is true of both, and so every machine writes the same bytes.
     """
-    wanted = [wheel for wheel in wheels() if wheel.version == release.version]
-    if release.package != "onnxruntime" or not wanted:
+    if not (candidates := same_version(release, wheels())):
         return release
-    wheel = matching_wheel(release, releases(wanted, release.scope))
+    wheel = matching_wheel(release, candidates)
     if wheel is None:
         return as_local(release)
     if release.providers == wheel.providers == (CPU,) and _is_alike(release, wheel):
@@ -314,18 +303,14 @@ Findings = dict[str, dict[Value, ValueStatus]]
 """What becomes of each value, by the name of its attribute. What could not be probed is missing."""
 
 
-@cache
-def _wheels(ranges: str) -> frozenset[str]:
-    return frozenset(files.read_wheels(versions(CPU_PACKAGE), ranges))
-
-
 def statuses_by_release(schema: Schema, attribute: str) -> dict[Value, dict[str, ValueStatus]]:
     """Tells of each value of one attribute what each release that was probed does with it."""
     found: dict[Value, dict[str, ValueStatus]] = {}
     for line in files.lines_about((*schema.key, schema.version), CPU_PACKAGE, ValuesLine):
         if line.attribute == attribute:
+            probed = files.read_wheels(versions(CPU_PACKAGE), line.wheels)
             for value in line.values:
-                found.setdefault(value, {}).update(dict.fromkeys(_wheels(line.wheels), line.status))
+                found.setdefault(value, {}).update(dict.fromkeys(probed, line.status))
     return found
 
 
@@ -333,7 +318,7 @@ def values_in(schema: Schema, version: str) -> Findings:
     """Gives what one release of onnxruntime did with the values of one version's attributes."""
     found: Findings = {}
     for line in files.lines_about((*schema.key, schema.version), CPU_PACKAGE, ValuesLine):
-        if version in _wheels(line.wheels):
+        if version in files.read_wheels(versions(CPU_PACKAGE), line.wheels):
             found.setdefault(line.attribute, {}).update(dict.fromkeys(line.values, line.status))
     return found
 
@@ -351,10 +336,8 @@ def _with_cpu_wheel(release: Release, wheel: Release) -> Release:
 def as_published(catalog: Catalog) -> Catalog:
     """Gives the documented release the CPU kernels of its wheel in the history, or else marks it as a local build."""
     runtime = first_runtime(catalog.releases)
-    same_version = [each for each in wheels() if runtime and each.version == runtime.version]
-    if not (runtime and same_version):
+    if not (runtime and (candidates := same_version(runtime, wheels()))):
         return catalog
-    candidates = releases(same_version, runtime.scope)
     if matching_wheel(runtime, candidates) is None:
         named = as_local(runtime)
     else:
@@ -386,10 +369,6 @@ def kernel_releases(catalog: Catalog, history: bool) -> list[Release]:
         return list(catalog.releases)
     catalog = as_published(catalog)
     return [*catalog.releases, *other_wheels(catalog)]
-
-
-def documented_kernels(catalog: Catalog, history: bool) -> list[KernelSet]:
-    return kernel_sets(kernel_releases(catalog, history))
 
 
 def warn_if_newer(catalog: Catalog) -> None:

@@ -1,7 +1,7 @@
 """What each release of a package did to the operators that change in place, and since when each has its members."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import groupby
 
 from msgspec import Struct
@@ -74,12 +74,8 @@ def _revision(domain: str, line: RevisionLine) -> Revision:
     return Revision(arrival, entries, operator(line.operator) if line.operator else None)
 
 
-@cache
 def _stored_lines(domain: str) -> dict[str, list[RevisionLine]]:
-    by_name: dict[str, list[RevisionLine]] = {}
-    for line in files.read_lines(files.revisions_file(domain), RevisionLine):
-        by_name.setdefault(line.name, []).append(line)
-    return by_name
+    return files.lines_by_name(files.revisions_file(domain), RevisionLine)
 
 
 def _origin(schema: Schema, earlier: Schema | None, known: Mapping[int, Origin], arrival: Arrival) -> Origin:
@@ -203,7 +199,9 @@ class PublishedTimeline(Timeline):
 
     @cached_property
     def _matching(self) -> Release | None:
-        return published.wheel_of(self._documented[0], self._wheels) if self._documented else None
+        if not self._documented:
+            return None
+        return published.matching_wheel(self._documented[0], published.same_version(self._documented[0], self._wheels))
 
     @cached_property
     def _unpublished(self) -> list[ReleaseSet]:

@@ -271,21 +271,14 @@ class OperatorSupport(Struct, frozen=True):
         return running(support for found in self.supports.values() for support in found)
 
     def supported_opsets(self, newest: int) -> list[int]:
-        return list(filter(self.runs_at, self._opsets(newest)))
-
-    def gaps(self, newest: int) -> list[int]:
-        """Gives the opsets after the first supported one at which a model may use it, and it does not run."""
-        unsupported = [opset for opset in self._opsets(newest) if self.status_at(opset) is Status.UNSUPPORTED]
-        return list(filter(self.is_counted_at, unsupported))
+        first = min((support.first_opset for support in self.all_running), default=newest + 1)
+        return list(filter(self.runs_at, range(first, newest + 1)))
 
     def unserved_versions(self) -> list[Schema]:
         """Gives the versions after the first supported one that run at no opset."""
         served = [version for version, found in self.supports.items() if found]
         later = [each for each in self.operator.versions if served and each.version > served[0]]
         return [each for each in later if not (self.supports[each.version] or each.deprecated)]
-
-    def _opsets(self, newest: int) -> range:
-        return range(min((support.first_opset for support in self.all_running), default=newest + 1), newest + 1)
 
 
 def operator_support(kernel_set: KernelSet, operator: Operator) -> OperatorSupport | None:

@@ -145,12 +145,8 @@ class UpgradeLine(Struct, array_like=True):
     """These are decoded only for a page that shows them."""
 
 
-@cache
-def _stored_lines(package: str, domain: str) -> dict[str, list[UpgradeLine]]:
-    by_name: dict[str, list[UpgradeLine]] = {}
-    for line in files.read_lines(files.upgrades_file(package, domain), UpgradeLine):
-        by_name.setdefault(line.name, []).append(line)
-    return by_name
+def _stored_lines(package: str, key: OperatorKey) -> list[UpgradeLine]:
+    return files.lines_by_name(files.upgrades_file(package, key[0]), UpgradeLine).get(key[1], [])
 
 
 def _releases_between(old: KernelSet, new: KernelSet) -> set[str] | None:
@@ -167,7 +163,7 @@ def _may_differ(kernel_set: KernelSet, schema: Schema, releases: set[str] | None
     """What no release on the way changed need not be compared, which is most."""
     if releases is None:
         return True
-    lines = _stored_lines(kernel_set.build.distribution, schema.domain).get(schema.name, ())
+    lines = _stored_lines(kernel_set.build.distribution, schema.key)
     return any(line.version == schema.version and line.release in releases for line in lines)
 
 
@@ -223,7 +219,7 @@ def upgrades(history: ProviderHistory, key: OperatorKey) -> Iterator[tuple[int, 
     """Gives the positions of two releases in a row, a version, and what the later release changed for it."""
     if wheel := history.stored_up_to:
         versions = published.versions(wheel.distribution)
-        for line in _stored_lines(wheel.distribution, key[0]).get(key[1], ()):
+        for line in _stored_lines(wheel.distribution, key):
             if (position := versions.index(line.release)) <= versions.index(wheel.version):
                 yield position - 1, position, line.version, _CHANGES.decode(line.changes)
     for (earlier, old), (later, new) in pairwise(each for each in _unstored(history) if each[1].knows(key)):

@@ -10,8 +10,9 @@ from opdocgen.changes.releases import ReleaseSet
 from opdocgen.changes.wording import message
 from opdocgen.history import published
 from opdocgen.history.operators import History
-from opdocgen.history.published import documented_kernels
+from opdocgen.history.published import kernel_releases
 from opdocgen.history.upgrades import changes_by_version
+from opdocgen.model.kernels import kernel_sets
 from opdocgen.model.providers import PROVIDERS
 from opdocgen.model.release import Scope
 from tests.helpers.support import is_in_history, old_wheels, refusal, run, save_model
@@ -85,7 +86,7 @@ def test_bad_points(arguments, words):
 def test_diff_the_changelog_and_the_pages_agree(old, new):
     """Every provider has both of these releases, or neither."""
     catalog = opdocgen.load("onnxruntime")
-    history = History(catalog, None, documented_kernels(catalog, history=True))
+    history = History(catalog, None, kernel_sets(kernel_releases(catalog, history=True)))
 
     def told(events):
         entries = [entry for event in events if event.version == new for entry in event.entries]
