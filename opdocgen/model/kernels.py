@@ -237,8 +237,7 @@ def _terms(kernel: Kernel, schema: Schema, end: int | None) -> Terms:
     stated = kernel.partial, kernel.note, unstated(kernel, schema)
     if kernel.opsets:
         return Terms(max(kernel.first, schema.version), earliest_end(kernel.last, end), *stated)
-    # Where the version has no known end, a closed range says how far the kernel was promised.
-    return Terms(schema.version, kernel.last if end is None else end, *stated)
+    return Terms(schema.version, end, *stated)
 
 
 @dataclass(frozen=True, eq=False)

@@ -248,8 +248,8 @@ def test_a_typed_kernel_names_the_versions_that_it_leaves_out():
     assert run("list", *typed_kernel("operator: Conv, first: 1")).stderr == ""
 
 
-def test_a_closed_range_of_a_typed_kernel_is_not_open():
-    sources = typed_kernel("operator: Conv, first: 1, last: 99, types: {T: 'float, double'}")
-    [record] = json.loads(run("list", "--ops", "Conv", *sources, "--format", "json").stdout)
-    assert [each["last_opset"] for each in record["builds"]] == [99]
-    assert "It runs only up to opset 99." in run("show", "Conv", *sources).stdout
+def test_first_and_last_are_versions_and_no_opsets():
+    sources = typed_kernel("operator: Conv, first: 1, last: 22, types: {T: 'float, double'}")
+    [record] = json.loads(run("list", "--ops", "Conv", *sources, "--opset", "23", "--format", "json").stdout)
+    assert [each["last_opset"] for each in record["builds"]] == [None]
+    assert "up to opset 22" not in run("show", "Conv", *sources).stdout

@@ -51,6 +51,7 @@ def test_onnxruntime_reads_the_library_the_same_way():
     assert loads(library, "(double x) => (double y)", "Twice<anything=1>(x)") is True
     assert "invalid" in loads(library, "(int64 x) => (int64 y)", "Twice(x)")
     assert "not a registered" in loads(library, "(float x) => (float y)", "Twice(x)", opset=1)
+    assert loads(library, "(float x) => (float y)", "Twice(x)", opset=6) is True  # its range of versions ends at 5
     assert "input size 1" in loads(library, "(float x) => (float y)", "Pack(x)")
 
 
@@ -58,7 +59,7 @@ def test_onnxruntime_reads_the_library_the_same_way():
 def test_overloads_are_kernels_and_the_page_owns_up_to_unknown_attributes():
     page = run("show", "Twice", "--source", compiled(name="libops.so.1.2")).stdout
     assert "`TInput0` = `tensor(double)` and `TOutput0` = `tensor(double)`" in page.partition("**CPU**")[2]
-    assert "| float | ◐ (1) | ◐ (1) |\n| double | ◐ (1) | ✗ |\n\n(1) It runs only up to opset 5." in page
+    assert "| float | ✓ | ✓ |\n| double | ✓ | ✗ |\n" in page
     assert "does not list its attributes" in page
 
 
