@@ -60,6 +60,10 @@ def _toml(key: str, value: object) -> str:
 def _stub(operator: Operator) -> str:
     """Has a key to fill in for each member that lacks a description. Empty keys leave the page as it is."""
     keys: dict[str, object] = {"summary": "", "category": ""}
+    if Notes().completing(operator.latest):
+        return (
+            f"---\n{plain_yaml.dump(keys)}---\n<!-- Whatever you write here replaces opdocgen's own note whole. -->\n"
+        )
     for kind in ("attributes", *SIDES):
         members = getattr(operator.latest, kind)
         if not all(each.description.strip() for each in members):

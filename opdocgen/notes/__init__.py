@@ -246,6 +246,11 @@ class Note:
     def key(self) -> OperatorKey:
         return self.domain, self.name
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has only empty keys and comments, whose words were dropped when it was read."""
+        return not (self.text.replace("<!---->", "").strip() or self.examples) and self.facts == FrontMatter()
+
     def path_of(self, address: str) -> str | None:
         """Gives where a link leads from the top of the folder of notes, or None if it leaves that."""
         path = local_path(address)
@@ -329,7 +334,8 @@ class Notes:
     def completing(self, schema: Schema) -> Note | None:
         """Gives the note that fills in what a schema lacks. Ours does so for a library, unless the user has one."""
         is_known = self.with_built_in and _LIBRARY.match(schema.source)
-        return self.written.get(schema.key) or (built_in_notes().get(schema.key) if is_known else None)
+        own, ours = self.written.get(schema.key), built_in_notes().get(schema.key) if is_known else None
+        return ours if own is None or own.is_blank else own
 
     def topics(self, schema: Schema) -> list[FrontMatter]:
         """Gives whatever has a category or aliases for the operator, with the user's last."""

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import jsonschema
+import onnxruntime_extensions
 import pytest
 import yaml
 
@@ -41,6 +42,15 @@ def test_a_source_gets_stubs_that_change_no_page_until_they_are_filled():
     assert tree("docs/operators") == tree("before")
     write("notes/com.example/Twice.md", read("notes/com.example/Twice.md").replace('ion: ""', "ion: Filled in.", 1))
     assert "Filled in." in run("show", "Twice").stdout
+
+
+def test_a_stub_leaves_our_note_on_a_library_in_place():
+    library = onnxruntime_extensions.get_library_path()
+    before = run("show", "StringLower", "--source", library).stdout
+    run("init", library)
+    assert "replaces opdocgen's own note" in read("notes/ai.onnx.contrib/StringLower.md")
+    assert run("show", "StringLower").stdout == before
+    assert run("lint").stdout == ""
 
 
 def test_nothing_is_overwritten():
