@@ -200,14 +200,12 @@ def _is_ours(note: Note) -> bool:
     return isinstance(note.facts, BuiltInFacts)
 
 
-def _provenance(note: Note, facts: BuiltInFacts) -> str:
-    if note.domain == DEFAULT_DOMAIN and not facts.reference:
-        return "The summary and what follows are opdocgen's note, and no part of the schema."
-    is_tested = facts.reference or facts.was_run
-    how = (
-        "It was checked against the CPU kernel." if is_tested else "Its formula was read from the source, and not run."
-    )
-    return f"The summary and what follows are opdocgen's note, and no part of the schema. {how}"
+def _provenance(note: Note, facts: BuiltInFacts, has_the_summary: bool) -> str:
+    words = "The summary and what follows are" if has_the_summary else "What follows is"
+    words += " opdocgen's note, and no part of the schema."
+    if facts.reference or (facts.was_run and note.domain != DEFAULT_DOMAIN):
+        return f"{words} It was checked against the CPU kernel."
+    return words if note.domain == DEFAULT_DOMAIN else f"{words} Its formula was read from the source, and not run."
 
 
 class PageNotes:
@@ -256,7 +254,7 @@ class PageNotes:
         blocks: list[Block] = []
         for note in (each for each in self.notes if each.text.strip()):
             if isinstance(note.facts, BuiltInFacts):
-                blocks += self.mark(note, _provenance(note, note.facts) + remark)
+                blocks += self.mark(note, _provenance(note, note.facts, self.having("summary") is note) + remark)
             elif blocks:
                 blocks += paragraph(emphasised("That is the end of opdocgen's note."))
             blocks += self._parsed(note, note.text)

@@ -367,7 +367,7 @@ def test_a_summary_from_a_note_has_no_comment_and_no_address():
 
 def test_a_note_says_which_inputs_of_a_library_are_needed():
     arguments = ["show", "StringJoin", "--source", onnxruntime_extensions.get_library_path(), "--notes", "notes"]
-    write("notes/ai.onnx.contrib/StringJoin.md", "")
+    write("notes/ai.onnx.contrib/StringJoin.md", "Mine.")
     page = run(*arguments).stdout
     assert 'inputs=["Input0", "Input1", "Input2"]' in page
     assert ("cannot tell which are needed" in page, "optional" in page) == (True, False)
@@ -380,3 +380,13 @@ def test_a_note_says_which_inputs_of_a_library_are_needed():
 def test_a_note_cannot_change_an_option_that_is_known():
     write("notes/ai.onnx/Conv.md", "---\ninputs: {name: W, option: optional}\n---\n")
     assert "'W' is single, not optional" in refusal("list", "--notes", "notes")
+
+
+def test_a_users_summary_is_not_called_ours():
+    write("notes/com.microsoft/Gelu.md", "---\nsummary: Mine.\n---\n")
+    page = run("show", "com.microsoft.Gelu", "--notes", "notes").stdout
+    assert ("Mine." in page, "What follows is opdocgen's note" in page, "The summary and" in page) == (
+        True,
+        True,
+        False,
+    )
