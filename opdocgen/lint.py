@@ -36,6 +36,8 @@ from opdocgen.notes.reading import split_front_matter
 
 Faults = Iterator[tuple[str | None, str]]
 
+# A run of backticks is closed only by a run of the same length, and inside it a backslash escapes nothing.
+_ESCAPE_OR_CODE = re.compile(r"\\.|(?<!`)(`++).*?(?<!`)\1(?!`)", re.DOTALL)
 _STATED_DEFAULT = re.compile(
     r"\bdefaults?(?: value)?(?: is set to| is| to|:| =)? ?"
     r"(?:[`'\"]?(?P<number>-?\d{1,20}(?:\.\d{1,20})?(?:e-?\d{1,2})?)f?[`'\"]?(?=\.?(?:$|[,;)])|\. | \(| if | which)"
@@ -147,9 +149,7 @@ def _default_contradicted(schema: Schema) -> Faults:
 
 
 def _has_unclosed_code_mark(text: str) -> bool:
-    """A run of backticks is closed only by a run of the same length."""
-    runs = Counter(re.findall(r"(?<!\\)`+", text))
-    return any(count % 2 for count in runs.values())
+    return "`" in _ESCAPE_OR_CODE.sub("", text)
 
 
 def _unbalanced_code_mark(schema: Schema) -> Faults:

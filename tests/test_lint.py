@@ -72,3 +72,9 @@ def test_a_text_that_a_hash_cuts_short_is_named(newline):
         "ops.yaml:2",
     ]
     assert len(printed.splitlines()) == 2
+
+
+@pytest.mark.parametrize("doc", [r"Write `\` or `\\`.", r"A lone \` is escaped.", "``a ` b`` and `c`"])
+def test_a_closed_or_escaped_code_mark_is_no_fault(doc):
+    source = write("k.json", json.dumps({"name": "A", "doc": doc}))
+    assert run("lint", "--source", source, "--only", "unbalanced-code-mark").stdout == ""
