@@ -114,6 +114,8 @@ def link(state: StateInline, silent: bool) -> bool:
     if not (match and _DESTINATION.fullmatch(match[2])):
         return False
     label = " ".join(match[1].replace("`", "").split())
+    if not silent:
+        state.pending = state.pending.removesuffix("!")  # an image is shown as a link
     return _take(state, silent, match.end(), Span("link", label or match[2], match[2]))
 
 

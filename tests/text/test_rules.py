@@ -88,3 +88,8 @@ def test_deep_nesting_loses_nothing():
 )
 def test_summary(text, summary):
     assert markdown.inline(summarise(parse(text))) == summary
+
+
+def test_an_image_does_not_end_the_summary():
+    summary = summarise(parse("Shows the ![curve](https://example.org/p.png) here. More."))
+    assert markdown.inline(summary) == "Shows the [curve](https://example.org/p.png) here."
