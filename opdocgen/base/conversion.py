@@ -65,7 +65,10 @@ def _misfits(value: object, type_: Any, place: str) -> Iterator[str]:
                 yield from _misfits(item, get_args(type_)[0], f"{place}[{index}]")
         else:
             where = place + inner_place.removesuffix("`")
-            yield f"{cause}{'' if where == '$' else f' - at `{where}`'}; correct that value"
+            if missing := re.fullmatch(r"Object missing required field `(.+)`", cause):
+                yield f"at `{where}`: the key {missing[1]!r} is missing; add it"
+            else:
+                yield f"{cause}{'' if where == '$' else f' - at `{where}`'}; correct that value"
 
 
 def build(tidied: object, type_: type[T], place: str = "$") -> T:

@@ -81,7 +81,7 @@ def test_every_mistake_is_named_with_its_line(line_end):
     write("bad.yaml", "\ufeff" + BAD.replace("\n", line_end))
     said = run("lint", "--source", "bad.yaml", status=2).stderr.splitlines()
     causes = {2: "'colour'", 5: "'category'?", 6: "`int`", 8: '"hi"', 10: "'allowed'?", 13: "'optional'?"}
-    causes |= {14: "`int`", 15: "`code`", 18: "'9-1'", 19: "'Zed'"}
+    causes |= {14: "`int`", 15: "'code' is missing; add it", 18: "'9-1'", 19: "'Zed'"}
     assert [int(re.search(r"bad\.yaml:(\d+): ", line)[1]) for line in said] == list(causes)
     assert all(cause in line for cause, line in zip(causes.values(), said, strict=True))
 
