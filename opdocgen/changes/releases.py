@@ -181,6 +181,15 @@ def _stated_terms(kernel_sets: Iterable[KernelSet], schema: Schema) -> str:
     return "; ".join(sorted(stated))
 
 
+def _first_lost_opset(then: Sequence[Coverage], now: Sequence[Coverage]) -> int | None:
+    def has(coverage: Sequence[Coverage], opset: int) -> bool:
+        return any(each.first_opset <= opset <= (each.last_opset or opset) for each in coverage)
+
+    stated = [each for each in then if "opsets" not in each.unstated]
+    starts = [each.first_opset for each in stated] + [each.last_opset + 1 for each in now if each.last_opset]
+    return min((opset for opset in starts if has(stated, opset) and not has(now, opset)), default=None)
+
+
 def kernel_changes(
     old: Sequence[KernelSet], new: Sequence[KernelSet], before: Schema, after: Schema
 ) -> Iterator[Change]:
@@ -198,13 +207,17 @@ def kernel_changes(
     old_terms, new_terms = _stated_terms(old, before), _stated_terms(new, after)
     if old_terms and new_terms and old_terms != new_terms:
         yield Change("kernel-changed", provider, old_terms, new_terms, role)
+    has_no_cpu = any(provider in each.build.runtimes for each in (*old, *new))
+    if has_no_cpu and now and (opset := _first_lost_opset(then, now)):
+        yield Change("running-lost", provider, old=tuple(old_rows), role=role, remark=f"at opset {opset}")
     if old_rows and new_rows and any("types" in each.unstated for each in (*then, *now)):
         return
     with located(after.short_name):
         lost, gained = subtract(old_rows, new_rows), subtract(new_rows, old_rows)
     for rows, partly in ((lost.exact, False), (lost.partly, True)):
         if rows:
-            yield Change("kernel-lost", provider, old=rows, role=role, kernels=_open_types(rows, after, partly))
+            kind = "running-lost" if has_no_cpu else "kernel-lost"
+            yield Change(kind, provider, old=rows, role=role, kernels=_open_types(rows, after, partly))
     for rows, partly in ((gained.exact, False), (gained.partly, True)):
         if rows:
             yield Change("kernel-gained", provider, new=rows, role=role, kernels=_open_types(rows, after, partly))

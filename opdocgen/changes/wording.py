@@ -333,7 +333,8 @@ def _fill(change: Change, wording: str, subjects: Sequence[str | None]) -> Itera
     """Fills in the fields of a kind's wording."""
     for text, field, _, _ in Formatter().parse(wording):
         if text:
-            yield Span("text", text)
+            takes_an = field == "role" and text.endswith(" a ") and change.role.startswith(tuple("AEIOaeio"))
+            yield Span("text", f"{text[:-1]}n " if takes_an else text)
         if field == "subject":
             yield from listing(subjects)
         elif field == "role" and change.kind in _TEXT_KINDS and change.subject is not None:

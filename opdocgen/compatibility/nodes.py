@@ -271,10 +271,9 @@ def _deprecation(schema: Schema) -> Diagnostic:
 def _in_body(inner: NodeSignature, diagnostics: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
     """Words the diagnostics of a node in a function body as those of the node that has the body."""
     for diagnostic in diagnostics:
-        hint = (
-            diagnostic.hint if diagnostic.kind == "partial-kernel" else ""
-        )  # any other is for a node that can be changed
-        yield replace(diagnostic, cause=f"in its function body {short_name(*inner.key)} {diagnostic.cause}", hint=hint)
+        cause = f"has {short_name(*inner.key)} in its function body, which {diagnostic.cause}"
+        # Any other hint is for a node that can be changed.
+        yield replace(diagnostic, cause=cause, hint=diagnostic.hint if diagnostic.kind == "partial-kernel" else "")
 
 
 def _untyped(signature: NodeSignature) -> tuple[Diagnostic, ...]:
@@ -480,7 +479,11 @@ class NodeChecker:
             return self._on_cpu(signature, schema, ())
         preferred = NodeKernels(signature, schema, kernel_sets[self.provider])
         if fitting := preferred.fitting():
-            return _by_kernel(signature, schema, fitting)
+            outcome = _by_kernel(signature, schema, fitting)
+            if kernel_sets[self.provider][0].states_types or not self._on_cpu(signature, schema, ()).problems:
+                return outcome
+            cause = f"is listed by {short_provider(self.provider)}, with no types stated"
+            return replace(outcome, unchecked=(Diagnostic("unknown-kernels", None, cause, "the CPU would refuse it"),))
         return self._on_cpu(signature, schema, (self._no_kernel("fallback", preferred, self.provider),))
 
     def _on_cpu(self, signature: NodeSignature, schema: Schema, fallbacks: tuple[Diagnostic, ...]) -> Outcome:

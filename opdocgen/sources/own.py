@@ -7,7 +7,8 @@ from pathlib import Path
 
 from opdocgen.base import OpdocgenError, documents, limits, log, too_large, unknown
 from opdocgen.base.files import InputTracker, PathKind, Tree, real
-from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes
+from opdocgen.history.published import first_versions
+from opdocgen.model import PACKAGES, OperatorKey, Schema, datatypes, is_standard
 from opdocgen.model.catalog import Catalog, Operator
 from opdocgen.model.kernels import served_versions
 from opdocgen.model.merging import sorted_schemas
@@ -163,7 +164,8 @@ def _no_such_operator(entry: Kernel | Example, catalog: Catalog) -> OpdocgenErro
         if operator.name == entry.operator:
             return OpdocgenError(f"{entry.operator} is not in {entry.domain}; set its domain to {operator.domain}")
     names = (operator.name for operator in catalog.operators)
-    return unknown("operator", entry.operator, names, "add the source that defines it, such as --source onnx")
+    package = "onnx" if is_standard(entry.domain) else "onnxruntime" if entry.key in first_versions() else "ops.yaml"
+    return unknown("operator", entry.operator, names, f"add the source that defines it, such as --source {package}")
 
 
 class _Kernels:

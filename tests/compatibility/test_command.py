@@ -115,7 +115,10 @@ def test_the_body_that_a_release_takes():
     relu = predicted(save_model(UNARY.format("int64", "Relu(x)"), opset=18))
     assert (at(relu, "1.16.3").loads, at(relu, "1.20.1").loads) == (False, True)
     mish = predicted(save_model(UNARY.format("double", "Mish(x)"), opset=18))
-    assert "in its function body Softplus has no CPU kernel for double" in at(mish, "1.16.3").problems[0].message
+    assert (
+        "has Softplus in its function body, which has no CPU kernel for double"
+        in at(mish, "1.16.3").problems[0].message
+    )
     leaky = run("compat", save_model(UNARY.format("double", "LeakyRelu(x)"), opset=19)).stdout
     assert "  1.16.0 to 1.16.3: predicted to load\n  1.17.0" in leaky
 

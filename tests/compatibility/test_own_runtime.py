@@ -116,3 +116,28 @@ def test_a_diff_of_two_opsets_is_the_backends_to_do_list():
         ("Reshape", "types-gained"),
         *((name, "kernel-needed") for name in added),
     }
+
+
+def test_what_a_runtime_loses_is_breaking():
+    write("less.yaml", ACME.replace("7-22", "7-19").replace("5+, types: [float]", "5+, types: [int64]"))
+    said = run("diff", "acme.yaml", "less.yaml", "--fail-on", "breaking", status=1).stdout
+    assert "no longer runs on Acme at opset 20" in said
+    assert "no longer runs on Acme for `T = tensor(float)`" in said
+    assert "gains an Acme kernel" in said
+    write("more.yaml", ACME.replace("7-22", "7+"))
+    run("diff", "acme.yaml", "more.yaml", "--fail-on", "breaking")
+
+
+def test_a_missing_operator_points_to_the_package_that_has_it():
+    assert "'CDist'; add the source that defines it, such as --source onnxruntime" in refusal(
+        "list", "--source", "onnx", "--source", "acme.yaml"
+    )
+
+
+def test_a_makers_table_cannot_tell_for_a_type_that_the_cpu_refuses():
+    def said(type_):
+        path = save_model(f"g ({type_}[2] x) => ({type_}[2] y) {{ y = Add(x, x) }}")
+        return run("compat", path, "--provider", "CoreML", "--against", "1.20.1", "--no-confirm").stdout
+
+    assert "Cannot tell: Add is listed by CoreML, with no types stated; the CPU would refuse it" in said("uint8")
+    assert "Cannot tell" not in said("float")
