@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields, make_dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
-from opdocgen.base import OpdocgenError, conversion, limits, unknown
-from opdocgen.base.conversion import entries_of, fold, keys_to_type, truths_as_numbers
+from opdocgen.base import OpdocgenError, conversion, limits
+from opdocgen.base.conversion import entries_of, fold, truths_as_numbers
 from opdocgen.base.documents import located
-from opdocgen.model import DEFAULT_DOMAIN, Attribute, Schema
+from opdocgen.model import DEFAULT_DOMAIN, Attribute, Parameter, Scalar, Schema, SourceLocation
 from opdocgen.model.catalog import with_dots
 from opdocgen.model.normalise import normalise_attribute, normalise_example, normalise_kernel, normalise_schema
 from opdocgen.model.release import MAIN_VARIABLE, Example, Kernel, Release
@@ -46,11 +46,38 @@ class Document(Snapshot):
     """What pages call the build that the kernels are of."""
 
 
+@dataclass(frozen=True, slots=True)
+class TypedAttribute(Attribute):
+    """An attribute, with the further key that it has in a note."""
+
+    allowed: tuple[Scalar, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class TypedParameter(Parameter):
+    """An input or output, with the further key that it has in a note."""
+
+    group: tuple[str, ...] = ()
+
+
+_MEMBER_NOTE_KEYS = {"attributes": "allowed", "inputs": "group", "outputs": "group"}
+_NOTE_KEYS = {each.name: each for each in fields(FrontMatter) if each.name not in _MEMBER_NOTE_KEYS}
+TypedOperator = make_dataclass(
+    "TypedOperator",
+    [
+        *((name, each.type, each.default) for name, each in _NOTE_KEYS.items() if name != "source"),
+        ("source", SourceLocation | str | None, None),  # a snapshot's entry names its package there
+        ("attributes", tuple[TypedAttribute, ...], ()),
+        *((side, tuple[TypedParameter, ...], ()) for side in SIDES),
+        ("examples", Any, ()),
+    ],
+    bases=(Schema,),
+    namespace={"SAVED_ONLY": set(Schema.SAVED_ONLY) - {"source"}, "__doc__": "An operator, with the keys of a note."},
+    frozen=True,
+)
 _EntryType = type[Schema | Row | Example]
 _LISTS: dict[str, _EntryType] = {"operators": Schema, "kernels": Row, "examples": Example}
 _NAMED_MEMBERS = ("attributes", *SIDES, "type_constraints")
-NOTE_KEYS = [name for name in keys_to_type(FrontMatter) if name not in _NAMED_MEMBERS]
-MEMBER_NOTE_KEYS = {"attributes": "allowed", "inputs": "group", "outputs": "group"}
 _PATH = re.compile(r"`(\$[^`]*)`")
 _MOST_RANGES = 100
 
@@ -151,36 +178,14 @@ def _with_operators_key(document: Any) -> dict[Any, Any]:
     return document
 
 
-def _taken(data: Any, name: str) -> Any:
-    """Removes a key, however it is spelled, and gives its value."""
-    key = next((each for each in data if fold(each) == name), None) if isinstance(data, dict) else None
-    return None if key is None else data.pop(key)
-
-
-def _split_note(given: Any) -> tuple[Any, dict[str, Any]]:
-    """Gives an operator without the keys of a note, and those keys. An alias may share any part of what is given."""
-    if not isinstance(given, dict):
-        return given, {}
-    data = dict(given)
-    has_origin = any(fold(key) == "source" and isinstance(value, str) for key, value in data.items())
-    present = set(map(fold, data)) - ({"source"} if has_origin else set())
-    note = {name: _taken(data, name) for name in NOTE_KEYS if name in present}
-    for key, listed in data.items():
-        if (name := MEMBER_NOTE_KEYS.get(fold(key))) and isinstance(listed, list | dict):
-            data[key] = [dict(each) if isinstance(each, dict) else each for each in conversion.items(listed, Attribute)]
-            noted = [{"name": _operator_of(each, Schema), name: _taken(each, name)} for each in data[key]]
-            if any(each[name] is not None for each in noted):
-                note[fold(key)] = noted
-    return data, note
-
-
-def _with_note_keys(message: str) -> str:
-    """The keys of a note were taken out before the others were checked, and may be what was meant."""
-    match = re.match(r"(at `\$\.operators\[\d+\]\.(?:(attributes)\[\d+\]\.)?([^.`]*)`: )unknown key", message)
-    if match is None:
-        return message
-    keys = [*keys_to_type(Attribute), "allowed"] if match[2] else [*keys_to_type(Schema), *NOTE_KEYS, "examples"]
-    return f"{match[1]}{unknown('key', match[3], keys)}"
+def _take_note(data: dict[str, Any]) -> dict[str, Any]:
+    """Removes the keys of a note from a tidied operator, and gives them."""
+    keys = [name for name in _NOTE_KEYS if name in data and not (name == "source" and isinstance(data[name], str))]
+    note = {name: data.pop(name) for name in keys}
+    for kind, key in _MEMBER_NOTE_KEYS.items():
+        if any(key in each for each in entries_of(data, kind)):
+            note[kind] = [{"name": each.get("name"), key: each.pop(key, None)} for each in entries_of(data, kind)]
+    return note
 
 
 class _File:
@@ -249,17 +254,15 @@ class _File:
         for message in dict.fromkeys(self._messages):
             self.faults.append(Fault(entry.place.worded(message), entry.place.operator, entry.type is Schema))
 
-    def _tidied(self, data: Any, entry: _Entry) -> Any:
-        data = conversion.tidy(data, entry.type, entry.place.path, self._messages)
+    def _tidied(self, entry: _Entry, type_: type) -> Any:
+        data = conversion.tidy(entry.data, type_, entry.place.path, self._messages)
         return entry.shared | data if isinstance(data, dict) else data
 
     def _add_operator(self, entry: _Entry) -> None:
         path = entry.place.path
         self._names.add(entry.place.operator)
-        data, noted = (entry.data, {}) if self.was_saved else _split_note(entry.data)
-        examples = _taken(data, "examples")
-        data = self._tidied(data, entry)
-        self._messages = list(map(_with_note_keys, self._messages))
+        data = self._tidied(entry, Schema if self.was_saved else TypedOperator)
+        noted, examples = (_take_note(data), data.pop("examples", None)) if isinstance(data, dict) else ({}, None)
         for index, attribute in enumerate(data.get("attributes", ()) if isinstance(data, dict) else ()):
             if isinstance(attribute, dict) and "default" in attribute:
                 attribute["default"] = truths_as_numbers(attribute["default"])
@@ -296,7 +299,7 @@ class _File:
             self._tried(lambda: normalise_attribute(built), path)
 
     def _add_example(self, entry: _Entry) -> None:
-        data, path = self._tidied(entry.data, entry), entry.place.path
+        data, path = self._tidied(entry, Example), entry.place.path
         built = self._tried(lambda: conversion.build(data, Example, path))
         if built and not self._messages and (example := self._tried(lambda: normalise_example(built), path)):
             self.examples.append(example)
