@@ -232,7 +232,7 @@ def _print(
 ) -> None:
     """`reasons` say why each operator was found. A pipe gets the columns of `list` all the same."""
     selection = loaded.selection
-    wanted = replace(selection, model=None).checked(loaded.catalog)
+    wanted = replace(selection, model=None).checked(loaded.catalog)  # without the model, whose warnings were given
     kernels = kernel_sets(kernel_releases(catalog, selection.history))
     opsets = catalog.releases[0].scope.opsets
     records, rows = [], []

@@ -14,13 +14,14 @@ from opdocgen.model.providers import CPU_PACKAGE, PROVIDERS, short_provider
 from opdocgen.text import Block, ItemList, Paragraph, Table, code, one_line, phrase
 
 _Standing = tuple[bool | str | None, bool]
-_VERBS: dict[_Standing, str] = {
-    (True, True): "loads in",
-    (False, True): "is refused by",
-    (True, False): "is predicted to load in",
-    (FAILS, False): "is predicted to fail when run in",
-    (False, False): "is predicted to be refused by",
-    (None, False): "cannot tell for",
+# The words before a release, and those after it.
+_WORDS: dict[_Standing, tuple[str, str]] = {
+    (True, True): ("loads in", "loads"),
+    (False, True): ("is refused by", "refused"),
+    (True, False): ("is predicted to load in", "predicted to load"),
+    (FAILS, False): ("is predicted to fail when run in", "predicted to fail when run"),
+    (False, False): ("is predicted to be refused by", "predicted to be refused"),
+    (None, False): ("cannot tell for", "cannot tell"),
 }
 
 
@@ -44,7 +45,7 @@ def span(verdicts: Sequence[Verdict], result: Compatibility, is_history: bool) -
 def headline(result: Compatibility, is_history: bool) -> str:
     """Says first what sessions did. Of all published releases, those that would refuse go without saying."""
     clauses: list[str] = []
-    for wanted, verb in _VERBS.items():
+    for wanted, (verb, _) in _WORDS.items():
         verdicts = [each for each in result.releases if standing(each) == wanted]
         if verdicts and not (wanted == (False, False) and is_history and result.oldest):
             clauses.append(f"{verb} {'' if clauses else 'onnxruntime '}{span(verdicts, result, is_history)}")
@@ -73,16 +74,6 @@ def model_section(model: ModelSummary | None) -> list[Block]:
         *(_verdict_blocks(model.result) if model.result else ()),
         Table(((phrase("Operator"), phrase("Nodes")), *rows)),
     ]
-
-
-_STANDINGS: dict[_Standing, str] = {
-    (True, True): "loads",
-    (False, True): "refused",
-    (True, False): "predicted to load",
-    (FAILS, False): "predicted to fail when run",
-    (False, False): "predicted to be refused",
-    (None, False): "cannot tell",
-}
 
 
 def compat_json(report: BatchResult) -> str:
@@ -140,7 +131,7 @@ def _lines(result: Compatibility, report: BatchResult, is_history: bool) -> Iter
     for details, alike in groupby(result.releases, _details):
         by_standing: dict[tuple[str, tuple[Problem, ...]], list[Verdict]] = {}
         for verdict in alike:
-            by_standing.setdefault((_STANDINGS[standing(verdict)], _said(verdict)), []).append(verdict)
+            by_standing.setdefault((_WORDS[standing(verdict)][1], _said(verdict)), []).append(verdict)
         for (words, said), verdicts in by_standing.items():
             yield f"  {span(verdicts, result, is_history)}: {words}"
             yield from (f"    {each.message}" for each in said)

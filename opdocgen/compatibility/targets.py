@@ -57,9 +57,8 @@ def history(names: Collection[str]) -> list[ReleaseSet]:
         # It has all that it will be asked about, so what it lacks does not exist.
         wheels.setdefault(release.version, []).append(replace(release, scope=Scope()))
     release_sets = map(ReleaseSet, wheels.values())
-    return [
-        each for each in release_sets if CPU in each.kernel_sets
-    ]  # a version with only a GPU wheel cannot be checked
+    # A version with only a GPU wheel cannot be checked.
+    return [each for each in release_sets if CPU in each.kernel_sets]
 
 
 def as_wheel_for(provider: str, release_set: ReleaseSet) -> ReleaseSet:

@@ -247,10 +247,8 @@ class ModelImpact:
                 changes.append(change)
             elif old and new:
                 changes += _with_nodes(change, [NodeStep(signature, old, new, passed) for signature in signatures])
-            else:
-                changes.append(
-                    replace(change, nodes=_names(signatures))
-                )  # a version that comes or goes touches them all
+            else:  # a version that comes or goes touches them all
+                changes.append(replace(change, nodes=_names(signatures)))
         return replace(entry, changes=tuple(changes))
 
     def _exceeded_limit(self, runtime: Release, domain: str, opset: int) -> Iterator[Entry]:
@@ -302,9 +300,9 @@ def _checker(catalog: Catalog, provider: str, history: bool) -> NodeChecker | No
     runtime = first_runtime(releases)
     others = [each for each in releases[len(catalog.releases) :] if provider in each.providers]
     release_set = ReleaseSet([*(each for each in releases if runtime and each.label == runtime.label), *others])
-    return (
-        NodeChecker(release_set, None if provider == CPU else provider) if provider in release_set.kernel_sets else None
-    )
+    if provider not in release_set.kernel_sets:
+        return None
+    return NodeChecker(release_set, None if provider == CPU else provider)
 
 
 class Losses:
@@ -317,17 +315,10 @@ class Losses:
 
     def _runs(self, checker: NodeChecker, signature: NodeSignature) -> bool | None:
         """Gives None where that cannot be told, or where another change says already that the node is refused."""
-        schema, limit = (
-            checker.schema(signature.key, signature.opset),
-            checker.release.newest_loadable_opset(signature.domain),
-        )
-        if (
-            schema is None
-            or schema.deprecated
-            or signature.is_local
-            or not signature.opset
-            or signature.opset > (limit or signature.opset)
-        ):
+        schema = checker.schema(signature.key, signature.opset)
+        if schema is None or schema.deprecated or signature.is_local or not signature.opset:
+            return None
+        if signature.opset > (checker.release.newest_loadable_opset(signature.domain) or signature.opset):
             return None
         if not checker.release.scope.covers_version(signature.domain, signature.opset):
             return None

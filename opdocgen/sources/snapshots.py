@@ -214,35 +214,22 @@ def _content(schema: Schema) -> bytes:
     return msgspec.msgpack.encode(schema)
 
 
-class _Packer:
+def _pack(catalog: Catalog) -> Snapshot:
     """Lays the releases of a catalog out over one list of schemas and one of kernels."""
-
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._entries = {(schema.key, schema.version): _without_line(schema) for schema in catalog.schemas}
-        distinct = {kernel for release in catalog.releases for build in release.builds for kernel in build.kernels}
-        self._kernels: dict[Kernel, int] = {each: i for i, each in enumerate(sorted(distinct, key=kernel_order))}
-        self._others: list[Schema] = []
-        self._other_positions: dict[bytes, int] = {}
-
-    def snapshot(self) -> Snapshot:
-        packages = tuple(map(self._package, self._catalog.releases))
-        return Snapshot(
-            operators=tuple(self._entries.values()),
-            packages=packages,
-            kernels=tuple(self._kernels),
-            examples=tuple(example for operator in self._catalog.operators for example in operator.examples),
-            other_operators=tuple(self._others),
-        )
-
-    def _package(self, release: Release) -> Package:
-        entries, others = [], []
+    entries = {(schema.key, schema.version): _without_line(schema) for schema in catalog.schemas}
+    distinct = {kernel for release in catalog.releases for build in release.builds for kernel in build.kernels}
+    kernels = {each: position for position, each in enumerate(sorted(distinct, key=kernel_order))}
+    others: dict[bytes, tuple[int, Schema]] = {}
+    packages = []
+    for release in catalog.releases:
+        among_entries, among_others = [], []
         for schema in map(_without_line, release.schemas):
-            if self._is_entry(release, schema):
-                entries.append(schema)
+            entry, content = entries.get((schema.key, schema.version)), _content(schema)
+            if entry and _content(as_read_from(release.package, entry)) == content:
+                among_entries.append(schema)
             else:
-                others.append(self._other_position(schema))
-        return Package(
+                among_others.append(others.setdefault(content, (len(others), schema))[0])
+        package = Package(
             name=release.package,
             version=release.version,
             providers=release.providers,
@@ -250,29 +237,24 @@ class _Packer:
             has_text=release.has_text,
             limits=release.limits,
             scope=release.scope.unnamed(),
-            builds=tuple(map(self._build, release.builds)),
-            operators=version_lists(entries) if len(self._catalog.releases) > 1 else {},
-            other_operators=write_ranges(others),
+            builds=tuple(_packed_build(build, kernels) for build in release.builds),
+            operators=version_lists(among_entries) if len(catalog.releases) > 1 else {},
+            other_operators=write_ranges(among_others),
         )
+        packages.append(package)
+    return Snapshot(
+        operators=tuple(entries.values()),
+        packages=tuple(packages),
+        kernels=tuple(kernels),
+        examples=tuple(example for operator in catalog.operators for example in operator.examples),
+        other_operators=tuple(schema for _, schema in others.values()),
+    )
 
-    def _is_entry(self, release: Release, schema: Schema) -> bool:
-        entry = self._entries.get((schema.key, schema.version))
-        if entry is None:
-            return False
-        return _content(as_read_from(release.package, entry)) == _content(schema)
 
-    def _other_position(self, schema: Schema) -> int:
-        position = self._other_positions.setdefault(_content(schema), len(self._others))
-        if position == len(self._others):
-            self._others.append(schema)
-        return position
-
-    def _build(self, build: Build) -> SavedBuild:
-        of_its_providers = sum(kernel.provider in build.providers for kernel in self._kernels)
-        positions = None
-        if len(build.kernels) < of_its_providers:
-            positions = write_ranges(self._kernels[kernel] for kernel in build.kernels)
-        return SavedBuild(build.name, build.platform, build.providers, positions, build.runtimes)
+def _packed_build(build: Build, positions: dict[Kernel, int]) -> SavedBuild:
+    has_all = len(build.kernels) >= sum(kernel.provider in build.providers for kernel in positions)
+    listed = None if has_all else write_ranges(positions[kernel] for kernel in build.kernels)
+    return SavedBuild(build.name, build.platform, build.providers, listed, build.runtimes)
 
 
 @cache
@@ -301,7 +283,7 @@ def to_plain(value: Any) -> Any:
 
 
 def to_json(catalog: Catalog) -> str:
-    data = {"format_version": FORMAT_VERSION, "packages": [], **to_plain(_Packer(catalog).snapshot())}
+    data = {"format_version": FORMAT_VERSION, "packages": [], **to_plain(_pack(catalog))}
     return msgspec.json.format(msgspec.json.encode(data), indent=1).decode() + "\n"
 
 

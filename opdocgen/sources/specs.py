@@ -72,6 +72,9 @@ class Spec(Struct, frozen=True):
         )
 
 
+INSTALLED = Spec(SourceKind.INSTALLED, "onnxruntime")
+
+
 def is_model_path(text: str) -> bool:
     return Path(text).suffix.lower() in _MODEL_SUFFIXES
 
@@ -146,6 +149,3 @@ def anchor_spec(text: str, folder: Path) -> str:
     if spec.kind is SourceKind.FOLDER:
         return f"{path}/"  # so that ./onnx is not taken for the package
     return with_function if spec.is_file else text
-
-
-INSTALLED = Spec(SourceKind.INSTALLED, "onnxruntime")

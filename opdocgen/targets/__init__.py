@@ -43,7 +43,7 @@ from opdocgen.pages import DEFAULT_TITLE, Content, Identity
 from opdocgen.selection import resolve_provider
 from opdocgen.sources import Loader, load_notes
 from opdocgen.sources.models import ModelUsage
-from opdocgen.sources.specs import parse_spec
+from opdocgen.sources.specs import INSTALLED, parse_spec
 from opdocgen.walker import file_states
 
 if TYPE_CHECKING:
@@ -135,7 +135,6 @@ def _summary(model: ModelUsage, options: Options, loader: Loader) -> ModelSummar
     if not options.has_built_in_history:
         return ModelSummary(model.name, model.nodes, None)
     from opdocgen.compatibility.checking import Question, check_model  # slow to import, and few renderings need it
-    from opdocgen.sources.specs import INSTALLED
 
     # Pages of a pinned release or a snapshot must not depend on what is installed.
     is_installed = INSTALLED in map(parse_spec, options.all_sources)

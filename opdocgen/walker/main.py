@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterator
 
 from . import RefusalError, custom_ops, models, nodes, packages, sessions, user_code
-from .packages import walk_library, walk_package
 
 JOBS = {
     "onnx": packages.walk_onnx,
@@ -18,8 +17,8 @@ JOBS = {
     "committed": user_code.walk_committed,
     "module": user_code.walk_module,
     "library": custom_ops.walk_library,
-    "plugin": walk_library,
-    "plugin-package": walk_package,
+    "plugin": packages.walk_plugin,
+    "plugin-package": packages.walk_plugin_package,
     "nodes": nodes.walk_nodes,
     "moves": nodes.walk_moves,
     "model": models.walk_model,

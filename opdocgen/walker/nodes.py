@@ -335,7 +335,7 @@ def walk_optimized(max_nesting: str, *paths: str) -> Iterator[Record]:
     yield {"is_usable": True}
     for original, path in zip(paths[::2], paths[1::2], strict=True):
         model = load_model(path)
-        undo_cpu_rewrites(model.graph, load_model(original).graph)
+        _undo_cpu_rewrites(model.graph, _original_nodes(load_model(original).graph))
         yield {f"of {original}": model_record(model, original, int(max_nesting))}
 
 
@@ -363,13 +363,14 @@ def _original_nodes(graph: Any) -> dict[str, Any]:
     return found
 
 
-def _undo(graph: Any, originals: dict[str, Any]) -> None:
+def _undo_cpu_rewrites(graph: Any, originals: dict[str, Any]) -> None:
+    """Takes out the casts that a session added for the CPU, and puts back each node that it expanded."""
     nodes = [node for node in graph.node if not node.name.startswith(_CAST)]
     for node in nodes:
         for names in (node.input, node.output):
             names[:] = [name.removeprefix(_CAST) for name in names]
         for subgraph in subgraphs(node):
-            _undo(subgraph, originals)
+            _undo_cpu_rewrites(subgraph, originals)
     writers = {name: position for position, node in enumerate(nodes) for name in node.output}
     kept = dict(enumerate(nodes))
     for output in writers.keys() & originals.keys():
@@ -384,7 +385,3 @@ def _undo(graph: Any, originals: dict[str, Any]) -> None:
                     inside += (name for name in body_node.input if name.startswith(prefix))
     del graph.node[:], graph.value_info[:]
     graph.node.extend(kept.values())
-
-
-def undo_cpu_rewrites(graph: Any, original: Any) -> None:
-    _undo(graph, _original_nodes(original))

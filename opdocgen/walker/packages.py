@@ -187,7 +187,9 @@ def _no_device(subject: str, detail: str = "") -> RefusalError:
     )
 
 
-def _walk(path: str, subject: str, name: str) -> Iterator[Record]:
+def walk_plugin(path: str, name: str, subject: str = "") -> Iterator[Record]:
+    """Gives onnxruntime's schemas with the kernels of the plugin alone. `name` is that of its provider, if known."""
+    subject = subject or path
     find("onnxruntime")
     import_module("onnxruntime").set_default_logger_severity(4)
     devices = _new_devices(path, subject, name)
@@ -214,12 +216,7 @@ def _walk(path: str, subject: str, name: str) -> Iterator[Record]:
     yield {"providers": [], "plugin_version": devices[0].ep_metadata.get("version", "")}
 
 
-def walk_library(path: str, name: str = "") -> Iterator[Record]:
-    """Gives onnxruntime's schemas with the kernels of the plugin alone. `name` is that of its provider, if known."""
-    return _walk(path, path, name)
-
-
-def walk_package(distribution: str, folder: str) -> Iterator[Record]:
+def walk_plugin_package(distribution: str, folder: str) -> Iterator[Record]:
     """Reads a plugin's package in a folder, which by convention tells where its library is."""
     sys.path.insert(0, folder)
     try:
@@ -228,4 +225,4 @@ def walk_package(distribution: str, folder: str) -> Iterator[Record]:
         raise RefusalError(
             f"{distribution} does not tell where its library is; install it, and name that file with --source"
         ) from None
-    return _walk(path, distribution, "")
+    return walk_plugin(path, "", distribution)

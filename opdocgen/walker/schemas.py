@@ -54,7 +54,7 @@ def _bodies(schema: Any) -> list[Record]:
         bodies.append(_schema_body_record(function, opset))
     for opset in getattr(schema, "context_dependent_function_opset_versions", ()):
         bodies.append({"opset": opset, "depends_on_node": True})
-        if sample := sample_body(schema, opset, protos()):
+        if sample := sample_body(schema, opset):
             bodies[-1] |= {**_schema_body_record(sample[0], opset), "sample_differs_in": sample[1]}
     return bodies
 
@@ -161,11 +161,11 @@ def _input_type(schema: Any, parameter: Any) -> str:
     return next((name for name in _TYPES if f"tensor({name})" in allowed), "float")
 
 
-def _nodes(schema: Any, protos: Any, input_count: int) -> Iterator[tuple[Any, list[Any], list[str]]]:
+def _nodes(schema: Any, input_count: int) -> Iterator[tuple[Any, list[Any], list[str]]]:
     """Gives nodes with their input types, and what each has beyond default attributes and float inputs."""
     inputs = schema.inputs[:input_count]
     outputs = schema.outputs[: max(schema.min_output, 1)]
-    node = protos.NodeProto(op_type=schema.name, domain=schema.domain)
+    node = protos().NodeProto(op_type=schema.name, domain=schema.domain)
     node.input[:], node.output[:] = ([each.name for each in side] for side in (inputs, outputs))
     remarks = ["all optional inputs"] if input_count > max(schema.min_input, 1) else []
     for name, attribute in sorted(schema.attributes.items()):
@@ -174,7 +174,7 @@ def _nodes(schema: Any, protos: Any, input_count: int) -> Iterator[tuple[Any, li
         if attribute.required:
             node.attribute.add(name=name, type=_INT, i=_SAMPLE_INT)
             remarks.append(f"{name} = {_SAMPLE_INT}")
-    types = [protos.TypeProto() for _ in inputs]
+    types = [protos().TypeProto() for _ in inputs]
     for parameter, type_ in zip(inputs, types, strict=True):
         name = _input_type(schema, parameter)
         type_.tensor_type.elem_type = _TYPES[name]
@@ -190,16 +190,16 @@ def _nodes(schema: Any, protos: Any, input_count: int) -> Iterator[tuple[Any, li
         yield node, types, [*remarks, f"the shape {[_SAMPLE_DIMENSION] * rank}"]
 
 
-def sample_body(schema: Any, opset: int, protos: Any) -> tuple[Any, str] | None:
+def sample_body(schema: Any, opset: int) -> tuple[Any, str] | None:
     """Gives the function, and how its node differs from the default one."""
     counts = dict.fromkeys([max(schema.min_input, 1), len(schema.inputs)])
-    for node, types, remarks in chain.from_iterable(_nodes(schema, protos, count) for count in counts):
+    for node, types, remarks in chain.from_iterable(_nodes(schema, count) for count in counts):
         arguments = node.SerializeToString(), [each.SerializeToString() for each in types]
         try:
             built = schema.get_context_dependent_function_with_opset_version(opset, *arguments)
         except Exception:  # a builder raises whatever it likes on a node that it does not take
             continue
-        function = protos.FunctionProto.FromString(built)
+        function = protos().FunctionProto.FromString(built)
         if function.node:
             return function, ", ".join(remarks)
     return None

@@ -129,7 +129,7 @@ def _walk(name: str, function: str, folders: list[str], load: Callable[[], Modul
     with Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 1)
         os.dup2(nowhere.fileno(), 2)
-    import_from_source()
+    sys.meta_path.insert(0, _Finder())
     opened = opened_files()
     held = _run(name, function, folders, load)
     registered = [schema_record(s) for s in all_schemas() if (s.domain, s.name, s.since_version) not in before]
@@ -194,10 +194,6 @@ class _Finder:
         if spec and type(spec.loader) is SourceFileLoader and not _is_installed(str(spec.origin)):
             spec.loader = SourceLoader(name, str(spec.origin))
         return spec
-
-
-def import_from_source() -> None:
-    sys.meta_path.insert(0, _Finder())
 
 
 class _CheckoutFinder:
