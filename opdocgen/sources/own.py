@@ -14,7 +14,8 @@ from opdocgen.model.kernels import served_versions
 from opdocgen.model.merging import sorted_schemas
 from opdocgen.model.release import MAIN_VARIABLE, Build, Example, Kernel, Release, kernel_order
 from opdocgen.model.variables import main_variable
-from opdocgen.sources.child import to_release, walk, with_docstrings
+from opdocgen.sources.child import to_release, walk
+from opdocgen.sources.docstrings import with_docstrings
 from opdocgen.sources.git import Commit
 from opdocgen.sources.models import read_functions
 from opdocgen.sources.packages import read_plugin_library
