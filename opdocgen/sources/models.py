@@ -15,8 +15,9 @@ from opdocgen.model import AttributeType, FunctionBody, OperatorKey, datatypes, 
 from opdocgen.model.graph import FixedBody, Import, Model, NodeAttribute, NodeSignature, ValueTypes
 from opdocgen.model.release import Release
 from opdocgen.notes import Note
-from opdocgen.sources.child import stopped, to_release, walk, walk_each
+from opdocgen.sources.child import stopped, walk, walk_each
 from opdocgen.sources.docstrings import with_docstrings
+from opdocgen.sources.records import to_release
 from opdocgen.walker import Record
 
 OUT_OF_MEMORY_ADVICE = "save its weights as external data, which is never read"

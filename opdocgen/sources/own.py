@@ -14,11 +14,12 @@ from opdocgen.model.kernels import served_versions
 from opdocgen.model.merging import sorted_schemas
 from opdocgen.model.release import MAIN_VARIABLE, Build, Example, Kernel, Release, kernel_order
 from opdocgen.model.variables import main_variable
-from opdocgen.sources.child import to_release, walk
+from opdocgen.sources.child import walk
 from opdocgen.sources.docstrings import with_docstrings
 from opdocgen.sources.git import Commit
 from opdocgen.sources.models import read_functions
 from opdocgen.sources.packages import read_plugin_library
+from opdocgen.sources.records import to_release
 from opdocgen.sources.specs import DATA_SUFFIXES, library_name
 from opdocgen.sources.typed import Fault, Reading, Reference, from_documents
 from opdocgen.walker import Record

@@ -17,7 +17,8 @@ from opdocgen.history.published import identified
 from opdocgen.model.merging import with_ends
 from opdocgen.model.providers import CPU, CUDA, PLUGINS
 from opdocgen.model.release import Release, Scope
-from opdocgen.sources.child import stopped, to_release, walk
+from opdocgen.sources.child import stopped, walk
+from opdocgen.sources.records import to_release
 from opdocgen.sources.specs import library_name
 from opdocgen.walker import RECORDS_VERSION, Record, file_states
 

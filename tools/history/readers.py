@@ -18,8 +18,9 @@ from opdocgen import walker
 from opdocgen.base import OpdocgenError
 from opdocgen.model.providers import CPU_PACKAGE, KernelListing, Provider
 from opdocgen.model.release import Build, Kernel, Release, kernel_order
-from opdocgen.sources.child import read_records, to_release, walk, walker_arguments
+from opdocgen.sources.child import read_records, walk, walker_arguments
 from opdocgen.sources.packages import read_release
+from opdocgen.sources.records import to_release
 from opdocgen.sources.wheels import installed
 from tools.history import devices
 from tools.wine import PYTHON_VERSION, windows_path
