@@ -85,7 +85,7 @@ def _walk_package(subject: str, job: list[str], python: str | None, folder: Path
     records = walk(subject, job, python, folder)
     if "crash" not in records or CUDA not in records.get("providers", ()):
         return records
-    from opdocgen.sources.wheels import build_cuda_stand_ins  # slow to import
+    from opdocgen.sources.stand_ins import build_cuda_stand_ins  # slow to import
 
     log.info("Building stand-ins for CUDA's libraries")
     with tempfile.TemporaryDirectory(prefix="opdocgen-") as name:

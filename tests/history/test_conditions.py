@@ -12,7 +12,8 @@ import onnxruntime
 import pytest
 
 from opdocgen.model.variables import data_variables, exceptions
-from opdocgen.sources.wheels import build_cuda_stand_ins, installed
+from opdocgen.sources.stand_ins import build_cuda_stand_ins
+from opdocgen.sources.wheels import installed
 from tests.helpers.support import github, is_in_history, on_x86, parsed, predicted, refusal, run, write
 from tools.history.readers import npm_file
 
