@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from . import Record, RefusalError
+from .inference import type_text
 from .packages import find
-from .schemas import body_record, default_record, protos, type_text
+from .schemas import body_record, default_record, protos
 
 
 def function_record(function: Any, version: int, nodes: list[Any], optional_inputs: set[int]) -> Record:

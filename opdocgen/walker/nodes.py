@@ -13,6 +13,7 @@ from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 from . import Record, RefusalError
+from .inference import output_types, tensor_type, type_proto, type_text
 from .models import (
     all_nodes,
     called_key,
@@ -27,7 +28,7 @@ from .models import (
     opsets_of,
     subgraphs,
 )
-from .schemas import output_types, protos, tensor_type, type_proto, type_text
+from .schemas import protos
 
 _NEWEST = 2**31 - 1  # onnxruntime takes a domain that is not imported at its newest opset
 _VALUE_FIELDS = {1: "f", 2: "i", 3: "s"}  # by the number of an attribute's type

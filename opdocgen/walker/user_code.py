@@ -20,9 +20,10 @@ from typing import Any
 
 from . import Record, RefusalError
 from .frameworks import custom_op_records, python_op_records
+from .inference import type_text
 from .models import OptionalInputs, all_nodes, function_record
 from .packages import find
-from .schemas import default_record, schema_record, type_text
+from .schemas import default_record, schema_record
 
 _CONTAINER_LEVELS = 3
 

@@ -20,7 +20,7 @@ from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from opdocgen.model import DEFAULT_DOMAIN, AttributeType, OperatorKey, Schema, datatypes, domain_name, parameter_at
 from opdocgen.model.variables import main_variable
-from opdocgen.walker.schemas import type_text
+from opdocgen.walker.inference import type_text
 
 _PLAIN_VALUES = {
     AttributeType.INT: 1,
