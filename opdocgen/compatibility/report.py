@@ -135,6 +135,8 @@ def _lines(result: Compatibility, report: BatchResult, is_history: bool) -> Iter
         for (words, said), verdicts in by_standing.items():
             yield f"  {span(verdicts, result, is_history)}: {words}"
             yield from (f"    {each.message}" for each in said)
+        if details and len(by_standing) > 1:
+            yield "  In each of these:"
         yield from details
 
 
