@@ -82,9 +82,6 @@ def packed(text: str) -> bytes:
 
 MARKUP = html
 ADDRESSES = Addresses(suffix=".html", is_site=True, is_committed=False)
-TEMPLATES = [
-    f"html/{name}.html.jinja" for name in ("layout", "macros", "index", "domain", "operator", "version", "types")
-]
 
 
 _DESCRIPTIONS = {
@@ -93,6 +90,10 @@ _DESCRIPTIONS = {
     "types": "The data types of ONNX, with their numbers, their ranges and the operators that take them.",
     "releases": "The opsets of ONNX, and the releases of onnxruntime that load them.",
 }
+
+TEMPLATES = [
+    f"html/{name}.html.jinja" for name in ("layout", "macros", "index", "domain", "operator", "version", *_DESCRIPTIONS)
+]
 
 
 def _script(variable: str, data: object) -> str:

@@ -29,6 +29,7 @@ from opdocgen.model.conditions import Condition, condition_words
 from opdocgen.notes import TypicalNode
 from opdocgen.text import Inline, Span, code, joined, listing, one_line, phrase
 
+_NOT_IN_ANCHORS = re.compile(r"[^A-Za-z0-9_.-]")
 _WIDTH = 80
 _SPELLED_OUT = 4
 _OPTION_MARKS = {ParameterOption.SINGLE: "", ParameterOption.OPTIONAL: "?", ParameterOption.VARIADIC: "..."}
@@ -103,7 +104,7 @@ def anchors_of(kind: str, names: Iterable[str]) -> list[str]:
     """Gives each member an anchor of its own, such as `input-X`."""
     anchors: dict[str, None] = {}
     for name in names:
-        anchor = f"{kind}-{re.sub(r'[^A-Za-z0-9_.-]', '_', name)}"
+        anchor = f"{kind}-{_NOT_IN_ANCHORS.sub('_', name)}"
         while anchor in anchors:
             anchor += "_"
         anchors[anchor] = None
