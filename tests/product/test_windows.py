@@ -5,6 +5,8 @@ import shutil
 import subprocess
 from importlib import metadata
 from pathlib import Path
+from threading import Timer
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -200,6 +202,29 @@ def test_a_new_project(sides):
     assert read(sides.windows / "opdocgen.toml") == read(sides.linux / "opdocgen.toml")
     sides.same_output("lint")
     sides.on_windows("render")
+
+
+def test_serve_follows_an_edit(windows):
+    # Whatever is written in Rust, as watchfiles is, gets its random numbers from a library that this Wine lacks.
+    source = write(
+        "random.c", "__declspec(dllexport) int ProcessPrng(void *data, unsigned long long size) { return 1; }"
+    )
+    subprocess.run([COMPILER, "-shared", "-o", windows.python.with_name("bcryptprimitives.dll"), source], check=True)
+    assert windows.run("-m", "opdocgen", "init").returncode == 0
+    command = windows.command("-m", "opdocgen", "serve", "--port", "0")
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    environment = windows.environment() | {"OPDOCGEN_CACHE_DIR": windows_path(Path("cache").absolute())}
+    with subprocess.Popen(command, env=environment, text=True, **pipes) as server:
+        deadline = Timer(120, server.kill)  # or a line that never comes would be awaited for ever
+        deadline.start()
+        try:
+            page = re.search(r"http://\S+/", server.stdout.readline())[0] + "com.example/ScaledTanh.html"
+            write("ops.yaml", read("ops.yaml").replace("Scales the input.", "Was edited."))
+            assert server.stdout.readline() == "Renewed\n"
+            assert b"Was edited." in build_opener(ProxyHandler({})).open(page).read()
+        finally:
+            deadline.cancel()
+            server.kill()
 
 
 def test_a_custom_op_library(sides):
