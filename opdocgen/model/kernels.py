@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -200,7 +200,9 @@ def _combination(kernel: Kernel, schema: Schema, allowed: Combination) -> Combin
     for variable, types in kernel_types(kernel, schema).items():
         if variable not in allowed:  # a kernel may name a parameter instead of its variable
             variable = next((each.type for each in schema.parameters if each.name == variable), variable)
-        combination[variable] = tuple(type_ for type_ in combination.get(variable, types) if type_ in types)
+        combination[variable] = tuple(filter(types.__contains__, combination.get(variable, types)))
+    if all(combination.values()):
+        return combination
     # Only a variable whose parameters are all optional may be left without a type.
     needed = {name for each in schema.parameters if each.fewest for name in (each.type, each.name)}
     if any(variable in needed and not types for variable, types in combination.items()):
@@ -212,7 +214,7 @@ def _missing(allowed: Combination, rows: Iterable[Combination]) -> Combination:
     missing = dict(allowed)
     for row in rows:
         for variable, types in missing.items():
-            missing[variable] = tuple(type_ for type_ in types if type_ not in row.get(variable, types))
+            missing[variable] = tuple(filterfalse(row.get(variable, types).__contains__, types))
     return {variable: types for variable, types in missing.items() if types}
 
 

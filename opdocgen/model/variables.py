@@ -36,7 +36,9 @@ class DataVariable(Struct, frozen=True):
 def _carries_data(parameter: Parameter, schema: Schema) -> bool:
     if schema.key in exceptions():
         return parameter.name in exceptions()[schema.key]
-    if not (parameter.fewest or parameter is schema.parameters[0]) or _AUXILIARY_NAME.search(parameter.name):
+    if not (parameter.fewest or parameter is (schema.inputs or schema.outputs)[0]) or _AUXILIARY_NAME.search(
+        parameter.name
+    ):
         return False
     return not _AUXILIARY_TYPES.issuperset(schema.resolve(parameter.type))
 
@@ -61,8 +63,8 @@ def data_variables(schema: Schema) -> list[DataVariable]:
     """
     found: dict[str, DataVariable] = {}
     for parameter in schema.parameters:
-        constraint = schema.constraint(parameter.type) if parameter.type not in found else None
-        if constraint and _carries_data(parameter, schema):
+        is_new = parameter.type not in found and _carries_data(parameter, schema)
+        if is_new and (constraint := schema.constraint(parameter.type)):
             found[constraint.name] = DataVariable(constraint.name, constraint.types, parameter.name if found else "")
     main, *others = found.values() or [_stand_in(schema)]
     # The elements of a sequence have the type of the tensors that go into it, so one of the two says all.

@@ -349,9 +349,9 @@ class Notes:
 
 def position_of(member: MemberNote, index: int, parameters: Sequence[Parameter]) -> int | None:
     """Finds the input or output that the entry at `index` of a note's list is about."""
-    names = [parameter.name for parameter in parameters]
-    if member.name and member.name in names:
-        return names.index(member.name)
+    for position, parameter in enumerate(parameters if member.name else ()):
+        if parameter.name == member.name:
+            return position
     if index < len(parameters) and (not member.name or is_unnamed(parameters, index)):
         return index
     return None

@@ -309,7 +309,7 @@ class PageNotes:
 
     def of_parameter(self, bare: Schema, side: str, position: int) -> list[Block]:
         blocks: list[Block] = []
-        for note in self.notes:
+        for note in (each for each in self.notes if getattr(each.facts, side)):
             if member := parameter_notes(getattr(note.facts, side), getattr(bare, side)).get(position):
                 blocks += self._marked(note, member.description, bare)
         return blocks

@@ -286,7 +286,8 @@ def _render(target: Target, loader: Loader) -> Rendering:
         rendered = chosen.render(content, templates or chosen.templates(overrides))
         level = int(len(content.catalog.operators) > _FEW_OPERATORS)
         with ThreadPoolExecutor(max_workers=1) as pool:  # zlib runs beside the rendering of the next page
-            files = dict(pool.map(lambda file: (file[0], zlib.compress(_encoded(file[1]), level)), rendered))
+            each = pool.map if level else map
+            files = dict(each(lambda file: (file[0], zlib.compress(_encoded(file[1]), level)), rendered))
         cached = _Cached(digest, overrides.states if overrides else {}, files)
         cache.write(slot, cached)
         cache.prune()

@@ -42,6 +42,7 @@ _SIGNS = (
 _SKIP_WORDS = r"(?=[^\w ]|_)"  # makes the search quick
 _SIGN = re.compile(f"{_SKIP_WORDS}(?:{'|'.join(_SIGNS)})")
 _SIGN_OR_BRACE = re.compile(f"{_SKIP_WORDS}(?:{'|'.join(_SIGNS)}|[{{])")
+_MAY_BE_SIGN = re.compile(r"[\\`$~|*_<&\[\]!{@]")  # most texts have none, and this search is far quicker
 _BLOCK_START = re.compile(r"^(?:[-+*#>=\[]|\d+[.)](?= |$))")
 # Python-Markdown knows no backslash escape for these.
 _ENTITIES = {"<": "&lt;", "&": "&amp;", **{sign: f"&#{ord(sign)};" for sign in "$~|%^:@="}}
@@ -60,6 +61,8 @@ def text(value: object) -> str:
 
 
 def _words(value: str) -> str:
+    if not (_MAY_BE_SIGN.search(value) or "www." in value or "://" in value) and value.isprintable():
+        return str(value)
     # Python-Markdown's attr_list makes HTML attributes of braces that follow markup or end a line.
     could_be_attributes = value.startswith("{") or value.rstrip().endswith("}")
     return (_SIGN_OR_BRACE if could_be_attributes else _SIGN).sub(_escaped, one_line(value))
@@ -67,7 +70,8 @@ def _words(value: str) -> str:
 
 def backticks(value: str, fewest: int) -> str:
     """Gives a run of backticks that is longer than any in `value`, and so can enclose it."""
-    return "`" * max(fewest, max(map(len, _TICKS.findall(value)), default=0) + 1)
+    longest = max(map(len, _TICKS.findall(value))) if "`" in value else 0
+    return "`" * max(fewest, longest + 1)
 
 
 def code(value: object) -> str:
