@@ -247,9 +247,13 @@ class Note:
         return self.domain, self.name
 
     @property
+    def has_text(self) -> bool:
+        """Comments are no text. Their words were dropped when it was read."""
+        return bool(self.text.replace("<!---->", "").strip())
+
+    @property
     def is_blank(self) -> bool:
-        """Whether it has only empty keys and comments, whose words were dropped when it was read."""
-        return not (self.text.replace("<!---->", "").strip() or self.examples) and self.facts == FrontMatter()
+        return not (self.has_text or self.examples) and self.facts == FrontMatter()
 
     def path_of(self, address: str) -> str | None:
         """Gives where a link leads from the top of the folder of notes, or None if it leaves that."""
@@ -396,7 +400,7 @@ def with_note(schema: Schema, note: Note) -> Schema:
     """Fills in the names, texts, types and defaults that the schema lacks."""
     return replace(
         schema,
-        doc=schema.doc if schema.doc.strip() else note.text,
+        doc=note.text if note.has_text and not schema.doc.strip() else schema.doc,
         inputs=_parameters(schema.inputs, note.facts.inputs),
         outputs=_parameters(schema.outputs, note.facts.outputs),
         attributes=_attributes(schema, note.facts.attributes) if note.facts.attributes else schema.attributes,

@@ -252,7 +252,7 @@ class PageNotes:
     def text(self, remark: str = "") -> list[Block]:
         """`remark` is added to what marks our own."""
         blocks: list[Block] = []
-        for note in (each for each in self.notes if each.text.strip()):
+        for note in (each for each in self.notes if each.has_text):
             if isinstance(note.facts, BuiltInFacts):
                 blocks += self.mark(note, _provenance(note, note.facts, self.having("summary") is note) + remark)
             elif blocks:

@@ -40,6 +40,8 @@ def test_a_source_gets_stubs_that_change_no_page_until_they_are_filled():
     assert run("lint").stdout == ""
     run("render")
     assert tree("docs/operators") == tree("before")
+    write("opdocgen.toml", re.sub(r"ignore = .*", "", read("opdocgen.toml")))
+    assert "Twice-1: missing-description" in run("lint", status=1).stdout
     write("notes/com.example/Twice.md", read("notes/com.example/Twice.md").replace('ion: ""', "ion: Filled in.", 1))
     assert "Filled in." in run("show", "Twice").stdout
 
