@@ -174,7 +174,7 @@ def _providers(
     for provider, found in by_provider.items():
         name, last = short_provider(provider), last_running_opset(found)
         if opset and provider in unstated:
-            name += " with no opsets stated"
+            name += " (listed)"
         elif opset and (first := min(each.first_opset for each in found)) > opset:
             name += f" from opset {first}"
         elif last is not None and last < (opset or operator.latest.version):

@@ -61,9 +61,9 @@ def test_no_list_or_matrix_claims_what_is_not_stated():
     chosen = *sources, "--ops", "Abs", "Add", "Relu", "--no-history"
     lines = run("list", *chosen, "--opset", "13").stdout.splitlines()
     assert [line.split("\t")[2] for line in lines] == [
-        "CPU,Acme with no opsets stated",
+        "CPU,Acme (listed)",
         "CPU,Acme",
-        "CPU,Acme,B with no opsets stated",
+        "CPU,Acme,B (listed)",
     ]
     records = json.loads(run("list", *chosen, "--format", "json").stdout)
     assert [each["opsets_unstated"] for each in records] == [["AcmeExecutionProvider"], [], []]
