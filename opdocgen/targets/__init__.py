@@ -285,9 +285,7 @@ def _render(target: Target, loader: Loader) -> Rendering:
         log.info("Rendering %d operators", len(content.catalog.operators))
         rendered = chosen.render(content, templates or chosen.templates(overrides))
         level = int(len(content.catalog.operators) > _FEW_OPERATORS)
-        with ThreadPoolExecutor(max_workers=1) as pool:  # zlib runs beside the rendering of the next page
-            each = pool.map if level else map
-            files = dict(each(lambda file: (file[0], zlib.compress(_encoded(file[1]), level)), rendered))
+        files = {name: zlib.compress(_encoded(text), level) for name, text in rendered}
         cached = _Cached(digest, overrides.states if overrides else {}, files)
         cache.write(slot, cached)
         cache.prune()
