@@ -3,10 +3,12 @@
 import os
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from opdocgen.base import OpdocgenError, conversion, documents
 from opdocgen.base.files import expanded
@@ -34,8 +36,7 @@ class FailOn(StrEnum):
     REVIEW = "review"
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
+class Options(Struct, frozen=True):
     """One field per long option. None is an option that was not given."""
 
     source: Names = None
@@ -67,7 +68,7 @@ class Options:
     redirects: str | None = None
 
     def given(self) -> dict[str, Any]:
-        values = {each.name: getattr(self, each.name) for each in fields(Options)}
+        values = {name: getattr(self, name) for name in Options.__struct_fields__}
         return {name: value for name, value in values.items() if value is not None}
 
     def over(self, base: "Options") -> "Options":
@@ -92,8 +93,7 @@ class Options:
         return not (self.history or self.no_history)
 
 
-@dataclass(frozen=True, slots=True)
-class _Table(Options):
+class _Table(Options, frozen=True):
     """The keys that may stand at the top of a config file."""
 
     targets: tuple[Options, ...] = ()
@@ -103,14 +103,13 @@ class _Table(Options):
     ignore: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Config:
+class Config(Struct, frozen=True):
     """The config file, with its paths taken from its own folder."""
 
     path: Path | None = None
-    shared: Options = field(default_factory=Options)
+    shared: Options = Options()
     """What holds for every command: where the operators, the notes and the templates come from."""
-    top: Options = field(default_factory=Options)
+    top: Options = Options()
     """All the options at the top of the file."""
     targets: tuple[Options, ...] = ()
     check: bool = False

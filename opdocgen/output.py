@@ -11,7 +11,6 @@ import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -178,22 +177,20 @@ _CONFLICT = re.compile(r"^>{7} ", re.MULTILINE)
 _ENTRY = re.compile(r'"([^"\\]{1,255})": *"([0-9a-f]{32})"')
 
 
-@dataclass(frozen=True, slots=True)
-class _Manifest:
+class _Manifest(Struct, frozen=True):
     """The layout of the file."""
 
     format_version: int
     files: dict[str, str]
-    pending: dict[str, str] = field(default_factory=dict)
+    pending: dict[str, str] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class Manifest:
+class Manifest(Struct, frozen=True):
     """What is known of the files that opdocgen wrote into a folder."""
 
-    files: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = {}
     """The checksum of each file that opdocgen wrote, by its path."""
-    possible: list[tuple[str, str]] = field(default_factory=list)
+    possible: list[tuple[str, str]] = []
     """Paths and checksums that it may have written: in a run that was killed, or on either side of a merge."""
     is_whole: bool = False
     """False if the manifest is missing or damaged, so that the folder may hold pages that it does not list."""

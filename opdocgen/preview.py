@@ -7,13 +7,13 @@ import socketserver
 import sys
 import uuid
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import watchfiles
+from msgspec.structs import replace
 
 from opdocgen.base import OpdocgenError
 from opdocgen.base.files import expanded, is_hidden, real

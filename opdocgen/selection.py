@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
+
+from msgspec import Struct, structs
 
 from opdocgen.base import OpdocgenError, have_one, log, one_of, unknown
 from opdocgen.base.files import expanded
@@ -168,8 +170,7 @@ def warn_of_undefined(model: ModelUsage, opsets: Mapping[str, int], domains: Col
         log.warning("%s uses operators that no source defines: %s", model.name, ", ".join(undefined))
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """The selection options. An operator must match all that are given."""
 
     domains: tuple[str, ...] = ()
@@ -178,7 +179,7 @@ class Selection:
     support_level: SupportLevel | None = None
     deprecated: bool = True
     """Whether deprecated operators are kept."""
-    opsets: dict[str, int] = field(default_factory=dict)
+    opsets: dict[str, int] = {}
     model: ModelUsage | None = None
     type: str | None = None
     provider: str | None = None
@@ -221,7 +222,7 @@ class Selection:
         for domain, opset in opsets.items():
             check_opset(catalog, domain, opset)
         types = (type_ for schema in catalog.schemas for type_ in schema.types)
-        checked = replace(
+        checked = structs.replace(
             self,
             domains=tuple(resolve_name("domain", domain, spellings) for domain in self.domains),
             ops=tuple(resolve_pattern(pattern, catalog) for pattern in self.ops),
@@ -323,9 +324,9 @@ def operators_across(catalog: Catalog, selection: Selection, opsets: Sequence[in
     The selection must be a checked one.
     """
     # An operator counts if it matches at any of the points, so that a filter hides no change of its own field.
-    keys = {operator.key for operator in replace(selection, opsets={}).matching(catalog)}
+    keys = {operator.key for operator in structs.replace(selection, opsets={}).matching(catalog)}
     for opset in opsets:
-        at_point = replace(selection, opsets=dict.fromkeys(catalog.domains, opset))
+        at_point = structs.replace(selection, opsets=dict.fromkeys(catalog.domains, opset))
         keys.update(operator.key for operator in at_point.matching(catalog))
     domains = {domain for domain, _ in keys}
     if not domains:

@@ -2,10 +2,10 @@
 
 import json
 import tomllib
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from opdocgen.base.files import InputTracker, fingerprint
 from opdocgen.notes import COMPILED, PARSED, BuiltInFacts, FrontMatter, Note, texts_of

@@ -1,4 +1,4 @@
-"""Turns plain data into dataclasses. It forgives what people type differently, and names the place of a fault."""
+"""Turns plain data into records. It forgives what people type differently, and names the place of a fault."""
 
 import re
 from collections.abc import Iterator
@@ -27,6 +27,7 @@ _SYNONYMS = {
     "notes": ("note",),
     "default_value": ("default",),
 }
+_RECORDS = (inspect.DataclassType, inspect.StructType)
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 # Inspecting a type takes longer than tidying a small file does.
 _type_info = cache(inspect.type_info)
@@ -57,7 +58,7 @@ def _misfits(value: object, type_: Any, place: str) -> Iterator[str]:
         msgspec.convert(value, type_)
     except msgspec.ValidationError as error:
         cause, _, inner_place = str(error).partition(" - at `$")
-        if inner_place and hasattr(type_, "__dataclass_fields__") and isinstance(value, dict):
+        if inner_place and isinstance(_type_info(type_), _RECORDS) and isinstance(value, dict):
             for name, item in value.items():
                 yield from _misfits(item, _hints(type_)[name], f"{place}.{name}")
         elif inner_place and get_origin(type_) is tuple and isinstance(value, list):
@@ -72,7 +73,7 @@ def _misfits(value: object, type_: Any, place: str) -> Iterator[str]:
 
 
 def build(tidied: object, type_: type[T], place: str = "$") -> T:
-    """Makes the dataclass from tidied data, and names the place of each value that does not fit."""
+    """Makes the record from tidied data, and names the place of each value that does not fit."""
     try:
         try:
             return msgspec.convert(tidied, type_)
@@ -91,10 +92,10 @@ def fold(word: object) -> str:
 
 
 @cache
-def _fields(cls: type) -> dict[str, inspect.Type]:
-    info = inspect.type_info(cls)
-    assert isinstance(info, inspect.DataclassType)
-    return {field.name: field.type for field in info.fields}
+def fields_of(cls: type) -> dict[str, inspect.Field]:
+    info = _type_info(cls)
+    assert isinstance(info, _RECORDS)
+    return {field.name: field for field in info.fields}
 
 
 def _number_or_text(word: str) -> int | float | str:
@@ -107,7 +108,7 @@ def _items(value: Any, item_type: inspect.Type) -> list[Any]:
     """Gives a list. A lone item stands for one, and `A, B` for two values, or two entries that have only a name."""
     if isinstance(value, list | tuple):
         return list(value)
-    if isinstance(value, str) and isinstance(item_type, inspect.DataclassType):
+    if isinstance(value, str) and isinstance(item_type, _RECORDS):
         return list(value.split(","))
     if isinstance(value, str) and isinstance(item_type, inspect.UnionType) and "," in value.strip(", "):
         return [_number_or_text(word.strip()) for word in value.split(",") if word.strip()]
@@ -129,7 +130,7 @@ def _tidy(value: Any, expected: inspect.Type, place: str, faults: list[str]) -> 
         return [_tidy(item, expected.item_type, f"{place}[{i}]", faults) for i, item in enumerate(items)]
     if isinstance(expected, inspect.DictType) and isinstance(value, dict):
         return {key: _tidy(item, expected.value_type, f"{place}.{key}", faults) for key, item in value.items()}
-    if isinstance(expected, inspect.DataclassType):
+    if isinstance(expected, _RECORDS):
         return _tidy_fields(value, expected.cls, place, faults)
     if isinstance(expected, inspect.EnumType):
         members = {fold(member.value): member.value for member in expected.cls}
@@ -147,7 +148,7 @@ def _tidy(value: Any, expected: inspect.Type, place: str, faults: list[str]) -> 
 
 
 def _tidy_fields(value: Any, cls: type, place: str, faults: list[str]) -> Any:
-    fields = _fields(cls)
+    fields = fields_of(cls)
     if isinstance(value, str) and "name" in fields:
         return {"name": value}
     if not isinstance(value, dict):
@@ -162,14 +163,14 @@ def _tidy_fields(value: Any, cls: type, place: str, faults: list[str]) -> Any:
             faults.append(f"at `{place}.{str(key)[:80]}`: {unknown('key', str(key), keys_to_type(cls))}")
         elif name in result:
             faults.append(f"at `{place}.{key}`: the key {name!r} stands twice; remove one")
-        elif item is not None and (tidied := _tidy(item, fields[name], f"{place}.{key}", faults)) is not None:
+        elif item is not None and (tidied := _tidy(item, fields[name].type, f"{place}.{key}", faults)) is not None:
             result[name] = tidied
     return result
 
 
 def keys_to_type(cls: type) -> list[str]:
     """Leaves out those that only opdocgen writes, which a class names in `SAVED_ONLY`."""
-    return [name for name in _fields(cls) if name not in getattr(cls, "SAVED_ONLY", ())]
+    return [name for name in fields_of(cls) if name not in getattr(cls, "SAVED_ONLY", ())]
 
 
 def entries_of(data: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:

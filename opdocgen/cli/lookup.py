@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec import structs
 
 from opdocgen.base import OpdocgenError
 from opdocgen.base.documents import located
@@ -62,7 +63,8 @@ def show(name: str, show_all: bool, output_format: str, **values: Any) -> int:
         # Which domain a bare opset is of is known only once the operator is.
         opsets = dict(selection.opsets)
         bare_opset = opsets.pop(DEFAULT_DOMAIN, None)
-        checked, overrides = replace(selection, opsets=opsets).checked(catalog), overrides_in(loaded.options.templates)
+        checked = structs.replace(selection, opsets=opsets).checked(catalog)
+        overrides = overrides_in(loaded.options.templates)
     in_domains = tuple(op for op in catalog.operators if not checked.domains or op.domain in checked.domains)
     # A config file's sources replace the packages, which is easy to forget.
     has_configured_sources = loaded.config.shared.source and not values["source"]
@@ -232,7 +234,7 @@ def _print(
 ) -> None:
     """`reasons` say why each operator was found. A pipe gets the columns of `list` all the same."""
     selection = loaded.selection
-    wanted = replace(selection, model=None).checked(loaded.catalog)  # without the model, whose warnings were given
+    wanted = structs.replace(selection, model=None).checked(loaded.catalog)  # the model's warnings were given
     kernels = kernel_sets(kernel_releases(catalog, selection.history))
     opsets = catalog.releases[0].scope.opsets
     records, rows = [], []

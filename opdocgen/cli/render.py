@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from opdocgen.base import OpdocgenError, counted, log
 from opdocgen.base.documents import located

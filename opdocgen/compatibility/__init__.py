@@ -79,8 +79,7 @@ class BatchResult(Struct, frozen=True):
     """Whether the provider is a runtime of its own, so that each result has its verdict alone."""
 
 
-@dataclass(frozen=True, slots=True)
-class ModelSummary:
+class ModelSummary(Struct, frozen=True):
     """What a model's own reference says of it."""
 
     name: str

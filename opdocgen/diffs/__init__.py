@@ -1,12 +1,12 @@
 """The steps of a diff, from each opset or release to the next, and their output."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
 
 import msgspec
-from msgspec import structs
+from msgspec.structs import replace
 
 from opdocgen.base import OpdocgenError, all_of, counted, log, unknown
 from opdocgen.changes import Change, Entry, Step
@@ -68,7 +68,7 @@ def _to_do(catalog: Catalog, selection: Selection, tables: Sequence[KernelSet], 
             kind = "kernel-missing" if ran else "kernel-needed"
             lack = Change(kind, table.provider, role=short_provider(table.provider), remark=table.label)
             entry = entry or Entry(operator, schema.version, schema.version, ())
-            entries.append(structs.replace(entry, changes=(lack, *entry.changes) if ran else (lack,)))
+            entries.append(replace(entry, changes=(lack, *entry.changes) if ran else (lack,)))
         elif entry and (ran or runs):
             entries.append(entry)
     return Step(old, new, tuple(entries))
@@ -232,7 +232,7 @@ def _step_section(step: Step, nodes: Mapping[OperatorKey, int], texts: Texts, sh
     """With a model, it shows only the changes that touch a node unless `show_all`, and counts the others."""
     entries, others = list(step.entries), 0
     if nodes and not show_all:
-        entries = [structs.replace(each, changes=tuple(filter(attrgetter("nodes"), each.changes))) for each in entries]
+        entries = [replace(each, changes=tuple(filter(attrgetter("nodes"), each.changes))) for each in entries]
         nodes, others = {}, sum(not change.nodes for change in step.changes)
     blocks: list[Block] = [*report(entries, nodes=nodes, texts=texts)]
     blocks = blocks or paragraph("No change touches the model." if others else "No changes.")

@@ -1,9 +1,9 @@
 """A folder of reST pages that call the directives, with the snapshots that those read."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import msgspec
+from msgspec.structs import replace
 
 from opdocgen.compatibility.report import model_section
 from opdocgen.formats.redirects import Redirect, old_labels, redirects

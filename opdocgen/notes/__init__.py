@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from enum import StrEnum
 from functools import cache
 from urllib.parse import unquote
@@ -49,8 +49,7 @@ def footnote_anchor(label: str) -> str:
     return f"^{label.lower()}"
 
 
-@dataclass(frozen=True, slots=True)
-class MemberNote:
+class MemberNote(Struct, frozen=True):
     """What a note says of an input or output. An unnamed one is found by position, and takes this name."""
 
     name: str = ""
@@ -61,8 +60,7 @@ class MemberNote:
     """For a variadic parameter whose values come in groups: the names of those of one group."""
 
 
-@dataclass(frozen=True, slots=True)
-class AttributeNote:
+class AttributeNote(Struct, frozen=True):
     """What a note says of an attribute. The type and the default only fill in what the schema lacks."""
 
     name: str
@@ -74,14 +72,13 @@ class AttributeNote:
     """The only values that it takes."""
 
 
-@dataclass(frozen=True, slots=True)
-class TypicalNode:
+class TypicalNode(Struct, frozen=True):
     """What a node needs in order to run, beyond what the schema requires."""
 
     inputs: tuple[str, ...] = ()
     """The names of the optional inputs that it gives."""
     outputs: tuple[str, ...] = ()
-    attributes: dict[str, Default] = field(default_factory=dict, hash=False)
+    attributes: dict[str, Default] = {}
     """A graph or a tensor is given in ONNX's text syntax."""
 
 
@@ -93,8 +90,7 @@ class OptimizationLevel(StrEnum):
     ALL = "all"
 
 
-@dataclass(frozen=True, slots=True)
-class Maker:
+class Maker(Struct, frozen=True):
     """What puts an operator into a model."""
 
     name: str
@@ -104,8 +100,7 @@ class Maker:
     """What it makes the node from and, for a tool, how to avoid that."""
 
 
-@dataclass(frozen=True, slots=True)
-class FrontMatter:
+class FrontMatter(Struct, frozen=True):
     """The keys at the top of a note's file."""
 
     category: str = ""
@@ -141,8 +136,7 @@ def texts_of(facts: FrontMatter) -> list[str]:
     return [each for each in (facts.summary, facts.differences, *(m.description for m in described)) if each.strip()]
 
 
-@dataclass(frozen=True, slots=True)
-class MeaningChange:
+class MeaningChange(Struct, frozen=True):
     """A change that no signature shows. It affects the nodes that meet all of its conditions."""
 
     version: int
@@ -154,9 +148,9 @@ class MeaningChange:
     """One sentence on what to do when a model moves down from it, where the older version can do the same."""
     lacks: str = ""
     """An attribute or input that the node does not give."""
-    values: dict[str, tuple[int | str, ...]] = field(default_factory=dict, hash=False)
+    values: dict[str, tuple[int | str, ...]] = {}
     """The node sets each of these attributes to one of these."""
-    unless_values: dict[str, tuple[int | str, ...]] = field(default_factory=dict, hash=False)
+    unless_values: dict[str, tuple[int | str, ...]] = {}
     """Nothing changes for a node that sets one of these attributes to one of these."""
     gives: str = ""
     """An input or output that the node has."""
@@ -168,8 +162,7 @@ class MeaningChange:
     """An attribute whose new default matters only where this change does."""
 
 
-@dataclass(frozen=True, slots=True)
-class BuiltInFacts(FrontMatter):
+class BuiltInFacts(FrontMatter, frozen=True):
     """The further keys of the package's own notes. A test checks each against the real onnxruntime."""
 
     needs_kernel: bool = True
@@ -184,15 +177,14 @@ class BuiltInFacts(FrontMatter):
     """Further domains in which a library registers the same kernel."""
     examples_since: str = "1.16.1"
     """The release of onnxruntime from which on every one runs the examples. 1.16.0 needs named providers."""
-    candidates: dict[str, tuple[int | str, ...]] = field(default_factory=dict, hash=False)
+    candidates: dict[str, tuple[int | str, ...]] = {}
     """The values to probe, for each attribute that takes one of a few. Some are there to be found refused."""
     changes: tuple[MeaningChange, ...] = ()
     cleared: tuple[int, ...] = ()
     """The versions whose new texts were read, and change nothing for a valid node but what `changes` says."""
 
 
-@dataclass(frozen=True, slots=True)
-class NoteExample:
+class NoteExample(Struct, frozen=True):
     """A section of a note that shows the operator in use."""
 
     title: str
@@ -205,8 +197,7 @@ def copied_image(name: str, content: bytes) -> bytes:
     return content.replace(b"\r\n", b"\n") if name.lower().endswith(".svg") else content
 
 
-@dataclass(frozen=True, slots=True)
-class NoteImage:
+class NoteImage(Struct, frozen=True):
     """A picture that a note shows."""
 
     reference: str
@@ -222,8 +213,7 @@ class NoteImage:
         return f"{IMAGE_FOLDER}/{self.file_name}"
 
 
-@dataclass(frozen=True, slots=True)
-class Note:
+class Note(Struct, frozen=True):
     """One file of a folder of notes."""
 
     domain: str
@@ -288,8 +278,7 @@ _LIBRARY = re.compile(r"(lib)?ortextensions|_extensions_pydll")
 _NO_FACTS = BuiltInFacts()
 
 
-@dataclass(frozen=True, slots=True)
-class _BuiltInNote(Note):
+class _BuiltInNote(Note, frozen=True):
     facts: BuiltInFacts
 
 
@@ -322,11 +311,10 @@ def built_in_facts(key: OperatorKey) -> BuiltInFacts:
 SIDES = ("inputs", "outputs")
 
 
-@dataclass(frozen=True, slots=True)
-class Notes:
+class Notes(Struct, frozen=True):
     """The notes that one set of pages shows."""
 
-    written: dict[OperatorKey, Note] = field(default_factory=dict, hash=False)
+    written: dict[OperatorKey, Note] = {}
     """The user's, once they are checked."""
     with_built_in: bool = True
 

@@ -4,10 +4,11 @@ import ast
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from opdocgen.base import OpdocgenError, log, unknown
 from opdocgen.base.documents import located
@@ -265,7 +266,7 @@ _Record = TypeVar("_Record", FrontMatter, AttributeNote, MemberNote)
 def _over(later: _Record, earlier: _Record) -> _Record:
     """Joins what is said of one operator or member in two places. Where both have a key, the later one counts."""
     values = {}
-    for name in (each.name for each in fields(later)):
+    for name in later.__struct_fields__:
         own, other = getattr(later, name), getattr(earlier, name)
         if name in (*SIDES, "attributes"):
             own = _members_over(own, other)

@@ -3,10 +3,11 @@
 import io
 import re
 from collections.abc import Collection
-from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
+
+from msgspec.structs import replace
 
 from opdocgen.base import OpdocgenError, conversion, documents, limits, log, too_large
 from opdocgen.base.cache import digest
@@ -80,7 +81,7 @@ def _opening_line(lines: list[str], keys: type[FrontMatter]) -> int | None:
         return rest[0]
     # `# Title` above a rule looks the same as a comment above front matter, but no key follows it.
     key, colon, _ = lines[rest[1]].partition(":") if len(rest) > 1 else ("", "", "")
-    return rest[0] if colon and conversion.fold(key) in {each.name for each in fields(keys)} else None
+    return rest[0] if colon and conversion.fold(key) in keys.__struct_fields__ else None
 
 
 def split_front_matter(text: str, path: Path, keys: type[FrontMatter] = FrontMatter) -> tuple[str, str]:

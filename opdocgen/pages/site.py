@@ -198,7 +198,7 @@ class Site:
         return Site(Content(narrowed(self.bare, kept), (), self.notes), self.addresses)
 
     def selected(self, selection: Selection) -> "Site":
-        selection = replace(selection, history=self.earlier is None)
+        selection = structs.replace(selection, history=self.earlier is None)
         return Site(Content(selection.apply(self.bare), self.earlier, self.notes), self.addresses)
 
     @cached_property

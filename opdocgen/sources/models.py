@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from opdocgen.base import OpdocgenError, cache, documents, limits
 from opdocgen.base.files import InputTracker, expanded
@@ -204,4 +204,4 @@ def with_equivalents(notes: Sequence[Note]) -> list[Note]:
             with documents.located(places[text]):
                 bodies[text] = _equivalent(records[path])
             cache.write(("equivalent", text), bodies[text])
-    return [replace(note, equivalent=bodies.get(note.facts.equivalent)) for note in notes]
+    return [structs.replace(note, equivalent=bodies.get(note.facts.equivalent)) for note in notes]

@@ -4,17 +4,16 @@
 release, and says which of those entries are its own. So no schema or kernel is written twice.
 """
 
-import dataclasses
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, is_dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
 
-from opdocgen.base import OpdocgenError
+from opdocgen.base import OpdocgenError, conversion
 from opdocgen.base.documents import located
 from opdocgen.base.ranges import read_ranges, write_ranges
 from opdocgen.model import PACKAGES, OperatorKey, Parameter, Schema, qualified_name
@@ -259,11 +258,11 @@ def _packed_build(build: Build, positions: dict[Kernel, int]) -> SavedBuild:
 
 @cache
 def _defaults(cls: type) -> dict[str, object]:
-    """Gives the value for which each field is left out of the file, or MISSING for one that is always written."""
+    """Gives the value for which each field is left out of the file, or NODEFAULT for one that is always written."""
     defaults = {}
-    for each in dataclasses.fields(cls):
-        default = each.default if each.default_factory is dataclasses.MISSING else each.default_factory()
-        defaults[each.name] = dataclasses.MISSING if (cls, each.name) in _ALWAYS_WRITTEN else default
+    for each in conversion.fields_of(cls).values():
+        default = each.default if each.default_factory is msgspec.NODEFAULT else each.default_factory()
+        defaults[each.name] = msgspec.NODEFAULT if (cls, each.name) in _ALWAYS_WRITTEN else default
     return defaults
 
 
@@ -273,7 +272,7 @@ def to_plain(value: Any) -> Any:
         return [to_plain(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return repr(value)  # JSON has no such numbers; the attribute's type says how to read it
-    if not dataclasses.is_dataclass(value):
+    if not (is_dataclass(value) or isinstance(value, msgspec.Struct)):
         return value
     fields = {}
     for name, default in _defaults(value.__class__).items():

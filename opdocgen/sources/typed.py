@@ -61,7 +61,7 @@ class TypedParameter(Parameter):
 
 
 _MEMBER_NOTE_KEYS = {"attributes": "allowed", "inputs": "group", "outputs": "group"}
-_NOTE_KEYS = {each.name: each for each in fields(FrontMatter) if each.name not in _MEMBER_NOTE_KEYS}
+_NOTE_KEYS = {each.name: each for each in structs.fields(FrontMatter) if each.name not in _MEMBER_NOTE_KEYS}
 TypedOperator = make_dataclass(
     "TypedOperator",
     [

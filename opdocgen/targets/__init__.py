@@ -182,7 +182,7 @@ def _identity(options: Options, domains: Collection[str], inputs: InputTracker) 
 
 def _load(target: Target, loader: Loader, inputs: InputTracker) -> Content:
     options, chosen, selection = target.options, target.format, selection_of(target.options)
-    selection = replace(selection, history=selection.history and chosen.shows_built_in_data)
+    selection = structs.replace(selection, history=selection.history and chosen.shows_built_in_data)
     whole = load_for(options, selection, loader)
     if chosen.name == KERNELS_FORMAT and options.providers and options.has_built_in_history:
         whole = _with_wheels_of(split_names(options.providers), whole)
@@ -194,7 +194,7 @@ def _load(target: Target, loader: Loader, inputs: InputTracker) -> Content:
     inputs.note([selection.model.path] if selection.model else [])
     summary = _summary(selection.model, options, loader) if selection.model and chosen.is_site else None
     notes = Notes(load_notes(options.notes, whole, inputs))
-    options = options if chosen.name == "html" else replace(options, logo=None)
+    options = options if chosen.name == "html" else structs.replace(options, logo=None)
     identity = _identity(options, catalog.domains, inputs) if chosen.is_site else Identity()
     return Content(catalog, earlier, notes, summary, identity, target.output.parent if target.output else Path())
 
@@ -338,6 +338,6 @@ def render_target(target: Target, loader: Loader) -> list[Rendering]:
     if target.output and real(path) == real(target.output):
         raise OpdocgenError(f"{path} would hold both the document and its metadata; give --metadata_path another file")
     chosen = structs.replace(target.format, wrote=lambda text: '"document_sha256"' in text)
-    own_target = Target(replace(target.options, inject=None), chosen, path)
+    own_target = Target(structs.replace(target.options, inject=None), chosen, path)
     files = {chosen.file: _metadata(rendering, loader).encode()}
     return [rendering, structs.replace(rendering, target=own_target, files=files)]

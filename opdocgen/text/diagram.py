@@ -6,8 +6,9 @@ The layout libraries need Graphviz installed or are no longer kept up, and a doz
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from html import escape
+
+from msgspec import Struct
 
 from opdocgen.model import FunctionBody
 from opdocgen.text import Box, one_line
@@ -17,20 +18,18 @@ _SLOT_WIDTH = 2
 _SWEEPS = 4
 
 
-@dataclass(eq=False)
-class Slot:
+class Slot(Struct, eq=False):
     """A box, or the slot of an edge."""
 
     row: int
     width: float
     x: float = 0
     """How far its middle is from the left."""
-    above: list["Slot"] = field(default_factory=list)
-    below: list["Slot"] = field(default_factory=list)
+    above: list["Slot"] = []
+    below: list["Slot"] = []
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
+class Layout(Struct, frozen=True):
     """Where the boxes and edges of one diagram lie."""
 
     boxes: list[Slot]

@@ -4,7 +4,8 @@ Indentation alone never makes code, since whole texts are indented. What the lin
 """
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opdocgen.text.markdown import backticks
 
@@ -35,8 +36,7 @@ _TABLE_RULE = re.compile(r"\|? *:?-+:? *(?:\| *:?-+:? *)*\|?")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
-@dataclass(slots=True)
-class _Line:
+class _Line(Struct):
     """One line of the text, with its indentation counted and taken off."""
 
     indent: int
