@@ -113,6 +113,18 @@ def test_a_wide_screen_keeps_the_contents_and_the_operators_in_view(visit):
     expect(page.locator(".version:visible .contents")).to_be_in_viewport()
 
 
+def test_a_long_name_in_the_list_of_operators_breaks_between_its_words(visit):
+    link = visit("com.microsoft/DecoderMaskedMultiHeadAttention.html", width=1300).locator("#neighbours [aria-current]")
+    tops = link.evaluate("""link => [...link.childNodes].flatMap(node => [...node.textContent].map((_, at) => {
+        const range = new Range();
+        range.setStart(node, at);
+        range.setEnd(node, at + 1);
+        return range.getBoundingClientRect().top;
+    }))""")
+    second_line = "".join(letter for letter, top in zip(link.text_content(), tops, strict=True) if top > tops[0])
+    assert not second_line[:1].islower()  # where it breaks depends on the font
+
+
 @pytest.mark.parametrize(("path", "example"), [("ai.onnx/Conv.html#example-3", 1), ("com.microsoft/CDist.html", 0)])
 def test_what_is_copied_runs(visit, path, example):
     page = visit(path, permissions=["clipboard-read", "clipboard-write"])
