@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Extra requirements for the environment, as in PINS="onnx==1.17.0 onnxruntime==1.21.0".
 PINS ?=
-# ml_dtypes 0.7 takes over a second to import, and each of the tests' hundreds of processes that import onnx would wait.
+# ml_dtypes 0.7 is slow to import, and each of the tests' hundreds of processes that import onnx would wait.
 # The tests of the hooks install opdocgen afresh, and so cover the newest one.
 QUICK_IMPORT ?= "ml_dtypes<0.7"
 # The parts of the benchmark to run, from: speed memory growth models prose limits sphinx.

@@ -130,7 +130,8 @@ def check_opset(catalog: Catalog, domain: str, opset: int) -> None:
             f"the snapshot ends at opset {newest} of {domain}, before {opset}; save it without --opset or --model"
         )
     if not 1 <= opset <= newest:
-        raise OpdocgenError(f"unknown opset {opset} of {domain}; the sources have opsets 1 to {newest}")
+        known = "only opset 1" if newest == 1 else f"opsets 1 to {newest}"
+        raise OpdocgenError(f"unknown opset {opset} of {domain}; the sources have {known}")
 
 
 def check_loadable(kernels: Sequence[KernelSet], domain: str, opset: int) -> None:

@@ -141,6 +141,7 @@ def test_closed_streams():
 def test_a_bare_opset_is_one_of_the_operators_own_domain():
     assert run("show", "Blend", "--source", SMALL, "--opset", 2).stdout.startswith("# com.example.Blend-1")
     assert "unknown opset 4 of com.example" in refusal("show", "Blend", "--source", SMALL, "--opset", 4)
+    assert "the sources have only opset 1" in refusal("show", "FusedConv", "--opset", "com.microsoft=2")
     assert run("show", "FusedConv", "--opset", 17).stdout.startswith("# com.microsoft.FusedConv-1")
 
 
