@@ -1,7 +1,7 @@
 """The package's own notes are read from compiled files."""
 
 import pytest
-from msgspec import to_builtins
+from msgspec.structs import astuple
 
 from opdocgen.notes import COMPILED, PARSED, built_in_notes
 from tests.helpers.support import read
@@ -21,4 +21,4 @@ def test_they_are_current(written):
 def test_they_hold_all_that_the_notes_say(written):
     assert len(written) > 200
     for note in written:
-        assert repr(to_builtins(built_in_notes()[note.key])) == repr(to_builtins(note))
+        assert repr(astuple(built_in_notes()[note.key])) == repr(astuple(note))
